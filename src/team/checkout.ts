@@ -1,0 +1,33 @@
+import path from "node:path";
+import { ancestors, lstatIfExists, readIfExists, realPath } from "./files";
+
+export interface Checkout {
+  /** The top of the working tree. */
+  top: string;
+  gitDir: string;
+  /** Holds the config, hooks and objects. Differs from `gitDir` in a linked worktree. */
+  commonDir: string;
+}
+
+/** The git working tree that holds `dir`, found without a git binary. */
+export function checkoutOf(dir: string): Checkout | undefined {
+  for (const top of ancestors(dir)) {
+    const dotGit = path.join(top, ".git");
+    const stats = lstatIfExists(dotGit);
+    if (!stats) continue;
+    const pointer = stats.isFile() ? /^gitdir: (.+)/.exec(String(readIfExists(dotGit)))?.[1] : ".git";
+    if (!pointer) continue;
+    const gitDir = realPath(pointer.trim(), top);
+    if (!lstatIfExists(path.join(gitDir, "HEAD"))) continue;
+    const common = readIfExists(path.join(gitDir, "commondir"))?.toString().trim();
+    return { top, gitDir, commonDir: common ? realPath(common, gitDir) : gitDir };
+  }
+  return undefined;
+}
+
+/** The place in the main checkout that matches `dir`, if `dir` is in a linked worktree. */
+export function inMainCheckout(dir: string): string | undefined {
+  const checkout = checkoutOf(dir);
+  if (!checkout || checkout.gitDir === checkout.commonDir || path.basename(checkout.commonDir) !== ".git") return;
+  return path.join(path.dirname(checkout.commonDir), path.relative(checkout.top, dir));
+}

@@ -1,0 +1,110 @@
+import * as v from "valibot";
+import { messageOf, refuse } from "./errors";
+import { NAME, NAME_RULE, RESERVED } from "./names";
+import { closest, decodeText, oneLine } from "./text";
+
+export const RUNTIMES = ["claude", "codex", "pi", "command", "none"] as const;
+export const TRUSTS = ["listed", "sandbox", "bypass"] as const;
+
+function about<S extends v.GenericSchema>(description: string, schema: S): S {
+  return v.pipe(schema, v.description(description)) as v.GenericSchema as S;
+}
+
+const text = v.pipe(v.string(), v.nonEmpty("must not be empty"));
+const name = v.pipe(v.string(), v.regex(NAME, `must be ${NAME_RULE}`));
+const whole = v.pipe(v.number(), v.integer("must be a whole number"), v.minValue(0, "must not be negative"));
+const list = v.optional(v.array(text), []);
+
+const AgentSchema = v.strictObject({
+  dir: about("Its directory, from the team root. Default: agents/NAME", v.optional(text)),
+  role: about("What it is for, in a line", v.optional(v.string(), "")),
+  manager: about("Whether it coordinates the others", v.optional(v.boolean(), false)),
+  runtime: about("What runs it. Default: command if it has one, else claude", v.optional(v.picklist(RUNTIMES))),
+  command: about("The shell line that runs it, for the runtime `command`", v.optional(text)),
+  trust: about("What an unattended run may do", v.optional(v.picklist(TRUSTS), "sandbox")),
+  writes: about("Further paths or globs that it may write, from the team root", list),
+});
+
+const LimitsSchema = v.strictObject({
+  mailPerMinute: about("Messages a minute from one sender; 0 for no limit", v.optional(whole, 1000)),
+});
+
+export const ConfigSchema = v.strictObject({
+  $schema: v.optional(v.string()),
+  version: about("The format of this file", v.literal(1)),
+  name: about("The team's name: the domain of its addresses in the audit", name),
+  agents: v.optional(v.record(name, AgentSchema), {}),
+  shared: about("Paths or globs that every agent may write, from the team root", list),
+  env: about(
+    "Names of the environment variables that the writer and its runs get",
+    v.optional(v.array(v.pipe(v.string(), v.regex(/^[A-Za-z_]\w*$/, "must be the name of a variable"))), []),
+  ),
+  limits: v.optional(LimitsSchema, {}),
+});
+
+/** team.json as it is written, without defaults. */
+export type ConfigFile = v.InferInput<typeof ConfigSchema>;
+export type Config = v.InferOutput<typeof ConfigSchema>;
+export type AgentSettings = v.InferInput<typeof AgentSchema>;
+export type AgentConfig = v.InferOutput<typeof AgentSchema>;
+
+interface SchemaNode {
+  entries?: Record<string, SchemaNode>;
+  wrapped?: SchemaNode;
+  value?: SchemaNode;
+  type: string;
+}
+
+/** The schema of one setting, or of one group of them. */
+export function schemaAt(key: string[], node: SchemaNode = ConfigSchema): SchemaNode | undefined {
+  if (node.wrapped) return schemaAt(key, node.wrapped);
+  const [first, ...rest] = key;
+  if (first === undefined) return node;
+  const child = node.entries && Object.hasOwn(node.entries, first) ? node.entries[first] : node.value;
+  return child && schemaAt(rest, child);
+}
+
+export function unknownSetting(key: string[]): string {
+  const known = Object.keys(schemaAt(key.slice(0, -1))?.entries ?? {}).filter((entry) => entry !== "$schema");
+  const guess = closest(key.at(-1) ?? "", known);
+  const help = guess ? `Did you mean ${guess}?` : known.length ? `The settings there: ${known.join(", ")}.` : "";
+  return `there is no setting ${oneLine(key.join("."))}. ${help}`.trim();
+}
+
+function explain(issue: v.BaseIssue<unknown>): string {
+  const key = issue.path?.map((step) => String(step.key)) ?? [];
+  const where = oneLine(key.join(".")) || "the whole file";
+  if (issue.expected === "never") return unknownSetting(key);
+  if (issue.kind !== "schema") return `${where} ${issue.message}.`;
+  if (issue.input === undefined) return `${where} is missing.`;
+  return `${where} must be ${issue.expected?.replace(/^\(|\)$/g, "").toLowerCase()}, not ${oneLine(issue.received)}.`;
+}
+
+/** Validates team.json's content and fills in the defaults. */
+export function checkConfig(file: unknown): Config {
+  const { version, agents } = (file ?? {}) as { version?: unknown; agents?: unknown };
+  if (typeof version === "number" && version > 1) {
+    refuse(`it has version ${version}, which this aipass-mail doesn't know. Upgrade the package.`);
+  }
+  if (Array.isArray(agents)) refuse('agents must be an object keyed by name, such as {"web": {}}.');
+  const reserved = Object.keys(agents ?? {}).find((agent) => RESERVED.includes(agent) || agent === "__proto__");
+  if (reserved) refuse(`the name ${reserved} is reserved. Choose another.`);
+  const result = v.safeParse(ConfigSchema, file, { abortEarly: true });
+  return result.success ? result.output : refuse(explain(result.issues[0]));
+}
+
+/** Parses a JSON file that people edit; an error gives the line. */
+export function parseJson(bytes: Buffer): unknown {
+  const source = decodeText(bytes) ?? refuse("it is not UTF-8 text. Save it as UTF-8.");
+  try {
+    return JSON.parse(source);
+  } catch (error) {
+    const position = /position (\d+)/.exec(messageOf(error))?.[1];
+    const line = position ? ` at line ${source.slice(0, Number(position)).split("\n").length}` : "";
+    return refuse(`it is not JSON${line} (${oneLine(messageOf(error))}). JSON has no comments or trailing commas.`);
+  }
+}
+
+export function formatConfig(file: ConfigFile): string {
+  return `${JSON.stringify(file, null, 2)}\n`;
+}

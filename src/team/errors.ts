@@ -1,0 +1,29 @@
+/** `usage`: asked wrongly. `refused`: against the rules. `failed`: something broke. `timeout`: a wait ran out. */
+export type ErrorCode = "usage" | "refused" | "failed" | "timeout";
+
+/** Its message says what happened, what didn't, and the way out. */
+export class AipassError extends Error {
+  override readonly name = "AipassError";
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+export function refuse(message: string): never {
+  throw new AipassError("refused", message);
+}
+
+export function misuse(message: string): never {
+  throw new AipassError("usage", message);
+}
+
+export function fail(message: string): never {
+  throw new AipassError("failed", message);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

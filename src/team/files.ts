@@ -1,0 +1,119 @@
+import fs from "node:fs";
+import path from "node:path";
+
+export function errorCode(error: unknown): string | undefined {
+  return (error as NodeJS.ErrnoException | undefined)?.code;
+}
+
+function unlessMissing<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return undefined;
+    throw error;
+  }
+}
+
+export function readIfExists(file: string): Buffer | undefined {
+  return unlessMissing(() => fs.readFileSync(file));
+}
+
+export function listIfExists(dir: string): string[] {
+  return unlessMissing(() => fs.readdirSync(dir)) ?? [];
+}
+
+export function lstatIfExists(file: string): fs.Stats | undefined {
+  return unlessMissing(() => fs.lstatSync(file, { throwIfNoEntry: false }));
+}
+
+/** For our own disposable files, where a torn one is as good as none. */
+export function readJson<T>(file: string): T | undefined {
+  try {
+    return JSON.parse(fs.readFileSync(file, "utf8")) as T;
+  } catch {
+    return undefined;
+  }
+}
+
+export function removeFile(file: string): void {
+  unlessMissing(() => fs.unlinkSync(file));
+}
+
+/** Changes whenever the file does. */
+export function stampOf(stats: fs.Stats | undefined): string {
+  return stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}` : "";
+}
+
+/** Flushes a file or a directory to disk. Windows can't do so for directories or read-only files. */
+export function syncPath(target: string): void {
+  try {
+    const fd = fs.openSync(target, "r");
+    try {
+      fs.fsyncSync(fd);
+    } finally {
+      fs.closeSync(fd);
+    }
+  } catch (error) {
+    if (process.platform !== "win32") throw error;
+  }
+}
+
+export interface WriteOptions {
+  mode?: number;
+  /** Also survive a power cut. */
+  durable?: boolean;
+  /** Where to stage the file, if not beside it. */
+  tempDir?: string;
+}
+
+/** Readers see the old file or the whole new one. */
+export function writeAtomic(file: string, data: string | Uint8Array, options: WriteOptions = {}): void {
+  const temp = path.join(options.tempDir ?? path.dirname(file), `.${Math.random().toString(36).slice(2)}.tmp`);
+  try {
+    fs.writeFileSync(temp, data, { flag: "wx", mode: options.mode, flush: options.durable });
+    fs.renameSync(temp, file);
+  } catch (error) {
+    if (fs.existsSync(temp)) removeFile(temp);
+    throw error;
+  }
+  if (options.durable) syncPath(path.dirname(file));
+}
+
+/** Makes the file, and its folders, unless something is already there. */
+export function writeIfAbsent(file: string, data: string): boolean {
+  if (lstatIfExists(file)) return false;
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  writeAtomic(file, data);
+  return true;
+}
+
+/** Whether `target` is `dir` or lies below it. Both are absolute and normalised. */
+export function within(dir: string, target: string): boolean {
+  return target === dir || target.startsWith(dir.endsWith(path.sep) ? dir : dir + path.sep);
+}
+
+/** `dir` and every folder above it, nearest first. */
+export function ancestors(dir: string): string[] {
+  const parent = path.dirname(dir);
+  return parent === dir ? [dir] : [dir, ...ancestors(parent)];
+}
+
+/** Where a write to `target` would land: links are followed as the kernel does, also to files not yet there. */
+export function realPath(target: string, from: string = process.cwd(), depth = 0): string {
+  const { root } = path.parse(target);
+  let at = root ? path.resolve(root) : depth ? from : realPath(from, from);
+  for (const part of target.slice(root.length).split(path.sep === "/" ? "/" : /[\\/]/)) {
+    const next = path.join(at, part);
+    const link = depth < 40 ? linkTarget(next) : undefined;
+    at = link === undefined ? next : realPath(link, at, depth + 1);
+  }
+  return at;
+}
+
+function linkTarget(file: string): string | undefined {
+  try {
+    return fs.lstatSync(file, { throwIfNoEntry: false })?.isSymbolicLink() ? fs.readlinkSync(file) : undefined;
+  } catch {
+    return undefined;
+  }
+}

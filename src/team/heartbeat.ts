@@ -1,0 +1,37 @@
+import path from "node:path";
+import { listIfExists, lstatIfExists, readJson } from "./files";
+import type { TeamPaths } from "./paths";
+import { liveness, type ProcessId } from "./process";
+
+/** The writer touches its heartbeat every second. */
+export const STALE_MS = 5000;
+
+export interface Heartbeat {
+  process: ProcessId;
+  since: string;
+  /** False while it recovers, when the maildirs may be incomplete. */
+  ready: boolean;
+  problems: string[];
+}
+
+/** The heartbeat of a writer that is at work. The pid only ever tells of a death sooner. */
+export function liveHeartbeat(paths: TeamPaths): Heartbeat | undefined {
+  const touched = lstatIfExists(paths.heartbeat)?.mtimeMs;
+  if (touched === undefined || Math.abs(Date.now() - touched) > STALE_MS) return undefined;
+  const beat = readJson<Heartbeat>(paths.heartbeat);
+  return beat?.process && liveness(beat.process) !== "dead" ? beat : undefined;
+}
+
+/** Each writer claims the next number in this folder; only the highest may commit. */
+export function epochsDir(paths: TeamPaths): string {
+  return path.join(paths.local, "epochs");
+}
+
+export function latestEpoch(paths: TeamPaths): number {
+  return Math.max(0, ...listIfExists(epochsDir(paths)).map(Number).filter(Number.isInteger));
+}
+
+/** The process that holds an epoch, dead or alive. Nobody does once it has stopped cleanly. */
+export function epochHolder(paths: TeamPaths, epoch: number = latestEpoch(paths)): ProcessId | undefined {
+  return readJson<ProcessId>(path.join(epochsDir(paths), String(epoch)));
+}

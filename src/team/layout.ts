@@ -1,0 +1,38 @@
+import fs from "node:fs";
+import path from "node:path";
+import { readIfExists, writeAtomic, writeIfAbsent } from "./files";
+import { PACKAGE_DIR } from "./install";
+import { OPERATOR } from "./names";
+import { agentFile, type TeamPaths } from "./paths";
+
+const MAILDIR = ["tmp", "new", "cur", "done", "files", "refused"];
+
+/** Makes whatever is missing of the team's own folders. */
+export function makeHome(paths: TeamPaths): void {
+  // It ignores itself too, so that a teammate without this package sees only team.json.
+  writeIfAbsent(path.join(paths.home, ".gitignore"), "*\n!/team.json\n");
+  for (const dir of [paths.receipts, path.join(paths.home, OPERATOR, "outbox")]) fs.mkdirSync(dir, { recursive: true });
+
+  // `git clean -fdx` spares a folder that looks like a repository.
+  fs.mkdirSync(paths.keys, { recursive: true, mode: 0o700 });
+  for (const dir of ["objects", "refs"]) fs.mkdirSync(path.join(paths.keys, ".git", dir), { recursive: true });
+  writeIfAbsent(path.join(paths.keys, ".git", "HEAD"), "ref: refs/heads/main\n");
+  writeIfAbsent(path.join(paths.keys, ".gitignore"), "*\n");
+
+  const schema = readIfExists(path.join(PACKAGE_DIR, "dist", "team.schema.json"));
+  if (schema) writeAtomic(path.join(paths.home, "team.schema.json"), schema);
+}
+
+export function makeMaildir(paths: TeamPaths, member: string): void {
+  for (const folder of MAILDIR) fs.mkdirSync(path.join(paths.mail, member, folder), { recursive: true });
+  fs.mkdirSync(path.join(paths.receipts, member), { recursive: true });
+}
+
+export function hasMaildir(paths: TeamPaths, member: string): boolean {
+  return fs.existsSync(path.join(paths.mail, member, "new"));
+}
+
+export function makeOutbox(agentDir: string): void {
+  writeIfAbsent(agentFile(agentDir, ".gitignore"), "/.gitignore\n/outbox/\n/team-root\n");
+  fs.mkdirSync(agentFile(agentDir, "outbox"), { recursive: true });
+}

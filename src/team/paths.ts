@@ -1,0 +1,42 @@
+import path from "node:path";
+
+/** Where a team keeps each thing. */
+export interface TeamPaths {
+  home: string;
+  config: string;
+  mail: string;
+  /** The audit's git directory. */
+  git: string;
+  /** Kept inside the audit's git directory, which `git clean` spares and `git pull` can't write to. */
+  local: string;
+  /** The last good team.json, less the changes that wait for the operator. */
+  inForce: string;
+  keys: string;
+  run: string;
+  heartbeat: string;
+  writerLog: string;
+  receipts: string;
+}
+
+export function teamPaths(root: string): TeamPaths {
+  const home = path.join(root, ".aipass");
+  const git = path.join(home, "audit", ".git");
+  const run = path.join(home, "run");
+  return {
+    home,
+    config: path.join(home, "team.json"),
+    mail: path.join(home, "mail"),
+    git,
+    local: path.join(git, "aipass"),
+    inForce: path.join(git, "aipass", "in-force.json"),
+    keys: path.join(home, "keys"),
+    run,
+    heartbeat: path.join(run, "heartbeat.json"),
+    writerLog: path.join(run, "writer.log"),
+    receipts: path.join(run, "receipts"),
+  };
+}
+
+export function agentFile(dir: string, name: "identity.md" | "memory" | "outbox" | "team-root" | ".gitignore"): string {
+  return path.join(dir, ".aipass", name);
+}

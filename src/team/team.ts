@@ -1,0 +1,107 @@
+import path from "node:path";
+import { type AgentConfig, type Config, type ConfigFile, checkConfig, parseJson, type RUNTIMES } from "./config";
+import { AipassError, fail, messageOf, refuse } from "./errors";
+import { readIfExists, readJson, within } from "./files";
+import { normalName, OPERATOR } from "./names";
+import { agentFile, type TeamPaths, teamPaths } from "./paths";
+import { closest, oneLine } from "./text";
+
+export interface Agent extends AgentConfig {
+  name: string;
+  /** Absolute. */
+  dir: string;
+  runtime: (typeof RUNTIMES)[number];
+}
+
+export interface Team {
+  /** Absolute, with no link in it. */
+  root: string;
+  paths: TeamPaths;
+  file: ConfigFile;
+  config: Config;
+  agents: Map<string, Agent>;
+  /** Set when team.json is broken, and this is the last good one. */
+  problem?: string;
+}
+
+export function teamFrom(root: string, file: unknown): Team {
+  const config = checkConfig(file);
+  const agents = new Map<string, Agent>();
+  const owners = new Map<string, string>();
+  for (const [name, settings] of Object.entries(config.agents)) {
+    const dir = path.resolve(root, settings.dir ?? `agents/${name}`);
+    if (within(dir, root)) refuse(`${name}'s directory can't be the team root or above it. Choose another folder.`);
+    if (path.relative(root, dir).split(path.sep).some((part) => part === ".aipass" || part === ".git")) {
+      refuse(`${name}'s directory can't lie in a .aipass or .git folder. Choose another folder.`);
+    }
+    if (owners.has(dir)) refuse(`${oneLine(dir, 300)} already belongs to ${owners.get(dir)}. Give ${name} another.`);
+    owners.set(dir, name);
+    agents.set(name, { ...settings, name, dir, runtime: settings.runtime ?? (settings.command ? "command" : "claude") });
+  }
+  return { root, paths: teamPaths(root), file: file as ConfigFile, config, agents };
+}
+
+/** The team as team.json has it now. */
+export function readTeam(root: string): Team {
+  const file = teamPaths(root).config;
+  try {
+    return teamFrom(root, parseJson(readIfExists(file) ?? refuse("it is missing. `aipass init` restores it.")));
+  } catch (error) {
+    throw new AipassError("failed", `Can't use ${file}: ${messageOf(error)}`);
+  }
+}
+
+/** The team as the writer last took it up. */
+export function teamInForce(root: string): Team | undefined {
+  const file = readJson(teamPaths(root).inForce);
+  return file === undefined ? undefined : teamFrom(root, file);
+}
+
+/** The team as team.json has it, or the last good one while that is broken. */
+export function loadTeam(root: string): Team {
+  try {
+    return readTeam(root);
+  } catch (error) {
+    return { ...(teamInForce(root) ?? fail(messageOf(error))), problem: messageOf(error) };
+  }
+}
+
+/** Everyone with a mailbox. */
+export function members(team: Team): string[] {
+  return [OPERATOR, ...team.agents.keys()];
+}
+
+export function outboxOf(team: Team, member: string): string {
+  const agent = team.agents.get(member);
+  return agent ? agentFile(agent.dir, "outbox") : path.join(team.paths.home, OPERATOR, "outbox");
+}
+
+/** The agent whose directory holds a real path; the deepest, where they nest. */
+export function ownerOf(team: Team, target: string): Agent | undefined {
+  let owner: Agent | undefined;
+  for (const agent of team.agents.values()) {
+    if (within(agent.dir, target) && agent.dir.length > (owner?.dir.length ?? 0)) owner = agent;
+  }
+  return owner;
+}
+
+function noSuchMember(team: Team, name: string): never {
+  const guess = closest(name, members(team));
+  const help = guess ? `Did you mean @${guess}?` : "`aipass contacts` lists the team.";
+  return refuse(`There is no agent @${oneLine(name, 70)} in team ${team.config.name}. ${help}`);
+}
+
+export function memberNamed(team: Team, address: string): string {
+  const name = normalName(address);
+  return name === OPERATOR || team.agents.has(name) ? name : noSuchMember(team, name);
+}
+
+export function agentNamed(team: Team, address: string): Agent {
+  const name = memberNamed(team, address);
+  return team.agents.get(name) ?? refuse("The operator is the human, not an agent. Name an agent.");
+}
+
+/** A path as the team knows it: from the root where it lies inside, with forward slashes. */
+export function teamPath(root: string, target: string): string {
+  return within(root, target) ? path.relative(root, target).replaceAll(path.sep, "/") || "." : target;
+}
