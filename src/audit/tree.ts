@@ -1,0 +1,117 @@
+import { objectId } from "./object";
+import { ID_SIZE } from "./pack-format";
+import type { NewObject } from "./pack-writer";
+
+const FOLDER_MODE = "40000";
+const FILE_MODE = "100644";
+/** What `git fsck` rejects: separators, dot folders, and git's own files as NTFS or HFS+ might spell them. */
+const UNSAFE_NAME = /^\.{0,2}$|[/\\\0]|^(\.git(modules|attributes)?|(git|gitmod|gitatt|gi7eba|gi7d29)~\d)[. ]*(:|$)/i;
+const IGNORED_BY_HFS = /[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]/g;
+
+/** Both strings hold one byte a character, so that they compare and join as git's bytes do. */
+interface Entry {
+  /** The name, with a slash after a folder's: the order in which git sorts. */
+  key: string;
+  encoded: string;
+}
+
+/** A git tree being edited. Subtrees are read when first opened, and then stay in memory until released. */
+export class Tree {
+  private readonly entries: Entry[];
+  private readonly opened = new Map<string, Tree>();
+  /** Opened since the last save. Nothing else can have changed. */
+  private readonly touched = new Map<string, Tree>();
+
+  constructor(
+    private readonly readTree: (id: string) => Buffer,
+    private id?: string,
+  ) {
+    this.entries = id === undefined ? [] : parseEntries(readTree(id).toString("latin1"));
+  }
+
+  get size(): number {
+    return this.entries.length;
+  }
+
+  has(name: string): boolean {
+    const key = toKey(name);
+    return this.find(key) !== undefined || this.find(`${key}/`) !== undefined;
+  }
+
+  /** The highest number that names a subtree, or 0. */
+  lastNumber(): number {
+    return this.entries.reduce((last, { key }) => Math.max(last, Number.parseInt(key, 10) || 0), 0);
+  }
+
+  /** Opens a subtree, making it if need be. The caller must put something in a new one. */
+  folder(name: string): Tree {
+    let tree = this.opened.get(name);
+    if (!tree) {
+      const key = toKey(name);
+      if (this.find(key)) throw new Error(`${JSON.stringify(name)} is a file in the audit, not a folder.`);
+      const entry = this.find(`${key}/`);
+      tree = new Tree(this.readTree, entry && Buffer.from(entry.encoded.slice(-ID_SIZE), "latin1").toString("hex"));
+      if (!entry) this.put({ key: `${key}/`, encoded: "" });
+      this.opened.set(name, tree);
+    }
+    this.touched.set(name, tree);
+    return tree;
+  }
+
+  /** Frees the memory of a subtree that will not be opened again. */
+  release(name: string): void {
+    this.opened.delete(name);
+  }
+
+  setFile(name: string, blob: string): void {
+    const key = toKey(name);
+    if (this.find(`${key}/`)) throw new Error(`${JSON.stringify(name)} is a folder in the audit, not a file.`);
+    this.put({ key, encoded: encodeEntry(FILE_MODE, key, blob) });
+  }
+
+  /** Adds every tree that changed to `objects`, and returns this one's id. */
+  save(objects: NewObject[]): string {
+    for (const [name, tree] of this.touched) {
+      const key = toKey(name);
+      this.put({ key: `${key}/`, encoded: encodeEntry(FOLDER_MODE, key, tree.save(objects)) });
+    }
+    this.touched.clear();
+    const bytes = Buffer.from(this.entries.map(({ encoded }) => encoded).join(""), "latin1");
+    const id = objectId({ type: "tree", bytes });
+    if (id !== this.id) objects.push({ id, type: "tree", bytes, replaces: this.id });
+    this.id = id;
+    return id;
+  }
+
+  private find(key: string): Entry | undefined {
+    const entry = this.entries[this.position(key)];
+    return entry?.key === key ? entry : undefined;
+  }
+
+  private put(entry: Entry): void {
+    const at = this.position(entry.key);
+    this.entries.splice(at, this.entries[at]?.key === entry.key ? 1 : 0, entry);
+  }
+
+  private position(key: string): number {
+    return this.entries.findLastIndex((entry) => entry.key < key) + 1;
+  }
+}
+
+function toKey(name: string): string {
+  if (UNSAFE_NAME.test(name.replace(IGNORED_BY_HFS, ""))) {
+    throw new Error(`Git cannot store a file or folder named ${JSON.stringify(name)}.`);
+  }
+  return Buffer.from(name).toString("latin1");
+}
+
+function encodeEntry(mode: string, name: string, id: string): string {
+  return `${mode} ${name}\0${Buffer.from(id, "hex").toString("latin1")}`;
+}
+
+function parseEntries(tree: string): Entry[] {
+  return [...tree.matchAll(/(\d+) ([^\0]+)\0.{20}/gs)].map(([encoded, mode, name = ""]) => ({
+    key: mode === FOLDER_MODE ? `${name}/` : name,
+    encoded,
+  }));
+}
