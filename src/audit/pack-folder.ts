@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { readIfExists, syncPath } from "../team/files";
 import type { FinishedPack } from "./pack-writer";
 
-const KEEP_NOTE = "aipass is committing this pack\n";
+const KEEP_NOTE = Buffer.from("aipass is committing this pack\n");
 /** Not git's own `tmp_` prefix: `git gc --prune=now` deletes those while they are being written. */
 const TEMP = ".aipass-tmp";
 
@@ -59,7 +59,7 @@ function place(file: string, bytes: Buffer): void {
 }
 
 function isOurs(keepFile: string): boolean {
-  return readIfExists(keepFile)?.toString() === KEEP_NOTE;
+  return readIfExists(keepFile)?.equals(KEEP_NOTE) ?? false;
 }
 
 /** Whether there is any object but those of flushes that never finished. */

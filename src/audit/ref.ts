@@ -41,7 +41,7 @@ export function moveRef(gitDir: string, from: string | null, to: string, fence: 
   // writer that stalls just after its fence cannot wake up and move the branch.
   const temp = `${ref}.${randomUUID()}${TEMP}`;
   try {
-    writeFileSync(temp, `${to}\n`, { flush: true });
+    writeFileSync(temp, Buffer.from(`${to}\n`), { flush: true });
     takeLock(`${ref}.lock`);
     try {
       const found = readRef(gitDir);
