@@ -60,5 +60,10 @@ export function attachmentName(name: string): string {
   // biome-ignore lint/suspicious/noControlCharactersInRegex: they have no place in a file name
   const chars = [...name.toWellFormed().replace(/[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069/\\:*?"<>|]/g, "_")];
   while (Buffer.byteLength(chars.join("")) > 200) chars.shift();
-  return chars.join("").replace(/[. ]$/, "_").replace(/^\.git$/i, "_git") || "_";
+  return (
+    chars
+      .join("")
+      .replace(/[. ]$/, "_")
+      .replace(/^\.git$/i, "_git") || "_"
+  );
 }

@@ -22,7 +22,7 @@ export function listIfExists(dir: string): string[] {
   return unlessMissing(() => fs.readdirSync(dir)) ?? [];
 }
 
-export function lstatIfExists(file: string): fs.Stats | undefined {
+export function lstatIfExists(file: fs.PathLike): fs.Stats | undefined {
   return unlessMissing(() => fs.lstatSync(file, { throwIfNoEntry: false }));
 }
 
@@ -35,7 +35,7 @@ export function readJson<T>(file: string): T | undefined {
   }
 }
 
-export function removeFile(file: string): void {
+export function removeFile(file: fs.PathLike): void {
   unlessMissing(() => fs.unlinkSync(file));
 }
 
@@ -79,11 +79,21 @@ export function writeAtomic(file: string, data: string | Uint8Array, options: Wr
   if (options.durable) syncPath(path.dirname(file));
 }
 
+/** As `writeAtomic`, making the folders if they turn out to be missing. */
+export function writeMakingDirs(file: string, data: string | Uint8Array, options: WriteOptions = {}): void {
+  try {
+    writeAtomic(file, data, options);
+  } catch (error) {
+    if (errorCode(error) !== "ENOENT") throw error;
+    for (const dir of [path.dirname(file), options.tempDir]) if (dir) fs.mkdirSync(dir, { recursive: true });
+    writeAtomic(file, data, options);
+  }
+}
+
 /** Makes the file, and its folders, unless something is already there. */
 export function writeIfAbsent(file: string, data: string): boolean {
   if (lstatIfExists(file)) return false;
-  fs.mkdirSync(path.dirname(file), { recursive: true });
-  writeAtomic(file, data);
+  writeMakingDirs(file, data);
   return true;
 }
 
@@ -99,15 +109,19 @@ export function ancestors(dir: string): string[] {
 }
 
 /** Where a write to `target` would land: links are followed as the kernel does, also to files not yet there. */
-export function realPath(target: string, from: string = process.cwd(), depth = 0): string {
-  const { root } = path.parse(target);
-  let at = root ? path.resolve(root) : depth ? from : realPath(from, from);
-  for (const part of target.slice(root.length).split(path.sep === "/" ? "/" : /[\\/]/)) {
-    const next = path.join(at, part);
-    const link = depth < 40 ? linkTarget(next) : undefined;
-    at = link === undefined ? next : realPath(link, at, depth + 1);
-  }
-  return at;
+export function realPath(target: string, from: string = process.cwd()): string {
+  let hops = 0;
+  const follow = (start: string, route: string): string => {
+    const { root } = path.parse(route);
+    let at = root ? path.resolve(root) : start;
+    for (const part of route.slice(root.length).split(path.sep === "/" ? "/" : /[\\/]/)) {
+      const next = path.join(at, part);
+      const link = linkTarget(next);
+      at = link === undefined || ++hops > 40 ? next : follow(at, link);
+    }
+    return at;
+  };
+  return follow(path.isAbsolute(target) ? "" : follow("", path.resolve(from)), target);
 }
 
 function linkTarget(file: string): string | undefined {

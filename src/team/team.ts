@@ -31,12 +31,22 @@ export function teamFrom(root: string, file: unknown): Team {
   for (const [name, settings] of Object.entries(config.agents)) {
     const dir = path.resolve(root, settings.dir ?? `agents/${name}`);
     if (within(dir, root)) refuse(`${name}'s directory can't be the team root or above it. Choose another folder.`);
-    if (path.relative(root, dir).split(path.sep).some((part) => part === ".aipass" || part === ".git")) {
+    if (
+      path
+        .relative(root, dir)
+        .split(path.sep)
+        .some((part) => part === ".aipass" || part === ".git")
+    ) {
       refuse(`${name}'s directory can't lie in a .aipass or .git folder. Choose another folder.`);
     }
     if (owners.has(dir)) refuse(`${oneLine(dir, 300)} already belongs to ${owners.get(dir)}. Give ${name} another.`);
     owners.set(dir, name);
-    agents.set(name, { ...settings, name, dir, runtime: settings.runtime ?? (settings.command ? "command" : "claude") });
+    agents.set(name, {
+      ...settings,
+      name,
+      dir,
+      runtime: settings.runtime ?? (settings.command ? "command" : "claude"),
+    });
   }
   return { root, paths: teamPaths(root), file: file as ConfigFile, config, agents };
 }

@@ -1,0 +1,74 @@
+import type { Command } from "commander";
+import { callerAt, here, teamAt } from "../client/caller";
+import { DEFAULT_LIMIT, log } from "../client/reading";
+import { contacts, type Status, status, whoami } from "../client/status";
+import { OPERATOR } from "../team/names";
+import { teamPath } from "../team/team";
+import { oneLine, printable } from "../team/text";
+import { action, verb, wholeNumber } from "./command";
+import { dim, headed, table, yellow } from "./output";
+
+export function dirText(root: string, dir: string): string {
+  return oneLine(teamPath(root, dir), 300);
+}
+
+function statusText({ team, root, writer, agents, operator, problems }: Status): string {
+  const rows = [...agents, { ...operator, name: OPERATOR, dir: root }].map(({ name, dir, unread, open, queued }) => [
+    name,
+    ...[unread, open, queued].map(String),
+    dirText(root, dir),
+  ]);
+  return [
+    `Team ${team} in ${printable(root)}`,
+    writer ? `Writer running (pid ${writer.pid})` : "Writer stopped; the next command that needs it starts it",
+    "",
+    headed(["NAME", "UNREAD", "OPEN", "QUEUED", "DIRECTORY"], rows),
+    ...problems.map((problem, i) => `${i ? "" : "\n"}${yellow(`Problem: ${printable(problem)}`)}`),
+  ].join("\n");
+}
+
+export function lookingCommands(program: Command): void {
+  program.commandsGroup("The team:");
+
+  action(verb(program, "whoami", "show who your mail is from", "whoami"), () => {
+    const me = whoami(callerAt(here()));
+    return { json: me, text: `${me.name} in team ${me.team} (${printable(me.dir)})` };
+  });
+
+  action(verb(program, "contacts", "list who can be written to, and what each owns", "contacts"), () => {
+    const team = teamAt(here());
+    const list = contacts(team);
+    const rows = list.map(({ name, dir, role, manager }) => [
+      `@${name}`,
+      name === OPERATOR ? "everything else" : dirText(team.root, dir),
+      `${manager ? "(manager) " : ""}${oneLine(role)}`,
+    ]);
+    return { json: list, text: table(rows) };
+  });
+
+  action(verb(program, "status", "show the writer, the mailboxes and any problem; starts nothing", "status"), () => {
+    const now = status(teamAt(here()));
+    return { json: now, text: statusText(now) };
+  });
+
+  action<{ limit: number }>(
+    verb(program, "log", "list the audit's events, newest first", "log --limit 50").option(
+      "--limit <n>",
+      "how many; 0 for all",
+      wholeNumber,
+      DEFAULT_LIMIT,
+    ),
+    async (_, { limit }) => {
+      const found = await log(callerAt(here()), limit && limit + 1);
+      const entries = found.slice(0, limit || undefined);
+      const rows = entries.map((it) => [
+        it.commit.slice(0, 7),
+        `${it.date.slice(0, 19)}Z`,
+        it.event,
+        oneLine(it.summary, 120),
+      ]);
+      const more = found.length > entries.length ? dim("\nOlder ones not shown; --limit 0 shows all.") : "";
+      return { json: entries, text: table(rows) + more };
+    },
+  );
+}

@@ -1,0 +1,67 @@
+import type { Inbox } from "../client/reading";
+import type { Sent } from "../client/sending";
+import type { Entry, Message, SentEntry } from "../message/entry";
+import { shortId } from "../message/id";
+import { count, oneLine, printable, quoted } from "../team/text";
+import { age, bold, dim, table } from "./output";
+
+/** Characters of a body that are shown unless all are asked for. */
+export const BODY_CAP = 20_000;
+
+function names(list: string[]): string {
+  return oneLine(list.join(", "), 200);
+}
+
+function subjectLine({ subject, priority, attachments }: Entry): string {
+  const flag = priority && priority !== "normal" ? `[${priority}] ` : "";
+  return `${flag}${oneLine(subject)}${attachments ? ` (${count(attachments.length, "file")})` : ""}`;
+}
+
+export function sentText(sent: Sent): string {
+  const what = `${shortId(sent.id)} from ${sent.from}${sent.to.length ? ` to ${names(sent.to)}` : ""}`;
+  if (sent.status === "queued") return `Queued ${what}. It waits in the outbox.`;
+  if (sent.repeat) return `Already delivered with that key: ${what}. Nothing new was sent.`;
+  return `Delivered ${what} (commit ${sent.commit.slice(0, 7)}).${sent.closed ? ` Closed ${shortId(sent.closed)}.` : ""}`;
+}
+
+export function inboxText({ member, entries, total, unread }: Inbox, all: boolean): string {
+  if (!total) return `${member} has no ${all ? "" : "open "}mail.`;
+  const rows = entries.map((it) => [shortId(it.id), it.state, oneLine(it.from), age(it.date), subjectLine(it)]);
+  return [
+    dim(`${member}: ${all ? count(total, "message") : `${total} open`}, ${unread} unread`),
+    table(rows, (line, row) => (entries[row]?.state === "new" ? bold(line) : line)),
+    ...(total > entries.length ? [dim(`${total - entries.length} older not shown; --limit 0 shows all.`)] : []),
+  ].join("\n");
+}
+
+export function sentListText(member: string, entries: SentEntry[]): string {
+  if (!entries.length) return `${member} has sent no mail.`;
+  return table(
+    entries.map((it) => [
+      shortId(it.id),
+      it.state,
+      `to ${oneLine(it.to.join(", "), 40)}`,
+      age(it.date),
+      subjectLine(it),
+    ]),
+  );
+}
+
+/** The body is quoted, so that nothing in it can pass for a header or for another message. */
+export function messageText(message: Message, cap: number): string {
+  const { id, from, to, subject, date, state, priority, attachments = [], body } = message;
+  const head = table([
+    ["From:", oneLine(from)],
+    ["To:", names(to)],
+    ["Subject:", oneLine(subject, cap)],
+    ["Date:", oneLine(date)],
+    [
+      "Id:",
+      `${shortId(id)} (${state}${message.in_reply_to ? `, answers ${oneLine(shortId(message.in_reply_to))}` : ""})`,
+    ],
+    ...(priority ? [["Priority:", oneLine(priority)]] : []),
+    ...attachments.map((file) => ["File:", `${printable(file.path)} (${count(file.size, "byte")})`]),
+  ]);
+  const cut = body.length > cap ? `\n${dim(`${count(body.length - cap, "more character")}: add --full.`)}` : "";
+  return body ? `${bold(head)}\n\n${quoted(body.slice(0, cap))}${cut}` : bold(head);
+}

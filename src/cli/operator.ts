@@ -1,0 +1,198 @@
+import path from "node:path";
+import { type Command, Option } from "commander";
+import { addAgent, removeAgent, setAgent, setSetting } from "../client/agents";
+import { type Caller, callerAt, here, operatorAt, teamAt } from "../client/caller";
+import { startWriter, stopWriter } from "../client/control";
+import { type Initialised, type InitOptions, init } from "../client/init";
+import { acceptPending, getSetting, typedValue } from "../client/settings";
+import { describeChange } from "../team/changes";
+import { type AgentSettings, RUNTIMES, TRUSTS } from "../team/config";
+import { fail } from "../team/errors";
+import { liveHeartbeat } from "../team/heartbeat";
+import { builtEnv, PACKAGE_DIR, readInstall, writerScript } from "../team/install";
+import { agentFile } from "../team/paths";
+import { teamInForce } from "../team/team";
+import { oneLine, printable, safeJson } from "../team/text";
+import { action, repeated, verb } from "./command";
+import { dirText } from "./looking";
+import { headed, warn } from "./output";
+
+const operator = (): Caller => operatorAt(here());
+
+function initText({ team, root, outcome }: Initialised): string {
+  const where = `team ${team} in ${printable(root)}`;
+  return {
+    created: `Made ${where}.\nNext: aipass agent add NAME --dir FOLDER`,
+    cloned: `Set up ${where}. This is a separate mailbox: mail and keys don't travel with team.json.`,
+    refreshed: `Checked ${where}, and made whatever it lacked.`,
+  }[outcome];
+}
+
+function agentFlags(command: Command): Command {
+  return command
+    .option("--dir <folder>", "the directory that it owns (default: agents/NAME)")
+    .option("--role <text>", "what it is for, in a line")
+    .option("--manager", "it coordinates the others")
+    .addOption(new Option("--runtime <runtime>", "what runs it; none for a script (default: claude)").choices(RUNTIMES))
+    .option("--command <line>", "run it with this shell line instead")
+    .addOption(new Option("--trust <trust>", "what an unattended run may do (default: sandbox)").choices(TRUSTS))
+    .option("--writes <path>", "a further path or glob that it may write; may be repeated", repeated);
+}
+
+function agentCommands(program: Command): void {
+  const agent = verb(program, "agent", "add, list, change or remove agents", "agent add web --dir packages/web");
+
+  action<AgentSettings>(
+    agentFlags(
+      verb(
+        agent,
+        "add <name>",
+        "add an agent; a folder's files are never overwritten",
+        'agent add web --dir packages/web --role "The web client"',
+      ),
+    ),
+    async ([name = ""], settings) => {
+      const caller = operator();
+      const added = await addAgent(caller, name, settings);
+      const [dir, identity] = [added.dir, agentFile(added.dir, "identity.md")].map((it) =>
+        dirText(caller.team.root, it),
+      );
+      return {
+        json: { id: added.name, ...added },
+        text: `Added @${added.name} in ${dir}. Its role is in ${identity}.`,
+      };
+    },
+  );
+
+  action(verb(agent, "list", "list the agents and their settings", "agent list"), () => {
+    const team = teamAt(here());
+    const agents = [...team.agents.values()];
+    const rows = agents.map(({ name, dir, runtime, trust, manager, role }) => [
+      name,
+      dirText(team.root, dir),
+      runtime,
+      trust,
+      `${manager ? "(manager) " : ""}${oneLine(role)}`,
+    ]);
+    const text = headed(["NAME", "DIRECTORY", "RUNTIME", "TRUST", "ROLE"], rows);
+    return { json: agents, text: agents.length ? text : "No agents yet. Add one: aipass agent add NAME" };
+  });
+
+  action<AgentSettings>(
+    agentFlags(verb(agent, "set <name>", "change an agent's settings", "agent set web --writes tests/web")).option(
+      "--no-manager",
+      "it is no longer a manager",
+    ),
+    async ([name = ""], settings) => {
+      const changed = await setAgent(operator(), name, settings);
+      return { json: changed, text: `Changed @${changed.name}.` };
+    },
+  );
+
+  action(
+    verb(agent, "remove <name>", "remove an agent; its mail and files stay", "agent remove web"),
+    async ([name = ""]) => {
+      const removed = await removeAgent(operator(), name);
+      return {
+        json: removed,
+        text: `Removed @${removed.name}. Its files stay, and so does its mail: aipass inbox @${removed.name}`,
+      };
+    },
+  );
+}
+
+function configCommands(program: Command): void {
+  const config = verb(program, "config", "read or change team.json", "config set limits.mailPerMinute 0");
+
+  action(verb(config, "get [key]", "show one setting, or all", "config get limits.mailPerMinute"), ([key]) => {
+    const value = getSetting(teamAt(here()), key);
+    return { json: value, text: typeof value === "string" ? printable(value) : safeJson(value, 2) };
+  });
+
+  action(
+    verb(
+      config,
+      "set <key> <value>",
+      "change a setting",
+      "config set limits.mailPerMinute 0",
+      "config set shared package-lock.json,node_modules",
+    ),
+    async ([key = "", text = ""]) => {
+      const caller = operator();
+      const value = await setSetting(caller, key, typedValue(caller.team, key, text));
+      return { json: value, text: `${key} = ${safeJson(value)}` };
+    },
+  );
+
+  action(
+    verb(config, "unset <key>", "put a setting back to its default", "config unset shared"),
+    async ([key = ""]) => {
+      const value = await setSetting(operator(), key, undefined);
+      return { json: value, text: `${key} = ${safeJson(value)}` };
+    },
+  );
+
+  action(
+    verb(config, "accept", "accept the edits that run something or widen trust; status lists them", "config accept"),
+    async () => {
+      const changes = await acceptPending(operator());
+      const lines = changes.map((change) => `Accepted ${describeChange(change, 1000)}`);
+      return { json: changes, text: lines.join("\n") || "No change was waiting." };
+    },
+  );
+}
+
+/** Makes this process the writer, with the environment that a detached one would get. */
+function runWriter({ team, env }: Caller): void {
+  const install = readInstall(team.paths);
+  if (install.package !== PACKAGE_DIR || install.node !== process.execPath) {
+    fail(`This team runs ${install.package} with ${install.node}. To use this install instead, run \`aipass init\`.`);
+  }
+  const running = liveHeartbeat(team.paths);
+  if (running) fail(`A writer is already running (pid ${running.process.pid}). \`aipass writer stop\` ends it.`);
+  const built = builtEnv(install, teamInForce(team.root)?.config.env ?? [], env);
+  for (const name of Object.keys(process.env)) delete process.env[name];
+  Object.assign(process.env, built);
+  process.chdir(path.parse(team.root).root);
+  (require(writerScript(install)) as typeof import("../writer/main")).serve(team.root, true);
+}
+
+function writerCommands(program: Command): void {
+  const writer = verb(program, "writer", "start, stop or run the process that delivers mail", "writer stop");
+
+  action(verb(writer, "start", "start it in the background; commands also do so", "writer start"), async () => {
+    const result = await startWriter(callerAt(here()));
+    return { json: result, text: `Writer ${result.started ? "started" : "already running"} (pid ${result.pid}).` };
+  });
+
+  action(verb(writer, "stop", "stop it", "writer stop"), async () => {
+    const result = await stopWriter(operator().team);
+    return {
+      json: result,
+      text: result.stopped ? `Writer stopped (pid ${result.stopped}).` : "No writer was running.",
+    };
+  });
+
+  action(verb(writer, "run", "run it in the foreground, as for a service manager", "writer run"), () => {
+    runWriter(operator());
+    return { json: { pid: process.pid }, text: "" };
+  });
+}
+
+export function operatorCommands(program: Command): void {
+  program.commandsGroup("For the operator:");
+
+  action<InitOptions>(
+    verb(program, "init", "make a team here, or whatever an existing one lacks", "init --name shop")
+      .option("--name <team>", "the team's name (default: the folder's)")
+      .option("--here", "make a separate team even inside another"),
+    async (_, options) => {
+      const result = await init(here(), options);
+      for (const problem of result.problems) warn(`Problem: ${problem}`);
+      return { json: { id: result.team, ...result }, text: initText(result) };
+    },
+  );
+  agentCommands(program);
+  configCommands(program);
+  writerCommands(program);
+}

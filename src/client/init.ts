@@ -1,0 +1,79 @@
+import fs from "node:fs";
+import path from "node:path";
+import { createAudit } from "../audit/create";
+import { type ConfigFile, formatConfig } from "../team/config";
+import { messageOf, refuse } from "../team/errors";
+import { realPath, writeIfAbsent } from "../team/files";
+import { findRoot } from "../team/find";
+import { recordInstall } from "../team/install";
+import { makeHome } from "../team/layout";
+import { NAME, NAME_RULE, OPERATOR } from "../team/names";
+import { teamPaths } from "../team/paths";
+import { readTeam, teamInForce } from "../team/team";
+import { oneLine } from "../team/text";
+import { furnish, setSetting } from "./agents";
+import { type Place, requireOperator } from "./caller";
+import { stopWriter } from "./control";
+import { ping } from "./link";
+import { status } from "./status";
+
+export interface InitOptions {
+  /** The folder's name unless given. */
+  name?: string;
+  /** Make a team in this folder even if it lies inside another team. */
+  here?: boolean;
+}
+
+export interface Initialised {
+  team: string;
+  root: string;
+  /** `cloned`: only team.json was there, so this is a new mailbox for a team that exists elsewhere. */
+  outcome: "created" | "cloned" | "refreshed";
+  problems: string[];
+}
+
+function nameFor(root: string): string {
+  const words = path
+    .basename(root)
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .toLowerCase()
+    .match(/[a-z0-9]+/g);
+  return words?.join("-").slice(0, 64).replace(/-$/, "") ?? "team";
+}
+
+/** Makes a team, or whatever an existing one lacks. Safe to repeat. */
+export async function init(place: Place, options: InitOptions): Promise<Initialised> {
+  requireOperator(place);
+  const name = options.name?.toLowerCase();
+  if (name !== undefined && !NAME.test(name))
+    refuse(`"${oneLine(name, 70)}" can't be a team's name. Use ${NAME_RULE}.`);
+  const cwd = realPath(path.resolve(place.cwd));
+  const root = (options.here ? undefined : findRoot(cwd, place.env)) ?? cwd;
+  const paths = teamPaths(root);
+  const setUp = fs.existsSync(paths.local);
+  const fresh: ConfigFile = { $schema: "./team.schema.json", version: 1, name: name ?? nameFor(root), agents: {} };
+  const written = writeIfAbsent(paths.config, formatConfig(teamInForce(root)?.file ?? fresh));
+  const team = readTeam(root);
+  const renamed = name !== undefined && name !== team.config.name;
+  if (renamed && root !== cwd) {
+    refuse(`This folder is in team ${team.config.name} (${root}). For a separate team here, add --here.`);
+  }
+
+  makeHome(paths);
+  await createAudit(paths.git);
+  if (recordInstall(paths, place.env)) await stopWriter(team);
+  const problems: string[] = [];
+  for (const agent of team.agents.values()) {
+    try {
+      furnish(team, agent);
+    } catch (error) {
+      problems.push(messageOf(error));
+    }
+  }
+  const operator = { ...place, team, name: OPERATOR };
+  await ping(operator);
+  if (renamed) await setSetting(operator, "name", name);
+  const outcome = setUp ? "refreshed" : written ? "created" : "cloned";
+  return { team: name ?? team.config.name, root, outcome, problems: [...problems, ...status(team).problems] };
+}

@@ -1,0 +1,73 @@
+// Reading maildirs, which needs no writer.
+import fs from "node:fs";
+import path from "node:path";
+import { type Entry, entryOf, FOLDERS, type Message, messagePath, STATES, type State } from "../message/entry";
+import { parseMessage } from "../message/format";
+import { MAX_HEADER } from "../message/limits";
+import { errorCode, listIfExists } from "../team/files";
+import type { TeamPaths } from "../team/paths";
+
+/** A message as a folder listing shows it, before its file is read. */
+export interface Listed {
+  id: string;
+  member: string;
+  state: State;
+  file: string;
+}
+
+const FILE = /^[0-9a-z]{20}--.+\.md$/;
+
+/** Oldest first. Folders are read in the order that mail moves, so a message on the move is not missed. */
+export function listMail(paths: TeamPaths, member: string, states: State[] = STATES): Listed[] {
+  const found = new Map<string, Listed>();
+  for (const state of states) {
+    for (const file of listIfExists(path.join(paths.mail, member, FOLDERS[state]))) {
+      if (FILE.test(file)) found.set(file, { id: file.slice(0, 20), member, state, file });
+    }
+  }
+  return [...found.values()].sort((a, b) => (a.id < b.id ? -1 : 1));
+}
+
+function readStart(file: string, max: number): string | undefined {
+  let fd: number;
+  try {
+    fd = fs.openSync(file, fs.constants.O_RDONLY | (fs.constants.O_NONBLOCK ?? 0));
+  } catch (error) {
+    if (errorCode(error) === "ENOENT") return undefined;
+    throw error;
+  }
+  try {
+    const stats = fs.fstatSync(fd);
+    const bytes = Buffer.allocUnsafe(stats.isFile() ? Math.min(stats.size, max) : 0);
+    return bytes.length ? bytes.toString("utf8", 0, fs.readSync(fd, bytes, 0, bytes.length, 0)) : "";
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
+function read(paths: TeamPaths, { id, member, state, file }: Listed, max: number): Message | undefined {
+  for (const now of STATES.slice(STATES.indexOf(state))) {
+    const text = readStart(messagePath(paths, member, now, file), max);
+    if (text === undefined) continue;
+    const parsed = parseMessage(text);
+    if (parsed?.header.id !== id) return undefined;
+    return { ...entryOf(paths, member, now, file, parsed.header), body: parsed.body };
+  }
+  return undefined;
+}
+
+export function readMessage(paths: TeamPaths, listed: Listed): Message | undefined {
+  return read(paths, listed, Number.POSITIVE_INFINITY);
+}
+
+/** Reads only the header. */
+export function readEntry(paths: TeamPaths, listed: Listed): Entry | undefined {
+  const message = read(paths, listed, MAX_HEADER);
+  if (!message) return undefined;
+  const { body: _, ...entry } = message;
+  return entry;
+}
+
+export function listedAs({ id, state, path: file }: Entry): Listed {
+  return { id, state, member: path.basename(path.dirname(path.dirname(file))), file: path.basename(file) };
+}

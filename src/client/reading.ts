@@ -1,0 +1,176 @@
+import type { LogEntry, logRule } from "../events/log";
+import type { closeRule, readRule, sentRule, threadRule } from "../mail/reading";
+import type { Entry, Message, SentEntry } from "../message/entry";
+import { idPart, shortId, theMatch } from "../message/id";
+import { outboxKind } from "../message/request";
+import { AipassError, fail, refuse } from "../team/errors";
+import { listIfExists } from "../team/files";
+import { liveHeartbeat } from "../team/heartbeat";
+import { requireSetUp } from "../team/install";
+import { hasMaildir } from "../team/layout";
+import { normalName } from "../team/names";
+import { sleep } from "../team/process";
+import { memberNamed, members, outboxOf, type Team } from "../team/team";
+import type { Caller } from "./caller";
+import { ask, leave, ping, tell } from "./link";
+import { listedAs, listMail, readEntry, readMessage } from "./maildir";
+
+export const DEFAULT_LIMIT = 20;
+/** Under the two minutes that agents' shell tools allow a command. */
+export const DEFAULT_WAIT_S = 100;
+
+/** The files in a member's outbox that the writer has yet to take. */
+export function waitingIn(team: Team, member: string): string[] {
+  try {
+    return listIfExists(outboxOf(team, member)).filter(outboxKind);
+  } catch {
+    return [];
+  }
+}
+
+async function reachWriter(caller: Caller): Promise<boolean> {
+  return ping(caller).then(
+    () => true,
+    () => false,
+  );
+}
+
+/** Maildirs are read as they are, unless they are being rebuilt or mail waits for a writer. */
+async function catchUp(caller: Caller, member: string): Promise<void> {
+  const { team } = caller;
+  requireSetUp(team.paths);
+  const beat = liveHeartbeat(team.paths);
+  if (!hasMaildir(team.paths, member) || beat?.ready === false) await ping(caller);
+  else if (!beat && members(team).some((name) => waitingIn(team, name).length)) await reachWriter(caller);
+}
+
+function withBody({ team }: Caller, entry: Entry): Message {
+  const message = readMessage(team.paths, listedAs(entry));
+  return message ?? fail(`${entry.path} is missing or damaged. The audit has the message: see docs/architecture.md.`);
+}
+
+export interface InboxOptions {
+  /** Whose inbox. Looking changes nothing in it. */
+  agent?: string;
+  /** Closed mail too. */
+  all?: boolean;
+  /** 20 unless given; 0 for no limit. */
+  limit?: number;
+}
+
+export interface Inbox {
+  member: string;
+  /** Newest first. */
+  entries: Entry[];
+  total: number;
+  unread: number;
+}
+
+export async function inbox(caller: Caller, { agent, all, limit = DEFAULT_LIMIT }: InboxOptions): Promise<Inbox> {
+  const { team } = caller;
+  const name = normalName(agent ?? caller.name);
+  // A removed agent's mail can still be read.
+  const member = listIfExists(team.paths.mail).includes(name) ? name : memberNamed(team, name);
+  await catchUp(caller, member);
+  const listed = listMail(team.paths, member, all ? undefined : ["new", "read"]);
+  const entries = listed.slice(-limit).flatMap((it) => readEntry(team.paths, it) ?? []);
+  const unread = listed.filter(({ state }) => state === "new").length;
+  return { member, entries: entries.reverse(), total: listed.length, unread };
+}
+
+/** Finds a message without the writer, in the caller's own maildir first. */
+export async function findLocally(caller: Caller, id: string): Promise<Entry> {
+  const { paths } = caller.team;
+  const part = idPart(id);
+  await catchUp(caller, caller.name);
+  const search = (names: string[]): ReturnType<typeof listMail> =>
+    names.flatMap((name) => listMail(paths, name).filter((listed) => listed.id.includes(part)));
+  const own = search([caller.name]);
+  const listed = theMatch(part, own.length ? own : search(listIfExists(paths.mail)));
+  return readEntry(paths, listed) ?? fail(`${listed.file} is damaged. The audit has it: see docs/architecture.md.`);
+}
+
+/** `first`: this call is the one that marked it read. */
+async function markRead(caller: Caller, id: string): Promise<{ entry: Entry; first: boolean }> {
+  try {
+    return await ask<typeof readRule>(caller, "read", { id: idPart(id) });
+  } catch (error) {
+    if (!(error instanceof AipassError) || error.code !== "failed") throw error;
+    const entry = await findLocally(caller, id);
+    const first = entry.state === "new" && listedAs(entry).member === caller.name;
+    if (first) leave(caller, "read", { id: entry.id });
+    return { entry, first };
+  }
+}
+
+export async function view(caller: Caller, id: string): Promise<Message> {
+  return withBody(caller, (await markRead(caller, id)).entry);
+}
+
+export interface Closed {
+  ids: string[];
+  status: "closed" | "queued";
+  /** Why it is queued. */
+  reason?: string;
+}
+
+export async function close(caller: Caller, typed: string[]): Promise<Closed> {
+  const ids = typed.map(idPart);
+  if (!liveHeartbeat(caller.team.paths)) {
+    for (const [i, id] of ids.entries()) {
+      const entry = await findLocally(caller, id);
+      if (!entry.to.includes(caller.name)) refuse(`${shortId(entry.id)} is not in ${caller.name}'s mailbox.`);
+      ids[i] = entry.id;
+    }
+  }
+  const result = await tell<typeof closeRule>(caller, "close", { ids });
+  return "answer" in result
+    ? { ids: result.answer, status: "closed" }
+    : { ids, status: "queued", reason: result.reason };
+}
+
+export function sent(caller: Caller, limit?: number): Promise<SentEntry[]> {
+  return ask<typeof sentRule>(caller, "sent", { limit });
+}
+
+export async function thread(caller: Caller, id: string): Promise<Message[]> {
+  const entries = await ask<typeof threadRule>(caller, "thread", { id: idPart(id) });
+  return entries.map((entry) => withBody(caller, entry));
+}
+
+export function log(caller: Caller, limit?: number): Promise<LogEntry[]> {
+  return ask<typeof logRule>(caller, "log", { limit });
+}
+
+export interface WaitOptions {
+  /** Any message of the thread to wait in. */
+  thread?: string;
+  /** In seconds; 100 unless given. 0 looks once. */
+  timeout?: number;
+}
+
+/** The oldest unread message, once there is one. It is marked read, so two waiters never get the same. */
+export async function wait(caller: Caller, { thread: id, timeout = DEFAULT_WAIT_S }: WaitOptions): Promise<Message> {
+  const { paths } = caller.team;
+  const deadline = performance.now() + timeout * 1000;
+  const reached = await reachWriter(caller);
+  let wanted: string | undefined;
+  if (id !== undefined) {
+    const known = reached && (await ask<typeof threadRule>(caller, "thread", { id: idPart(id) }))[0];
+    wanted = (known || (await findLocally(caller, id))).thread;
+  }
+  const passed = new Set<string>();
+  for (let round = 1; ; round++) {
+    for (const listed of listMail(paths, caller.name, ["new"]).filter((it) => !passed.has(it.id))) {
+      passed.add(listed.id);
+      const header = readEntry(paths, listed);
+      if (!header || (wanted && header.thread !== wanted)) continue;
+      const { entry, first } = await markRead(caller, listed.id);
+      if (first) return withBody(caller, entry);
+    }
+    if (performance.now() >= deadline)
+      throw new AipassError("timeout", `No mail came for ${caller.name} in ${timeout} s.`);
+    if (round % 50 === 0) await catchUp(caller, caller.name);
+    await sleep(100);
+  }
+}

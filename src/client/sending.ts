@@ -1,0 +1,132 @@
+import fs from "node:fs";
+import path from "node:path";
+import { checkInput } from "../events/feature";
+import { admit, recipients, SendSchema } from "../mail/admit";
+import type { Delivered, sendRule } from "../mail/send";
+import { attachmentName, type Priority } from "../message/format";
+import { idPart } from "../message/id";
+import { checkAttachmentsSize } from "../message/limits";
+import { refuse } from "../team/errors";
+import { errorCode } from "../team/files";
+import { liveHeartbeat } from "../team/heartbeat";
+import type { Caller } from "./caller";
+import { tell } from "./link";
+import { findLocally } from "./reading";
+
+export interface SendOptions {
+  /** UTF-8 text, delivered byte for byte. */
+  body?: string | Uint8Array;
+  priority?: Priority;
+  /** Paths of files to attach. */
+  attach?: string[];
+  /** Sending again with the same key delivers nothing new. */
+  key?: string;
+}
+
+export interface Email extends SendOptions {
+  /** Names, with or without `@`, or `@all`. */
+  to: string | string[];
+  subject: string;
+}
+
+export interface Reply extends SendOptions {
+  /** Also to the original's other recipients. */
+  all?: boolean;
+}
+
+/** It waits in the sender's outbox; a later refusal comes by mail. */
+export interface Waiting {
+  id: string;
+  status: "queued";
+  commit: null;
+  from: string;
+  to: string[];
+  reason: string;
+}
+
+export type Sent = Delivered | Waiting;
+
+/** Reads a file, pipe or descriptor, calling `check` with the size so that an endless one is refused early. */
+export function readCapped(source: string | number, check: (size: number) => void): Buffer {
+  let fd: number | undefined;
+  try {
+    fd = typeof source === "number" ? source : fs.openSync(source, "r");
+    check(fs.fstatSync(fd).size);
+    const chunks: Buffer[] = [];
+    const buffer = Buffer.allocUnsafe(1 << 20);
+    for (let size = 0; ; check(size)) {
+      const length = readSome(fd, buffer);
+      if (!length) return Buffer.concat(chunks);
+      chunks.push(Buffer.from(buffer.subarray(0, length)));
+      size += length;
+    }
+  } catch (error) {
+    const why = { ENOENT: "there is no such file", EISDIR: "it is a folder", EACCES: "no permission" }[
+      errorCode(error) ?? ""
+    ];
+    if (!why) throw error;
+    return refuse(`Can't read ${source}: ${why}. Nothing was sent.`);
+  } finally {
+    if (fd !== undefined && fd !== source) fs.closeSync(fd);
+  }
+}
+
+function readSome(fd: number, buffer: Buffer): number {
+  for (;;) {
+    try {
+      return fs.readSync(fd, buffer);
+    } catch (error) {
+      if (errorCode(error) === "EOF") return 0;
+      // A pipe that another process has made non-blocking.
+      if (errorCode(error) !== "EAGAIN") throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+    }
+  }
+}
+
+function attachmentsOf(cwd: string, files: string[]): { names: string[]; parts: Buffer[] } {
+  const names: string[] = [];
+  const parts: Buffer[] = [];
+  let total = 0;
+  for (const file of files) {
+    const bytes = readCapped(path.resolve(cwd, file), (size) => checkAttachmentsSize(total + size));
+    total += bytes.length;
+    const { name, ext } = path.parse(file);
+    let unique = attachmentName(name + ext);
+    for (let n = 2; names.some((taken) => taken.toLowerCase() === unique.toLowerCase()); n++) {
+      unique = attachmentName(`${name}-${n}${ext}`);
+    }
+    names.push(unique);
+    parts.push(bytes);
+  }
+  return { names, parts };
+}
+
+async function send(
+  caller: Caller,
+  fields: object,
+  { body = "", priority, attach = [], key }: SendOptions,
+): Promise<Sent> {
+  if (typeof body === "string" && !body.isWellFormed()) refuse("The body holds half of a surrogate pair. Mend it.");
+  const attached = attachmentsOf(caller.cwd, attach);
+  const input = checkInput(SendSchema, { ...fields, priority, key, attachments: attached.names });
+  const parts = [Buffer.from(body), ...attached.parts];
+  admit(input, parts);
+  let to = recipients(caller.team, caller.name, input.to);
+  // With no writer to refuse a wrong id, the maildirs must.
+  if (input.inReplyTo && !liveHeartbeat(caller.team.paths)) {
+    const original = await findLocally(caller, input.inReplyTo);
+    to = original.from === caller.name ? original.to : [original.from];
+  }
+  const result = await tell<typeof sendRule>(caller, "send", input, parts);
+  if ("answer" in result) return result.answer;
+  return { id: result.queued, status: "queued", commit: null, from: caller.name, to, reason: result.reason };
+}
+
+export function email(caller: Caller, { to, subject, ...options }: Email): Promise<Sent> {
+  return send(caller, { to: [to].flat(), subject }, options);
+}
+
+export function reply(caller: Caller, id: string, { all, ...options }: Reply): Promise<Sent> {
+  return send(caller, { inReplyTo: idPart(id), replyAll: all }, options);
+}

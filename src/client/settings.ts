@@ -1,0 +1,110 @@
+// The operator's edits of team.json.
+import fs from "node:fs";
+import path from "node:path";
+import type { acceptRule } from "../events/membership";
+import { type Change, gatedChanges, valueAt, withChanges } from "../team/changes";
+import { formatConfig, schemaAt, unknownSetting } from "../team/config";
+import { messageOf, refuse } from "../team/errors";
+import { realPath, writeAtomic } from "../team/files";
+import { requireSetUp } from "../team/install";
+import { readTeam, type Team, teamFrom, teamInForce } from "../team/team";
+import type { Caller } from "./caller";
+import { stopWriter } from "./control";
+import { ask, ping } from "./link";
+import { pendingChanges } from "./status";
+
+function sentence(text: string): string {
+  return /^(there|the|it) /.test(text) ? text.charAt(0).toUpperCase() + text.slice(1) : text;
+}
+
+async function accept(operator: Caller, changes: Change[]): Promise<void> {
+  const envOf = (): string => String(teamInForce(operator.team.root)?.config.env);
+  const before = envOf();
+  await ask<typeof acceptRule>(operator, "accept", { changes });
+  if (envOf() === before) return;
+  // A process gets its variables only when it starts.
+  await stopWriter(operator.team);
+  await ping(operator);
+}
+
+/**
+ * Changes team.json, one command at a time, and returns once the writer has committed that.
+ * `prepare` runs when the result is known to be valid, before it is written.
+ */
+export async function editTeam(
+  operator: Caller,
+  plan: (team: Team) => Change[],
+  prepare?: (after: Team, before: Team) => void,
+): Promise<Team> {
+  const { root, paths } = operator.team;
+  requireSetUp(paths);
+  fs.mkdirSync(paths.run, { recursive: true });
+  const { lock } = await import("proper-lockfile");
+  const retries = { retries: 300, minTimeout: 20, maxTimeout: 100 };
+  const release = await lock(path.join(paths.run, "team.json"), { realpath: false, retries });
+  let after: Team;
+  let changes: Change[];
+  try {
+    const before = readTeam(root);
+    changes = plan(before);
+    try {
+      after = teamFrom(root, withChanges(before.file, changes));
+    } catch (error) {
+      refuse(`${sentence(messageOf(error))} Nothing was changed.`);
+    }
+    prepare?.(after, before);
+    writeAtomic(realPath(paths.config), formatConfig(after.file), { durable: true });
+  } finally {
+    await release();
+  }
+  // Only what this command set is accepted, not what else has arrived in the file.
+  const mine = gatedChanges(teamInForce(root)?.file, after.file).filter(({ key }) =>
+    changes.some((change) => change.key.every((step, i) => step === key[i])),
+  );
+  await accept({ ...operator, team: after }, mine);
+  return after;
+}
+
+export async function acceptPending(operator: Caller): Promise<Change[]> {
+  const changes = pendingChanges(readTeam(operator.team.root));
+  await accept(operator, changes);
+  return changes;
+}
+
+/** An agent's name may hold dots too. */
+function keyOf(team: Team, dotted: string): string[] {
+  const agent = [...team.agents.keys()]
+    .filter((name) => `${dotted}.`.startsWith(`agents.${name}.`))
+    .sort((a, b) => b.length - a.length)[0];
+  const key = agent
+    ? ["agents", agent, ...dotted.slice(`agents.${agent}`.length).split(".").slice(1)]
+    : dotted.split(".");
+  if (!agent && key[0] === "agents" && key[1]) refuse(`There is no agent ${key[1]}. Add it with \`aipass agent add\`.`);
+  return schemaAt(key) ? key : refuse(sentence(unknownSetting(key)));
+}
+
+/** A setting's value, defaults included; with no key, all of them. */
+export function getSetting(team: Team, dotted?: string): unknown {
+  return dotted === undefined ? team.config : (valueAt(team.config, keyOf(team, dotted)) ?? null);
+}
+
+/** A setting as typed on a command line: text where text is wanted, else JSON, and `a,b` for a list. */
+export function typedValue(team: Team, dotted: string, text: string): unknown {
+  const type = schemaAt(keyOf(team, dotted))?.type;
+  if (type === "string" || type === "picklist") return text;
+  if (type === "array" && !text.trim().startsWith("[")) {
+    return text.split(/,(?![^{]*\})/).flatMap((item) => item.trim() || []);
+  }
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+export function settingKey(team: Team, dotted: string): string[] {
+  const key = keyOf(team, dotted);
+  if (key[0] === "agents" && key.length < 3) refuse("Change agents with `aipass agent add`, `set` or `remove`.");
+  if (key[0] === "version") refuse("version is the format of team.json, and can't be set.");
+  return key;
+}

@@ -1,0 +1,93 @@
+// A feature is rules and events. Rules read the state and return drafts; only `apply` changes the state.
+import * as v from "valibot";
+import { refuse } from "../team/errors";
+import type { Team } from "../team/team";
+import { oneLine } from "../team/text";
+import type { Committed, Draft } from "./event";
+
+export type SqlValue = string | number | null;
+
+export interface Db {
+  get<Row>(sql: string, ...values: SqlValue[]): Row | undefined;
+  all<Row>(sql: string, ...values: SqlValue[]): Row[];
+  run(sql: string, ...values: SqlValue[]): void;
+}
+
+export interface Context {
+  db: Db;
+  team: Team;
+  now: Date;
+}
+
+/** A file that shows part of the state. */
+export interface ViewFile {
+  path: string;
+  /** Its content, in the audit. */
+  blob: string;
+  /** Where it lies in other states. */
+  elsewhere?: string[];
+  /** A folder on the same disk in which to stage it. */
+  tempDir: string;
+}
+
+export interface EventKind<Data = unknown> {
+  type: string;
+  /** A line for `git log` and `aipass log`. */
+  describe(data: Data, actor: string): string;
+  apply?(db: Db, event: Committed<Data>): void;
+  /** The files that this event bears on, as the state has them now. */
+  views?(db: Db, root: string, event: Committed<Data>): ViewFile[];
+}
+
+export interface DefinedEvent<Data> extends EventKind<Data> {
+  draft(actor: string, data: Data, extra?: Pick<Draft, "trailers" | "files">): Draft;
+}
+
+export function defineEvent<Data>(kind: EventKind<Data>): DefinedEvent<Data> {
+  return { ...kind, draft: (actor, data, extra) => ({ type: kind.type, actor, data, ...extra }) };
+}
+
+/** A request, with what the writer knows of it. */
+export interface Asked<Input = unknown> {
+  id: string;
+  /** The owner of the outbox that it lay in. */
+  from: string;
+  digest: string;
+  input: Input;
+  parts: Buffer[];
+}
+
+export interface Rule<Schema extends v.GenericSchema = v.GenericSchema, Answer = unknown> {
+  type: string;
+  schema: Schema;
+  operatorOnly?: boolean;
+  /** Throws to refuse. A question has none. */
+  decide?(context: Context, asked: Asked<v.InferOutput<Schema>>): Draft[];
+  /** For the receipt. `events` are those that the request caused, now or when it was first seen. */
+  answer(context: Context, asked: Asked<v.InferOutput<Schema>>, events: Committed[]): Answer;
+}
+
+export function defineRule<Schema extends v.GenericSchema, Answer>(rule: Rule<Schema, Answer>): Rule<Schema, Answer> {
+  return rule;
+}
+
+export interface Feature {
+  /** Changing this SQL makes the next writer rebuild its state. */
+  tables: string;
+  events: EventKind[];
+  rules: Rule[];
+}
+
+export function checkInput<Schema extends v.GenericSchema>(schema: Schema, input: unknown): v.InferOutput<Schema> {
+  const result = v.safeParse(schema, input, { abortEarly: true });
+  if (result.success) return result.output;
+  const [issue] = result.issues;
+  return refuse(`${oneLine(v.getDotPath(issue) ?? "The request")}: ${oneLine(issue.message, 200)}`);
+}
+
+export const LimitSchema = v.optional(v.pipe(v.number(), v.safeInteger(), v.minValue(0)), 20);
+
+/** 0 means no limit, which to SQLite is -1. */
+export function sqlLimit(limit: number): number {
+  return limit || -1;
+}

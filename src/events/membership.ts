@@ -1,0 +1,102 @@
+// Who is on the team: its settings, keys and identities, as the audit records them.
+import * as v from "valibot";
+import { blobId } from "../audit/audit";
+import { type Change, changesBetween, describeChange, gatedChanges, withChanges } from "../team/changes";
+import { type ConfigFile, formatConfig } from "../team/config";
+import { SYSTEM } from "../team/names";
+import { teamFrom } from "../team/team";
+import type { Draft } from "./event";
+import { type Db, defineEvent, defineRule, type Feature } from "./feature";
+
+function setting(db: Db, name: string): string | undefined {
+  return db.get<{ value: string }>("SELECT value FROM membership WHERE name = ?", name)?.value;
+}
+
+function set(db: Db, name: string, value: string): void {
+  db.run("INSERT OR REPLACE INTO membership VALUES (?, ?)", name, value);
+}
+
+/** The JSON of the team.json in force. */
+export function configText(db: Db): string | undefined {
+  return setting(db, "config");
+}
+
+const configEvent = defineEvent<{ changes: Change[] }>({
+  type: "config",
+  describe: ({ changes }) => changes.map((it) => (it.key.length ? describeChange(it) : "new team")).join("; "),
+  apply(db, { data }) {
+    const before = configText(db);
+    set(db, "config", JSON.stringify(withChanges(before ? JSON.parse(before) : undefined, data.changes)));
+  },
+});
+
+export function configDrafts(actor: string, before: ConfigFile | undefined, after: ConfigFile): Draft[] {
+  const changes = changesBetween(before, after);
+  const files = [{ path: "team.json", bytes: Buffer.from(formatConfig(after)) }];
+  return changes.length ? [configEvent.draft(actor, { changes }, { files })] : [];
+}
+
+/** The operator vouches for these gated changes, and for no others that team.json may hold by now. */
+export const acceptRule = defineRule({
+  type: "accept",
+  operatorOnly: true,
+  schema: v.object({ changes: v.array(v.object({ key: v.array(v.string()), value: v.optional(v.unknown()) })) }),
+  decide({ team }, { from, input }): Draft[] {
+    const gated = gatedChanges(team.file, teamFrom(team.root, withChanges(team.file, input.changes)).file);
+    return configDrafts(from, team.file, withChanges(team.file, gated));
+  },
+  answer: (): null => null,
+});
+
+export interface TeamKey {
+  team: string;
+  publicKey: string;
+}
+
+export function teamKeys(db: Db): TeamKey[] {
+  return JSON.parse(setting(db, "team-keys") ?? "[]") as TeamKey[];
+}
+
+const teamKeyEvent = defineEvent<TeamKey>({
+  type: "team-key",
+  describe: ({ team }) => `the key of team ${team}`,
+  apply: (db, { data }) => set(db, "team-keys", JSON.stringify([...teamKeys(db), data])),
+});
+
+export function teamKeyDrafts(db: Db, key: TeamKey): Draft[] {
+  const latest = teamKeys(db).at(-1);
+  if (latest?.team === key.team && latest.publicKey === key.publicKey) return [];
+  const files = [{ path: "keys/team.pub", bytes: Buffer.from(`${key.publicKey}\n`) }];
+  return [teamKeyEvent.draft(SYSTEM, key, { files })];
+}
+
+const keyEvent = defineEvent<{ member: string; certificate: string }>({
+  type: "key",
+  describe: ({ member }) => `certify ${member}`,
+  apply: (db, { data }) => set(db, `key:${data.member}`, data.certificate),
+});
+
+export function keyDrafts(db: Db, member: string, certificate: string): Draft[] {
+  if (setting(db, `key:${member}`) === certificate) return [];
+  const files = [{ path: `keys/${member}-cert.pub`, bytes: Buffer.from(`${certificate}\n`) }];
+  return [keyEvent.draft(SYSTEM, { member, certificate }, { files })];
+}
+
+const identityEvent = defineEvent<{ agent: string; blob: string }>({
+  type: "identity",
+  describe: ({ agent }) => `${agent}'s identity.md`,
+  apply: (db, { data }) => set(db, `identity:${data.agent}`, data.blob),
+});
+
+export function identityDrafts(db: Db, agent: string, bytes: Buffer): Draft[] {
+  const blob = blobId(bytes);
+  const known = setting(db, `identity:${agent}`);
+  if (known === blob || (!known && !bytes.length)) return [];
+  return [identityEvent.draft(SYSTEM, { agent, blob }, { files: [{ path: `identities/${agent}.md`, bytes }] })];
+}
+
+export const membershipFeature: Feature = {
+  tables: "CREATE TABLE membership (name TEXT PRIMARY KEY, value TEXT);",
+  events: [configEvent, teamKeyEvent, keyEvent, identityEvent],
+  rules: [acceptRule],
+};

@@ -1,0 +1,105 @@
+import { addAgent, removeAgent, setAgent, setSetting } from "./client/agents";
+import { type Caller, callerAt, operatorAt, type Place, teamAt } from "./client/caller";
+import { startWriter, stopWriter } from "./client/control";
+import { type Initialised, type InitOptions, init } from "./client/init";
+import * as reading from "./client/reading";
+import * as sending from "./client/sending";
+import { acceptPending, getSetting } from "./client/settings";
+import { type Contact, contacts, type Identity, type Status, status, whoami } from "./client/status";
+import type { LogEntry } from "./events/log";
+import type { Entry, Message, SentEntry } from "./message/entry";
+import type { Change } from "./team/changes";
+import type { AgentSettings } from "./team/config";
+import type { Agent } from "./team/team";
+
+export type { Closed, InboxOptions, WaitOptions } from "./client/reading";
+export type { Email, Reply, Sent } from "./client/sending";
+export { AipassError } from "./team/errors";
+export type { Agent, AgentSettings, Contact, Entry, Identity, LogEntry, Message, SentEntry, Status };
+
+/** Where to call from. As for the command line, that decides the team and who is calling. */
+export interface OpenOptions {
+  cwd?: string;
+  env?: Record<string, string | undefined>;
+}
+
+/** The command line's verbs. Each gives what `--json` prints, or rejects with an `AipassError`. */
+export interface Team {
+  whoami(): Promise<Identity>;
+  contacts(): Promise<Contact[]>;
+  status(): Promise<Status>;
+  email(mail: sending.Email): Promise<sending.Sent>;
+  reply(id: string, reply: string | sending.Reply): Promise<sending.Sent>;
+  inbox(options?: reading.InboxOptions): Promise<Entry[]>;
+  view(id: string): Promise<Message>;
+  close(...ids: string[]): Promise<reading.Closed>;
+  sent(options?: { limit?: number }): Promise<SentEntry[]>;
+  thread(id: string): Promise<Message[]>;
+  wait(options?: reading.WaitOptions): Promise<Message>;
+  log(options?: { limit?: number }): Promise<LogEntry[]>;
+  agent: {
+    add(name: string, settings?: AgentSettings): Promise<Agent>;
+    list(): Promise<Agent[]>;
+    set(name: string, settings: AgentSettings): Promise<Agent>;
+    remove(name: string): Promise<Agent>;
+  };
+  config: {
+    get(key?: string): Promise<unknown>;
+    /** `undefined` puts the default back. */
+    set(key: string, value: unknown): Promise<unknown>;
+    accept(): Promise<Change[]>;
+  };
+  writer: {
+    start(): Promise<{ pid: number; started: boolean }>;
+    stop(): Promise<{ stopped: number | null }>;
+  };
+}
+
+function placeOf(options: string | OpenOptions): Place {
+  const { cwd = process.cwd(), env = process.env }: OpenOptions =
+    typeof options === "string" ? { cwd: options } : options;
+  return { cwd, env };
+}
+
+/** Opens the team that a directory belongs to. Throws if there is none. */
+export function openTeam(options: string | OpenOptions = {}): Team {
+  const place = placeOf(options);
+  teamAt(place);
+  // team.json is read anew for each call, so a long-lived program follows it.
+  const me = (): Caller => callerAt(place);
+  const operator = (): Caller => operatorAt(place);
+  return {
+    whoami: async () => whoami(me()),
+    contacts: async () => contacts(teamAt(place)),
+    status: async () => status(teamAt(place)),
+    email: async (mail) => sending.email(me(), mail),
+    reply: async (id, reply) => sending.reply(me(), id, typeof reply === "string" ? { body: reply } : reply),
+    inbox: async (query = {}) => (await reading.inbox(me(), query)).entries,
+    view: async (id) => reading.view(me(), id),
+    close: async (...ids) => reading.close(me(), ids),
+    sent: async (query) => reading.sent(me(), query?.limit),
+    thread: async (id) => reading.thread(me(), id),
+    wait: async (query = {}) => reading.wait(me(), query),
+    log: async (query) => reading.log(me(), query?.limit),
+    agent: {
+      add: async (name, settings = {}) => addAgent(operator(), name, settings),
+      list: async () => [...teamAt(place).agents.values()],
+      set: async (name, settings) => setAgent(operator(), name, settings),
+      remove: async (name) => removeAgent(operator(), name),
+    },
+    config: {
+      get: async (key) => getSetting(teamAt(place), key),
+      set: async (key, value) => setSetting(operator(), key, value),
+      accept: async () => acceptPending(operator()),
+    },
+    writer: {
+      start: async () => startWriter(me()),
+      stop: async () => stopWriter(operator().team),
+    },
+  };
+}
+
+/** `aipass init`. */
+export function initTeam(options: OpenOptions & InitOptions = {}): Promise<Initialised> {
+  return init(placeOf(options), options);
+}

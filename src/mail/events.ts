@@ -1,0 +1,101 @@
+import { createHash } from "node:crypto";
+import path from "node:path";
+import { blobId } from "../audit/audit";
+import type { Draft } from "../events/event";
+import { type Context, type Db, type DefinedEvent, defineEvent, type ViewFile } from "../events/feature";
+import { attachmentPath, messagePath, STATES, type State } from "../message/entry";
+import { fileNameOf, formatHeader, type Header } from "../message/format";
+import { newId, shortId } from "../message/id";
+import { checkHeaderSize } from "../message/limits";
+import { SYSTEM } from "../team/names";
+import { teamPaths } from "../team/paths";
+import { type MailData, messageById, type Stored, stateOf } from "./store";
+
+/** A member's copy of a message, and its attachments before it. */
+function copyViews(db: Db, root: string, member: string, { header, file, blobs }: MailData): ViewFile[] {
+  const paths = teamPaths(root);
+  const state = stateOf(db, header.id, member);
+  const [blob, ...attached] = blobs;
+  if (!state || !blob) return [];
+  const tempDir = path.join(paths.mail, member, "tmp");
+  const elsewhere = STATES.filter((other) => other !== state).map((other) => messagePath(paths, member, other, file));
+  const attachments = (header.attachments ?? []).map(({ name }, i) => ({
+    path: attachmentPath(paths, member, header.id, name),
+    blob: attached[i] ?? "",
+    tempDir,
+  }));
+  return [...attachments, { path: messagePath(paths, member, state, file), blob, elsewhere, tempDir }];
+}
+
+export const mailEvent = defineEvent<MailData>({
+  type: "mail",
+  describe: ({ header: { from, to, subject } }) =>
+    `${from} -> ${to.length > 6 ? `${to.slice(0, 5).join(", ")} and ${to.length - 5} more` : to.join(", ")}: ${subject}`,
+  apply(db, { data, commit, request }) {
+    const { id, from, to, thread } = data.header;
+    const stored: Stored = { ...data, id, commit, digest: request?.digest };
+    const sql = "INSERT INTO messages (id, short, sender, thread, key, json) VALUES (?, ?, ?, ?, ?, ?)";
+    db.run(sql, id, shortId(id), from, thread, data.key ?? null, JSON.stringify(stored));
+    for (const member of to) db.run("INSERT INTO copies VALUES (?, ?, 'new')", id, member);
+  },
+  views: (db, root, { data }) => data.header.to.flatMap((member) => copyViews(db, root, member, data)),
+});
+
+/** `parts` are the body, then the attachments. */
+export function mailDraft(header: Header, [body = Buffer.alloc(0), ...attached]: Buffer[], key?: string): Draft {
+  const head = Buffer.from(formatHeader(header));
+  checkHeaderSize(head.length);
+  const file = fileNameOf(header);
+  const entries = [
+    { name: file, bytes: Buffer.concat([head, body]) },
+    ...attached.map((bytes, i) => ({ name: `${header.id}.${i + 1}.attachment`, bytes })),
+  ];
+  const digest = entries.reduce((hash, { bytes }) => hash.update(bytes), createHash("sha256")).digest("hex");
+  return mailEvent.draft(
+    header.from,
+    { header, file, blobs: entries.map(({ bytes }) => blobId(bytes)), key },
+    {
+      trailers: {
+        "Message-Id": header.id,
+        From: header.from,
+        To: header.to.join(", "),
+        Thread: header.thread,
+        Digest: digest,
+      },
+      files: header.to.map((member) => ({ shelf: `mail/${member}`, entries })),
+    },
+  );
+}
+
+/** Mail from the system. */
+export function noticeDraft(
+  { now }: Context,
+  to: string[],
+  subject: string,
+  body: string,
+  more?: Partial<Header>,
+): Draft {
+  const id = newId();
+  const header = { id, from: SYSTEM, to, subject, date: now.toISOString(), thread: id, kind: "notice", ...more };
+  return mailDraft(header, [Buffer.from(body)]);
+}
+
+function stateEvent(type: string, state: State): DefinedEvent<{ id: string }> {
+  return defineEvent({
+    type,
+    describe: ({ id }, actor) => `${actor}: ${shortId(id)}`,
+    apply: (db, { actor, data }) =>
+      db.run("UPDATE copies SET state = ? WHERE id = ? AND member = ?", state, data.id, actor),
+    views(db, root, { actor, data }) {
+      const message = messageById(db, data.id);
+      return message ? copyViews(db, root, actor, message) : [];
+    },
+  });
+}
+
+export const readEvent = stateEvent("read", "read");
+export const closeEvent = stateEvent("close", "done");
+
+export function stateDraft(event: DefinedEvent<{ id: string }>, member: string, { header }: Stored): Draft {
+  return event.draft(member, { id: header.id }, { trailers: { "Message-Id": header.id, Thread: header.thread } });
+}

@@ -1,0 +1,57 @@
+import * as v from "valibot";
+import type { Draft } from "../events/event";
+import { defineRule, LimitSchema, sqlLimit } from "../events/feature";
+import type { Entry, SentEntry } from "../message/entry";
+import { shortId } from "../message/id";
+import { refuse } from "../team/errors";
+import { closeEvent, readEvent, stateDraft } from "./events";
+import { entryFor, findMessage, selectMessages, stateOf, statesOf } from "./store";
+
+const IdSchema = v.object({ id: v.string() });
+
+/** Anyone may look at any message, as with `cat`; only a recipient's look marks it, and only that copy. */
+export const readRule = defineRule({
+  type: "read",
+  schema: IdSchema,
+  decide({ db }, { from, input }): Draft[] {
+    const message = findMessage(db, input.id);
+    return stateOf(db, message.id, from) === "new" ? [stateDraft(readEvent, from, message)] : [];
+  },
+  answer: ({ db, team }, { from, input }, events): { entry: Entry; first: boolean } => ({
+    entry: entryFor(db, team.paths, findMessage(db, input.id), from),
+    first: events.length > 0,
+  }),
+});
+
+export const closeRule = defineRule({
+  type: "close",
+  schema: v.object({ ids: v.pipe(v.array(v.string()), v.maxLength(1000, "close at most 1,000 at a time")) }),
+  decide({ db }, { from, input }): Draft[] {
+    const messages = new Map(input.ids.map((id) => findMessage(db, id)).map((message) => [message.id, message]));
+    return [...messages.values()].flatMap((message) => {
+      const state = stateOf(db, message.id, from);
+      if (!state) refuse(`${shortId(message.id)} is not in ${from}'s mailbox, so nothing was closed.`);
+      return state === "done" ? [] : [stateDraft(closeEvent, from, message)];
+    });
+  },
+  answer: ({ db }, { input }): string[] => [...new Set(input.ids.map((id) => findMessage(db, id).id))],
+});
+
+export const sentRule = defineRule({
+  type: "sent",
+  schema: v.object({ limit: LimitSchema }),
+  answer: ({ db, team }, { from, input }): SentEntry[] =>
+    selectMessages(db, "sender = ? ORDER BY seq DESC LIMIT ?", from, sqlLimit(input.limit)).map((message) => ({
+      ...entryFor(db, team.paths, message),
+      states: statesOf(db, message.id),
+    })),
+});
+
+export const threadRule = defineRule({
+  type: "thread",
+  schema: IdSchema,
+  answer: ({ db, team }, { from, input }): Entry[] =>
+    selectMessages(db, "thread = ? ORDER BY seq", findMessage(db, input.id).header.thread).map((message) =>
+      entryFor(db, team.paths, message, from),
+    ),
+});

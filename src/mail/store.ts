@@ -1,0 +1,63 @@
+// Mail in the writer's state: one row a message, and one for each recipient's copy.
+import type { Db } from "../events/feature";
+import { type Entry, entryOf, STATES, type State } from "../message/entry";
+import type { Header } from "../message/format";
+import { idPart, SHORT, theMatch } from "../message/id";
+import type { TeamPaths } from "../team/paths";
+
+export const MAIL_TABLES = `
+  CREATE TABLE messages (seq INTEGER PRIMARY KEY, id TEXT UNIQUE, short TEXT, sender TEXT, thread TEXT, key TEXT,
+    json TEXT);
+  CREATE INDEX messages_by_short ON messages (short);
+  CREATE INDEX messages_by_sender ON messages (sender);
+  CREATE INDEX messages_by_thread ON messages (thread);
+  CREATE INDEX messages_by_key ON messages (sender, key) WHERE key IS NOT NULL;
+  CREATE TABLE copies (id TEXT, member TEXT, state TEXT, PRIMARY KEY (id, member)) WITHOUT ROWID;`;
+
+export interface MailData {
+  header: Header;
+  file: string;
+  /** The message's file, then its attachments. */
+  blobs: string[];
+  /** The sender's retry key. */
+  key?: string;
+}
+
+export interface Stored extends MailData {
+  id: string;
+  commit: string;
+  /** Of the request that sent it. */
+  digest?: string;
+}
+
+export function selectMessages(db: Db, where: string, ...values: (string | number)[]): Stored[] {
+  const rows = db.all<{ json: string }>(`SELECT json FROM messages WHERE ${where}`, ...values);
+  return rows.map(({ json }) => JSON.parse(json) as Stored);
+}
+
+export function messageById(db: Db, id: string): Stored | undefined {
+  return selectMessages(db, "id = ?", id)[0];
+}
+
+export function findMessage(db: Db, typed: string): Stored {
+  const part = idPart(typed);
+  const byEnd = selectMessages(db, "short = ?", part.slice(-SHORT)).filter(({ id }) => id.endsWith(part));
+  return theMatch(part, byEnd.length ? byEnd : selectMessages(db, "instr(id, ?) LIMIT 3", part));
+}
+
+export function stateOf(db: Db, id: string, member: string): State | undefined {
+  return db.get<{ state: State }>("SELECT state FROM copies WHERE id = ? AND member = ?", id, member)?.state;
+}
+
+export function statesOf(db: Db, id: string): Record<string, State> {
+  const rows = db.all<{ member: string; state: State }>("SELECT member, state FROM copies WHERE id = ?", id);
+  return Object.fromEntries(rows.map(({ member, state }) => [member, state]));
+}
+
+/** The viewer's own copy, or else that of the recipient who is furthest behind. */
+export function entryFor(db: Db, paths: TeamPaths, message: Stored, viewer?: string): Entry {
+  const copies = Object.entries(statesOf(db, message.id));
+  copies.sort((a, b) => STATES.indexOf(a[1]) - STATES.indexOf(b[1]));
+  const [member, state] = copies.find(([name]) => name === viewer) ?? copies[0] ?? ["", "new"];
+  return entryOf(paths, member, state, message.file, message.header);
+}

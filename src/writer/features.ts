@@ -1,0 +1,10 @@
+import type { EventKind, Feature, Rule } from "../events/feature";
+import { logFeature } from "../events/log";
+import { membershipFeature } from "../events/membership";
+import { mailFeature } from "../mail/feature";
+
+const FEATURES: Feature[] = [logFeature, membershipFeature, mailFeature];
+
+export const TABLES = FEATURES.map(({ tables }) => tables).join("\n");
+export const EVENTS = new Map<string, EventKind>(FEATURES.flatMap(({ events }) => events.map((it) => [it.type, it])));
+export const RULES = new Map<string, Rule>(FEATURES.flatMap(({ rules }) => rules.map((it) => [it.type, it])));

@@ -1,0 +1,145 @@
+import path from "node:path";
+import { Audit } from "../audit/audit";
+import { type Committed, commitMessage, type Draft, type Event, eventOf, tooNew } from "../events/event";
+import type { EventKind } from "../events/feature";
+import { logEvent } from "../events/log";
+import { configText } from "../events/membership";
+import { SYSTEM } from "../team/names";
+import { teamPaths } from "../team/paths";
+import { type Team, teamFrom } from "../team/team";
+import { EVENTS, TABLES } from "./features";
+import { Keyring } from "./keyring";
+import { State } from "./state";
+import { Views } from "./views";
+
+export type Recorder = (drafts: Draft[], request?: Event["request"]) => Committed[];
+
+function kindOf({ type, commit }: Committed): EventKind {
+  return EVENTS.get(type) ?? tooNew(commit, `an event of type "${type}"`);
+}
+
+/** Keeps the audit, the state and the view files in step. The audit is the truth. */
+export class Ledger {
+  state: State;
+  private readonly root: string;
+  private readonly audit: Audit;
+  private readonly views: Views;
+  private readonly fence: () => void;
+  private keyring: Keyring | undefined;
+  private cached: { text: string; team: Team } | undefined;
+
+  /** `fence` throws unless this process is still the one writer. */
+  constructor(root: string, fence: () => void) {
+    this.root = root;
+    this.fence = fence;
+    this.audit = new Audit(teamPaths(root).git);
+    this.views = new Views(this.audit);
+    this.state = State.open(this.stateFile, TABLES);
+  }
+
+  private get stateFile(): string {
+    return path.join(teamPaths(this.root).run, "state.db");
+  }
+
+  /** The team in force; none before the first commit. */
+  get team(): Team | undefined {
+    const text = configText(this.state);
+    if (text && text !== this.cached?.text) this.cached = { text, team: teamFrom(this.root, JSON.parse(text)) };
+    return text ? this.cached?.team : undefined;
+  }
+
+  /** Signs from now on under this team name. */
+  keysFor(name: string): Keyring {
+    if (this.keyring?.team !== name) this.keyring = new Keyring(teamPaths(this.root).keys, name);
+    return this.keyring;
+  }
+
+  forgetState(): void {
+    this.state.close();
+    this.state = State.empty(this.stateFile, TABLES);
+  }
+
+  /** Brings the state, then the view files, up to the audit. `alive` is called often, as this can take long. */
+  recover(allViews: boolean, alive: () => void): void {
+    if (allViews) this.state.setStamp("synced", null);
+    let missed = this.audit.commitsAfter(this.state.stamp("applied"));
+    if (!missed) {
+      this.forgetState();
+      missed = this.audit.commitsAfter(null) ?? [];
+    }
+    this.state.transact(() => {
+      for (const { id, message } of missed) {
+        this.apply(eventOf(id, message));
+        alive();
+      }
+    });
+    for (const { id, message } of this.audit.commitsAfter(this.state.stamp("synced")) ?? []) {
+      this.show(eventOf(id, message), true);
+      alive();
+    }
+  }
+
+  /**
+   * Runs `work`, which records events, and commits them all or none. Each is applied as it is recorded, so a later
+   * decision sees an earlier one. After a throw, call `recover` before going on.
+   */
+  transact<T>(work: (record: Recorder, now: Date) => T): T {
+    const now = new Date();
+    const events: Committed[] = [];
+    const record: Recorder = (drafts, request) => {
+      const recorded = drafts.map((draft) => this.stage(draft, now, request));
+      events.push(...recorded);
+      return recorded;
+    };
+    try {
+      const result = this.state.transact(() => {
+        const value = work(record, now);
+        if (events.length) this.audit.flush(this.fence); // The commit point.
+        return value;
+      });
+      for (const event of events) this.show(event, false);
+      return result;
+    } finally {
+      this.audit.discard();
+    }
+  }
+
+  private stage({ type, actor, data, trailers, files = [] }: Draft, now: Date, request: Event["request"]): Committed {
+    const event: Event = { v: 1, type, at: now.toISOString(), actor, request, data };
+    const keys = this.keyring ?? this.keysFor(this.team?.config.name ?? "");
+    const message = commitMessage(event, kindOf({ ...event, commit: "" }).describe(data, actor), trailers);
+    const [author, committer] = [keys.address(actor), keys.address(SYSTEM)];
+    const commit = this.audit.stage({ author, committer, time: now, message, files, signer: keys.signer(actor) });
+    // Applied from its stored form, so that a replay can't differ.
+    const committed = eventOf(commit, message);
+    this.apply(committed);
+    return committed;
+  }
+
+  private apply(event: Committed): void {
+    const kind = kindOf(event);
+    kind.apply?.(this.state, event);
+    logEvent(this.state, event, kind.describe(event.data, event.actor));
+    this.state.setStamp("applied", event.commit);
+  }
+
+  private show(event: Committed, distrust: boolean): void {
+    for (const view of kindOf(event).views?.(this.state, this.root, event) ?? []) this.views.put(view, distrust);
+  }
+
+  get unsyncedViews(): number {
+    return this.views.backlog;
+  }
+
+  /** Flushes view files for about `ms`; once all are on disk, recovery need not look at them again. */
+  checkpoint(ms: number): void {
+    if (this.views.sync(ms) && this.state.stamp("synced") !== this.audit.head) {
+      this.state.setStamp("synced", this.audit.head);
+    }
+  }
+
+  close(): void {
+    this.state.close();
+    this.audit.close();
+  }
+}

@@ -1,0 +1,169 @@
+// The commit loop: pick up, decide, commit, update the views, write receipts, remove the requests.
+// Each pass is synchronous, so requests that arrive during one share the next one's pack.
+import fs from "node:fs";
+import { messageOf } from "../team/errors";
+import { hasMaildir, makeMaildir } from "../team/layout";
+import { teamPaths } from "../team/paths";
+import { members, outboxOf, type Team } from "../team/team";
+import { handle, type Outcome } from "./handle";
+import { Hints } from "./hints";
+import type { Ledger } from "./ledger";
+import { type Haul, Pickup } from "./pickup";
+import type { Pulse } from "./pulse";
+import { Roster } from "./roster";
+import { clearAway, keepRefused, writeReceipt } from "./settle";
+import { isDamage } from "./state";
+
+const RETRY_MS = 1000;
+
+export class Loop {
+  /** When the last file was taken. */
+  lastBusy = 0;
+  private readonly root: string;
+  private readonly ledger: Ledger;
+  private readonly pulse: Pulse;
+  private readonly mayRun: () => boolean;
+  private readonly roster: Roster;
+  private readonly pickup = new Pickup();
+  private readonly hints = new Hints((owner) => this.look(owner));
+  private readonly due = new Set<string>();
+  private readonly timers = new Map<string, NodeJS.Timeout>();
+  private team: Team | undefined;
+  private scheduled = false;
+  private recovered = false;
+  private everything = true;
+
+  constructor(root: string, ledger: Ledger, pulse: Pulse, mayRun: () => boolean) {
+    this.root = root;
+    this.ledger = ledger;
+    this.pulse = pulse;
+    this.mayRun = mayRun;
+    this.roster = new Roster(root, ledger);
+  }
+
+  /** Throws if the team can't be served at all. */
+  start(): void {
+    try {
+      this.pass();
+    } catch (error) {
+      if (!isDamage(error)) throw error;
+      this.ledger.forgetState();
+      this.pass();
+    }
+  }
+
+  /** Whether the state and the views match the audit. */
+  get sound(): boolean {
+    return this.recovered;
+  }
+
+  rescan(): void {
+    this.everything = true;
+    this.schedule();
+  }
+
+  private look(owner: string): void {
+    this.due.add(owner);
+    this.schedule();
+  }
+
+  private schedule(delay = 0): void {
+    if (this.scheduled) return;
+    this.scheduled = true;
+    const run = (): void => {
+      this.scheduled = false;
+      if (!this.mayRun()) return;
+      try {
+        this.pass();
+        this.pulse.report("commit");
+      } catch (error) {
+        this.pulse.report("commit", `The writer can't commit, and keeps trying: ${messageOf(error)}`);
+        if (isDamage(error)) this.ledger.forgetState();
+        this.recovered = false;
+        this.everything = true;
+        this.schedule(RETRY_MS);
+      }
+    };
+    if (delay) setTimeout(run, delay);
+    else setImmediate(run);
+  }
+
+  private pass(): void {
+    const team = this.prepare();
+    const owners = members(team).filter((owner) => this.due.has(owner));
+    this.due.clear();
+    const hauls = owners.map((owner) => this.collect(team, owner));
+    try {
+      const items = hauls.flatMap((haul) => haul.items);
+      if (!items.length) return;
+      // A request can be younger than the look at team.json above, and count on an edit since.
+      const latest = this.roster.current();
+      const outcomes = this.ledger.transact((record, now) =>
+        items.map((item) => handle({ db: this.ledger.state, team: this.ledger.team ?? latest, now }, item, record)),
+      );
+      const after = this.roster.current();
+      for (const outcome of outcomes) this.settle(after, outcome);
+      this.lastBusy = Date.now();
+      if (after !== team) this.rescan();
+    } finally {
+      for (const haul of hauls) haul.dir?.close();
+      this.pulse.touch();
+    }
+  }
+
+  private prepare(): Team {
+    const paths = teamPaths(this.root);
+    const known = this.everything ? this.ledger.team : undefined;
+    const lost = known ? members(known).filter((member) => !hasMaildir(paths, member)) : [];
+    if (!this.recovered || lost.length) {
+      if (lost.length) this.pulse.setReady(false);
+      this.ledger.recover(lost.length > 0, () => this.pulse.touch());
+      for (const member of lost) makeMaildir(paths, member);
+      this.recovered = true;
+    }
+    const team = this.roster.current();
+    if (this.everything || team !== this.team) {
+      this.roster.noteIdentities(team);
+      this.hints.keepOnly(members(team));
+      for (const member of members(team)) this.due.add(member);
+    }
+    this.team = team;
+    this.everything = false;
+    this.pulse.setReady(true);
+    return team;
+  }
+
+  /** Whatever is wrong with one outbox stops no other. */
+  private collect(team: Team, owner: string): Haul {
+    const outbox = outboxOf(team, owner);
+    try {
+      const haul = this.pickup.collect(owner, outbox);
+      if (haul.dir) {
+        const { ino, birthtimeMs } = fs.statSync(haul.dir.path);
+        this.hints.follow(owner, outbox, `${outbox}:${ino}:${birthtimeMs}`);
+      } else this.hints.forget(owner);
+      clearTimeout(this.timers.get(owner));
+      if (haul.againInMs !== undefined)
+        this.timers.set(
+          owner,
+          setTimeout(() => this.look(owner), haul.againInMs),
+        );
+      this.pulse.report(`outbox ${owner}`);
+      return haul;
+    } catch (error) {
+      this.hints.forget(owner);
+      this.pulse.report(`outbox ${owner}`, `Nothing is taken from ${outbox}: ${messageOf(error)}`);
+      return { items: [] };
+    }
+  }
+
+  private settle(team: Team, { item, receipt, setAside }: Outcome): void {
+    if (receipt) writeReceipt(team.paths, item.owner, receipt.id, receipt.content);
+    if (setAside) keepRefused(team, item);
+    try {
+      clearAway(item);
+    } catch {
+      this.pickup.skip(item);
+    }
+  }
+}

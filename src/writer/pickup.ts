@@ -1,0 +1,118 @@
+// Takes files from outboxes. It trusts only where a file lies: that names the sender.
+import { createHash } from "node:crypto";
+import fs from "node:fs";
+import { MAX_LETTER } from "../message/letter";
+import { MAX_REQUEST, outboxKind } from "../message/request";
+import { errorCode, lstatIfExists, stampOf } from "../team/files";
+import { type PinnedDir, pinDir, readPlain, unfit } from "../team/untrusted";
+
+/** A hand-written file is taken once it has been left alone this long; an empty one gets longer. */
+const SETTLE_MS = 1000;
+const SETTLE_EMPTY_MS = 5000;
+/** The most that one outbox adds to a batch, so that a flood from one agent delays nobody else. */
+const BATCH_FILES = 64;
+const BATCH_BYTES = 16 * 1024 * 1024;
+
+export type Flaw = NonNullable<ReturnType<typeof unfit>> | "unreadable";
+
+export interface Item {
+  owner: string;
+  name: string;
+  kind: "request" | "letter";
+  /** Its path through the pinned outbox. */
+  file: Buffer;
+  stats: fs.Stats;
+  /** Empty if it has a flaw. */
+  bytes: Buffer;
+  flaw?: Flaw;
+}
+
+export interface Haul {
+  items: Item[];
+  /** When to look at this outbox again without being told to. */
+  againInMs?: number;
+  dir?: PinnedDir;
+}
+
+/** Knows one file across a crash: by owner, name, inode, time and content. */
+export function fileKey({ owner, name, stats, bytes }: Item): string {
+  const hash = createHash("sha256").update(JSON.stringify([owner, name, stats.ino, stats.mtimeMs]));
+  return `file-${hash.update(bytes).digest("hex").slice(0, 32)}`;
+}
+
+function load(seen: Omit<Item, "bytes">): Item | undefined {
+  const max = seen.kind === "request" ? MAX_REQUEST : MAX_LETTER;
+  const flaw = unfit(seen.stats, max);
+  if (flaw) return { ...seen, bytes: Buffer.alloc(0), flaw };
+  try {
+    const read = readPlain(seen.file, max);
+    return read && stampOf(read.stats) === stampOf(seen.stats) ? { ...seen, bytes: read.bytes } : undefined;
+  } catch (error) {
+    if (errorCode(error) !== "EACCES") throw error;
+    return { ...seen, bytes: Buffer.alloc(0), flaw: "unreadable" };
+  }
+}
+
+export class Pickup {
+  /** For each owner, when each hand-written file was first seen as it is now. */
+  private readonly settling = new Map<string, Map<string, { stamp: string; since: number }>>();
+  /** Files that are dealt with but can't be removed. */
+  private readonly stuck = new Set<string>();
+
+  skip({ stats }: Item): void {
+    this.stuck.add(stampOf(stats));
+  }
+
+  /** The files that are ready, oldest first. The caller closes `dir`. */
+  collect(owner: string, outbox: string): Haul {
+    const dir = pinDir(outbox);
+    if (!dir) return { items: [] };
+    try {
+      return { ...this.take(owner, dir.path), dir };
+    } catch (error) {
+      dir.close();
+      throw error;
+    }
+  }
+
+  private take(owner: string, dir: string): Haul {
+    const before = this.settling.get(owner);
+    const settling = new Map<string, { stamp: string; since: number }>();
+    this.settling.set(owner, settling);
+    const now = performance.now();
+    const waits: number[] = [];
+    const ready: Omit<Item, "bytes">[] = [];
+    let requests = 0;
+
+    // As latin1, because a name need not be UTF-8. A request's name starts with its time.
+    for (const raw of fs.readdirSync(dir, "latin1").sort()) {
+      const kind = outboxKind(raw);
+      if (!kind || (kind === "request" && requests > BATCH_FILES)) continue;
+      const file = Buffer.concat([Buffer.from(`${dir}/`), Buffer.from(raw, "latin1")]);
+      const stats = lstatIfExists(file);
+      const stamp = stampOf(stats);
+      if (!stats || this.stuck.has(stamp)) continue;
+      if (kind === "letter") {
+        const known = before?.get(raw);
+        const since = known?.stamp === stamp ? known.since : now;
+        settling.set(raw, { stamp, since });
+        const left = since + (stats.isFile() && !stats.size ? SETTLE_EMPTY_MS : SETTLE_MS) - now;
+        if (left > 0) {
+          waits.push(left);
+          continue;
+        }
+      } else requests++;
+      ready.push({ owner, name: Buffer.from(raw, "latin1").toString(), kind, file, stats });
+    }
+
+    const items: Item[] = [];
+    let bytes = 0;
+    for (const seen of ready.sort((a, b) => a.stats.mtimeMs - b.stats.mtimeMs)) {
+      if (items.length >= BATCH_FILES || bytes >= BATCH_BYTES) return { items, againInMs: 0 };
+      const item = load(seen);
+      if (item) items.push(item);
+      bytes += item?.bytes.length ?? 0;
+    }
+    return { items, againInMs: waits.length ? waits.reduce((a, b) => Math.min(a, b)) : undefined };
+  }
+}

@@ -1,0 +1,87 @@
+import path from "node:path";
+import { writeSigners } from "../audit/signers";
+import { configDrafts, identityDrafts, keyDrafts, teamKeyDrafts, teamKeys } from "../events/membership";
+import { withoutGated } from "../team/changes";
+import { formatConfig } from "../team/config";
+import { fail, messageOf } from "../team/errors";
+import { lstatIfExists, readIfExists, stampOf, writeAtomic } from "../team/files";
+import { allowedSigner } from "../team/keys";
+import { makeMaildir } from "../team/layout";
+import { SYSTEM } from "../team/names";
+import { agentFile, teamPaths } from "../team/paths";
+import { members, readTeam, type Team, teamFrom } from "../team/team";
+import { readUntrusted } from "../team/untrusted";
+import type { Ledger } from "./ledger";
+
+const MAX_IDENTITY = 1024 * 1024;
+
+/** Follows team.json and the agents' identities, and commits what changes. */
+export class Roster {
+  private readonly root: string;
+  private readonly ledger: Ledger;
+  private configStamp: string | undefined;
+  private published: Team | undefined;
+  private readonly identityStamps = new Map<string, string>();
+
+  constructor(root: string, ledger: Ledger) {
+    this.root = root;
+    this.ledger = ledger;
+  }
+
+  /** The team in force, after taking up any edit. A broken edit leaves the last good one. */
+  current(): Team {
+    const stamp = stampOf(lstatIfExists(teamPaths(this.root).config));
+    if (stamp !== this.configStamp) this.takeUp();
+    this.configStamp = stamp;
+    const team = this.ledger.team ?? fail("The audit holds no team.");
+    if (team !== this.published) this.publish(team);
+    return team;
+  }
+
+  private takeUp(): void {
+    const before = this.ledger.team;
+    let team: Team;
+    try {
+      team = teamFrom(this.root, withoutGated(before?.file, readTeam(this.root).file));
+    } catch (error) {
+      team = before ?? fail(messageOf(error));
+    }
+    const keys = this.ledger.keysFor(team.config.name);
+    const db = this.ledger.state;
+    this.ledger.transact((record) => {
+      record(teamKeyDrafts(db, { team: keys.team, publicKey: keys.teamKey.publicKey }));
+      for (const member of [SYSTEM, ...members(team)]) record(keyDrafts(db, member, keys.signer(member).certificate));
+      record(configDrafts(SYSTEM, before?.file, team.file));
+    });
+    const signers = teamKeys(db).map((key) => allowedSigner(key.team, key.publicKey));
+    writeSigners(team.paths.git, signers);
+    this.noteIdentities(team);
+  }
+
+  private publish(team: Team): void {
+    for (const member of members(team)) makeMaildir(team.paths, member);
+    const text = formatConfig(team.file);
+    if (readIfExists(team.paths.inForce)?.toString() !== text) writeAtomic(team.paths.inForce, text, { durable: true });
+    this.published = team;
+  }
+
+  noteIdentities(team: Team): void {
+    for (const { name, dir } of team.agents.values()) {
+      const file = agentFile(dir, "identity.md");
+      const stamp = stampSafely(file);
+      if (stamp === this.identityStamps.get(name)) continue;
+      const bytes = readUntrusted(path.dirname(file), path.basename(file), MAX_IDENTITY) ?? Buffer.alloc(0);
+      this.ledger.transact((record) => record(identityDrafts(this.ledger.state, name, bytes)));
+      this.identityStamps.set(name, stamp);
+    }
+  }
+}
+
+/** An agent can make its own folders unreadable, or a loop of links. */
+function stampSafely(file: string): string {
+  try {
+    return stampOf(lstatIfExists(file));
+  } catch {
+    return "";
+  }
+}

@@ -1,0 +1,106 @@
+// The writer's life: take the fence, recover, serve, and leave when it is no longer the right process.
+import fs from "node:fs";
+import { EXIT_BUSY, failureFile, launchWriter } from "../client/launch";
+import { messageOf } from "../team/errors";
+import { listIfExists, lstatIfExists, removeFile, stampOf } from "../team/files";
+import { installFile, readInstall, writerScript } from "../team/install";
+import { makeHome } from "../team/layout";
+import { type TeamPaths, teamPaths } from "../team/paths";
+import { type Fence, takeFence } from "./fence";
+import { Ledger } from "./ledger";
+import { Loop } from "./loop";
+import { log, Pulse } from "./pulse";
+import { sweepReceipts } from "./settle";
+
+const TICK_MS = 1000;
+/** Tells a supervisor of `writer run` to start it again. */
+const EXIT_RESTART = 75;
+
+/** Changes when `init` records another install, or the package is upgraded. Empty while that is under way. */
+function installStamp(paths: TeamPaths): string {
+  try {
+    return [installFile(paths), writerScript(readInstall(paths))].map((file) => stampOf(lstatIfExists(file))).join();
+  } catch {
+    return "";
+  }
+}
+
+function run(root: string, fence: Fence, supervised: boolean): void {
+  const paths = teamPaths(root);
+  const installed = installStamp(paths);
+  makeHome(paths);
+  for (const member of listIfExists(paths.mail)) {
+    for (const name of listIfExists(`${paths.mail}/${member}/tmp`)) removeFile(`${paths.mail}/${member}/tmp/${name}`);
+  }
+  const pulse = new Pulse(paths.heartbeat);
+  const ledger = new Ledger(root, () => {
+    if (!fence.held()) throw new Error("another writer has taken over");
+  });
+  const intact = (): boolean => fs.existsSync(paths.heartbeat) && fence.held();
+  const loop = new Loop(root, ledger, pulse, intact);
+
+  const leave = (why: string, successor = false): never => {
+    log(`Stopping: ${why}.`);
+    try {
+      if (intact() && loop.sound) ledger.checkpoint(2000);
+      if (fence.held()) {
+        ledger.close();
+        removeFile(paths.heartbeat);
+      }
+      fence.release();
+      if (successor && !supervised) launchWriter(root, process.env);
+    } catch (error) {
+      log(messageOf(error));
+    }
+    return process.exit(successor && supervised ? EXIT_RESTART : 0);
+  };
+  for (const name of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(name, () => leave(name));
+
+  loop.start();
+  log(`Writer ${process.pid} serves ${root}.`);
+
+  let ticks = 0;
+  let missing = 0;
+  let lastInstall = installed;
+  setInterval(() => {
+    if (!fence.held()) leave("the team was deleted, or another writer has taken over");
+    // Waits a tick or more: a checkout or an `rm -r` may be half way.
+    missing = fs.existsSync(paths.config) && intact() ? 0 : missing + 1;
+    if (missing > 1 && fs.existsSync(paths.config)) leave("its run folder was removed", true);
+    if (missing > 3) leave("team.json was deleted");
+    const install = installStamp(paths);
+    if (install && install !== installed && install === lastInstall) leave("the package has changed", true);
+    lastInstall = install;
+    if (!intact()) return;
+
+    pulse.touch();
+    if (++ticks % 2 === 0) loop.rescan();
+    try {
+      const idle = Date.now() - loop.lastBusy > TICK_MS;
+      if (loop.sound && (idle || ledger.unsyncedViews > 20_000)) ledger.checkpoint(idle ? 100 : 300);
+      if (ticks % 30 === 0) sweepReceipts(paths);
+      pulse.report("upkeep");
+    } catch (error) {
+      pulse.report("upkeep", `The writer's upkeep fails: ${messageOf(error)}`);
+    }
+  }, TICK_MS);
+}
+
+/** Becomes the team's writer, and ends the process when that is over. */
+export function serve(root: string, supervised: boolean): void {
+  const paths = teamPaths(root);
+  let fence: Fence | undefined;
+  try {
+    readInstall(paths);
+    fence = takeFence(paths);
+    if (!fence) process.exit(EXIT_BUSY);
+    removeFile(failureFile(root));
+    run(root, fence, supervised);
+  } catch (error) {
+    log(`Can't start: ${messageOf(error)}`);
+    if (fs.existsSync(paths.run)) fs.writeFileSync(failureFile(root), messageOf(error));
+    if (fence?.held()) removeFile(paths.heartbeat);
+    fence?.release();
+    process.exit(1);
+  }
+}

@@ -1,0 +1,63 @@
+// What follows the commit: the receipt, then clearing the file out of the outbox.
+import fs from "node:fs";
+import path from "node:path";
+import { attachmentName } from "../message/format";
+import { type Receipt, receiptPath } from "../message/request";
+import { listIfExists, lstatIfExists, removeFile, stampOf, writeMakingDirs } from "../team/files";
+import type { TeamPaths } from "../team/paths";
+import type { Team } from "../team/team";
+import { type Flaw, fileKey, type Item } from "./pickup";
+
+export const FLAWS: Record<Flaw, string> = {
+  link: "It is a link, and links are never followed. Write a plain file.",
+  folder: "It is a folder. Write each message as one file, directly in the outbox.",
+  special: "It is a FIFO, socket or device. Write a plain file.",
+  shared: "It is a hard link. Write a copy instead.",
+  huge: "It is over the limits: 16 KiB of header, 4 MiB of body, 32 MiB of attachments. Send its path instead.",
+  unreadable: "Its permissions don't let the writer read it.",
+};
+
+const RECEIPT_LIFE_MS = 60_000;
+
+function suffixOf(item: Item): string {
+  return fileKey(item).slice(-8);
+}
+
+function refusedCopy({ paths }: Team, item: Item): string {
+  return path.join(paths.mail, item.owner, "refused", `${suffixOf(item)}--${attachmentName(item.name)}`);
+}
+
+/** Where a refused file ends up, in words. What can't be copied stays, under a name that is ignored. */
+export function fateOf(team: Team, item: Item): string {
+  if (!item.flaw) return `A copy is at ${refusedCopy(team, item)}`;
+  return `It is still in your outbox, renamed to end in .${suffixOf(item)}.refused`;
+}
+
+export function writeReceipt(paths: TeamPaths, member: string, id: string, receipt: Receipt): void {
+  writeMakingDirs(receiptPath(paths, member, id), JSON.stringify(receipt));
+}
+
+export function keepRefused(team: Team, item: Item): void {
+  if (!item.flaw) writeMakingDirs(refusedCopy(team, item), item.bytes, { mode: 0o444, durable: true });
+}
+
+export function clearAway(item: Item): void {
+  const stats = lstatIfExists(item.file);
+  if (stats && item.flaw) {
+    // Leaves room for the ending within the longest name that a file may have.
+    const stem = item.file.subarray(0, item.file.lastIndexOf("/") + 200);
+    fs.renameSync(item.file, Buffer.concat([stem, Buffer.from(`.${suffixOf(item)}.refused`)]));
+  }
+  // A file that has changed since it was read is a new message.
+  else if (stampOf(stats) === stampOf(item.stats)) removeFile(item.file);
+}
+
+/** Clients remove their receipts, except inside a sandbox. */
+export function sweepReceipts(paths: TeamPaths): void {
+  for (const member of listIfExists(paths.receipts)) {
+    for (const name of listIfExists(path.join(paths.receipts, member))) {
+      const file = path.join(paths.receipts, member, name);
+      if (Date.now() - (lstatIfExists(file)?.mtimeMs ?? 0) > RECEIPT_LIFE_MS) removeFile(file);
+    }
+  }
+}
