@@ -14,15 +14,13 @@ import { oneLine } from "../team/text";
 import { RULES } from "./features";
 import type { Recorder } from "./ledger";
 import { fileKey, type Item } from "./pickup";
-import { FLAWS, fateOf } from "./settle";
+import { FLAWS, keepRefused } from "./settle";
 import { isStateError } from "./state";
 
 export interface Outcome {
   item: Item;
   /** For a client that is waiting. */
   receipt?: { id: string; content: Receipt };
-  /** Refused with nobody waiting, so the file must be kept for its owner. */
-  setAside?: true;
 }
 
 /** The id under which a client awaits this file's receipt, if one does. */
@@ -78,7 +76,7 @@ function attempt<T>(work: () => T): T | AipassError {
 
 export function handle(context: Context, item: Item, record: Recorder): Outcome {
   const id = awaitedId(item);
-  if (!id && eventsOfRequest(context.db, fileKey(item))[0]?.type === refusedEvent.type) return { item, setAside: true };
+  if (!id && eventsOfRequest(context.db, fileKey(item))[0]?.type === refusedEvent.type) return { item };
 
   const decided = attempt(() => decide(context, item));
   const answer = decided instanceof AipassError ? decided : attempt(decided(record));
@@ -87,7 +85,7 @@ export function handle(context: Context, item: Item, record: Recorder): Outcome 
   if (id && !item.flaw)
     return { item, receipt: { id, content: { ok: false, code: answer.code, message: answer.message } } };
 
-  const drafts = refusalDrafts(context, item.owner, item.name, answer.message, fateOf(context.team, item));
+  const drafts = refusalDrafts(context, item.owner, item.name, answer.message, keepRefused(context.team, item));
   record(drafts, { key: fileKey(item), digest: "" });
-  return { item, setAside: true };
+  return { item };
 }

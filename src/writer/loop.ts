@@ -11,7 +11,7 @@ import type { Ledger } from "./ledger";
 import { type Haul, Pickup } from "./pickup";
 import type { Pulse } from "./pulse";
 import { Roster } from "./roster";
-import { clearAway, keepRefused, writeReceipt } from "./settle";
+import { clearAway, writeReceipt } from "./settle";
 import { isDamage } from "./state";
 
 const RETRY_MS = 1000;
@@ -157,9 +157,8 @@ export class Loop {
     }
   }
 
-  private settle(team: Team, { item, receipt, setAside }: Outcome): void {
+  private settle(team: Team, { item, receipt }: Outcome): void {
     if (receipt) writeReceipt(team.paths, item.owner, receipt.id, receipt.content);
-    if (setAside) keepRefused(team, item);
     try {
       clearAway(item);
     } catch {

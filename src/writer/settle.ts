@@ -1,4 +1,4 @@
-// What follows the commit: the receipt, then clearing the file out of the outbox.
+// What becomes of an outbox file that has been decided: its receipt, its copy if refused, and its removal.
 import fs from "node:fs";
 import path from "node:path";
 import { attachmentName } from "../message/format";
@@ -23,22 +23,16 @@ function suffixOf(item: Item): string {
   return fileKey(item).slice(-8);
 }
 
-function refusedCopy({ paths }: Team, item: Item): string {
-  return path.join(paths.mail, item.owner, "refused", `${suffixOf(item)}--${attachmentName(item.name)}`);
-}
-
-/** Where a refused file ends up, in words. What can't be copied stays, under a name that is ignored. */
-export function fateOf(team: Team, item: Item): string {
-  if (!item.flaw) return `A copy is at ${refusedCopy(team, item)}`;
-  return `It is still in your outbox, renamed to end in .${suffixOf(item)}.refused`;
+/** Keeps a refused file for its owner, and says where. What can't be copied stays, under a name that is ignored. */
+export function keepRefused({ paths }: Team, item: Item): string {
+  if (item.flaw) return `It is still in your outbox, renamed to end in .${suffixOf(item)}.refused`;
+  const copy = path.join(paths.mail, item.owner, "refused", `${suffixOf(item)}--${attachmentName(item.name)}`);
+  writeMakingDirs(copy, item.bytes, { mode: 0o444, durable: true });
+  return `A copy is at ${copy}`;
 }
 
 export function writeReceipt(paths: TeamPaths, member: string, id: string, receipt: Receipt): void {
   writeMakingDirs(receiptPath(paths, member, id), JSON.stringify(receipt));
-}
-
-export function keepRefused(team: Team, item: Item): void {
-  if (!item.flaw) writeMakingDirs(refusedCopy(team, item), item.bytes, { mode: 0o444, durable: true });
 }
 
 export function clearAway(item: Item): void {
