@@ -22,11 +22,17 @@ const AgentSchema = v.strictObject({
   runtime: about("What runs it. Default: command if it has one, else claude", v.optional(v.picklist(RUNTIMES))),
   command: about("The shell line that runs it, for the runtime `command`", v.optional(text)),
   trust: about("What an unattended run may do", v.optional(v.picklist(TRUSTS), "sandbox")),
+  sandbox: about("Whether its interactive sessions get the OS sandbox too", v.optional(v.boolean(), false)),
+  domains: about("The domains that its sandboxed commands may reach", list),
   writes: about("Further paths or globs that it may write, from the team root", list),
 });
 
 const LimitsSchema = v.strictObject({
   mailPerMinute: about("Messages a minute from one sender; 0 for no limit", v.optional(whole, 1000)),
+});
+
+const GuardSchema = v.strictObject({
+  strict: about("Refuse a write whose target can't be known", v.optional(v.boolean(), false)),
 });
 
 export const ConfigSchema = v.strictObject({
@@ -39,6 +45,7 @@ export const ConfigSchema = v.strictObject({
     "Names of the environment variables that the writer and its runs get",
     v.optional(v.array(v.pipe(v.string(), v.regex(/^[A-Za-z_]\w*$/, "must be the name of a variable"))), []),
   ),
+  guard: v.optional(GuardSchema, {}),
   limits: v.optional(LimitsSchema, {}),
 });
 
