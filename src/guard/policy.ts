@@ -1,37 +1,48 @@
-// Who may touch what. Pure: the facts are gathered beforehand.
+// Who may touch what. It trusts the touches to be resolved, and asks the disk only whether a file is there.
+import fs from "node:fs";
 import path from "node:path";
-import { within } from "../team/files";
+import { ancestors, within } from "../team/files";
 import { OPERATOR } from "../team/names";
-import { type Agent, ownerOf, type Team } from "../team/team";
-import type { Touch } from "./touch";
+import { ownerOf } from "../team/team";
+import type { Setting } from "./setting";
+import { isKnown, type OtherAction, type Touch, UNKNOWN } from "./touch";
 
-export interface Facts {
-  team: Team;
-  agent: Agent;
+export interface Facts extends Setting {
   /** The system's temporary folders and the runtimes' scratch places. */
-  scratch: string[];
+  scratch: () => string[];
 }
 
 export interface Objection {
-  why: "keys" | "mail" | "team" | "authority" | "git" | "theirs" | "outside";
+  why: "keys" | "mail" | "team" | "authority" | "git" | "theirs" | "outside" | "unknown" | Exclude<OtherAction, "run">;
   /** Who to write to. */
   owner: string;
+  /** The touch's target, or the thing inside it that is objected to. */
+  target: string;
 }
 
-/** At the top of an agent's directory, these set what it may do. Lower case: some file systems ignore case. */
-const AUTHORITY = [
-  "agents.md",
-  "agents.override.md",
-  "claude.md",
-  "claude.local.md",
+/** An objection, or the ground on which a touch passes. */
+export type Ruling = Objection | "read" | "own" | "granted" | "scratch" | "unknown";
+
+/** At the top of an agent's directory, these set what it may do. */
+export const AUTHORITY: string[] = [
+  "AGENTS.md",
+  "AGENTS.override.md",
+  "CLAUDE.md",
+  "CLAUDE.local.md",
   ".mcp.json",
   ".claude",
   ".codex",
   ".pi",
 ];
 const OWN_IN_AIPASS = ["memory", "outbox"];
-const DEVICES = /^\/dev\/(null|stdout|stderr|tty|fd\/\d+)$/;
 
+export function isDevice(target: string): boolean {
+  return /^\/(dev\/(null|zero|stdin|stdout|stderr|tty|fd\/\d+|(tcp|udp)\/[\w.:-]+\/\w+)|proc\/self\/fd\/\d+)$/.test(
+    target,
+  );
+}
+
+/** In lower case, since some file systems ignore case. */
 function steps(from: string, target: string): string[] {
   return path.relative(from, target).toLowerCase().split(path.sep);
 }
@@ -60,30 +71,86 @@ function setsGit(target: string): boolean {
   );
 }
 
-export function objectionTo({ team, agent, scratch }: Facts, { access, path: target }: Touch): Objection | undefined {
-  const operator = (why: Objection["why"]): Objection => ({ why, owner: OPERATOR });
-  if (within(team.paths.keys.toLowerCase(), target.toLowerCase())) return operator("keys");
-  if (access === "read" || DEVICES.test(target)) return undefined;
+function inSomeTeam(target: string): boolean {
+  const marks = (dir: string): string[] => ["audit", "team-root"].map((name) => path.join(dir, ".aipass", name));
+  return ancestors(path.dirname(target)).some((dir) => marks(dir).some((mark) => fs.existsSync(mark)));
+}
+
+function onPath({ team, agent, grants, scratch }: Facts, action: Touch["action"], target: string): Ruling {
+  const objection = (why: Objection["why"], owner = OPERATOR): Objection => ({ why, owner, target });
+  if (within(team.paths.keys.toLowerCase(), target.toLowerCase())) return objection("keys");
+  if (action === "read") return "read";
+  if (isDevice(target)) return "scratch";
 
   if (within(team.paths.home, target)) {
     const [folder, member = ""] = steps(team.paths.home, target);
-    return folder === "mail" ? { why: "mail", owner: team.agents.has(member) ? member : OPERATOR } : operator("team");
+    return folder === "mail" ? objection("mail", team.agents.has(member) ? member : OPERATOR) : objection("team");
   }
   const owner = ownerOf(team, target);
   const inside = steps(owner?.dir ?? team.root, target);
   const [first = "", second = ""] = inside;
-  const theirs: Objection = { why: "theirs", owner: owner?.name ?? OPERATOR };
   const ours = owner !== undefined || within(team.root, target);
+  const isOwn = owner?.name === agent.name;
+  const isAuthority = AUTHORITY.some((name) => name.toLowerCase() === first);
 
-  if (ours && setsGit(target)) return operator("git");
-  if (owner === agent) {
-    if (first === ".aipass") return OWN_IN_AIPASS.includes(second) ? undefined : operator("authority");
+  if (isOwn && action === "stage") return "own";
+  const dropsClone = isOwn && action === "remove" && first !== ".git" && inside.at(-1) === ".git";
+  if (ours && setsGit(target) && !dropsClone) return objection("git");
+  if (isOwn) {
+    if (first === ".aipass") return OWN_IN_AIPASS.includes(second) ? "own" : objection("authority");
     // A .aipass further down would pass for another team's root.
-    return AUTHORITY.includes(first) || inside.includes(".aipass") ? operator("authority") : undefined;
+    return isAuthority || inside.includes(".aipass") ? objection("authority") : "own";
   }
-  const granted = [...agent.writes, ...team.config.shared].some((grant) => covers(team.root, grant, target));
+  const granted =
+    grants.some((grant) => within(grant, target)) ||
+    [...agent.writes, ...team.config.shared].some((grant) => covers(team.root, grant, target));
   // No grant covers a .aipass, or the files that the runtimes take their orders from.
-  if (granted && !inside.includes(".aipass") && !AUTHORITY.includes(first) && !setsGit(target)) return undefined;
-  if (ours) return theirs;
-  return scratch.some((dir) => within(dir, target)) && !inside.includes(".aipass") ? undefined : operator("outside");
+  if (granted && !inside.includes(".aipass") && !isAuthority && !setsGit(target)) return "granted";
+  if (ours) return objection("theirs", owner?.name);
+  return scratch().some((dir) => within(dir, target)) && !inSomeTeam(target) ? "scratch" : objection("outside");
+}
+
+/** The places where the ruling may differ from that on the folder around them. */
+function enclaves({ team }: Facts, { action, target }: Touch): string[] {
+  if (action === "read") return [team.paths.keys];
+  const dirs = [...team.agents.values()].map(({ dir }) => dir);
+  // A formatter or `git restore` on its own directory is ordinary work, so only a removal reaches these.
+  const names = action === "remove" ? [...AUTHORITY, ".aipass", ".git"] : [];
+  const files = dirs.filter((dir) => within(target, dir)).flatMap((dir) => names.map((name) => path.join(dir, name)));
+  return [...dirs, team.paths.home, ...files.filter((file) => fs.existsSync(file))];
+}
+
+/** Whether the first unknown step could be one on the way to where the agent may write, as in `../$NAME/src`. */
+function mayLeadHome({ agent, scratch }: Facts, folder: string, rest: string): boolean {
+  if (rest === UNKNOWN) return false;
+  const pieces = (rest.toLowerCase().split("/")[0] ?? "").split(UNKNOWN);
+  return [agent.dir, ...scratch()].some((dir) => {
+    const [step = ""] = steps(folder, dir);
+    return within(folder, dir) && step.startsWith(pieces[0] ?? "") && step.endsWith(pieces.at(-1) ?? "");
+  });
+}
+
+function onUnknown(facts: Facts, { action, target }: Touch): Ruling {
+  const cut = target.lastIndexOf("/", target.indexOf(UNKNOWN)) + 1;
+  if (cut) {
+    const ruling = onPath(facts, action, target);
+    if (typeof ruling === "string") return ruling;
+    if (!mayLeadHome(facts, path.resolve(target.slice(0, cut)), target.slice(cut))) return ruling;
+  }
+  const refused = facts.team.config.guard.strict && (action === "write" || action === "remove");
+  return refused ? { why: "unknown", owner: OPERATOR, target } : "unknown";
+}
+
+export function rulingOn(facts: Facts, touch: Touch): Ruling {
+  const { action, target } = touch;
+  if (action === "run") return "unknown";
+  if (action === "message") return { why: action, owner: target, target: touch.command };
+  if (action === "impersonate" || action === "operate" || action === "leave") {
+    return { why: action, owner: OPERATOR, target };
+  }
+  if (!isKnown(target)) return onUnknown(facts, touch);
+  const ruling = onPath(facts, action, target);
+  if (typeof ruling !== "string" || !(touch.deep || action === "remove")) return ruling;
+  const inner = enclaves(facts, touch).filter((it) => within(target, it));
+  return inner.map((it) => onPath(facts, action, it)).find((it) => typeof it !== "string") ?? ruling;
 }

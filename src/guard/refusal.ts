@@ -1,20 +1,48 @@
+// What the guard says.
+import path from "node:path";
 import { teamPath } from "../team/team";
 import { oneLine } from "../team/text";
-import type { Facts, Objection } from "./policy";
-import type { Touch } from "./touch";
+import type { Facts, Objection, Ruling } from "./policy";
+import { type Touch, UNKNOWN } from "./touch";
 
-/** Says why, names the owner, and gives the command that mails them. */
-export function refusalText({ team, agent }: Facts, touch: Touch, { why, owner }: Objection): string {
-  const target = oneLine(teamPath(team.root, touch.path), 300);
-  const home = oneLine(teamPath(team.root, agent.dir), 300);
-  const reason = {
+/** A path from the team's root, with `…` for what is unknown. */
+export function shown({ team }: Facts, target: string): string {
+  const text = target.replaceAll(UNKNOWN, "…");
+  return oneLine(path.isAbsolute(text) ? teamPath(team.root, text) : text, 300);
+}
+
+export function reasonFor(facts: Facts, ruling: Ruling): string {
+  if (typeof ruling === "string") {
+    return {
+      read: "anything but the keys may be read",
+      own: "its own",
+      granted: "granted",
+      scratch: "a scratch place",
+      unknown: "what it touches can't be known from the call",
+    }[ruling];
+  }
+  const { why, owner } = ruling;
+  const target = ruling.target === facts.team.root ? "The team's root" : shown(facts, ruling.target);
+  const [you, home] = [`@${facts.agent.name}`, shown(facts, facts.agent.dir)];
+  return {
     keys: `${target} holds the team's signing keys, which only the writer reads.`,
     mail: `${target} is in a maildir, which only the writer changes. For your own mail use aipass view, reply or close.`,
     team: `${target} is the team's own, and belongs to @${owner}.`,
     authority: `${target} sets what an agent may do, so only @${owner} changes it.`,
     git: `${target} sets what git runs, so only @${owner} changes it.`,
-    theirs: `${target} belongs to @${owner}. You are @${agent.name}, and write only in ${home}.`,
+    theirs: `${target} belongs to @${owner}. You are ${you}, and write only in ${home}.`,
     outside: `${target} is outside your directory, ${home}, and is for @${owner} to change.`,
+    unknown: `The guard can't tell what this writes, and @${owner} has set guard.strict. Spell the path out.`,
+    impersonate: `You are ${you}, and speak only as yourself. ${target} would change that.`,
+    operate: `${target} is a command for @${owner}, not for an agent.`,
+    message: `${target} goes round the team's mail, so @${owner} may never see it and nothing records it.`,
+    leave: `${target} would move this session out of your directory, ${home}. @${owner} can give you a worktree.`,
   }[why];
-  return `Refused: ${reason}\nSend mail instead: aipass email @${owner} "SUBJECT" "what you need, where, and why"`;
+}
+
+/** Says why, names the owner, and gives the command that mails them. */
+export function refusalText(facts: Facts, { command, advice }: Touch, objection: Objection): string {
+  const mail = `aipass email @${objection.owner} "SUBJECT" "what you need, where, and why"`;
+  const next = advice ? `${shown(facts, command)} ${advice}\nOr send mail` : "Send mail instead";
+  return `Refused: ${reasonFor(facts, objection)}\n${next}: ${mail}`;
 }

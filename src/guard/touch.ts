@@ -1,10 +1,25 @@
-/** Something that a tool call does to the file system. */
+/** Stands for text that can't be known, such as an unset variable. No real path or argument holds a NUL. */
+export const UNKNOWN = "\0";
+
+export function isKnown(text: string): boolean {
+  return !text.includes(UNKNOWN);
+}
+
+export type PathAction = "read" | "write" | "remove" | "stage";
+/** `run` is code that the guard can't see into. The others are refused whatever their target. */
+export type OtherAction = "run" | "impersonate" | "operate" | "message" | "leave";
+
+/** Something that a tool call does. */
 export interface Touch {
-  access: "read" | "write";
-  /** Absolute, with links resolved as the call would resolve them. */
-  path: string;
-  /** Also all that lies below it, as when a folder is removed, moved or copied. */
+  action: PathAction | OtherAction;
+  /** For a `PathAction`, absolute, with links resolved as the call would resolve them. May hold `UNKNOWN`. */
+  target: string;
+  /** The program or tool that does it. */
+  command: string;
+  /** Also what lies below it, as when a folder is copied or formatted. A removal always is. */
   deep?: boolean;
+  /** Another way to do it, should this one be refused. */
+  advice?: string;
 }
 
 export interface ToolCall {
