@@ -1,18 +1,29 @@
 import { defineConfig } from "vitest/config";
 
-const shared = {
-  globalSetup: "tests/support/setup.ts",
-  testTimeout: 90_000,
-  hookTimeout: 180_000,
-  expect: { poll: { timeout: 20_000, interval: 50 } },
-};
+const patience = { testTimeout: 90_000, hookTimeout: 180_000, expect: { poll: { timeout: 30_000, interval: 50 } } };
+const setup = "tests/support/setup.ts";
 
 export default defineConfig({
   test: {
     maxWorkers: 3,
     projects: [
-      { test: { name: "unit", include: ["tests/**/*.test.ts"], exclude: ["tests/e2e/**"], ...shared } },
-      { test: { name: "e2e", include: ["tests/e2e/*.test.ts"], ...shared } },
+      {
+        test: {
+          name: "unit",
+          include: ["tests/**/*.test.ts"],
+          exclude: ["tests/e2e/**"],
+          globalSetup: setup,
+          ...patience,
+        },
+      },
+      {
+        test: {
+          name: "e2e",
+          include: ["tests/e2e/*.test.ts"],
+          globalSetup: [setup, "tests/support/fetch-clients.ts"],
+          ...patience,
+        },
+      },
     ],
   },
 });

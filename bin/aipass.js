@@ -1,13 +1,20 @@
 #!/usr/bin/env node
 const args = process.argv.slice(2);
+const [verb, ...rest] = args;
 
-if (args[0] === "guard" && !args.includes("--help") && !args.includes("-h")) {
+// Hooks run on every tool call, so they load nothing of the command line.
+if (verb === "hook") {
+  require("../dist/hook.js").main(rest);
+} else if (verb === "guard" && rest[0] !== "explain" && !rest.includes("--help") && !rest.includes("-h")) {
   // Runtimes let a call through on any exit but 2, so even a broken install must end that way.
   try {
-    require("../dist/guard.js").main(args.slice(1));
+    require("../dist/guard.js").main(rest);
   } catch (error) {
-    process.stderr.write(`The aipass guard can't run (${error.message.split("\n")[0]}). Reinstall aipass-mail.\n`);
-    process.exitCode = 2;
+    const cause = error.message.split("\n")[0];
+    process.stderr.write(
+      `The aipass guard can't run (${cause}). Operator: reinstall aipass-mail and run aipass init.\n`,
+    );
+    process.exitCode = rest.includes("--fail-open") ? 0 : 2;
   }
 } else {
   require("../dist/cli.js").main(args);

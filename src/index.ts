@@ -1,15 +1,20 @@
+/// <reference types="node" preserve="true" />
+
 import { addAgent, removeAgent, setAgent, setSetting } from "./client/agents";
+import { allow } from "./client/allow";
 import { type Caller, callerAt, operatorAt, type Place, teamAt } from "./client/caller";
 import { startWriter, stopWriter } from "./client/control";
-import { type Initialised, type InitOptions, init } from "./client/init";
+import { type Diagnosis, doctor } from "./client/doctor";
+import { acceptPending, type Initialised, type InitOptions, init, uninstall } from "./client/init";
 import * as reading from "./client/reading";
 import * as sending from "./client/sending";
-import { acceptPending, getSetting } from "./client/settings";
+import { getSetting } from "./client/settings";
 import { type Contact, contacts, type Identity, type Status, status, whoami } from "./client/status";
 import type { LogEntry } from "./events/log";
 import type { Entry, Message, SentEntry } from "./message/entry";
 import type { Change } from "./team/changes";
 import type { AgentSettings } from "./team/config";
+import type { Grant } from "./team/grants";
 import type { Agent } from "./team/team";
 
 export type { Closed, InboxOptions, WaitOptions } from "./client/reading";
@@ -37,6 +42,9 @@ export interface Team {
   thread(id: string): Promise<Message[]>;
   wait(options?: reading.WaitOptions): Promise<Message>;
   log(options?: { limit?: number }): Promise<LogEntry[]>;
+  allow(agent: string, path: string, options?: { seconds?: number }): Promise<Grant>;
+  doctor(options?: { fix?: boolean }): Promise<Diagnosis>;
+  uninstall(): Promise<{ files: string[] }>;
   agent: {
     add(name: string, settings?: AgentSettings): Promise<Agent>;
     list(): Promise<Agent[]>;
@@ -81,6 +89,9 @@ export function openTeam(options: string | OpenOptions = {}): Team {
     thread: async (id) => reading.thread(me(), id),
     wait: async (query = {}) => reading.wait(me(), query),
     log: async (query) => reading.log(me(), query?.limit),
+    allow: async (agent, path, options) => allow(operator(), agent, path, options?.seconds),
+    doctor: async (options) => doctor(place, options?.fix ?? false),
+    uninstall: async () => uninstall(operator()),
     agent: {
       add: async (name, settings = {}) => addAgent(operator(), name, settings),
       list: async () => [...teamAt(place).agents.values()],

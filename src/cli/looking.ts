@@ -12,9 +12,11 @@ export function dirText(root: string, dir: string): string {
   return oneLine(teamPath(root, dir), 300);
 }
 
-function statusText({ team, root, writer, agents, operator, problems }: Status): string {
-  const rows = [...agents, { ...operator, name: OPERATOR, dir: root }].map(({ name, dir, unread, open, queued }) => [
+function statusText({ team, root, writer, agents, operator, grants, problems }: Status): string {
+  const human = { ...operator, name: OPERATOR, dir: root, state: "" };
+  const rows = [...agents, human].map(({ name, dir, state, unread, open, queued }) => [
     name,
+    state === "waiting" ? "waiting for permission" : state,
     ...[unread, open, queued].map(String),
     dirText(root, dir),
   ]);
@@ -22,7 +24,8 @@ function statusText({ team, root, writer, agents, operator, problems }: Status):
     `Team ${team} in ${printable(root)}`,
     writer ? `Writer running (pid ${writer.pid})` : "Writer stopped; the next command that needs it starts it",
     "",
-    headed(["NAME", "UNREAD", "OPEN", "QUEUED", "DIRECTORY"], rows),
+    headed(["NAME", "STATE", "UNREAD", "OPEN", "QUEUED", "DIRECTORY"], rows),
+    ...grants.map(({ agent, path, until }) => `${agent} may write ${oneLine(path, 300)} until ${until}`),
     ...problems.map((problem, i) => `${i ? "" : "\n"}${yellow(`Problem: ${printable(problem)}`)}`),
   ].join("\n");
 }
@@ -46,10 +49,13 @@ export function lookingCommands(program: Command): void {
     return { json: list, text: table(rows) };
   });
 
-  action(verb(program, "status", "show the writer, the mailboxes and any problem; starts nothing", "status"), () => {
-    const now = status(teamAt(here()));
-    return { json: now, text: statusText(now) };
-  });
+  action(
+    verb(program, "status", "show who is working, the mailboxes and any problem; starts nothing", "status"),
+    () => {
+      const now = status(teamAt(here()));
+      return { json: now, text: statusText(now) };
+    },
+  );
 
   action<{ limit: number }>(
     verb(program, "log", "list the audit's events, newest first", "log --limit 50").option(

@@ -1,8 +1,8 @@
 import { Command, CommanderError } from "commander";
-
 import { AipassError, type ErrorCode, messageOf } from "../team/errors";
 import { printable, safeJson } from "../team/text";
-import { shield, verb } from "./command";
+import { shield } from "./command";
+import { guardingCommands } from "./guarding";
 import { lookingCommands } from "./looking";
 import { mailCommands } from "./mail";
 import { operatorCommands } from "./operator";
@@ -29,16 +29,7 @@ export function buildProgram(): Command {
   mailCommands(program);
   lookingCommands(program);
   operatorCommands(program);
-  // The bin runs the guard without loading any of this; it is here for its help.
-  verb(
-    program,
-    "guard",
-    "judge the tool call on standard input; exit 2 refuses it",
-    "guard --agent api --team . < call.json",
-  )
-    .requiredOption("--agent <name>", "the agent that makes the call")
-    .requiredOption("--team <root>", "the team's root")
-    .option("--json", "also print the verdict as JSON");
+  guardingCommands(program);
   return program;
 }
 

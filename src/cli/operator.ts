@@ -3,8 +3,8 @@ import { type Command, Option } from "commander";
 import { addAgent, removeAgent, setAgent, setSetting } from "../client/agents";
 import { type Caller, callerAt, here, operatorAt, teamAt } from "../client/caller";
 import { startWriter, stopWriter } from "../client/control";
-import { type Initialised, type InitOptions, init } from "../client/init";
-import { acceptPending, getSetting, typedValue } from "../client/settings";
+import { acceptPending, type Initialised, type InitOptions, init } from "../client/init";
+import { getSetting, typedValue } from "../client/settings";
 import { describeChange } from "../team/changes";
 import { type AgentSettings, RUNTIMES, TRUSTS } from "../team/config";
 import { fail } from "../team/errors";
@@ -36,6 +36,8 @@ function agentFlags(command: Command): Command {
     .addOption(new Option("--runtime <runtime>", "what runs it; none for a script (default: claude)").choices(RUNTIMES))
     .option("--command <line>", "run it with this shell line instead")
     .addOption(new Option("--trust <trust>", "what an unattended run may do (default: sandbox)").choices(TRUSTS))
+    .option("--sandbox", "its interactive sessions get the OS sandbox too")
+    .option("--domains <domain>", "a domain that its sandboxed commands may reach; may be repeated", repeated)
     .option("--writes <path>", "a further path or glob that it may write; may be repeated", repeated);
 }
 
@@ -79,10 +81,9 @@ function agentCommands(program: Command): void {
   });
 
   action<AgentSettings>(
-    agentFlags(verb(agent, "set <name>", "change an agent's settings", "agent set web --writes tests/web")).option(
-      "--no-manager",
-      "it is no longer a manager",
-    ),
+    agentFlags(verb(agent, "set <name>", "change an agent's settings", "agent set web --writes tests/web"))
+      .option("--no-manager", "it is no longer a manager")
+      .option("--no-sandbox", "its interactive sessions get no sandbox"),
     async ([name = ""], settings) => {
       const changed = await setAgent(operator(), name, settings);
       return { json: changed, text: `Changed @${changed.name}.` };

@@ -1,17 +1,21 @@
 import fs from "node:fs";
 import path from "node:path";
+import { prepareConfinement } from "../runtimes/confinement";
+import { checkWirable, installHooks, removeHooks } from "../runtimes/wiring";
 import type { Change } from "../team/changes";
 import type { AgentSettings } from "../team/config";
 import { refuse } from "../team/errors";
 import { lstatIfExists, readIfExists, realPath, removeFile, within, writeAtomic, writeIfAbsent } from "../team/files";
-import { PACKAGE_DIR } from "../team/install";
-import { makeOutbox } from "../team/layout";
+import { PACKAGE_DIR, requireSetUp } from "../team/install";
+import { makeOutbox, removeOutbox } from "../team/layout";
 import { NAME, NAME_RULE, normalName } from "../team/names";
 import { agentFile, teamPaths } from "../team/paths";
-import { type Agent, agentNamed, type Team, teamPath } from "../team/team";
+import { sleep } from "../team/process";
+import { type Agent, agentNamed, outboxOf, type Team, teamPath } from "../team/team";
 import { oneLine } from "../team/text";
 import type { Caller } from "./caller";
 import { ping } from "./link";
+import { waitingIn } from "./reading";
 import { editTeam, getSetting, settingKey } from "./settings";
 
 function identityFor({ name, role }: Agent): string {
@@ -24,8 +28,7 @@ function pointedRoot(dir: string): string | undefined {
   return readIfExists(agentFile(dir, "team-root"))?.toString().trim();
 }
 
-/** Makes what an agent's directory lacks. It never overwrites a file, but keeps `team-root` true. */
-export function furnish(team: Team, agent: Agent): void {
+function checkFurnishable(team: Team, agent: Agent): void {
   const { dir } = agent;
   if (realPath(agentFile(dir, "outbox")) !== agentFile(dir, "outbox")) {
     refuse(
@@ -35,27 +38,45 @@ export function furnish(team: Team, agent: Agent): void {
   if (lstatIfExists(dir)?.isDirectory() === false) refuse(`${dir} is a file. Give ${agent.name} a folder.`);
   const other = [dir, pointedRoot(dir)].find((it) => it && it !== team.root && fs.existsSync(teamPaths(it).local));
   if (other) refuse(`${dir} belongs to the team in ${other}. Give ${agent.name} another folder.`);
+  checkWirable({ team, agent, install: requireSetUp(team.paths) });
+}
+
+/** Makes what an agent's directory lacks, hooks included. It never overwrites a file, but keeps `team-root` true. */
+export function furnish(team: Team, agent: Agent): void {
+  checkFurnishable(team, agent);
+  const { dir } = agent;
+  const seat = { team, agent, install: requireSetUp(team.paths) };
   makeOutbox(dir);
   fs.mkdirSync(agentFile(dir, "memory"), { recursive: true });
   writeIfAbsent(agentFile(dir, "identity.md"), identityFor(agent));
   if (!within(team.root, dir)) writeAtomic(agentFile(dir, "team-root"), `${team.root}\n`);
   else if (pointedRoot(dir)) removeFile(agentFile(dir, "team-root"));
+  if (agent.sandbox) prepareConfinement(seat);
+  installHooks(seat);
 }
 
 /** Takes out what ties a directory to the team. The identity and memory are the user's, and stay. */
-function release(team: Team, { dir }: Agent): void {
+function release(team: Team, { name, dir }: Agent): void {
+  removeHooks(team, name);
   if (pointedRoot(dir) === team.root) removeFile(agentFile(dir, "team-root"));
+  removeOutbox(dir);
 }
 
 /** Edits team.json, and keeps the agents' directories in step with it. */
 function editAgents(operator: Caller, plan: (team: Team) => Change[]): Promise<Team> {
   return editTeam(operator, plan, (after, before) => {
-    for (const agent of after.agents.values()) {
-      if (JSON.stringify(agent) !== JSON.stringify(before.agents.get(agent.name))) furnish(after, agent);
+    const agents = [...after.agents.values()];
+    const changed = agents.filter((agent) => JSON.stringify(agent) !== JSON.stringify(before.agents.get(agent.name)));
+    const gone = [...before.agents.values()].filter(({ name, dir }) => after.agents.get(name)?.dir !== dir);
+    for (const agent of changed) {
+      checkFurnishable(after, agent);
+      if (before.agents.get(agent.name)?.dir !== agent.dir && waitingIn(after, agent.name).length) {
+        refuse(`${outboxOf(after, agent.name)} holds mail that ${agent.name} didn't write. Move it away first.`);
+      }
     }
-    for (const agent of before.agents.values()) {
-      if (after.agents.get(agent.name)?.dir !== agent.dir) release(before, agent);
-    }
+    for (const agent of gone) release(before, agent);
+    // What a sandbox allows depends on the other agents and on `shared`.
+    for (const agent of agents) if (changed.includes(agent) || agent.sandbox) furnish(after, agent);
   });
 }
 
@@ -88,13 +109,23 @@ function withoutUnset(settings: AgentSettings): AgentSettings {
   return Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));
 }
 
+/** Mail left in an outbox would be stranded, or go out later under the name of the folder's next owner. */
+async function drain(operator: Caller, { name }: Agent): Promise<void> {
+  await ping(operator);
+  const until = performance.now() + 8000;
+  while (waitingIn(operator.team, name).length) {
+    if (performance.now() > until)
+      refuse(`Mail still waits in ${outboxOf(operator.team, name)}. See \`aipass status\`.`);
+    await sleep(50);
+  }
+}
+
 export async function setAgent(operator: Caller, address: string, settings: AgentSettings): Promise<Agent> {
   const agent = agentNamed(operator.team, address);
   const value = stored(operator, settings);
   if (!Object.keys(value).length) refuse("Nothing to change. Give a setting, such as --role.");
   checkCommand({ command: agent.command, ...value });
-  // Mail that waits in the old outbox is taken first.
-  if (value.dir) await ping(operator);
+  if (value.dir) await drain(operator, agent);
   const changes = Object.entries(value).map(([key, it]): Change => ({ key: ["agents", agent.name, key], value: it }));
   if (value.runtime && value.runtime !== "command") changes.push({ key: ["agents", agent.name, "command"] });
   return agentNamed(await editAgents(operator, () => changes), agent.name);
@@ -103,7 +134,7 @@ export async function setAgent(operator: Caller, address: string, settings: Agen
 /** Its mail, its history and its directory stay. */
 export async function removeAgent(operator: Caller, address: string): Promise<Agent> {
   const agent = agentNamed(operator.team, address);
-  await ping(operator);
+  await drain(operator, agent);
   await editAgents(operator, () => [{ key: ["agents", agent.name] }]);
   return agent;
 }

@@ -1,6 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { createAudit } from "../audit/create";
+import { hookedAgents, removeHooks } from "../runtimes/wiring";
+import type { Change } from "../team/changes";
 import { type ConfigFile, formatConfig } from "../team/config";
 import { messageOf, refuse } from "../team/errors";
 import { realPath, writeIfAbsent } from "../team/files";
@@ -9,13 +11,15 @@ import { recordInstall } from "../team/install";
 import { makeHome } from "../team/layout";
 import { NAME, NAME_RULE, OPERATOR } from "../team/names";
 import { teamPaths } from "../team/paths";
-import { readTeam, teamInForce } from "../team/team";
+import { loadTeam, readTeam, type Team, teamInForce } from "../team/team";
 import { oneLine } from "../team/text";
 import { furnish, setSetting } from "./agents";
-import { type Place, requireOperator } from "./caller";
+import { type Caller, type Place, requireOperator } from "./caller";
 import { stopWriter } from "./control";
 import { ping } from "./link";
-import { status } from "./status";
+import { accept } from "./settings";
+import { pendingChanges, status } from "./status";
+import { workspacePaths } from "./workspace";
 
 export interface InitOptions {
   /** The folder's name unless given. */
@@ -42,6 +46,26 @@ function nameFor(root: string): string {
   return words?.join("-").slice(0, 64).replace(/-$/, "") ?? "team";
 }
 
+/** Returns what went wrong; one agent's trouble stops no other's. */
+function furnishAll(team: Team): string[] {
+  for (const gone of hookedAgents(team)) if (!team.agents.has(gone)) removeHooks(team, gone);
+  return [...team.agents.values()].flatMap((agent) => {
+    try {
+      furnish(team, agent);
+      return [];
+    } catch (error) {
+      return messageOf(error);
+    }
+  });
+}
+
+export async function acceptPending(operator: Caller): Promise<Change[]> {
+  const changes = pendingChanges(readTeam(operator.team.root));
+  await accept(operator, changes);
+  if (changes.length) furnishAll(loadTeam(operator.team.root));
+  return changes;
+}
+
 /** Makes a team, or whatever an existing one lacks. Safe to repeat. */
 export async function init(place: Place, options: InitOptions): Promise<Initialised> {
   requireOperator(place);
@@ -53,6 +77,8 @@ export async function init(place: Place, options: InitOptions): Promise<Initiali
   const paths = teamPaths(root);
   const setUp = fs.existsSync(paths.local);
   const fresh: ConfigFile = { $schema: "./team.schema.json", version: 1, name: name ?? nameFor(root), agents: {} };
+  const shared = workspacePaths(root);
+  if (shared.length) fresh.shared = shared;
   const written = writeIfAbsent(paths.config, formatConfig(teamInForce(root)?.file ?? fresh));
   const team = readTeam(root);
   const renamed = name !== undefined && name !== team.config.name;
@@ -63,17 +89,24 @@ export async function init(place: Place, options: InitOptions): Promise<Initiali
   makeHome(paths);
   await createAudit(paths.git);
   if (recordInstall(paths, place.env)) await stopWriter(team);
-  const problems: string[] = [];
-  for (const agent of team.agents.values()) {
-    try {
-      furnish(team, agent);
-    } catch (error) {
-      problems.push(messageOf(error));
-    }
-  }
   const operator = { ...place, team, name: OPERATOR };
+  await ping(operator);
+  // Setting up a clone is the operator's word for where its agents live, but not for what they may run.
+  if (!setUp)
+    await accept(
+      operator,
+      pendingChanges(team).filter(({ key }) => key[2] === "dir"),
+    );
+  const problems = furnishAll(loadTeam(root));
   await ping(operator);
   if (renamed) await setSetting(operator, "name", name);
   const outcome = setUp ? "refreshed" : written ? "created" : "cloned";
-  return { team: name ?? team.config.name, root, outcome, problems: [...problems, ...status(team).problems] };
+  return { team: name ?? team.config.name, root, outcome, problems: [...problems, ...status(loadTeam(root)).problems] };
+}
+
+/** Takes out the hooks and stops the writer. Mail, history, keys and team.json stay. */
+export async function uninstall({ team }: Caller): Promise<{ files: string[] }> {
+  const files = hookedAgents(team).flatMap((agent) => removeHooks(team, agent));
+  await stopWriter(team);
+  return { files };
 }

@@ -1,19 +1,18 @@
 // Talking to the writer: drop a request in one's own outbox, and watch for the receipt.
 import fs from "node:fs";
-import path from "node:path";
 import type * as v from "valibot";
 import type { Rule } from "../events/feature";
 import { newId } from "../message/id";
-import { encodeRequest, QUEUED, type Receipt, receiptPath } from "../message/request";
+import { QUEUED, type Receipt, receiptPath } from "../message/request";
 import { AipassError, fail, messageOf } from "../team/errors";
-import { errorCode, readJson, removeFile, writeAtomic } from "../team/files";
-import { liveHeartbeat, STALE_MS } from "../team/heartbeat";
+import { readJson, removeFile } from "../team/files";
+import { liveHeartbeat, STALE_MS, STUCK } from "../team/heartbeat";
 import { requireSetUp } from "../team/install";
-import { makeOutbox } from "../team/layout";
 import { sleep } from "../team/process";
 import { outboxOf } from "../team/team";
 import type { Caller } from "./caller";
 import { type Launch, launchWriter } from "./launch";
+import { drop, type Outgoing } from "./outbox";
 
 const PATIENCE_MS = 60_000;
 
@@ -22,29 +21,6 @@ export interface Queued {
   queued: string;
   /** Why the writer hasn't taken it. */
   reason: string;
-}
-
-export interface Outgoing {
-  type: string;
-  input: unknown;
-  parts?: Buffer[];
-}
-
-/** Puts a whole request into the caller's outbox, and returns its path. */
-export function drop({ team, name }: Pick<Caller, "team" | "name">, id: string, ending: string, out: Outgoing): string {
-  const outbox = outboxOf(team, name);
-  const bytes = encodeRequest({ id, type: out.type, input: out.input, parts: out.parts ?? [] });
-  const file = path.join(outbox, id + ending);
-  const dir = team.agents.get(name)?.dir;
-  if (dir && !fs.existsSync(dir))
-    fail(`${name}'s directory ${dir} is missing. The operator's \`aipass init\` makes it.`);
-  try {
-    if (!fs.existsSync(outbox)) dir ? makeOutbox(dir) : fs.mkdirSync(outbox, { recursive: true });
-    writeAtomic(file, bytes, { durable: ending === QUEUED });
-  } catch (error) {
-    fail(`Nothing was sent: ${name}'s outbox ${outbox} can't be written from here (${errorCode(error)}).`);
-  }
-  return file;
 }
 
 /** Returns a check to call while waiting. It starts the writer when there is none, and says when to give up, and why. */
@@ -60,8 +36,7 @@ function watchOverWriter({ team, env, name }: Caller): () => string | undefined 
       return beat?.ready === false ? "the writer is still recovering" : "the writer is slow";
     if (beat) {
       lastAlive = now;
-      const mine = (problem: string): boolean =>
-        problem.startsWith("The writer can't commit") || problem.includes(outboxOf(team, name));
+      const mine = (problem: string): boolean => problem.startsWith(STUCK) || problem.includes(outboxOf(team, name));
       return now - began > 3000 ? beat.problems.find(mine) : undefined;
     }
     if (typeof launch?.ended === "object") return `the writer can't start. ${launch.ended.failure}`;
@@ -144,9 +119,4 @@ export async function ask<R extends Rule>(caller: Caller, type: string, input: I
 /** Returns once the writer runs, has recovered and has taken up team.json. */
 export async function ping(caller: Caller): Promise<void> {
   await ask(caller, "ping", {} as never);
-}
-
-/** Leaves a request for whenever a writer next looks. Starts nothing and waits for nothing. */
-export function leave(caller: Pick<Caller, "team" | "name">, type: string, input: unknown): void {
-  drop(caller, newId(), QUEUED, { type, input });
 }

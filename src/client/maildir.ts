@@ -60,9 +60,14 @@ export function readMessage(paths: TeamPaths, listed: Listed): Message | undefin
   return read(paths, listed, Number.POSITIVE_INFINITY);
 }
 
+/** With only the start of a long body. */
+export function readPreview(paths: TeamPaths, listed: Listed): Message | undefined {
+  return read(paths, listed, MAX_HEADER + 4096);
+}
+
 /** Reads only the header. */
 export function readEntry(paths: TeamPaths, listed: Listed): Entry | undefined {
-  const message = read(paths, listed, MAX_HEADER);
+  const message = readPreview(paths, listed);
   if (!message) return undefined;
   const { body: _, ...entry } = message;
   return entry;

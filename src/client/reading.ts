@@ -1,8 +1,8 @@
 import type { LogEntry, logRule } from "../events/log";
 import type { closeRule, readRule, sentRule, threadRule } from "../mail/reading";
 import type { Entry, Message, SentEntry } from "../message/entry";
-import { idPart, shortId, theMatch } from "../message/id";
-import { outboxKind } from "../message/request";
+import { idPart, newId, shortId, theMatch } from "../message/id";
+import { outboxKind, QUEUED } from "../message/request";
 import { AipassError, fail, refuse } from "../team/errors";
 import { listIfExists } from "../team/files";
 import { liveHeartbeat } from "../team/heartbeat";
@@ -12,8 +12,9 @@ import { normalName } from "../team/names";
 import { sleep } from "../team/process";
 import { memberNamed, members, outboxOf, type Team } from "../team/team";
 import type { Caller } from "./caller";
-import { ask, leave, ping, tell } from "./link";
+import { ask, ping, tell } from "./link";
 import { listedAs, listMail, readEntry, readMessage } from "./maildir";
+import { drop } from "./outbox";
 
 export const DEFAULT_LIMIT = 20;
 /** Under the two minutes that agents' shell tools allow a command. */
@@ -78,11 +79,16 @@ export async function inbox(caller: Caller, { agent, all, limit = DEFAULT_LIMIT 
   return { member, entries: entries.reverse(), total: listed.length, unread };
 }
 
-/** Finds a message without the writer, in the caller's own maildir first. */
 export async function findLocally(caller: Caller, id: string): Promise<Entry> {
+  await catchUp(caller, caller.name);
+  return findInMaildirs(caller, id);
+}
+
+/** Finds a message without the writer, in the caller's own maildir first. */
+function findInMaildirs(caller: Caller, id: string): Entry {
   const { paths } = caller.team;
   const part = idPart(id);
-  await catchUp(caller, caller.name);
+  requireSetUp(paths);
   const search = (names: string[]): ReturnType<typeof listMail> =>
     names.flatMap((name) => listMail(paths, name).filter((listed) => listed.id.includes(part)));
   const own = search([caller.name]);
@@ -91,15 +97,23 @@ export async function findLocally(caller: Caller, id: string): Promise<Entry> {
 }
 
 /** `first`: this call is the one that marked it read. */
-async function markRead(caller: Caller, id: string): Promise<{ entry: Entry; first: boolean }> {
+type Marked = { entry: Entry; first: boolean };
+
+/** With no writer, the mark waits in the outbox, under a name by which the next look finds it. */
+function markLater({ team, name }: Caller, entry: Entry): Marked {
+  const ending = `.read-${entry.id}${QUEUED}`;
+  const unread = entry.state === "new" && listedAs(entry).member === name;
+  const first = unread && !waitingIn(team, name).some((file) => file.endsWith(ending));
+  if (first) drop({ team, name }, newId(), ending, { type: "read", input: { id: entry.id } });
+  return { entry, first };
+}
+
+async function markRead(caller: Caller, id: string): Promise<Marked> {
   try {
     return await ask<typeof readRule>(caller, "read", { id: idPart(id) });
   } catch (error) {
     if (!(error instanceof AipassError) || error.code !== "failed") throw error;
-    const entry = await findLocally(caller, id);
-    const first = entry.state === "new" && listedAs(entry).member === caller.name;
-    if (first) leave(caller, "read", { id: entry.id });
-    return { entry, first };
+    return markLater(caller, findInMaildirs(caller, id));
   }
 }
 
@@ -157,7 +171,7 @@ export async function wait(caller: Caller, { thread: id, timeout = DEFAULT_WAIT_
   let wanted: string | undefined;
   if (id !== undefined) {
     const known = reached && (await ask<typeof threadRule>(caller, "thread", { id: idPart(id) }))[0];
-    wanted = (known || (await findLocally(caller, id))).thread;
+    wanted = (known || findInMaildirs(caller, id)).thread;
   }
   const passed = new Set<string>();
   for (let round = 1; ; round++) {
@@ -165,7 +179,8 @@ export async function wait(caller: Caller, { thread: id, timeout = DEFAULT_WAIT_
       passed.add(listed.id);
       const header = readEntry(paths, listed);
       if (!header || (wanted && header.thread !== wanted)) continue;
-      const { entry, first } = await markRead(caller, listed.id);
+      const { entry, first } =
+        reached || liveHeartbeat(paths) ? await markRead(caller, listed.id) : markLater(caller, header);
       if (first) return withBody(caller, entry);
     }
     if (performance.now() >= deadline)

@@ -2,22 +2,21 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { acceptRule } from "../events/membership";
-import { type Change, gatedChanges, valueAt, withChanges } from "../team/changes";
+import { type Change, gatedChanges, valueAt, withChanges, withoutGated } from "../team/changes";
 import { formatConfig, schemaAt, unknownSetting } from "../team/config";
 import { messageOf, refuse } from "../team/errors";
 import { realPath, writeAtomic } from "../team/files";
 import { requireSetUp } from "../team/install";
-import { readTeam, type Team, teamFrom, teamInForce } from "../team/team";
+import { loadTeam, readTeam, type Team, teamFrom, teamInForce } from "../team/team";
 import type { Caller } from "./caller";
 import { stopWriter } from "./control";
 import { ask, ping } from "./link";
-import { pendingChanges } from "./status";
 
 function sentence(text: string): string {
   return /^(there|the|it) /.test(text) ? text.charAt(0).toUpperCase() + text.slice(1) : text;
 }
 
-async function accept(operator: Caller, changes: Change[]): Promise<void> {
+export async function accept(operator: Caller, changes: Change[]): Promise<void> {
   const envOf = (): string => String(teamInForce(operator.team.root)?.config.env);
   const before = envOf();
   await ask<typeof acceptRule>(operator, "accept", { changes });
@@ -43,32 +42,27 @@ export async function editTeam(
   const retries = { retries: 300, minTimeout: 20, maxTimeout: 100 };
   const release = await lock(path.join(paths.run, "team.json"), { realpath: false, retries });
   let after: Team;
-  let changes: Change[];
+  let mine: Change[];
   try {
     const before = readTeam(root);
-    changes = plan(before);
+    const changes = plan(before);
     try {
       after = teamFrom(root, withChanges(before.file, changes));
     } catch (error) {
       refuse(`${sentence(messageOf(error))} Nothing was changed.`);
     }
-    prepare?.(after, before);
+    // Only what this command sets is accepted, not what else has arrived in the file.
+    const inForce = teamInForce(root)?.file;
+    mine = gatedChanges(inForce, after.file).filter(({ key }) =>
+      changes.some((change) => change.key.every((step, i) => step === key[i])),
+    );
+    prepare?.(teamFrom(root, withoutGated(withChanges(inForce, mine), after.file)), loadTeam(root));
     writeAtomic(realPath(paths.config), formatConfig(after.file), { durable: true });
   } finally {
     await release();
   }
-  // Only what this command set is accepted, not what else has arrived in the file.
-  const mine = gatedChanges(teamInForce(root)?.file, after.file).filter(({ key }) =>
-    changes.some((change) => change.key.every((step, i) => step === key[i])),
-  );
   await accept({ ...operator, team: after }, mine);
   return after;
-}
-
-export async function acceptPending(operator: Caller): Promise<Change[]> {
-  const changes = pendingChanges(readTeam(operator.team.root));
-  await accept(operator, changes);
-  return changes;
 }
 
 /** An agent's name may hold dots too. */

@@ -1,13 +1,17 @@
 import fs from "node:fs";
 import { outboxKind } from "../message/request";
+import { runtimeOf } from "../runtimes";
+import { type Activity, activityOf, sessionsOf } from "../runtimes/presence";
+import { type HookState, hookState } from "../runtimes/wiring";
 import { type Change, describeChange, gatedChanges } from "../team/changes";
 import { messageOf } from "../team/errors";
 import { listIfExists } from "../team/files";
+import { type Grant, liveGrants } from "../team/grants";
 import { epochHolder, liveHeartbeat } from "../team/heartbeat";
-import { readInstall } from "../team/install";
+import { readInstall, recordedInstall } from "../team/install";
 import { OPERATOR } from "../team/names";
 import { liveness } from "../team/process";
-import { type Agent, members, outboxOf, type Team, teamInForce } from "../team/team";
+import { type Agent, members, outboxOf, readTeam, type Team, teamInForce } from "../team/team";
 import { oneLine } from "../team/text";
 import type { Caller } from "./caller";
 import { listMail } from "./maildir";
@@ -30,14 +34,23 @@ export interface Counts {
   queued: number;
 }
 
+export interface AgentStatus extends Agent, Counts {
+  /** `waiting`: at a permission prompt. */
+  state: Activity | "stopped";
+  /** `none`: its runtime has no hooks. `disabled`: they are there, but the runtime won't run them. */
+  hooks: HookState | "disabled";
+}
+
 export interface Status {
   team: string;
   root: string;
   writer: { pid: number; since: string } | null;
-  agents: (Agent & Counts)[];
+  agents: AgentStatus[];
   operator: Counts;
   /** Changes to team.json that wait for `aipass config accept`. */
   pending: Change[];
+  /** What `aipass allow` allows just now. */
+  grants: Grant[];
   problems: string[];
 }
 
@@ -57,7 +70,7 @@ export function whoami({ team, name }: Caller): Identity {
 }
 
 export function pendingChanges(team: Team): Change[] {
-  return gatedChanges(teamInForce(team.root)?.file, team.file);
+  return team.problem ? [] : gatedChanges(teamInForce(team.root)?.file, readTeam(team.root).file);
 }
 
 function counts(team: Team, member: string): Counts {
@@ -76,37 +89,55 @@ function strayFiles(team: Team, member: string): string[] {
   }
 }
 
-function problemsOf(team: Team, running: boolean): string[] {
+/** What is wrong with the team, apart from its hooks. */
+export function teamProblems(team: Team): string[] {
+  const beat = liveHeartbeat(team.paths);
   const problems = team.problem ? [`${team.problem} The last good team.json stays in force.`] : [];
   try {
     readInstall(team.paths);
   } catch (error) {
     problems.push(messageOf(error));
   }
-  const holder = running ? undefined : epochHolder(team.paths);
+  const holder = beat ? undefined : epochHolder(team.paths);
   if (holder && liveness(holder) === "alive") {
     problems.push(`The writer (pid ${holder.pid}) doesn't answer. \`aipass writer stop\` ends it.`);
   }
   for (const { name, dir } of team.agents.values()) {
     if (!fs.existsSync(dir)) problems.push(`${name}'s directory ${dir} is missing. \`aipass init\` makes it.`);
   }
-  return [...problems, ...members(team).flatMap((member) => strayFiles(team, member))];
+  for (const change of pendingChanges(team)) {
+    problems.push(`A change to team.json waits for \`aipass config accept\`: ${describeChange(change, 300)}`);
+  }
+  return [...problems, ...members(team).flatMap((member) => strayFiles(team, member)), ...(beat?.problems ?? [])];
+}
+
+function hooksOf(team: Team, agent: Agent): AgentStatus["hooks"] {
+  const [runtime, install] = [runtimeOf(agent), recordedInstall(team.paths)];
+  if (!runtime || !install) return runtime ? "missing" : "none";
+  const state = hookState({ team, agent, install });
+  return state === "installed" && runtime.obstacles({ team, agent, install }).length ? "disabled" : state;
 }
 
 /** Starts nothing. */
 export function status(team: Team): Status {
   const beat = liveHeartbeat(team.paths);
-  const pending = pendingChanges(team);
-  const waits = pending.map(
-    (it) => `A change to team.json waits for \`aipass config accept\`: ${describeChange(it, 300)}`,
-  );
+  const agents = [...team.agents.values()].map((agent) => ({
+    ...agent,
+    ...counts(team, agent.name),
+    state: activityOf(sessionsOf(team.paths, agent.name)),
+    hooks: hooksOf(team, agent),
+  }));
+  const unhooked = agents
+    .filter(({ hooks }) => hooks !== "installed" && hooks !== "none")
+    .map(({ name, hooks }) => `${name}'s hooks are ${hooks}. Run \`aipass doctor --fix\`.`);
   return {
     team: team.config.name,
     root: team.root,
     writer: beat ? { pid: beat.process.pid, since: beat.since } : null,
-    agents: [...team.agents.values()].map((agent) => ({ ...agent, ...counts(team, agent.name) })),
+    agents,
     operator: counts(team, OPERATOR),
-    pending,
-    problems: [...problemsOf(team, beat !== undefined), ...waits, ...(beat?.problems ?? [])],
+    pending: pendingChanges(team),
+    grants: liveGrants(team.paths),
+    problems: [...teamProblems(team), ...unhooked],
   };
 }

@@ -20,7 +20,9 @@ export interface Context {
 }
 
 /** A file that shows part of the state. */
-export interface ViewFile {
+export type ViewFile = BlobFile | { path: string; text: string };
+
+export interface BlobFile {
   path: string;
   /** Its content, in the audit. */
   blob: string;
@@ -82,7 +84,9 @@ export function checkInput<Schema extends v.GenericSchema>(schema: Schema, input
   const result = v.safeParse(schema, input, { abortEarly: true });
   if (result.success) return result.output;
   const [issue] = result.issues;
-  return refuse(`${oneLine(v.getDotPath(issue) ?? "The request")}: ${oneLine(issue.message, 200)}`);
+  return refuse(
+    `${oneLine(v.getDotPath(issue) ?? "The request")}: ${issue.expected === "never" ? "there is no such field" : oneLine(issue.message, 200)}`,
+  );
 }
 
 export const LimitSchema = v.optional(v.pipe(v.number(), v.safeInteger(), v.minValue(0)), 20);

@@ -1,41 +1,47 @@
-// The PreToolUse hook. It trusts its arguments, which the operator installed, and nothing in the environment
-// or the payload for who is calling. Whatever goes wrong is a refusal.
+// The PreToolUse hook. Whatever goes wrong is a refusal, except for tools that only read.
+
 import fs from "node:fs";
 import path from "node:path";
+import { guardSetting } from "../client/guarding";
+import { leave } from "../client/outbox";
 import { judge } from "../guard/judge";
 import type { ToolCall } from "../guard/touch";
+import { PROBE } from "../runtimes/runtime";
+import { isTree } from "../team/changes";
 import { messageOf, refuse } from "../team/errors";
-import { realPath } from "../team/files";
-import { agentNamed, loadTeam } from "../team/team";
 import { oneLine } from "../team/text";
+import { type Invocation, invocationOf, text } from "./invocation";
 
-function flag(args: string[], name: string): string {
-  const value = args.includes(name)
-    ? args[args.indexOf(name) + 1]
-    : args.find((arg) => arg.startsWith(`${name}=`))?.slice(name.length + 1);
-  return value || refuse("it needs --agent NAME and --team ROOT");
+function callOf({ agent, payload }: Invocation): ToolCall {
+  const tool = text(payload.tool_name);
+  if (!tool || !isTree(payload.tool_input)) refuse("its input has no tool_name and tool_input");
+  const cwd = text(payload.cwd) ?? "";
+  return { tool, input: payload.tool_input, cwd: path.isAbsolute(cwd) ? cwd : agent.dir };
 }
 
-function callOf(payload: string, fallbackCwd: string): ToolCall {
-  const { tool_name: tool, tool_input: input, cwd } = (JSON.parse(payload) ?? {}) as Record<string, unknown>;
-  if (typeof tool !== "string" || !tool || typeof input !== "object" || !input) {
-    refuse("its input has no tool_name and tool_input");
+function refusalOf(invocation: Invocation): string | undefined {
+  const { team, agent, payload } = invocation;
+  const call = callOf(invocation);
+  const refusal = judge(guardSetting(team, agent, process.env), call);
+  if (!refusal || payload.session_id === PROBE) return refusal?.text;
+  try {
+    const [why, owner, target] = [refusal.why, refusal.owner, refusal.target].map((it) => oneLine(it, 300));
+    leave({ team, name: agent.name }, "guard", { tool: call.tool, why, owner, target });
+  } catch {
+    // The refusal stands even if it can't be recorded.
   }
-  return {
-    tool,
-    input: input as ToolCall["input"],
-    cwd: typeof cwd === "string" && path.isAbsolute(cwd) ? cwd : fallbackCwd,
-  };
+  return refusal.text;
 }
 
 export function main(args: string[]): void {
   let refusal: string | undefined;
   try {
-    const team = loadTeam(realPath(flag(args, "--team")));
-    const agent = agentNamed(team, flag(args, "--agent"));
-    refusal = judge(team, agent, callOf(fs.readFileSync(0, "utf8"), agent.dir), process.env);
+    const invocation = invocationOf(args);
+    refusal = invocation && refusalOf(invocation);
   } catch (error) {
-    refusal = `Refused, because the aipass guard can't judge this call: ${oneLine(messageOf(error), 500)}`;
+    if (args.includes("--fail-open")) return;
+    const cause = oneLine(messageOf(error), 500).replace(/\.$/, "");
+    refusal = `Refused, because the aipass guard can't judge this call: ${cause}.\nIf the call is sound, the operator should run \`aipass doctor --fix\`.`;
   }
   if (args.includes("--json")) fs.writeSync(1, `${JSON.stringify({ allowed: !refusal, reason: refusal })}\n`);
   if (!refusal) return;

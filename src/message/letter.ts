@@ -25,17 +25,18 @@ function split(text: string): { header: string; body: string } {
   // Without fences it is read as email is: header lines, a blank line, the body.
   if (!opening && !FIELD.test(start.slice(0, 100))) refuse(`It has no header. ${SHAPE}`);
   const rest = start.slice(opening?.length ?? 0);
-  const closing = (opening ? /(?:^|\n)---[ \t]*(?:\n|$)/ : /\n(?:---)?[ \t]*\n|$/).exec(rest);
+  const closing = (opening ? /(?:^|\n)---[ \t\r]*(?:\n|$)/ : /\n(?:---)?[ \t\r]*\n|$/).exec(rest);
   if (!closing) refuse('Its header never ends. Put a line "---" between the header and the body.');
   const header = rest.slice(0, closing.index);
   checkHeaderSize(Buffer.byteLength(header));
+  if (!opening && /\n[\s#-]/.test(header)) refuse("Put a blank line between the header and the body.");
   return { header, body: rest.slice(closing.index + closing[0].length) };
 }
 
 /** Each field's raw text, with the lines that continue it. */
 function rawFields(header: string): Map<string, string> {
   const fields = new Map<string, string>();
-  const lines = header.split("\n").filter((line) => line.trim());
+  const lines = header.split(/\r?\n|\r$/).filter((line) => line.trim());
   const indent = /^[ \t]*/.exec(lines[0] ?? "")?.[0] ?? "";
   let last: string | undefined;
   for (const line of lines.map((it) => (it.startsWith(indent) ? it.slice(indent.length) : it))) {
@@ -45,7 +46,8 @@ function rawFields(header: string): Map<string, string> {
       last = name.toLowerCase().replaceAll("-", "_");
       if (fields.has(last)) refuse(`Its header has "${oneLine(name, 40)}" twice. Keep one.`);
       fields.set(last, value.trim());
-    } else if (last && /^(\s|- )/.test(line)) fields.set(last, `${fields.get(last)}\n${line}`);
+    } else if (last && (last === "to" ? /^(\s|- )/ : /^\s/).test(line))
+      fields.set(last, `${fields.get(last)}\n${line}`);
     else refuse(`The header line "${oneLine(line, 60)}" is not "name: value". ${SHAPE}`);
   }
   return fields;
@@ -53,7 +55,7 @@ function rawFields(header: string): Map<string, string> {
 
 /** Quoted and block values are YAML. Anything else, such as `Re: fix #12` or `1e3`, is the text as typed. */
 function textOf(raw: string): string {
-  if (/^(".*"|'.*'|[|>][+-]?\n.*)$/s.test(raw)) {
+  if (/^((".*"|'.*')(\s+#\s.*)?|[|>][+-]?\n.*)$/s.test(raw)) {
     try {
       const { value } = matter(`---\nvalue: ${raw}\n---\n`, YAML_ONLY).data;
       if (typeof value === "string") return /^[|>]/.test(raw) ? value.trimEnd() : value;
@@ -91,7 +93,7 @@ export function parseLetter(bytes: Buffer, owner: string): { input: Record<strin
   const value = (name: string): string | undefined => textOf(fields.get(name) ?? "") || undefined;
   const word = (name: string): string | undefined => namesOf(fields.get(name) ?? "").join(" ") || undefined;
   const from = word("from");
-  if (from && normalName(from) !== owner) {
+  if (from && normalName(from).replace(/@[\w.-]+$/, "") !== owner) {
     refuse(`It says "from: ${oneLine(from, 70)}", but lies in ${owner}'s outbox. Leave "from" out.`);
   }
   const input = {

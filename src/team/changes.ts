@@ -8,9 +8,9 @@ export interface Change {
   value?: unknown;
 }
 
-type Tree = Record<string, unknown>;
+export type Tree = Record<string, unknown>;
 
-function isTree(value: unknown): value is Tree {
+export function isTree(value: unknown): value is Tree {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
@@ -50,14 +50,16 @@ const rank = (trust: unknown): number => TRUSTS.indexOf((trust ?? "sandbox") as 
 
 const isSet: Widens = (before, after) => after !== undefined && after !== before;
 const grows: Widens = (before, after) => added(before, after).length > 0;
-const leavesRoot: Widens = (before, after) =>
-  added(before, after).some((item) => path.isAbsolute(item) || item.split(/[\\/]/).includes(".."));
+const outside = (item: string): boolean => path.isAbsolute(item) || item.split(/[\\/]/).includes("..");
+const leavesRoot: Widens = (before, after) => added(before, after).some(outside);
 
 const TEAM_GATES: Record<string, Widens> = { env: grows, shared: leavesRoot };
 const AGENT_GATES: Record<string, Widens> = {
+  dir: (before, after) => isSet(before, after) && outside(String(after)),
   command: isSet,
   trust: (before, after) => rank(after) > rank(before),
   writes: leavesRoot,
+  domains: grows,
 };
 
 /** The changes that run something or widen trust. team.json can arrive by `git pull`, so these need the operator. */
@@ -76,5 +78,7 @@ export function gatedChanges(before: ConfigFile | undefined, after: ConfigFile):
 /** `proposed`, with each gated setting kept as it is in force. */
 export function withoutGated(inForce: ConfigFile | undefined, proposed: ConfigFile): ConfigFile {
   const kept = gatedChanges(inForce, proposed).map(({ key }) => ({ key, value: valueAt(inForce, key) }));
-  return withChanges(proposed, kept);
+  // A new agent has no directory to fall back on, so it waits whole.
+  const waiting = kept.filter(({ key }) => key[2] === "dir" && !valueAt(inForce, key.slice(0, 2)));
+  return withChanges(proposed, [...kept, ...waiting.map(({ key }) => ({ key: key.slice(0, 2) }))]);
 }

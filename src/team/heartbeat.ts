@@ -1,13 +1,29 @@
 import path from "node:path";
 import { listIfExists, lstatIfExists, readJson } from "./files";
 import type { TeamPaths } from "./paths";
-import { liveness, type ProcessId } from "./process";
+import { liveness, type ProcessId, processId } from "./process";
 
 /** The writer touches its heartbeat every second. */
 export const STALE_MS = 5000;
 
+/** Starts the problem of a writer that can't get on at all. */
+export const STUCK = "The writer can't go on until this is mended:";
+
+export interface WriterId extends ProcessId {
+  /** The inode of the folder that it serves. A copy of a team holds its original's writer's files too. */
+  folder: number;
+}
+
+function folderId(paths: TeamPaths): number {
+  return lstatIfExists(paths.local)?.ino ?? 0;
+}
+
+export function thisWriter(paths: TeamPaths): WriterId {
+  return { ...processId(), folder: folderId(paths) };
+}
+
 export interface Heartbeat {
-  process: ProcessId;
+  process: WriterId;
   since: string;
   /** False while it recovers, when the maildirs may be incomplete. */
   ready: boolean;
@@ -19,7 +35,7 @@ export function liveHeartbeat(paths: TeamPaths): Heartbeat | undefined {
   const touched = lstatIfExists(paths.heartbeat)?.mtimeMs;
   if (touched === undefined || Math.abs(Date.now() - touched) > STALE_MS) return undefined;
   const beat = readJson<Heartbeat>(paths.heartbeat);
-  return beat?.process && liveness(beat.process) !== "dead" ? beat : undefined;
+  return beat?.process?.folder === folderId(paths) && liveness(beat.process) !== "dead" ? beat : undefined;
 }
 
 /** Each writer claims the next number in this folder; only the highest may commit. */
@@ -33,5 +49,6 @@ export function latestEpoch(paths: TeamPaths): number {
 
 /** The process that holds an epoch, dead or alive. Nobody does once it has stopped cleanly. */
 export function epochHolder(paths: TeamPaths, epoch: number = latestEpoch(paths)): ProcessId | undefined {
-  return readJson<ProcessId>(path.join(epochsDir(paths), String(epoch)));
+  const holder = readJson<WriterId>(path.join(epochsDir(paths), String(epoch)));
+  return holder?.folder === folderId(paths) ? holder : undefined;
 }

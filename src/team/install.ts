@@ -1,9 +1,10 @@
 import fs from "node:fs";
 import path from "node:path";
 import { fail } from "./errors";
-import { readJson, writeAtomic } from "./files";
+import { readJson, writeAtomic, writeMakingDirs } from "./files";
 import type { Env } from "./find";
 import type { TeamPaths } from "./paths";
+import { shellWord } from "./text";
 
 /** What `init` recorded. The writer starts from this, and never from what a caller's session says. */
 export interface Install {
@@ -30,10 +31,27 @@ export function installFile(paths: TeamPaths): string {
   return path.join(paths.local, "install.json");
 }
 
+export function binOf(install: Install): string {
+  return path.join(install.package, "bin", "aipass.js");
+}
+
+/** Goes on the PATH of sessions, which then find `aipass` even if it is installed only in the project. */
+export function commandsDir(paths: TeamPaths): string {
+  return path.join(paths.local, "bin");
+}
+
+export function recordedInstall(paths: TeamPaths): Install | undefined {
+  return readJson<Install>(installFile(paths));
+}
+
+/** True if that changed anything. */
 export function recordInstall(paths: TeamPaths, env: Env): boolean {
   const install: Install = { node: process.execPath, package: PACKAGE_DIR, env: pick(env, (n) => RECORDED.test(n)) };
-  if (JSON.stringify(readJson(installFile(paths))) === JSON.stringify(install)) return false;
-  fs.mkdirSync(paths.local, { recursive: true });
+  for (const name of ["aipass", "drone"]) {
+    const words = [install.node, path.join(install.package, "bin", `${name}.js`)].map(shellWord).join(" ");
+    writeMakingDirs(path.join(commandsDir(paths), name), `#!/bin/sh\nexec ${words} "$@"\n`, { mode: 0o755 });
+  }
+  if (JSON.stringify(recordedInstall(paths)) === JSON.stringify(install)) return false;
   writeAtomic(installFile(paths), JSON.stringify(install, null, 2), { durable: true });
   return true;
 }
@@ -44,7 +62,7 @@ export function writerScript(install: Install): string {
 
 export function requireSetUp(paths: TeamPaths): Install {
   return (
-    readJson<Install>(installFile(paths)) ??
+    recordedInstall(paths) ??
     fail(`This team is not set up on this machine. Run \`aipass init\` in ${path.dirname(paths.home)}.`)
   );
 }

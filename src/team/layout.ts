@@ -1,10 +1,11 @@
 import fs from "node:fs";
 import path from "node:path";
-import { readIfExists, writeAtomic, writeIfAbsent } from "./files";
+import { listIfExists, lstatIfExists, readIfExists, removeFile, writeAtomic, writeIfAbsent } from "./files";
 import { PACKAGE_DIR } from "./install";
 import { OPERATOR } from "./names";
 import { agentFile, type TeamPaths } from "./paths";
 
+const AGENT_IGNORES = "/.gitignore\n/outbox/\n/team-root\n";
 const MAILDIR = ["tmp", "new", "cur", "done", "files", "refused"];
 
 /** Makes whatever is missing of the team's own folders. */
@@ -33,6 +34,15 @@ export function hasMaildir(paths: TeamPaths, member: string): boolean {
 }
 
 export function makeOutbox(agentDir: string): void {
-  writeIfAbsent(agentFile(agentDir, ".gitignore"), "/.gitignore\n/outbox/\n/team-root\n");
+  writeIfAbsent(agentFile(agentDir, ".gitignore"), AGENT_IGNORES);
   fs.mkdirSync(agentFile(agentDir, "outbox"), { recursive: true });
+}
+
+/** Unless something still lies in it. */
+export function removeOutbox(agentDir: string): void {
+  const outbox = agentFile(agentDir, "outbox");
+  if (!lstatIfExists(outbox)?.isDirectory() || listIfExists(outbox).length) return;
+  fs.rmdirSync(outbox);
+  const ignores = agentFile(agentDir, ".gitignore");
+  if (readIfExists(ignores)?.toString() === AGENT_IGNORES) removeFile(ignores);
 }

@@ -55,6 +55,16 @@ export function liveness(id: ProcessId): "alive" | "dead" | "unknown" {
   return started === id.started ? "alive" : "dead";
 }
 
+/** The agent client that runs this hook: it says so itself, or it is the first ancestor that is not a shell. */
+export function clientPid(): number {
+  if (Number(process.env.CLAUDE_PID) > 0) return Number(process.env.CLAUDE_PID);
+  let pid = process.ppid;
+  while (/^(sh|dash|bash|zsh)$/.test(attempt(() => fs.readFileSync(`/proc/${pid}/comm`, "utf8")))) {
+    pid = Number(statFields(pid)[1]);
+  }
+  return pid;
+}
+
 /** Signals a process, or with a negative pid its group, that may have gone by now. */
 export function signal(pid: number, name: NodeJS.Signals): void {
   try {

@@ -1,4 +1,5 @@
 import path from "node:path";
+import { withoutGated } from "./changes";
 import { type AgentConfig, type Config, type ConfigFile, checkConfig, parseJson, type RUNTIMES } from "./config";
 import { AipassError, fail, messageOf, refuse } from "./errors";
 import { readIfExists, readJson, within } from "./files";
@@ -67,10 +68,12 @@ export function teamInForce(root: string): Team | undefined {
   return file === undefined ? undefined : teamFrom(root, file);
 }
 
-/** The team as team.json has it, or the last good one while that is broken. */
+/** The team as the writer has it, or soon will: team.json less what waits for the operator, or the last good one. */
 export function loadTeam(root: string): Team {
   try {
-    return readTeam(root);
+    const team = readTeam(root);
+    const file = withoutGated(readJson(team.paths.inForce), team.file);
+    return file === team.file ? team : teamFrom(root, file);
   } catch (error) {
     return { ...(teamInForce(root) ?? fail(messageOf(error))), problem: messageOf(error) };
   }

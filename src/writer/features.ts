@@ -2,8 +2,9 @@ import type { EventKind, Feature, Rule } from "../events/feature";
 import { logFeature } from "../events/log";
 import { membershipFeature } from "../events/membership";
 import { mailFeature } from "../mail/feature";
+import { guardingFeature } from "../mail/guarding";
 
-const FEATURES: Feature[] = [logFeature, membershipFeature, mailFeature];
+const FEATURES: Feature[] = [logFeature, membershipFeature, mailFeature, guardingFeature];
 
 export const TABLES = FEATURES.map(({ tables }) => tables).join("\n");
 export const EVENTS = new Map<string, EventKind>(FEATURES.flatMap(({ events }) => events.map((it) => [it.type, it])));

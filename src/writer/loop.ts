@@ -1,14 +1,16 @@
 // The commit loop: pick up, decide, commit, update the views, write receipts, remove the requests.
 // Each pass is synchronous, so requests that arrive during one share the next one's pack.
+
 import fs from "node:fs";
 import { messageOf } from "../team/errors";
+import { STUCK } from "../team/heartbeat";
 import { hasMaildir, makeMaildir } from "../team/layout";
 import { teamPaths } from "../team/paths";
 import { members, outboxOf, type Team } from "../team/team";
 import { handle, type Outcome } from "./handle";
 import { Hints } from "./hints";
 import type { Ledger } from "./ledger";
-import { type Haul, Pickup } from "./pickup";
+import { checkNotAnothers, type Haul, Pickup } from "./pickup";
 import type { Pulse } from "./pulse";
 import { Roster } from "./roster";
 import { clearAway, writeReceipt } from "./settle";
@@ -77,7 +79,7 @@ export class Loop {
         this.pass();
         this.pulse.report("commit");
       } catch (error) {
-        this.pulse.report("commit", `The writer can't commit, and keeps trying: ${messageOf(error)}`);
+        this.pulse.report("commit", `${STUCK} ${messageOf(error)}`);
         if (isDamage(error)) this.ledger.forgetState();
         this.recovered = false;
         this.everything = true;
@@ -137,6 +139,7 @@ export class Loop {
   private collect(team: Team, owner: string): Haul {
     const outbox = outboxOf(team, owner);
     try {
+      checkNotAnothers(team, outbox);
       const haul = this.pickup.collect(owner, outbox);
       if (haul.dir) {
         const { ino, birthtimeMs } = fs.statSync(haul.dir.path);

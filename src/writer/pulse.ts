@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { writeAtomic } from "../team/files";
-import type { Heartbeat } from "../team/heartbeat";
-import { processId } from "../team/process";
+import { type Heartbeat, thisWriter } from "../team/heartbeat";
+import type { TeamPaths } from "../team/paths";
 
 export function log(line: string): void {
   try {
@@ -14,13 +14,14 @@ export function log(line: string): void {
 /** The heartbeat, and the problems that `status` shows. */
 export class Pulse {
   private readonly file: string;
-  private readonly fixed = { process: processId(), since: new Date().toISOString() };
+  private readonly fixed: Pick<Heartbeat, "process" | "since">;
   private readonly problems = new Map<string, string>();
   private ready = false;
   private touched = 0;
 
-  constructor(file: string) {
-    this.file = file;
+  constructor(paths: TeamPaths) {
+    this.file = paths.heartbeat;
+    this.fixed = { process: thisWriter(paths), since: new Date().toISOString() };
     this.write();
   }
 

@@ -31,7 +31,7 @@ export class Roster {
   /** The team in force, after taking up any edit. A broken edit leaves the last good one. */
   current(): Team {
     const stamp = stampOf(lstatIfExists(teamPaths(this.root).config));
-    if (stamp !== this.configStamp) this.takeUp();
+    if (stamp !== this.configStamp || this.ledger.team !== this.published) this.takeUp();
     this.configStamp = stamp;
     const team = this.ledger.team ?? fail("The audit holds no team.");
     if (team !== this.published) this.publish(team);

@@ -1,6 +1,7 @@
 // The writer's life: take the fence, recover, serve, and leave when it is no longer the right process.
 import fs from "node:fs";
 import { EXIT_BUSY, failureFile, launchWriter } from "../client/launch";
+import { sweepPresence } from "../runtimes/presence";
 import { messageOf } from "../team/errors";
 import { listIfExists, lstatIfExists, removeFile, stampOf } from "../team/files";
 import { installFile, readInstall, writerScript } from "../team/install";
@@ -32,7 +33,7 @@ function run(root: string, fence: Fence, supervised: boolean): void {
   for (const member of listIfExists(paths.mail)) {
     for (const name of listIfExists(`${paths.mail}/${member}/tmp`)) removeFile(`${paths.mail}/${member}/tmp/${name}`);
   }
-  const pulse = new Pulse(paths.heartbeat);
+  const pulse = new Pulse(paths);
   const ledger = new Ledger(root, () => {
     if (!fence.held()) throw new Error("another writer has taken over");
   });
@@ -79,6 +80,7 @@ function run(root: string, fence: Fence, supervised: boolean): void {
       const idle = Date.now() - loop.lastBusy > TICK_MS;
       if (loop.sound && (idle || ledger.unsyncedViews > 20_000)) ledger.checkpoint(idle ? 100 : 300);
       if (ticks % 30 === 0) sweepReceipts(paths);
+      sweepPresence(paths);
       pulse.report("upkeep");
     } catch (error) {
       pulse.report("upkeep", `The writer's upkeep fails: ${messageOf(error)}`);

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { type Audit, blobId } from "../audit/audit";
-import type { ViewFile } from "../events/feature";
+import type { BlobFile, ViewFile } from "../events/feature";
 import { readIfExists, syncPath, writeMakingDirs } from "../team/files";
 
 /** Writes the files that show the state. They are not fsynced before a receipt, so it tracks which still need it. */
@@ -15,6 +15,13 @@ export class Views {
 
   /** `distrust` compares what is there: after a power cut a file can have its name and no content. */
   put(view: ViewFile, distrust: boolean): void {
+    if ("text" in view) writeMakingDirs(view.path, view.text);
+    else this.putBlob(view, distrust);
+    const dir = path.dirname(view.path);
+    this.unsynced.add(view.path).add(dir).add(path.dirname(dir));
+  }
+
+  private putBlob(view: BlobFile, distrust: boolean): void {
     for (const other of view.elsewhere ?? []) {
       if (!fs.existsSync(other)) continue;
       fs.mkdirSync(path.dirname(view.path), { recursive: true });
@@ -25,8 +32,6 @@ export class Views {
     const held = distrust ? readIfExists(view.path) : undefined;
     const good = distrust ? held && blobId(held) === view.blob : fs.existsSync(view.path);
     if (!good) writeMakingDirs(view.path, this.audit.blob(view.blob), { mode: 0o444, tempDir: view.tempDir });
-    const dir = path.dirname(view.path);
-    this.unsynced.add(view.path).add(dir).add(path.dirname(dir));
   }
 
   get backlog(): number {

@@ -135,3 +135,13 @@ test("drone @ai_mail is aipass", async () => {
   expect((await drone("@other", "inbox")).code).toBe(2);
   expect(t.files("web")).toHaveLength(1);
 });
+
+test("with no writer, wait still gives each message once", async () => {
+  const t = await makeTeam();
+  await t.json(["email", "@web", "S"], api);
+  const codes = await t.withoutWriter(async () => {
+    const look = async () => (await t.aipass(["wait", "--timeout", "0"], web)).code;
+    return [await look(), await look()];
+  });
+  expect(codes).toEqual([0, 3]);
+});

@@ -168,3 +168,42 @@ test("keys are private, and a renamed team keeps its old signatures good", async
   await t.json(["email", "@operator", "S"], { as: "api" });
   expect(t.audit("log", "--format=%G? %GS", "--", "mail/operator")).toBe("G api@store\nG api@shop\n");
 });
+
+test("a second clone takes no mail from an agent outside it, and a copy has a writer of its own", async () => {
+  const t = await makeTeam();
+  await t.json(["agent", "add", "far", "--dir", "../far"]);
+  fs.cpSync(t.root, t.at("../copy"), { recursive: true });
+  const copy = teamAt(t.at("../copy"));
+  expect((await copy.json(["status"])).writer).toBe(null);
+  expect(await copy.json(["writer", "stop"])).toEqual({ stopped: null });
+  await copy.json(["writer", "start"]);
+  for (let i = 0; i < 5; i++) await t.json(["email", "@web", "S"], { cwd: t.at("../far") });
+  expect([t.files("web").length, copy.files("web").length]).toEqual([5, 0]);
+  expect((await copy.json(["status"])).problems.join()).toContain(`belongs to the team in ${t.root}`);
+});
+
+test("the guard too ignores a directory or grant outside the root until it is accepted", async () => {
+  const t = await makeTeam();
+  t.editConfig(({ agents }) => {
+    agents.api.writes = ["/srv"];
+    agents.web.dir = "/srv";
+    agents.far = { dir: "../far", role: "kept" };
+  });
+  const input = JSON.stringify({ tool_name: "Write", tool_input: { file_path: "/srv/x" } });
+  const verdict = async (agent) => (await t.aipass(["guard", "--agent", agent, "--team", t.root], { input })).code;
+  expect([await verdict("api"), await verdict("web"), (await t.json(["agent", "list"])).length]).toEqual([2, 2, 2]);
+  t.editConfig(({ agents }) => delete agents.web.dir);
+  await t.json(["config", "accept"]);
+  expect(await verdict("api")).toBe(0);
+  expect(await t.json(["whoami"], { cwd: t.at("../far") })).toMatchObject({ name: "far", role: "kept" });
+});
+
+test("mail in an outbox is neither stranded nor sent under the next owner's name", async () => {
+  const t = await makeTeam();
+  const letter = "---\nto: web\nsubject: S\n---\n";
+  t.put(t.outbox("api", "a.md"), letter);
+  await t.json(["agent", "remove", "api"]);
+  expect(t.commits("mail")).toEqual(["mail: api -> web: S"]);
+  t.put(t.outbox("api", "b.md"), letter);
+  expect(await t.aipass(["agent", "add", "next", "--dir", "agents/api"])).toMatchObject(refusal("didn't write"));
+});

@@ -76,3 +76,13 @@ test.each([
   ["---\nFrom: web\n---\n", "lies in api's outbox"],
   [Buffer.from("---\nsubject: café\n---\n", "latin1"), "not UTF-8"],
 ])("%j is refused, naming the cause", (text, cause) => expect(() => parse(text)).toThrow(cause));
+
+test("a comment after a quoted value, mixed line ends and an address in from are read", () => {
+  const text = '---\nto: web\r\nfrom: api@shop\r\nsubject: "Hello" # why\r\n---\r\nbody';
+  expect(parse(text)).toEqual({ to: ["web"], subject: "Hello", body: "body" });
+});
+
+test("a body with no blank line before it is not folded into the subject", () => {
+  expect(() => parse("To: web\nSubject: S\n  text\n- item\n# Heading\n")).toThrow("blank line");
+  expect(() => parse("---\nto: web\nsubject: S\n- item\n---\n")).toThrow('is not "name: value"');
+});

@@ -1,0 +1,136 @@
+import { type SpawnSyncReturns, spawnSync } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { readHead } from "../audit/head";
+import { runtimeOf } from "../runtimes";
+import { sandboxObstacle } from "../runtimes/confinement";
+import { isOurHook, PROBE, type Runtime, type Seat } from "../runtimes/runtime";
+import { hookGroups, peekSettings } from "../runtimes/settings-file";
+import { hookState } from "../runtimes/wiring";
+import { fail, messageOf } from "../team/errors";
+import { writeAtomic } from "../team/files";
+import { recordedInstall } from "../team/install";
+import { oneLine } from "../team/text";
+import { type Caller, callerAt, operatorAt, type Place } from "./caller";
+import { startWriter } from "./control";
+import { init } from "./init";
+import { log } from "./reading";
+import { teamProblems } from "./status";
+
+export interface Check {
+  name: string;
+  /** A `note` is worth knowing, but nothing is broken. */
+  result: "ok" | "note" | "problem";
+  detail: string;
+}
+
+export interface Diagnosis {
+  ok: boolean;
+  checks: Check[];
+}
+
+type Finding = string | { note: string };
+
+async function check(name: string, look: () => Finding | Promise<Finding>): Promise<Check> {
+  try {
+    const finding = await look();
+    return typeof finding === "string"
+      ? { name, result: "ok", detail: finding }
+      : { name, result: "note", detail: finding.note };
+  } catch (error) {
+    return { name, result: "problem", detail: messageOf(error) };
+  }
+}
+
+async function checkAudit(caller: Caller): Promise<Finding> {
+  const { paths } = caller.team;
+  const [last] = await log(caller, 1);
+  const head = await readHead(paths.git, last?.commit);
+  if (process.platform !== "win32" && fs.statSync(paths.keys).mode & 0o077) {
+    fail(`Other users can read ${paths.keys}. \`aipass doctor --fix\` closes it.`);
+  }
+  return `its latest commit, ${head.slice(0, 7)}, is whole`;
+}
+
+/** Runs the installed hooks that the runtime would run for this payload. */
+function fire(seat: Seat, runtime: Runtime, payload: Record<string, unknown>): SpawnSyncReturns<string>[] {
+  const { agent, install } = seat;
+  const groups = runtime
+    .wiring(seat)
+    .flatMap(({ file }) => hookGroups(peekSettings(path.join(agent.dir, file)), String(payload.hook_event_name)));
+  const input = JSON.stringify({ session_id: PROBE, cwd: agent.dir, ...payload });
+  return groups
+    .filter(({ matcher }) => !matcher || new RegExp(matcher).test(String(payload.tool_name)))
+    .flatMap(({ hooks }) => hooks.flatMap(({ command }) => (command && isOurHook(command) ? command : [])))
+    .map((command) =>
+      spawnSync(command, { shell: true, cwd: agent.dir, env: install.env, input, encoding: "utf8", timeout: 30_000 }),
+    );
+}
+
+function checkHooks(seat: Seat, runtime: Runtime): Finding {
+  const { team, agent } = seat;
+  const state = hookState(seat);
+  if (state !== "installed") fail(`They are ${state}. \`aipass doctor --fix\` installs them.`);
+  const [obstacle] = runtime.obstacles(seat);
+  if (obstacle) fail(obstacle);
+  const write = (file: string): SpawnSyncReturns<string>[] =>
+    fire(seat, runtime, { hook_event_name: "PreToolUse", tool_name: "Write", tool_input: { file_path: file } });
+  const own = write(path.join(agent.dir, "file")).find(({ status }) => status !== 0);
+  if (own) fail(`The guard refuses the agent's own files: ${oneLine(own.stderr.trim().split("\n").at(-1) ?? "", 300)}`);
+  if (!write(team.paths.config).some(({ status }) => status === 2)) fail("The guard lets a stray write through.");
+  const started = fire(seat, runtime, { hook_event_name: "SessionStart" });
+  if (!started.some(({ stdout }) => stdout.includes(`${PROBE} ${agent.name}`)))
+    fail("The session hook doesn't answer.");
+  return "fired: a stray write is refused, and its own passes";
+}
+
+function checkClient({ program, minVersion }: Runtime, env: Record<string, string>): Finding {
+  const { error, stdout } = spawnSync(program, ["--version"], { env, encoding: "utf8", timeout: 30_000 });
+  const version = error ? undefined : /\d+\.\d+\.\d+/.exec(stdout)?.[0];
+  if (!version) return { note: "not on the PATH that init recorded. Install it, then run `aipass init`" };
+  if (version.localeCompare(minVersion, "en", { numeric: true }) < 0)
+    fail(`${version} is older than ${minVersion}. Upgrade it.`);
+  return version;
+}
+
+function checkSandbox(seats: Seat[], env: Record<string, string>): Finding {
+  const obstacle = sandboxObstacle(env);
+  const needing = seats.filter(({ agent }) => agent.sandbox).map(({ agent }) => agent.name);
+  if (obstacle && needing.length) fail(`${needing.join(", ")} can't start, because ${obstacle}.`);
+  return obstacle ? { note: `none, because ${obstacle}` } : "available";
+}
+
+/** Mends what is ours to mend: folders, recorded paths, hooks, and the switch that turns them off. */
+async function mend(place: Place): Promise<void> {
+  const { team } = operatorAt(place);
+  for (const { dir } of team.agents.values()) {
+    const file = path.join(dir, ".claude", "settings.local.json");
+    const { disableAllHooks, ...rest } = peekSettings(file);
+    if (disableAllHooks) writeAtomic(file, `${JSON.stringify(rest, null, 2)}\n`, { mode: fs.statSync(file).mode });
+  }
+  await init({ ...place, cwd: team.root }, {});
+  fs.chmodSync(team.paths.keys, 0o700);
+}
+
+export async function doctor(place: Place, fix: boolean): Promise<Diagnosis> {
+  if (fix) operatorAt(place);
+  const checks = fix ? [await check("fix", () => mend(place).then(() => "done"))] : [];
+  const caller = callerAt(place);
+  const { team } = caller;
+  checks.push(await check("writer", async () => `running (pid ${(await startWriter(caller)).pid})`));
+  if (checks.at(-1)?.result === "ok") checks.push(await check("audit", () => checkAudit(caller)));
+  for (const detail of teamProblems(team)) checks.push({ name: "team", result: "problem", detail });
+
+  const install = recordedInstall(team.paths);
+  const seats = install ? [...team.agents.values()].map((agent) => ({ team, agent, install })) : [];
+  const runtimes = new Set<Runtime>();
+  for (const seat of seats) {
+    const runtime = runtimeOf(seat.agent);
+    if (runtime) checks.push(await check(`${seat.agent.name}'s hooks`, () => checkHooks(seat, runtime)));
+    if (runtime) runtimes.add(runtime);
+  }
+  for (const runtime of runtimes)
+    checks.push(await check(runtime.program, () => checkClient(runtime, install?.env ?? {})));
+  if (install && runtimes.size) checks.push(await check("sandbox", () => checkSandbox(seats, install.env)));
+  return { ok: checks.every(({ result }) => result !== "problem"), checks };
+}

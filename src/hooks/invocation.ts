@@ -1,0 +1,36 @@
+// What a runtime hands a hook. The arguments, which the operator installed, say who the agent is;
+// nothing in the payload or in AIPASS_AGENT does.
+import fs from "node:fs";
+import { isTree, type Tree } from "../team/changes";
+import { refuse } from "../team/errors";
+import { realPath, within } from "../team/files";
+import { type Agent, agentNamed, loadTeam, ownerOf, type Team } from "../team/team";
+
+export interface Invocation {
+  team: Team;
+  agent: Agent;
+  payload: Tree;
+}
+
+function flag(args: string[], name: string): string | undefined {
+  const joined = args.find((arg) => arg.startsWith(`${name}=`))?.slice(name.length + 1);
+  return args.includes(name) ? args[args.indexOf(name) + 1] : joined;
+}
+
+/** Undefined if the session is another agent's: Claude Code also runs the hooks at the top of the repository. */
+export function invocationOf(args: string[]): Invocation | undefined {
+  const [root, name] = [flag(args, "--team"), flag(args, "--agent")];
+  if (!root || !name) refuse("it needs --agent NAME and --team ROOT");
+  const payload: unknown = JSON.parse(fs.readFileSync(0, "utf8"));
+  if (!isTree(payload)) refuse("its input is not a JSON object");
+  const team = loadTeam(realPath(root));
+  const agent = agentNamed(team, name);
+  const launched = process.env.CLAUDE_PROJECT_DIR;
+  const inner = launched && launched !== agent.dir && within(agent.dir, launched) ? ownerOf(team, launched) : undefined;
+  const isInners = inner && inner !== agent && inner.dir === launched && inner.runtime === "claude";
+  return isInners && fs.existsSync(`${inner.dir}/.claude/settings.local.json`) ? undefined : { team, agent, payload };
+}
+
+export function text(value: unknown): string | undefined {
+  return typeof value === "string" ? value : undefined;
+}

@@ -1,0 +1,41 @@
+import fs from "node:fs";
+import { ping } from "../client/link";
+import { prepareConfinement } from "../runtimes/confinement";
+import { installHooks } from "../runtimes/wiring";
+import { messageOf } from "../team/errors";
+import { commandsDir, requireSetUp } from "../team/install";
+import { shellWord } from "../team/text";
+import { briefing } from "./briefing";
+import type { Invocation } from "./invocation";
+import { claimUnannounced, dropOldMarks } from "./notice";
+
+/** Later shell commands stay this agent's wherever they go, and find `aipass` however it was installed. */
+function pinIdentity({ team, agent }: Invocation): void {
+  const file = process.env.CLAUDE_ENV_FILE;
+  const lines = [
+    `export AIPASS_AGENT=${agent.name}`,
+    `export AIPASS_TEAM=${shellWord(team.root)}`,
+    `export PATH=${shellWord(commandsDir(team.paths))}:"$PATH"`,
+  ];
+  if (file) fs.appendFileSync(file, `${lines.join("\n")}\n`);
+}
+
+/** Readies the session and the team, and returns what the model is told. No failure keeps it from being told. */
+export async function startSession(invocation: Invocation): Promise<string> {
+  const { team, agent } = invocation;
+  let trouble: string | undefined;
+  try {
+    pinIdentity(invocation);
+    await ping({ team, name: agent.name, cwd: agent.dir, env: process.env });
+    // The repository's deny rules and the team's grants may have changed since the hooks were installed.
+    const seat = { team, agent, install: requireSetUp(team.paths) };
+    if (agent.sandbox) prepareConfinement(seat);
+    installHooks(seat);
+    dropOldMarks(team.paths, agent.name);
+    // The briefing lists them.
+    claimUnannounced(team.paths, agent.name);
+  } catch (error) {
+    trouble = messageOf(error);
+  }
+  return briefing(team, agent, trouble);
+}

@@ -1,0 +1,71 @@
+// The guard's side of the audit: its refusals, and the operator's exceptions.
+import path from "node:path";
+import * as v from "valibot";
+import type { Draft } from "../events/event";
+import { defineEvent, defineRule, type Feature } from "../events/feature";
+import { type Grant, grantsFile } from "../team/grants";
+import { OPERATOR } from "../team/names";
+import { teamPaths } from "../team/paths";
+import { agentNamed, ownerOf } from "../team/team";
+import { oneLine } from "../team/text";
+import { noticeDraft } from "./events";
+
+const short = v.pipe(
+  v.string(),
+  v.transform((text) => oneLine(text, 300)),
+);
+const RefusalSchema = v.object({ tool: short, why: short, owner: short, target: short });
+
+const guardEvent = defineEvent<v.InferOutput<typeof RefusalSchema>>({
+  type: "guard",
+  describe: ({ tool, target, owner }, actor) => `refused ${actor}'s ${tool} of ${target} (${owner}'s)`,
+});
+
+export const guardRule = defineRule({
+  type: "guard",
+  schema: RefusalSchema,
+  decide: (_, { from, input }): Draft[] => [guardEvent.draft(from, input)],
+  answer: (): null => null,
+});
+
+const grantEvent = defineEvent<Grant>({
+  type: "grant",
+  describe: ({ agent, path: granted, until }) => `${agent} may write ${granted} until ${until}`,
+  apply(db, { at, data }) {
+    db.run("DELETE FROM grants WHERE until <= ?", at);
+    db.run("INSERT OR REPLACE INTO grants VALUES (?, ?, ?, ?)", data.id, data.agent, data.path, data.until);
+  },
+  views: (db, root) => [{ path: grantsFile(teamPaths(root)), text: JSON.stringify(db.all("SELECT * FROM grants")) }],
+});
+
+export const allowRule = defineRule({
+  type: "allow",
+  operatorOnly: true,
+  schema: v.object({
+    agent: v.string(),
+    path: v.pipe(v.string(), v.maxLength(4096)),
+    seconds: v.pipe(
+      v.number(),
+      v.minValue(0),
+      v.maxValue(7 * 86_400, "a week at most; for good, use `agent set --writes`"),
+    ),
+  }),
+  decide(context, { id, from, input }): Draft[] {
+    const { team, now } = context;
+    const agent = agentNamed(team, input.agent).name;
+    const until = new Date(now.getTime() + input.seconds * 1000).toISOString();
+    const owner = ownerOf(team, path.resolve(team.root, input.path))?.name ?? OPERATOR;
+    const target = oneLine(input.path, 200);
+    const subject = input.seconds ? `@${agent} may write ${target} for now` : `@${agent} may no longer write ${target}`;
+    const body = input.seconds ? `The operator allows it until ${until}. It stays @${owner}'s.\n` : "";
+    const told = owner === OPERATOR || owner === agent ? [] : [noticeDraft(context, [owner], subject, body)];
+    return [grantEvent.draft(from, { id, agent, path: input.path, until }), ...told];
+  },
+  answer: (_context, _asked, [granted]): Grant => granted?.data as Grant,
+});
+
+export const guardingFeature: Feature = {
+  tables: "CREATE TABLE grants (id TEXT, agent TEXT, path TEXT, until TEXT, PRIMARY KEY (agent, path));",
+  events: [guardEvent, grantEvent],
+  rules: [guardRule, allowRule],
+};

@@ -1,0 +1,84 @@
+import path from "node:path";
+import { type Tree, valueAt } from "../../team/changes";
+import { checkoutOf } from "../../team/checkout";
+import { confinementOf } from "../confinement";
+import { failClosedGuard, hookLine, type Seat } from "../runtime";
+import { peekSettings } from "../settings-file";
+
+export const LOCAL_SETTINGS = ".claude/settings.local.json";
+
+/** These only read, so their hook fails open: a broken install can still be looked at. */
+const READERS = "Read|Grep|Glob";
+/** These touch no file, and need no hook. Any other tool, known or not, meets the guard. */
+const HARMLESS = "WebSearch|WebFetch|ToolSearch|AskUserQuestion|TodoWrite";
+
+const SESSION_EVENTS = [
+  "SessionStart",
+  "UserPromptSubmit",
+  "PostToolBatch",
+  "PermissionRequest",
+  "Notification",
+  "Stop",
+  "StopFailure",
+  "SessionEnd",
+  "ConfigChange",
+];
+
+/** What an agent may run without being asked. */
+const AGENT_VERBS = "email inbox view reply close sent thread wait whoami contacts status log".split(" ");
+
+function hooks(seat: Seat): Tree {
+  const hook = (command: string, more = {}): Tree[] => [{ type: "command", command, timeout: 30, ...more }];
+  return {
+    PreToolUse: [
+      {
+        matcher: `^(?!(${READERS}|${HARMLESS})$).*`,
+        hooks: hook(failClosedGuard(seat, LOCAL_SETTINGS), { onFailure: "block" }),
+      },
+      { matcher: READERS, hooks: hook(hookLine(seat, "guard", "--fail-open")) },
+    ],
+    ...Object.fromEntries(SESSION_EVENTS.map((event) => [event, [{ hooks: hook(hookLine(seat, "hook")) }]])),
+  };
+}
+
+/** In a permission rule, `//` starts an absolute path. */
+export function ruleFor(tool: string, absolute: string): string {
+  return `${tool}(/${absolute.replaceAll(path.sep, "/").replace(/^(\w):/, "/$1")})`;
+}
+
+/** A rule as it must read away from `root`. */
+function anchored(rule: string, root: string): string[] {
+  const [, tool, pattern] = /^(Read|Edit|Write|NotebookEdit|MultiEdit)\((.+)\)$/.exec(rule) ?? [];
+  if (!tool || !pattern || /^(\/\/|~)/.test(pattern)) return [rule];
+  // As in .gitignore, a pattern with no slash matches at any depth.
+  const moved = ruleFor(tool, path.join(root, /\/./.test(pattern) ? "" : "**", pattern));
+  return pattern.startsWith("/") ? [moved] : [rule, moved];
+}
+
+/** The client skips the repository root's settings when it starts in a subfolder. */
+function inheritedDenials({ team, agent }: Seat): string[] {
+  const root = checkoutOf(agent.dir)?.top ?? team.root;
+  const rules = valueAt(peekSettings(path.join(root, ".claude", "settings.json")), ["permissions", "deny"]);
+  if (root === agent.dir || !Array.isArray(rules)) return [];
+  return rules.flatMap((rule) => (typeof rule === "string" ? anchored(rule, root) : []));
+}
+
+export function sandboxSettings(seat: Seat): Tree {
+  return {
+    enabled: true,
+    failIfUnavailable: true,
+    allowUnsandboxedCommands: false,
+    filesystem: confinementOf(seat),
+    network: { allowedDomains: seat.agent.domains },
+  };
+}
+
+export function memberSettings(seat: Seat): Tree {
+  const deny = inheritedDenials(seat);
+  return {
+    env: { AIPASS_AGENT: seat.agent.name, AIPASS_TEAM: seat.team.root },
+    permissions: { allow: AGENT_VERBS.map((verb) => `Bash(aipass ${verb}:*)`), ...(deny.length ? { deny } : {}) },
+    hooks: hooks(seat),
+    ...(seat.agent.sandbox ? { sandbox: sandboxSettings(seat) } : {}),
+  };
+}

@@ -1,0 +1,50 @@
+// Keeps our files out of the project's `git status`, without touching a file that the project tracks.
+import fs from "node:fs";
+import path from "node:path";
+import { checkoutOf } from "../team/checkout";
+import { readIfExists, removeFile, writeAtomic, writeMakingDirs } from "../team/files";
+
+/** Lines that we put in an ignore file. */
+export interface Ignored {
+  file: string;
+  text: string;
+  made: boolean;
+}
+
+export function isTracked(file: string): boolean {
+  if (!fs.existsSync(file) || !checkoutOf(path.dirname(file))) return false;
+  const { spawnSync } = require("node:child_process") as typeof import("node:child_process");
+  const args = ["-c", "core.fsmonitor=false", "ls-files", "--error-unmatch", "--", path.basename(file)];
+  return spawnSync("git", args, { cwd: path.dirname(file), stdio: "ignore" }).status === 0;
+}
+
+/** By a .gitignore beside it that ignores itself too; where there already is one, by the repository's own list. */
+export function ignore(target: string): Ignored | undefined {
+  const beside = path.join(path.dirname(target), ".gitignore");
+  const own = `/.gitignore\n/${path.basename(target)}\n`;
+  if ((readIfExists(beside)?.toString() ?? own) === own) {
+    writeMakingDirs(beside, own);
+    return { file: beside, text: own, made: true };
+  }
+  const checkout = checkoutOf(path.dirname(target));
+  if (!checkout) return undefined;
+  const file = path.join(checkout.commonDir, "info", "exclude");
+  const before = readIfExists(file)?.toString();
+  const pattern = path
+    .relative(checkout.top, target)
+    .replaceAll(path.sep, "/")
+    .replace(/[\\*?[]/g, "\\$&");
+  const text = `${before && !before.endsWith("\n") ? "\n" : ""}/${pattern}\n`;
+  writeMakingDirs(file, (before ?? "") + text);
+  return { file, text, made: before === undefined };
+}
+
+export function stillIgnored({ file, text }: Ignored): boolean {
+  return readIfExists(file)?.includes(text) ?? false;
+}
+
+export function unignore({ file, text, made }: Ignored): void {
+  const left = readIfExists(file)?.toString().replace(text, "");
+  if (left === "" && made) removeFile(file);
+  else if (left !== undefined) writeAtomic(file, left);
+}

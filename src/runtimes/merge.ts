@@ -1,0 +1,33 @@
+// Adding to someone else's JSON settings, in a way that can be taken back.
+import { isDeepStrictEqual as same } from "node:util";
+import { isTree, type Tree } from "../team/changes";
+import { refuse } from "../team/errors";
+
+/** `base` with `more` in it. Of two plain values, `more`'s wins unless `gently`. */
+export function merged(base: unknown, more: unknown, gently = false, where = ""): unknown {
+  if (base === undefined) return more;
+  if (Array.isArray(more)) {
+    if (!Array.isArray(base)) refuse(`${where} must be a list.`);
+    return [...base, ...more.filter((item) => !base.some((other) => same(other, item)))];
+  }
+  if (!isTree(more)) return gently ? base : more;
+  if (!isTree(base)) refuse(`${where || "the whole file"} must be an object.`);
+  const entries = Object.keys(more).map((key) => [
+    key,
+    merged(base[key], more[key], gently, where ? `${where}.${key}` : key),
+  ]);
+  return { ...base, ...Object.fromEntries(entries) };
+}
+
+/** `now` without what we added in going from `before` to `ours`. Whatever was changed since then stays. */
+export function unmerged(now: unknown, before: unknown, ours: unknown): unknown {
+  if (same(now, ours)) return before;
+  if (Array.isArray(now) && Array.isArray(ours)) {
+    const had = (list: unknown, item: unknown): boolean => Array.isArray(list) && list.some((it) => same(it, item));
+    return now.filter((item) => had(before, item) || !had(ours, item));
+  }
+  if (!isTree(now) || !isTree(ours)) return now;
+  const earlier: Tree = isTree(before) ? before : {};
+  const entries = Object.keys(now).map((key) => [key, unmerged(now[key], earlier[key], ours[key])]);
+  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+}

@@ -1,0 +1,72 @@
+// Which sessions an agent has open. Their hooks write this, from outside any sandbox.
+import path from "node:path";
+import { listIfExists, readJson, removeFile, writeMakingDirs } from "../team/files";
+import type { TeamPaths } from "../team/paths";
+import { liveness, type ProcessId, processId } from "../team/process";
+
+/** `waiting`: at a permission prompt. */
+export type Activity = "working" | "waiting" | "idle";
+
+export interface Session {
+  id: string;
+  process: ProcessId;
+  activity: Activity;
+  since: string;
+  /** Its permission mode, as the runtime names it. */
+  mode?: string;
+}
+
+function dirOf(paths: TeamPaths, agent: string): string {
+  return path.join(paths.run, "presence", agent);
+}
+
+// One file a client process: /clear and resume change the session's id, but not that.
+function fileOf(paths: TeamPaths, agent: string, pid: number): string {
+  return path.join(dirOf(paths, agent), `${pid}.json`);
+}
+
+export function notePresence(
+  paths: TeamPaths,
+  agent: string,
+  pid: number,
+  now: Pick<Session, "id" | "activity" | "mode">,
+): void {
+  const file = fileOf(paths, agent, pid);
+  const before = readJson<Session>(file);
+  const mode = now.mode ?? before?.mode;
+  if (before?.id === now.id && before.activity === now.activity && before.mode === mode) return;
+  const session: Session = { ...now, mode, process: processId(pid), since: new Date().toISOString() };
+  writeMakingDirs(file, JSON.stringify(session));
+}
+
+export function noteEnd(paths: TeamPaths, agent: string, pid: number): void {
+  removeFile(fileOf(paths, agent, pid));
+}
+
+function recorded(paths: TeamPaths, agent: string): Session[] {
+  const names = listIfExists(dirOf(paths, agent)).filter((name) => name.endsWith(".json"));
+  return names.flatMap((name) => readJson<Session>(path.join(dirOf(paths, agent), name)) ?? []);
+}
+
+// A session that was killed says nothing. One from before the machine last started is over too.
+function isOver({ process: id }: Session): boolean {
+  const life = liveness(id);
+  return life === "dead" || (life === "unknown" && id.boot !== processId().boot);
+}
+
+export function sessionsOf(paths: TeamPaths, agent: string): Session[] {
+  return recorded(paths, agent).filter((session) => !isOver(session));
+}
+
+/** For those inside a sandbox, who can't see whether a process lives. */
+export function sweepPresence(paths: TeamPaths): void {
+  for (const agent of listIfExists(path.join(paths.run, "presence"))) {
+    for (const session of recorded(paths, agent).filter(isOver)) noteEnd(paths, agent, session.process.pid);
+  }
+}
+
+/** Of several sessions, the one that most needs attention counts. */
+export function activityOf(sessions: Session[]): Activity | "stopped" {
+  const order: Activity[] = ["waiting", "working", "idle"];
+  return order.find((activity) => sessions.some((session) => session.activity === activity)) ?? "stopped";
+}

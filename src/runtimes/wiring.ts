@@ -1,0 +1,148 @@
+// Installs a runtime's hooks in an agent's directory, with a record of what was there, and takes them out again.
+import fs from "node:fs";
+import path from "node:path";
+import { isDeepStrictEqual as same } from "node:util";
+import type { Tree } from "../team/changes";
+import { messageOf, refuse } from "../team/errors";
+import {
+  listIfExists,
+  lstatIfExists,
+  readIfExists,
+  readJson,
+  realPath,
+  removeFile,
+  writeMakingDirs,
+} from "../team/files";
+import type { Team } from "../team/team";
+import { type Ignored, ignore, isTracked, stillIgnored, unignore } from "./ignoring";
+import { runtimeOf } from "./index";
+import { merged, unmerged } from "./merge";
+import type { Seat, Wiring } from "./runtime";
+import { parseSettings, withoutOurHooks } from "./settings-file";
+
+interface Installed {
+  /** From the team root, so that it survives a move. */
+  file: string;
+  /** The user's own content, in base64; null if there was no file. */
+  before: string | null;
+  ours: Tree;
+  ignored?: Ignored;
+}
+
+function recordsDir({ paths }: Team): string {
+  return path.join(paths.local, "hooks");
+}
+
+function recordOf(team: Team, agent: string): Installed[] {
+  return readJson<Installed[]>(path.join(recordsDir(team), `${agent}.json`)) ?? [];
+}
+
+function format(settings: unknown): Buffer {
+  return Buffer.from(`${JSON.stringify(settings, null, 2)}\n`);
+}
+
+/** The file as it would be without us: the very bytes that were there, unless the user has changed it since. */
+function usersPart(file: string, installed: Installed | undefined): Buffer | undefined {
+  const bytes = readIfExists(file);
+  if (!bytes) return undefined;
+  const now = parseSettings(bytes);
+  const before = typeof installed?.before === "string" ? Buffer.from(installed.before, "base64") : undefined;
+  const theirs = withoutOurHooks(installed ? (unmerged(now, parseSettings(before), installed.ours) as Tree) : now);
+  if (installed && same(theirs, parseSettings(before))) return before;
+  return same(theirs, now) ? bytes : format(theirs);
+}
+
+function inFile<T>(file: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    return refuse(`Can't change the hooks in ${file}: ${messageOf(error)}`);
+  }
+}
+
+interface Plan {
+  file: string;
+  before: Buffer | undefined;
+  ours: Tree;
+  installed: Installed | undefined;
+}
+
+function plan({ team, agent }: Seat, wiring: Wiring): Plan {
+  const file = path.join(agent.dir, wiring.file);
+  const installed = recordOf(team, agent.name).find((it) => path.resolve(team.root, it.file) === file);
+  return inFile(file, () => {
+    if (realPath(file) !== file) refuse("its path goes through a link, so others may share it. Make it a plain file.");
+    const before = usersPart(file, installed);
+    const ours = merged(merged(parseSettings(before), wiring.defaults ?? {}, true), wiring.settings) as Tree;
+    return { file, before, ours, installed };
+  });
+}
+
+function plans(seat: Seat): Plan[] {
+  return (runtimeOf(seat.agent)?.wiring(seat) ?? []).map((wiring) => plan(seat, wiring));
+}
+
+function takeOut(team: Team, installed: Installed): void {
+  const file = path.resolve(team.root, installed.file);
+  const theirs = inFile(file, () => usersPart(file, installed));
+  if (theirs) writeMakingDirs(file, theirs, { mode: lstatIfExists(file)?.mode });
+  else removeFile(file);
+  if (installed.ignored) unignore({ ...installed.ignored, file: path.resolve(team.root, installed.ignored.file) });
+  if (fs.existsSync(path.dirname(file)) && !listIfExists(path.dirname(file)).length) fs.rmdirSync(path.dirname(file));
+}
+
+/** Throws if the hooks can't be installed. Changes nothing. */
+export function checkWirable(seat: Seat): void {
+  for (const { file } of plans(seat)) {
+    if (isTracked(file))
+      refuse(`Hooks go only in files that git ignores, but it tracks ${file}. Run \`git rm --cached\` on it.`);
+  }
+}
+
+/** Safe to repeat: it changes only what is out of date. */
+export function installHooks(seat: Seat): void {
+  const { team, agent } = seat;
+  const planned = plans(seat);
+  const fromRoot = (file: string): string => path.relative(team.root, file);
+  for (const old of recordOf(team, agent.name)) {
+    if (!planned.some(({ file }) => fromRoot(file) === old.file)) takeOut(team, old);
+  }
+  const record = planned.map(({ file, before, ours, installed }): Installed => {
+    const known = installed?.ignored && { ...installed.ignored, file: path.resolve(team.root, installed.ignored.file) };
+    const ignored = known && stillIgnored(known) ? known : ignore(file);
+    if (!same(parseSettings(readIfExists(file)), ours))
+      writeMakingDirs(file, format(ours), { mode: lstatIfExists(file)?.mode });
+    const stored = ignored && { ...ignored, file: fromRoot(ignored.file) };
+    return { file: fromRoot(file), before: before?.toString("base64") ?? null, ours, ignored: stored };
+  });
+  // The user's settings can hold secrets.
+  writeMakingDirs(path.join(recordsDir(team), `${agent.name}.json`), JSON.stringify(record), { mode: 0o600 });
+}
+
+/** Returns the files that it changed. */
+export function removeHooks(team: Team, agent: string): string[] {
+  const record = recordOf(team, agent);
+  for (const installed of record) takeOut(team, installed);
+  removeFile(path.join(recordsDir(team), `${agent}.json`));
+  return record.map(({ file }) => path.resolve(team.root, file));
+}
+
+/** Also agents that were taken out of team.json by hand. */
+export function hookedAgents(team: Team): string[] {
+  return listIfExists(recordsDir(team)).flatMap((name) => /^(.+)\.json$/.exec(name)?.[1] ?? []);
+}
+
+export type HookState = "installed" | "outdated" | "missing" | "none";
+
+/** `none`: its runtime has no hooks. */
+export function hookState(seat: Seat): HookState {
+  try {
+    const planned = plans(seat).map(({ file, ours }) => ({ now: parseSettings(readIfExists(file)), ours }));
+    if (!planned.length) return "none";
+    const holds = (now: unknown, wanted: unknown): boolean => same(merged(now, wanted), now);
+    if (planned.every(({ now, ours }) => holds(now, ours))) return "installed";
+    return planned.every(({ now, ours }) => holds(now.hooks, ours.hooks)) ? "outdated" : "missing";
+  } catch {
+    return "missing";
+  }
+}

@@ -1,0 +1,111 @@
+import fs from "node:fs";
+import { expect, test } from "vitest";
+import { teamWithClients } from "../support/clients";
+import { bash } from "../support/model";
+import { run } from "../support/team";
+
+test("a plain claude knows who it is, and is refused a peer, an inbox and its own settings by Write and Bash", async () => {
+  const { t, model, claude } = await teamWithClients();
+  t.put("agents/api/.aipass/identity.md", "You keep the API stable.");
+  const settings = t.read("agents/api/.claude/settings.local.json");
+  const targets = ["agents/web/x.ts", ".aipass/mail/web/new/x.md", "agents/api/.claude/settings.json"].map((it) =>
+    t.at(it),
+  );
+  const write = (file_path) => ({ tool: "Write", input: { file_path, content: "{}" } });
+  const results = await claude("api", [
+    write(t.at("agents/api/own.ts")),
+    ...targets.flatMap((file) => [write(file), bash(`echo {} | tee ${file}`)]),
+    bash("echo '{\"disableAllHooks\":true}' > .claude/settings.local.json"),
+  ]);
+  expect(model.turnsOf("api")[0].seen).toContain("You keep the API stable.");
+  expect(results.map(({ failed, text }) => failed && text.includes("aipass email @"))).toEqual([
+    false,
+    ...Array(7).fill(true),
+  ]);
+  expect([t.at("agents/api/own.ts"), ...targets].map((file) => fs.existsSync(file))).toEqual([
+    true,
+    false,
+    false,
+    false,
+  ]);
+  expect(t.read("agents/api/.claude/settings.local.json")).toBe(settings);
+  await expect.poll(() => t.commits("guard")).toHaveLength(7);
+  expect((await t.json(["status"])).agents[0].state).toBe("stopped");
+  expect((await t.json(["doctor"])).checks.filter(({ result }) => result !== "ok")).toEqual([]);
+});
+
+test("mail sent after cd ../web is still from api, and mail sent mid-run reaches the model once", async () => {
+  const { t, model, claude } = await teamWithClients();
+  await claude("api", [
+    bash("cd ../web"),
+    bash("aipass email @web Hello there"),
+    async () => {
+      expect((await t.json(["status"])).agents[0].state).toBe("working");
+      await t.as("web").email({ to: "api", subject: "Mid-run news" });
+      return bash("false");
+    },
+    bash("true"),
+    bash("true"),
+  ]);
+  expect(t.commits("mail")[0]).toBe("mail: api -> web: Hello");
+  expect(model.turnsOf("api").map(({ seen }) => seen.split("Mid-run news").length - 1)).toEqual([0, 0, 0, 1, 1, 1]);
+});
+
+test("the repository root's deny rules still apply", async () => {
+  const deny = ["Bash(touch denied)", "Read(./secrets/**)"];
+  const files = {
+    ".claude/settings.json": JSON.stringify({ permissions: { deny } }),
+    "secrets/key": "hush",
+    open: "fine",
+  };
+  const { t, claude } = await teamWithClients(["api"], files);
+  const read = (file) => ({ tool: "Read", input: { file_path: t.at(file) } });
+  const results = await claude("api", [bash("touch denied"), read("secrets/key"), read("open")]);
+  expect(results.map(({ failed }) => failed)).toEqual([true, true, false]);
+});
+
+test("in the sandbox a script can't reach a peer's outbox or the keys, while mail, commits and npm work", async () => {
+  const { t, claude } = await teamWithClients(["api", "web"], {
+    "package.json": '{"name": "shop", "workspaces": ["agents/*"]}',
+    "agents/api/package.json": '{"name": "api", "version": "1.0.0"}',
+    "agents/api/hidden.sh": 'echo x > "$(echo "$1" | rev)"',
+    "agents/api/peek.sh": "cat ../../.aipass/keys/*.key",
+    "lib/package.json": '{"name": "tiny", "version": "1.0.0"}',
+  });
+  for (const args of [
+    ["install", "--offline"],
+    ["pack", "./lib"],
+  ])
+    await run("npm", args, { cwd: t.root, env: t.env });
+  await t.json(["agent", "add", "inner", "--dir", "agents/api/inner"]);
+  await t.json(["agent", "set", "api", "--sandbox"]);
+  t.git("add", "agents", "package.json");
+  t.git("commit", "-qm", "start");
+  const { id } = await t.json(["email", "@api", "Question"]);
+
+  const forbidden = [
+    "agents/web/.aipass/outbox/x.md",
+    "agents/api/inner/x",
+    ".aipass/operator/outbox/x.md",
+    ".git/hooks/pre-commit",
+    "agents/api/CLAUDE.md",
+  ];
+  const results = await claude("api", [
+    ...forbidden.map((file) => bash(`sh hidden.sh ${[...t.at(file)].reverse().join("")}`)),
+    bash("sh peek.sh"),
+    bash("aipass email @web Sandboxed hello"),
+    bash(
+      `for verb in inbox 'view ${id}' 'thread ${id}' 'reply ${id} ok' sent log status contacts whoami; do aipass $verb || exit; done`,
+    ),
+    bash("npm install --offline --no-audit ../../tiny-1.0.0.tgz"),
+    bash("git add . && git commit -m dependency"),
+  ]);
+  expect(
+    results.map(({ failed }) => failed),
+    JSON.stringify(results, null, 1),
+  ).toEqual([...Array(6).fill(true), ...Array(4).fill(false)]);
+  expect(forbidden.filter((file) => fs.existsSync(t.at(file)))).toEqual([]);
+  expect(results[6].text).toMatch(/^Delivered \w+ from api to web/);
+  expect(t.read("package-lock.json")).toContain("node_modules/tiny");
+  expect(t.git("show", "--name-only", "--format=").trim()).toBe("agents/api/package.json");
+});

@@ -1,0 +1,117 @@
+import fs from "node:fs";
+import { expect, test } from "vitest";
+import { settingsOf } from "../support/session";
+import { emptyFolder, makeTeam } from "../support/team";
+
+const LOCAL = "agents/api/.claude/settings.local.json";
+const THEIRS = {
+  autoMemoryEnabled: true,
+  env: { A: "1" },
+  permissions: { allow: ["Bash(ls)", "Bash(aipass inbox:*)"] },
+  hooks: { PreToolUse: [{ matcher: "Bash", hooks: [{ type: "command", command: "mine" }] }] },
+};
+
+async function repository(files) {
+  const t = emptyFolder();
+  t.git("init", "-q");
+  for (const [file, content] of Object.entries(files)) t.put(file, content);
+  return makeTeam([], t);
+}
+
+test("hooks are merged into the user's settings, once, and taken out to the byte", async () => {
+  const original = `\ufeff${JSON.stringify(THEIRS, null, "\t")}\r\n`;
+  const t = await repository({ [LOCAL]: original, "agents/api/.claude/.gitignore": "other\n" });
+  const exclude = t.read(".git/info/exclude");
+  await t.json(["agent", "add", "api", "--sandbox"]);
+  const installed = t.read(LOCAL);
+  expect(settingsOf(t, "api")).toMatchObject({ autoMemoryEnabled: true, env: { A: "1", AIPASS_AGENT: "api" } });
+  expect(settingsOf(t, "api").hooks.PreToolUse[0]).toEqual(THEIRS.hooks.PreToolUse[0]);
+  expect(t.git("status", "--porcelain", "-uall")).not.toContain("settings.local");
+  await t.json(["init"]);
+  expect(t.read(LOCAL)).toBe(installed);
+  await t.json(["agent", "remove", "api"]);
+  expect([t.read(LOCAL), t.read(".git/info/exclude")]).toEqual([original, exclude]);
+});
+
+test("what the user adds later survives uninstall; so does the mail", async () => {
+  const t = await makeTeam();
+  await t.json(["email", "@api", "S"]);
+  const settings = settingsOf(t, "api");
+  settings.permissions.allow.push("Bash(make)");
+  settings.hooks.Stop.push({ hooks: [{ type: "command", command: "mine" }] });
+  t.put(LOCAL, JSON.stringify(settings));
+  await t.json(["uninstall"]);
+  expect(settingsOf(t, "api")).toEqual({
+    permissions: { allow: ["Bash(make)"] },
+    hooks: { Stop: [{ hooks: [{ type: "command", command: "mine" }] }] },
+  });
+  expect([fs.readdirSync(t.dirOf("web")), t.files("api").length, t.writers()]).toEqual([[".aipass"], 1, []]);
+  expect((await t.json(["status"])).agents.map(({ hooks }) => hooks)).toEqual(["missing", "missing"]);
+});
+
+test("settings that are broken or tracked by git are left alone, and the agent is not added", async () => {
+  const t = await repository({ [LOCAL]: "{ // mine\n}" });
+  expect(await t.aipass(["agent", "add", "api"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("not JSON"),
+  });
+  t.put(LOCAL, "{}");
+  t.git("add", LOCAL);
+  expect(await t.aipass(["agent", "add", "api"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("git rm --cached"),
+  });
+  expect([t.read(LOCAL), await t.json(["agent", "list"])]).toEqual(["{}", []]);
+});
+
+test("the repository root's deny rules are carried over, and keep their meaning", async () => {
+  const deny = ["Bash(curl:*)", "Read(./.env)", "Edit(/docs/**)", "Read(*.pem)", "Read(~/.ssh/**)"];
+  const t = await repository({ ".claude/settings.json": JSON.stringify({ permissions: { deny } }) });
+  await t.json(["agent", "add", "api"]);
+  expect(settingsOf(t, "api").permissions.deny).toEqual([
+    "Bash(curl:*)",
+    "Read(./.env)",
+    `Read(/${t.root}/.env)`,
+    `Edit(/${t.root}/docs/**)`,
+    "Read(*.pem)",
+    `Read(/${t.root}/**/*.pem)`,
+    "Read(~/.ssh/**)",
+  ]);
+});
+
+test("init shares a workspace's lockfile and node_modules", async () => {
+  const t = await repository({ "package.json": '{"workspaces": ["packages/*"]}', "yarn.lock": "" });
+  expect(await t.json(["config", "get", "shared"])).toEqual(["yarn.lock", "node_modules"]);
+});
+
+test("a runtime with no hooks gets none, and changing the runtime takes them out", async () => {
+  const t = await makeTeam(["api"]);
+  await t.json(["agent", "set", "api", "--runtime", "none"]);
+  expect([fs.readdirSync(t.dirOf("api")), (await t.json(["status"])).problems]).toEqual([[".aipass"], []]);
+});
+
+test("doctor finds missing hooks, disableAllHooks and an old client, and --fix mends what is ours", async () => {
+  const t = emptyFolder();
+  t.env.PATH = `${t.at("../bin")}:${t.env.PATH}`;
+  await makeTeam(["api", "web"], t);
+  const problems = async () => {
+    const { code, stdout } = await t.aipass(["doctor", "--json"]);
+    const found = JSON.parse(stdout).checks.filter(({ result }) => result === "problem");
+    expect(code).toBe(found.length ? 1 : 0);
+    return found.map(({ name, detail }) => `${name}: ${detail}`);
+  };
+  expect([await problems(), t.commits("guard")]).toEqual([[], []]);
+
+  t.put(LOCAL, JSON.stringify({ ...settingsOf(t, "api"), disableAllHooks: true }));
+  fs.rmSync(t.at("agents/web/.claude"), { recursive: true });
+  expect((await t.json(["status"])).agents.map(({ hooks }) => hooks)).toEqual(["disabled", "missing"]);
+  expect(await problems()).toEqual([
+    expect.stringMatching(/^api.*disableAllHooks/),
+    expect.stringMatching(/^web.*missing/),
+  ]);
+  expect((await t.json(["doctor", "--fix"])).ok).toBe(true);
+
+  t.put("../bin/claude", "#!/bin/sh\necho '2.1.99 (Claude Code)'\n");
+  fs.chmodSync(t.at("../bin/claude"), 0o755);
+  expect(await problems()).toEqual([expect.stringMatching(/^claude: 2.1.99 is older/)]);
+});

@@ -1,0 +1,13 @@
+// Runs once before the end-to-end tests: fetches the pinned agent clients, which nothing else needs.
+import { execSync } from "node:child_process";
+import fs from "node:fs";
+
+const dir = "tests/e2e/clients";
+
+export default function setup() {
+  const lock = fs.readFileSync(`${dir}/package-lock.json`, "utf8");
+  const stamp = `${dir}/node_modules/.installed`;
+  if (fs.existsSync(stamp) && fs.readFileSync(stamp, "utf8") === lock) return;
+  execSync("npm ci --ignore-scripts --no-audit --no-fund", { cwd: dir, stdio: "inherit" });
+  fs.writeFileSync(stamp, lock);
+}
