@@ -1,6 +1,8 @@
 import fs from "node:fs";
 import { ping } from "../client/link";
+import { hidePlaceholders } from "../runtimes/claude/placeholders";
 import { prepareConfinement } from "../runtimes/confinement";
+import type { Seat } from "../runtimes/runtime";
 import { installHooks } from "../runtimes/wiring";
 import { messageOf } from "../team/errors";
 import { commandsDir, requireSetUp } from "../team/install";
@@ -10,12 +12,14 @@ import type { Invocation } from "./invocation";
 import { claimUnannounced, dropOldMarks } from "./notice";
 
 /** Later shell commands stay this agent's wherever they go, and find `aipass` however it was installed. */
-function pinIdentity({ team, agent }: Invocation): void {
+function pinIdentity(seat: Seat): void {
+  const { team, agent } = seat;
   const file = process.env.CLAUDE_ENV_FILE;
   const lines = [
     `export AIPASS_AGENT=${agent.name}`,
     `export AIPASS_TEAM=${shellWord(team.root)}`,
     `export PATH=${shellWord(commandsDir(team.paths))}:"$PATH"`,
+    ...(file && agent.sandbox ? hidePlaceholders(seat) : []),
   ];
   if (file) fs.appendFileSync(file, `${lines.join("\n")}\n`);
 }
@@ -25,10 +29,10 @@ export async function startSession(invocation: Invocation): Promise<string> {
   const { team, agent } = invocation;
   let trouble: string | undefined;
   try {
-    pinIdentity(invocation);
+    const seat = { team, agent, install: requireSetUp(team.paths) };
+    pinIdentity(seat);
     await ping({ team, name: agent.name, cwd: agent.dir, env: process.env });
     // The repository's deny rules and the team's grants may have changed since the hooks were installed.
-    const seat = { team, agent, install: requireSetUp(team.paths) };
     if (agent.sandbox) prepareConfinement(seat);
     installHooks(seat);
     dropOldMarks(team.paths, agent.name);

@@ -50,27 +50,23 @@ export function confinementOf(seat: Seat): Confinement {
   // A grant that an agent has replaced with a link must not open what the link leads to.
   const granted = grantedPaths(seat).filter((it) => realPath(it) === it);
   const caches = install.env.HOME ? CACHES.map((cache) => path.join(install.env.HOME ?? "", cache)) : [];
-  const writable = [agent.dir, ...granted];
   const others = [...team.agents.values()].filter((other) => other !== agent && !within(other.dir, agent.dir));
-  const forbidden = [
-    team.paths.home,
-    // The guard and the writer run from here, and `shared` may cover node_modules.
-    ...(within(install.package, agent.dir) ? [] : [install.package]),
-    ...others.flatMap(({ dir }) =>
-      granted.some((grant) => within(grant, dir) || within(dir, grant))
-        ? [".aipass", ...AUTHORITY].map((name) => path.join(dir, name)).filter((it) => fs.existsSync(it))
-        : dir,
-    ),
-    agentFile(agent.dir, "identity.md"),
-    ...[agentFile(agent.dir, "team-root"), ...AUTHORITY.map((name) => path.join(agent.dir, name))].filter((it) =>
-      fs.existsSync(it),
-    ),
-  ];
+  // Named even where they lie outside what is writable, since a session can add folders to that.
+  const theirs = others.flatMap(({ dir }) =>
+    granted.some((grant) => within(grant, dir) || within(dir, grant))
+      ? [".aipass", ...AUTHORITY].map((name) => path.join(dir, name))
+      : dir,
+  );
+  const existing = [team.paths.home, agentFile(agent.dir, "team-root"), ...theirs].filter((it) => fs.existsSync(it));
   return {
     allowWrite: [...git, ...granted, ...caches],
     denyWrite: [
       ...git.flatMap((dir) => [path.join(dir, "hooks"), path.join(dir, "config")]),
-      ...forbidden.filter((target) => writable.some((dir) => within(dir, target))),
+      ...existing,
+      // The guard and the writer run from here, and `shared` may cover node_modules.
+      ...(within(install.package, agent.dir) ? [] : [install.package]),
+      agentFile(agent.dir, "identity.md"),
+      ...AUTHORITY.map((name) => path.join(agent.dir, name)),
     ],
     denyRead: [team.paths.keys],
   };

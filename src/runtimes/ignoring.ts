@@ -18,6 +18,14 @@ export function isTracked(file: string): boolean {
   return spawnSync("git", args, { cwd: path.dirname(file), stdio: "ignore" }).status === 0;
 }
 
+/** The ignore pattern for exactly this path. */
+export function anchoredPattern(top: string, target: string): string {
+  return `/${path
+    .relative(top, target)
+    .replaceAll(path.sep, "/")
+    .replace(/[\\*?[]/g, "\\$&")}`;
+}
+
 /** By a .gitignore beside it that ignores itself too; where there already is one, by the repository's own list. */
 export function ignore(target: string): Ignored | undefined {
   const beside = path.join(path.dirname(target), ".gitignore");
@@ -30,11 +38,7 @@ export function ignore(target: string): Ignored | undefined {
   if (!checkout) return undefined;
   const file = path.join(checkout.commonDir, "info", "exclude");
   const before = readIfExists(file)?.toString();
-  const pattern = path
-    .relative(checkout.top, target)
-    .replaceAll(path.sep, "/")
-    .replace(/[\\*?[]/g, "\\$&");
-  const text = `${before && !before.endsWith("\n") ? "\n" : ""}/${pattern}\n`;
+  const text = `${before && !before.endsWith("\n") ? "\n" : ""}${anchoredPattern(checkout.top, target)}\n`;
   writeMakingDirs(file, (before ?? "") + text);
   return { file, text, made: before === undefined };
 }
