@@ -39,7 +39,15 @@ const bundle = async (entryPoints, external) => {
 
 await bundle({ cli: "src/cli/main.ts", index: "src/index.ts" }, ["isomorphic-git", "proper-lockfile"]);
 // These run outside the agents' sandboxes, so they load nothing from a node_modules that agents may share.
-await bundle({ guard: "src/hooks/guard.ts", hook: "src/hooks/session.ts", writer: "src/writer/main.ts" }, []);
+await bundle(
+  {
+    guard: "src/hooks/guard.ts",
+    hook: "src/hooks/session.ts",
+    writer: "src/writer/main.ts",
+    runner: "src/writer/runner.ts",
+  },
+  [],
+);
 const wasm = "node-sqlite3-wasm.wasm";
 put(
   path.join(root, "dist", wasm),

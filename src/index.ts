@@ -2,25 +2,42 @@
 
 import { addAgent, removeAgent, setAgent, setSetting } from "./client/agents";
 import { allow } from "./client/allow";
+import { type AskOptions, askTeammate } from "./client/asking";
 import { type Caller, callerAt, operatorAt, type Place, teamAt } from "./client/caller";
 import { startWriter, stopWriter } from "./client/control";
 import { type Diagnosis, doctor } from "./client/doctor";
 import { acceptPending, type Initialised, type InitOptions, init, uninstall } from "./client/init";
 import * as reading from "./client/reading";
+import * as running from "./client/runs";
 import * as sending from "./client/sending";
 import { getSetting } from "./client/settings";
 import { type Contact, contacts, type Identity, type Status, status, whoami } from "./client/status";
 import type { LogEntry } from "./events/log";
+import type { Decided, Held } from "./mail/holding";
 import type { Entry, Message, SentEntry } from "./message/entry";
 import type { Change } from "./team/changes";
 import type { AgentSettings } from "./team/config";
 import type { Grant } from "./team/grants";
 import type { Agent } from "./team/team";
+import type { RunEntry, WakeReport } from "./wake/rules";
 
 export type { Closed, InboxOptions, WaitOptions } from "./client/reading";
-export type { Email, Reply, Sent } from "./client/sending";
+export type { Dispatch, Email, Reply, Sent } from "./client/sending";
 export { AipassError } from "./team/errors";
-export type { Agent, AgentSettings, Contact, Entry, Identity, LogEntry, Message, SentEntry, Status };
+export type {
+  Agent,
+  AgentSettings,
+  Contact,
+  Entry,
+  Held,
+  Identity,
+  LogEntry,
+  Message,
+  RunEntry,
+  SentEntry,
+  Status,
+  WakeReport,
+};
 
 /** Where to call from. As for the command line, that decides the team and who is calling. */
 export interface OpenOptions {
@@ -34,6 +51,8 @@ export interface Team {
   contacts(): Promise<Contact[]>;
   status(): Promise<Status>;
   email(mail: sending.Email): Promise<sending.Sent>;
+  dispatch(mail: sending.Dispatch): Promise<sending.Sent>;
+  ask(agent: string, question: string, options?: Pick<AskOptions, "timeout">): Promise<Message>;
   reply(id: string, reply: string | sending.Reply): Promise<sending.Sent>;
   inbox(options?: reading.InboxOptions): Promise<Entry[]>;
   view(id: string): Promise<Message>;
@@ -42,6 +61,13 @@ export interface Team {
   thread(id: string): Promise<Message[]>;
   wait(options?: reading.WaitOptions): Promise<Message>;
   log(options?: { limit?: number }): Promise<LogEntry[]>;
+  runs(options?: running.RunsOptions): Promise<RunEntry[]>;
+  pause(): Promise<running.Pause>;
+  resume(): Promise<running.Pause>;
+  stop(agent: string): Promise<{ stopped: RunEntry | null }>;
+  held(): Promise<Held[]>;
+  approve(id: string, options?: { always?: boolean }): Promise<Decided & { wake?: WakeReport[] }>;
+  reject(id: string, reason?: string): Promise<Decided>;
   allow(agent: string, path: string, options?: { seconds?: number }): Promise<Grant>;
   doctor(options?: { fix?: boolean }): Promise<Diagnosis>;
   uninstall(): Promise<{ files: string[] }>;
@@ -81,6 +107,8 @@ export function openTeam(options: string | OpenOptions = {}): Team {
     contacts: async () => contacts(teamAt(place)),
     status: async () => status(teamAt(place)),
     email: async (mail) => sending.email(me(), mail),
+    dispatch: async (mail) => sending.dispatch(me(), mail),
+    ask: async (agent, question, options = {}) => askTeammate(me(), agent, question, options),
     reply: async (id, reply) => sending.reply(me(), id, typeof reply === "string" ? { body: reply } : reply),
     inbox: async (query = {}) => (await reading.inbox(me(), query)).entries,
     view: async (id) => reading.view(me(), id),
@@ -89,6 +117,13 @@ export function openTeam(options: string | OpenOptions = {}): Team {
     thread: async (id) => reading.thread(me(), id),
     wait: async (query = {}) => reading.wait(me(), query),
     log: async (query) => reading.log(me(), query?.limit),
+    runs: async (query = {}) => running.runs(me(), query),
+    pause: async () => running.pause(operator(), true),
+    resume: async () => running.pause(operator(), false),
+    stop: async (agent) => ({ stopped: await running.stop(operator(), agent) }),
+    held: async () => running.held(operator()),
+    approve: async (id, options) => running.approve(operator(), id, options?.always ?? false),
+    reject: async (id, reason) => running.reject(operator(), id, reason),
     allow: async (agent, path, options) => allow(operator(), agent, path, options?.seconds),
     doctor: async (options) => doctor(place, options?.fix ?? false),
     uninstall: async () => uninstall(operator()),

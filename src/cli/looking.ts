@@ -2,9 +2,10 @@ import type { Command } from "commander";
 import { callerAt, here, teamAt } from "../client/caller";
 import { DEFAULT_LIMIT, log } from "../client/reading";
 import { contacts, type Status, status, whoami } from "../client/status";
+import { shortId } from "../message/id";
 import { OPERATOR } from "../team/names";
 import { teamPath } from "../team/team";
-import { oneLine, printable } from "../team/text";
+import { count, oneLine, printable } from "../team/text";
 import { action, verb, wholeNumber } from "./command";
 import { dim, headed, table, yellow } from "./output";
 
@@ -12,7 +13,7 @@ export function dirText(root: string, dir: string): string {
   return oneLine(teamPath(root, dir), 300);
 }
 
-function statusText({ team, root, writer, agents, operator, grants, problems }: Status): string {
+function statusText({ team, root, writer, agents, operator, grants, paused, limited, held, problems }: Status): string {
   const human = { ...operator, name: OPERATOR, dir: root, state: "" };
   const rows = [...agents, human].map(({ name, dir, state, unread, open, queued }) => [
     name,
@@ -25,6 +26,13 @@ function statusText({ team, root, writer, agents, operator, grants, problems }: 
     writer ? `Writer running (pid ${writer.pid})` : "Writer stopped; the next command that needs it starts it",
     "",
     headed(["NAME", "STATE", "UNREAD", "OPEN", "QUEUED", "DIRECTORY"], rows),
+    ...(paused ? [yellow("Wakes are paused until `aipass resume`")] : []),
+    ...Object.entries(limited).map(([runtime, until]) => yellow(`${runtime} is at its usage limit until ${until}`)),
+    ...(held ? [yellow(`${count(held, "message")} held for the operator: aipass held`)] : []),
+    ...agents.flatMap(({ name, run }) => (run ? `${name} is in the unattended run ${shortId(run)}` : [])),
+    ...agents.flatMap(({ name, wakes }) =>
+      wakes ? `${name} has ${count(wakes.count, "wake")} pending: ${oneLine(wakes.reason, 200)}` : [],
+    ),
     ...grants.map(({ agent, path, until }) => `${agent} may write ${oneLine(path, 300)} until ${until}`),
     ...problems.map((problem, i) => `${i ? "" : "\n"}${yellow(`Problem: ${printable(problem)}`)}`),
   ].join("\n");

@@ -1,8 +1,11 @@
 import type { Inbox } from "../client/reading";
 import type { Sent } from "../client/sending";
-import type { Entry, Message, SentEntry } from "../message/entry";
+import type { Message, SentEntry } from "../message/entry";
+import type { Header } from "../message/format";
 import { shortId } from "../message/id";
+import { OPERATOR } from "../team/names";
 import { count, oneLine, printable, quoted } from "../team/text";
+import type { WakeReport } from "../wake/rules";
 import { age, bold, dim, table } from "./output";
 
 /** Characters of a body that are shown unless all are asked for. */
@@ -12,16 +15,38 @@ function names(list: string[]): string {
   return oneLine(list.join(", "), 200);
 }
 
-function subjectLine({ subject, priority, attachments }: Entry): string {
-  const flag = priority && priority !== "normal" ? `[${priority}] ` : "";
+function subjectLine({ subject, priority, attachments, dispatch, waits }: Header): string {
+  const flags = [priority !== "normal" && priority, waits ? "question" : dispatch && "dispatch"].filter(Boolean);
+  const flag = flags.length ? `[${oneLine(flags.join(", "))}] ` : "";
   return `${flag}${oneLine(subject)}${attachments ? ` (${count(attachments.length, "file")})` : ""}`;
 }
 
-export function sentText(sent: Sent): string {
+const OUTCOMES = {
+  woken: "woken",
+  queued: "not woken yet",
+  held: "not woken yet",
+  skipped: "not woken",
+  refused: "NOT woken",
+};
+
+export function wakeLines(wakes: WakeReport[] = []): string[] {
+  return wakes.map(({ agent, outcome, reason }) => `${agent} ${OUTCOMES[outcome]}: ${printable(reason)}.`);
+}
+
+function outcomeLine(sent: Sent): string {
   const what = `${shortId(sent.id)} from ${sent.from}${sent.to.length ? ` to ${names(sent.to)}` : ""}`;
   if (sent.status === "queued") return `Queued ${what}. It waits in the outbox.`;
+  const closed = sent.closed ? ` Closed ${shortId(sent.closed)}.` : "";
+  if (sent.held) {
+    const others = sent.held.length < sent.to.length ? " The others have it." : "";
+    return `Held ${what}: one side bypasses permissions, so ${names(sent.held)} gets it only if the operator approves.${others}${closed}`;
+  }
   if (sent.repeat) return `Already delivered with that key: ${what}. Nothing new was sent.`;
-  return `Delivered ${what} (commit ${sent.commit.slice(0, 7)}).${sent.closed ? ` Closed ${shortId(sent.closed)}.` : ""}`;
+  return `Delivered ${what} (commit ${sent.commit.slice(0, 7)}).${closed}`;
+}
+
+export function sentText(sent: Sent): string {
+  return [outcomeLine(sent), ...wakeLines(sent.wake?.filter(({ agent }) => agent !== OPERATOR))].join("\n");
 }
 
 export function inboxText({ member, entries, total, unread }: Inbox, all: boolean): string {
@@ -59,6 +84,16 @@ export function messageText(message: Message, cap: number): string {
       "Id:",
       `${shortId(id)} (${state}${message.in_reply_to ? `, answers ${oneLine(shortId(message.in_reply_to))}` : ""})`,
     ],
+    ...(message.dispatch && state !== "done"
+      ? [
+          [
+            "Wants:",
+            message.waits
+              ? "your reply; the sender is waiting. If it takes long: reply --more-time 5m"
+              : "your reply when it is done",
+          ],
+        ]
+      : []),
     ...(priority ? [["Priority:", oneLine(priority)]] : []),
     ...attachments.map((file) => ["File:", `${printable(file.path)} (${count(file.size, "byte")})`]),
   ]);

@@ -4,9 +4,11 @@ import { printable, safeJson } from "../team/text";
 import { shield } from "./command";
 import { guardingCommands } from "./guarding";
 import { lookingCommands } from "./looking";
-import { mailCommands } from "./mail";
 import { operatorCommands } from "./operator";
 import { warn, write } from "./output";
+import { readingCommands } from "./reading";
+import { sendingCommands } from "./sending";
+import { runsCommand, wakingCommands } from "./waking";
 
 /** Set by the build. */
 declare const VERSION: string;
@@ -26,9 +28,13 @@ export function buildProgram(): Command {
       writeErr: (text) => write(2, printable(text.replaceAll("\0", ""))),
     })
     .addHelpText("after", '\nExample:\n  aipass email @web "Path fails on dotted names" "parse(\'a.b.ts\') gives a"');
-  mailCommands(program);
+  program.commandsGroup("Mail:");
+  sendingCommands(program);
+  readingCommands(program);
   lookingCommands(program);
+  runsCommand(program);
   operatorCommands(program);
+  wakingCommands(program);
   guardingCommands(program);
   return program;
 }

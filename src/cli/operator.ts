@@ -5,13 +5,14 @@ import { type Caller, callerAt, here, operatorAt, teamAt } from "../client/calle
 import { startWriter, stopWriter } from "../client/control";
 import { acceptPending, type Initialised, type InitOptions, init } from "../client/init";
 import { getSetting, typedValue } from "../client/settings";
+import { caveatsOf } from "../runtimes";
 import { describeChange } from "../team/changes";
 import { type AgentSettings, RUNTIMES, TRUSTS } from "../team/config";
 import { fail } from "../team/errors";
 import { liveHeartbeat } from "../team/heartbeat";
-import { builtEnv, PACKAGE_DIR, readInstall, writerScript } from "../team/install";
+import { builtEnv, PACKAGE_DIR, readInstall, requireSetUp, writerScript } from "../team/install";
 import { agentFile } from "../team/paths";
-import { teamInForce } from "../team/team";
+import { type Agent, teamInForce } from "../team/team";
 import { oneLine, printable, safeJson } from "../team/text";
 import { action, repeated, verb } from "./command";
 import { dirText } from "./looking";
@@ -36,9 +37,18 @@ function agentFlags(command: Command): Command {
     .addOption(new Option("--runtime <runtime>", "what runs it; none for a script (default: claude)").choices(RUNTIMES))
     .option("--command <line>", "run it with this shell line instead")
     .addOption(new Option("--trust <trust>", "what an unattended run may do (default: sandbox)").choices(TRUSTS))
+    .option("--commands <command>", "a command that a run may use under --trust listed; may be repeated", repeated)
+    .option("--model <model>", "the model for its runs")
     .option("--sandbox", "its interactive sessions get the OS sandbox too")
     .option("--domains <domain>", "a domain that its sandboxed commands may reach; may be repeated", repeated)
     .option("--writes <path>", "a further path or glob that it may write; may be repeated", repeated);
+}
+
+/** Says what the agent's runtime can't honour. */
+function noted({ team }: Caller, agent: Agent): Agent & { notes: string[] } {
+  const notes = caveatsOf({ team, agent, install: requireSetUp(team.paths) });
+  for (const note of notes) warn(`Note: ${note}`);
+  return { ...agent, notes };
 }
 
 function agentCommands(program: Command): void {
@@ -55,7 +65,7 @@ function agentCommands(program: Command): void {
     ),
     async ([name = ""], settings) => {
       const caller = operator();
-      const added = await addAgent(caller, name, settings);
+      const added = noted(caller, await addAgent(caller, name, settings));
       const [dir, identity] = [added.dir, agentFile(added.dir, "identity.md")].map((it) =>
         dirText(caller.team.root, it),
       );
@@ -85,7 +95,7 @@ function agentCommands(program: Command): void {
       .option("--no-manager", "it is no longer a manager")
       .option("--no-sandbox", "its interactive sessions get no sandbox"),
     async ([name = ""], settings) => {
-      const changed = await setAgent(operator(), name, settings);
+      const changed = noted(operator(), await setAgent(operator(), name, settings));
       return { json: changed, text: `Changed @${changed.name}.` };
     },
   );

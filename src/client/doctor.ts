@@ -2,11 +2,12 @@ import { type SpawnSyncReturns, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { readHead } from "../audit/head";
-import { runtimeOf } from "../runtimes";
+import { caveatsOf, runtimeOf } from "../runtimes";
 import { sandboxObstacle } from "../runtimes/confinement";
 import { isOurHook, PROBE, type Runtime, type Seat } from "../runtimes/runtime";
 import { hookGroups, peekSettings } from "../runtimes/settings-file";
 import { hookState } from "../runtimes/wiring";
+import { readBoard } from "../team/bell";
 import { fail, messageOf } from "../team/errors";
 import { writeAtomic } from "../team/files";
 import { recordedInstall } from "../team/install";
@@ -40,6 +41,15 @@ async function check(name: string, look: () => Finding | Promise<Finding>): Prom
   } catch (error) {
     return { name, result: "problem", detail: messageOf(error) };
   }
+}
+
+async function checkWriter(caller: Caller): Promise<Finding> {
+  const { pid, started } = await startWriter(caller).catch((error) => fail(`Nobody is woken. ${messageOf(error)}`));
+  if (readBoard(caller.team.paths).paused)
+    return { note: `running (pid ${pid}), but wakes are paused until \`aipass resume\`` };
+  return started
+    ? { note: `was not running, so nobody was being woken; started (pid ${pid})` }
+    : `running (pid ${pid})`;
 }
 
 async function checkAudit(caller: Caller): Promise<Finding> {
@@ -84,7 +94,7 @@ function checkHooks(seat: Seat, runtime: Runtime): Finding {
   return "fired: a stray write is refused, and its own passes";
 }
 
-function checkClient({ program, minVersion }: Runtime, env: Record<string, string>): Finding {
+function checkClient({ program, minVersion }: NonNullable<Runtime["client"]>, env: Record<string, string>): Finding {
   const { error, stdout } = spawnSync(program, ["--version"], { env, encoding: "utf8", timeout: 30_000 });
   const version = error ? undefined : /\d+\.\d+\.\d+/.exec(stdout)?.[0];
   if (!version) return { note: "not on the PATH that init recorded. Install it, then run `aipass init`" };
@@ -117,20 +127,22 @@ export async function doctor(place: Place, fix: boolean): Promise<Diagnosis> {
   const checks = fix ? [await check("fix", () => mend(place).then(() => "done"))] : [];
   const caller = callerAt(place);
   const { team } = caller;
-  checks.push(await check("writer", async () => `running (pid ${(await startWriter(caller)).pid})`));
-  if (checks.at(-1)?.result === "ok") checks.push(await check("audit", () => checkAudit(caller)));
+  checks.push(await check("writer", () => checkWriter(caller)));
+  if (checks.at(-1)?.result !== "problem") checks.push(await check("audit", () => checkAudit(caller)));
   for (const detail of teamProblems(team)) checks.push({ name: "team", result: "problem", detail });
 
   const install = recordedInstall(team.paths);
   const seats = install ? [...team.agents.values()].map((agent) => ({ team, agent, install })) : [];
-  const runtimes = new Set<Runtime>();
+  const runtimes = new Set<NonNullable<Runtime["client"]>>();
   for (const seat of seats) {
     const runtime = runtimeOf(seat.agent);
-    if (runtime) checks.push(await check(`${seat.agent.name}'s hooks`, () => checkHooks(seat, runtime)));
-    if (runtime) runtimes.add(runtime);
+    for (const detail of caveatsOf(seat)) checks.push({ name: seat.agent.name, result: "note", detail });
+    if (!runtime?.client) continue;
+    checks.push(await check(`${seat.agent.name}'s hooks`, () => checkHooks(seat, runtime)));
+    runtimes.add(runtime.client);
   }
-  for (const runtime of runtimes)
-    checks.push(await check(runtime.program, () => checkClient(runtime, install?.env ?? {})));
+  for (const client of runtimes)
+    checks.push(await check(client.program, () => checkClient(client, install?.env ?? {})));
   if (install && runtimes.size) checks.push(await check("sandbox", () => checkSandbox(seats, install.env)));
   return { ok: checks.every(({ result }) => result !== "problem"), checks };
 }

@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { createAudit } from "../audit/create";
 import { hookedAgents, removeHooks } from "../runtimes/wiring";
+import { readBoard } from "../team/bell";
 import type { Change } from "../team/changes";
 import { type ConfigFile, formatConfig } from "../team/config";
 import { messageOf, refuse } from "../team/errors";
@@ -17,6 +18,7 @@ import { furnish, setSetting } from "./agents";
 import { type Caller, type Place, requireOperator } from "./caller";
 import { stopWriter } from "./control";
 import { ping } from "./link";
+import { stop } from "./runs";
 import { accept } from "./settings";
 import { pendingChanges, status } from "./status";
 import { workspacePaths } from "./workspace";
@@ -104,8 +106,10 @@ export async function init(place: Place, options: InitOptions): Promise<Initiali
   return { team: name ?? team.config.name, root, outcome, problems: [...problems, ...status(loadTeam(root)).problems] };
 }
 
-/** Takes out the hooks and stops the writer. Mail, history, keys and team.json stay. */
-export async function uninstall({ team }: Caller): Promise<{ files: string[] }> {
+/** Ends the runs, takes out the hooks and stops the writer. Mail, history, keys and team.json stay. */
+export async function uninstall(operator: Caller): Promise<{ files: string[] }> {
+  const { team } = operator;
+  for (const agent of Object.keys(readBoard(team.paths).runs)) await stop(operator, agent);
   const files = hookedAgents(team).flatMap((agent) => removeHooks(team, agent));
   await stopWriter(team);
   return { files };

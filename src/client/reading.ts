@@ -148,7 +148,7 @@ export function sent(caller: Caller, limit?: number): Promise<SentEntry[]> {
 }
 
 export async function thread(caller: Caller, id: string): Promise<Message[]> {
-  const entries = await ask<typeof threadRule>(caller, "thread", { id: idPart(id) });
+  const { entries } = await ask<typeof threadRule>(caller, "thread", { id: idPart(id) });
   return entries.map((entry) => withBody(caller, entry));
 }
 
@@ -163,29 +163,40 @@ export interface WaitOptions {
   timeout?: number;
 }
 
-/** The oldest unread message, once there is one. It is marked read, so two waiters never get the same. */
-export async function wait(caller: Caller, { thread: id, timeout = DEFAULT_WAIT_S }: WaitOptions): Promise<Message> {
+/** Each unread message, oldest first and as it comes, until the deadline, which the reader may move. */
+export async function* watchUnread(caller: Caller, clock: { deadline: number }): AsyncIterable<Entry> {
   const { paths } = caller.team;
-  const deadline = performance.now() + timeout * 1000;
-  const reached = await reachWriter(caller);
-  let wanted: string | undefined;
-  if (id !== undefined) {
-    const known = reached && (await ask<typeof threadRule>(caller, "thread", { id: idPart(id) }))[0];
-    wanted = (known || findInMaildirs(caller, id)).thread;
-  }
   const passed = new Set<string>();
   for (let round = 1; ; round++) {
     for (const listed of listMail(paths, caller.name, ["new"]).filter((it) => !passed.has(it.id))) {
       passed.add(listed.id);
-      const header = readEntry(paths, listed);
-      if (!header || (wanted && header.thread !== wanted)) continue;
-      const { entry, first } =
-        reached || liveHeartbeat(paths) ? await markRead(caller, listed.id) : markLater(caller, header);
-      if (first) return withBody(caller, entry);
+      const entry = readEntry(paths, listed);
+      if (entry) yield entry;
     }
-    if (performance.now() >= deadline)
-      throw new AipassError("timeout", `No mail came for ${caller.name} in ${timeout} s.`);
+    if (performance.now() >= clock.deadline) return;
     if (round % 50 === 0) await catchUp(caller, caller.name);
     await sleep(100);
   }
+}
+
+/** Marks it read, unless another reader was first. */
+export async function takeUnread(caller: Caller, unread: Entry): Promise<Message | undefined> {
+  const { entry, first } = liveHeartbeat(caller.team.paths)
+    ? await markRead(caller, unread.id)
+    : markLater(caller, unread);
+  return first ? withBody(caller, entry) : undefined;
+}
+
+/** The oldest unread message, once there is one. It is marked read, so two waiters never get the same. */
+export async function wait(caller: Caller, { thread: id, timeout = DEFAULT_WAIT_S }: WaitOptions): Promise<Message> {
+  const deadline = performance.now() + timeout * 1000;
+  const reached = await reachWriter(caller);
+  const wanted =
+    id &&
+    (reached ? await ask<typeof threadRule>(caller, "thread", { id: idPart(id) }) : findInMaildirs(caller, id)).thread;
+  for await (const entry of watchUnread(caller, { deadline })) {
+    const message = !wanted || entry.thread === wanted ? await takeUnread(caller, entry) : undefined;
+    if (message) return message;
+  }
+  throw new AipassError("timeout", `No mail came for ${caller.name} in ${timeout} s.`);
 }

@@ -2,13 +2,14 @@ import fs from "node:fs";
 import path from "node:path";
 import { checkInput } from "../events/feature";
 import { admit, recipients, SendSchema } from "../mail/admit";
-import type { Delivered, sendRule } from "../mail/send";
+import type { Delivered } from "../mail/send";
 import { attachmentName, type Priority } from "../message/format";
 import { idPart } from "../message/id";
 import { checkAttachmentsSize } from "../message/limits";
 import { refuse } from "../team/errors";
 import { errorCode } from "../team/files";
 import { liveHeartbeat } from "../team/heartbeat";
+import type { sendRule, WakeReport } from "../wake/rules";
 import type { Caller } from "./caller";
 import { tell } from "./link";
 import { findLocally } from "./reading";
@@ -29,7 +30,19 @@ export interface Email extends SendOptions {
   subject: string;
 }
 
+export interface Dispatch extends Email {
+  /** Start a clean session, even if the thread has one. */
+  fresh?: boolean;
+}
+
 export interface Reply extends SendOptions {
+  /** "On it": the original stays open, and nobody is woken. */
+  keepOpen?: boolean;
+  /** As `keepOpen`, and someone waiting in `ask` waits this many seconds more. */
+  moreTime?: number;
+  /** Ask for another round. */
+  dispatch?: boolean;
+  fresh?: boolean;
   /** Also to the original's other recipients. */
   all?: boolean;
 }
@@ -44,7 +57,8 @@ export interface Waiting {
   reason: string;
 }
 
-export type Sent = Delivered | Waiting;
+/** `wake` is there for a dispatch, and for the reply that closes one. */
+export type Sent = (Delivered | Waiting) & { wake?: WakeReport[] };
 
 /** Reads a file, pipe or descriptor, calling `check` with the size so that an endless one is refused early. */
 export function readCapped(source: string | number, check: (size: number) => void): Buffer {
@@ -120,13 +134,27 @@ async function send(
   }
   const result = await tell<typeof sendRule>(caller, "send", input, parts);
   if ("answer" in result) return result.answer;
-  return { id: result.queued, status: "queued", commit: null, from: caller.name, to, reason: result.reason };
+  const { queued: id, reason } = result;
+  const wake = to.map((agent): WakeReport => ({ agent, outcome: "queued", reason: `nobody is woken while ${reason}` }));
+  return { id, status: "queued", commit: null, from: caller.name, to, reason, wake: input.dispatch ? wake : undefined };
 }
 
 export function email(caller: Caller, { to, subject, ...options }: Email): Promise<Sent> {
   return send(caller, { to: [to].flat(), subject }, options);
 }
 
-export function reply(caller: Caller, id: string, { all, ...options }: Reply): Promise<Sent> {
-  return send(caller, { inReplyTo: idPart(id), replyAll: all }, options);
+export function dispatch(
+  caller: Caller,
+  { to, subject, fresh, ...options }: Dispatch,
+  question?: { kind: string; waits: number },
+): Promise<Sent> {
+  return send(caller, { to: [to].flat(), subject, dispatch: true, fresh, ...question }, options);
+}
+
+export function reply(
+  caller: Caller,
+  id: string,
+  { all, keepOpen, moreTime, dispatch, fresh, ...options }: Reply,
+): Promise<Sent> {
+  return send(caller, { inReplyTo: idPart(id), replyAll: all, keepOpen, moreTime, dispatch, fresh }, options);
 }

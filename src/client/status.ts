@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import { outboxKind } from "../message/request";
 import { runtimeOf } from "../runtimes";
-import { type Activity, activityOf, sessionsOf } from "../runtimes/presence";
 import { type HookState, hookState } from "../runtimes/wiring";
+import { readBoard } from "../team/bell";
 import { type Change, describeChange, gatedChanges } from "../team/changes";
 import { messageOf } from "../team/errors";
 import { listIfExists } from "../team/files";
@@ -10,6 +10,7 @@ import { type Grant, liveGrants } from "../team/grants";
 import { epochHolder, liveHeartbeat } from "../team/heartbeat";
 import { readInstall, recordedInstall } from "../team/install";
 import { OPERATOR } from "../team/names";
+import { type Activity, activityOf, sessionsOf } from "../team/presence";
 import { liveness } from "../team/process";
 import { type Agent, members, outboxOf, readTeam, type Team, teamInForce } from "../team/team";
 import { oneLine } from "../team/text";
@@ -37,6 +38,10 @@ export interface Counts {
 export interface AgentStatus extends Agent, Counts {
   /** `waiting`: at a permission prompt. */
   state: Activity | "stopped";
+  /** The id of its unattended run under way. */
+  run: string | null;
+  /** Its pending wakes, and why they wait. */
+  wakes: { count: number; reason: string } | null;
   /** `none`: its runtime has no hooks. `disabled`: they are there, but the runtime won't run them. */
   hooks: HookState | "disabled";
 }
@@ -49,6 +54,11 @@ export interface Status {
   operator: Counts;
   /** Changes to team.json that wait for `aipass config accept`. */
   pending: Change[];
+  paused: boolean;
+  /** When each runtime that has reached its usage limit is tried again. */
+  limited: Record<string, string>;
+  /** Messages that wait for the operator's decision. */
+  held: number;
   /** What `aipass allow` allows just now. */
   grants: Grant[];
   problems: string[];
@@ -105,6 +115,9 @@ export function teamProblems(team: Team): string[] {
   for (const { name, dir } of team.agents.values()) {
     if (!fs.existsSync(dir)) problems.push(`${name}'s directory ${dir} is missing. \`aipass init\` makes it.`);
   }
+  const waiting = Object.keys(readBoard(team.paths).pending);
+  if (!beat && waiting.length)
+    problems.push(`With no writer, ${waiting.join(", ")} can't be woken. Run \`aipass writer start\`.`);
   for (const change of pendingChanges(team)) {
     problems.push(`A change to team.json waits for \`aipass config accept\`: ${describeChange(change, 300)}`);
   }
@@ -113,7 +126,7 @@ export function teamProblems(team: Team): string[] {
 
 function hooksOf(team: Team, agent: Agent): AgentStatus["hooks"] {
   const [runtime, install] = [runtimeOf(agent), recordedInstall(team.paths)];
-  if (!runtime || !install) return runtime ? "missing" : "none";
+  if (!runtime || !install) return runtime?.client ? "missing" : "none";
   const state = hookState({ team, agent, install });
   return state === "installed" && runtime.obstacles({ team, agent, install }).length ? "disabled" : state;
 }
@@ -121,10 +134,13 @@ function hooksOf(team: Team, agent: Agent): AgentStatus["hooks"] {
 /** Starts nothing. */
 export function status(team: Team): Status {
   const beat = liveHeartbeat(team.paths);
+  const board = readBoard(team.paths);
   const agents = [...team.agents.values()].map((agent) => ({
     ...agent,
     ...counts(team, agent.name),
-    state: activityOf(sessionsOf(team.paths, agent.name)),
+    state: board.runs[agent.name] ? ("working" as const) : activityOf(sessionsOf(team.paths, agent.name)),
+    run: board.runs[agent.name] ?? null,
+    wakes: board.pending[agent.name] ?? null,
     hooks: hooksOf(team, agent),
   }));
   const unhooked = agents
@@ -137,6 +153,9 @@ export function status(team: Team): Status {
     agents,
     operator: counts(team, OPERATOR),
     pending: pendingChanges(team),
+    paused: board.paused,
+    limited: board.limited,
+    held: board.held,
     grants: liveGrants(team.paths),
     problems: [...teamProblems(team), ...unhooked],
   };

@@ -1,7 +1,9 @@
 // A feature is rules and events. Rules read the state and return drafts; only `apply` changes the state.
+
 import * as v from "valibot";
 import { refuse } from "../team/errors";
-import type { Team } from "../team/team";
+import type { Session } from "../team/presence";
+import type { Agent, Team } from "../team/team";
 import { oneLine } from "../team/text";
 import type { Committed, Draft } from "./event";
 
@@ -13,10 +15,28 @@ export interface Db {
   run(sql: string, ...values: SqlValue[]): void;
 }
 
+/** What rules may know of the machine. */
+export interface World {
+  sessions(agent: string): Session[];
+  /** Why a run of this agent can't be started. */
+  obstacle(agent: Agent): string | undefined;
+}
+
 export interface Context {
   db: Db;
   team: Team;
   now: Date;
+  world: World;
+  /** A file in the audit. */
+  blob(id: string): Buffer;
+}
+
+/** What a service that runs beside the commit loop gets from the writer. */
+export interface Desk {
+  context(): Context;
+  commit(decide: (context: Context) => Draft[]): void;
+  /** Asks for another pass, and so for another tick. */
+  lookAgain(): void;
 }
 
 /** A file that shows part of the state. */
@@ -55,6 +75,8 @@ export interface Asked<Input = unknown> {
   /** The owner of the outbox that it lay in. */
   from: string;
   digest: string;
+  /** Whether a client is there to read the receipt. */
+  awaited: boolean;
   input: Input;
   parts: Buffer[];
 }
@@ -78,6 +100,10 @@ export interface Feature {
   tables: string;
   events: EventKind[];
   rules: Rule[];
+  /** Applies other features' events to this one's tables. */
+  follow?(db: Db, event: Committed): void;
+  /** Further events that a new one calls for. They share its pack. Each is applied before the next is asked for. */
+  react?(context: Context, event: Committed): Iterable<Draft>;
 }
 
 export function checkInput<Schema extends v.GenericSchema>(schema: Schema, input: unknown): v.InferOutput<Schema> {

@@ -14,8 +14,8 @@ function marksDir(paths: TeamPaths, agent: string): string {
 }
 
 /** Unread mail that no hook has announced. Of hooks that run at once, the one that makes a message's mark gets it. */
-export function claimUnannounced(paths: TeamPaths, agent: string): Listed[] {
-  const unread = listMail(paths, agent, ["new"]);
+export function claimUnannounced(paths: TeamPaths, agent: string, except: string[] = []): Listed[] {
+  const unread = listMail(paths, agent, ["new"]).filter(({ id }) => !except.includes(id));
   if (!unread.length) return [];
   const dir = marksDir(paths, agent);
   const marked = new Set(listIfExists(dir));
@@ -29,6 +29,10 @@ export function claimUnannounced(paths: TeamPaths, agent: string): Listed[] {
       throw error;
     }
   });
+}
+
+export function wasAnnounced(paths: TeamPaths, agent: string, id: string): boolean {
+  return fs.existsSync(path.join(marksDir(paths, agent), id));
 }
 
 /** Marks matter only for mail that is still unread. */
@@ -46,8 +50,9 @@ export function inQuotes(text: string, max: number): string {
 export function mailLine(paths: TeamPaths, listed: Listed, bodyChars: number): string[] {
   const message = readPreview(paths, listed);
   if (!message) return [];
-  const marks = [message.state === "read" ? "read" : "", message.priority === "normal" ? "" : message.priority];
-  const note = marks.some(Boolean) ? ` (${oneLine(marks.filter(Boolean).join(", "), 30)})` : "";
+  const wants = message.waits ? "waiting for your reply" : message.dispatch && "dispatch: reply when done";
+  const marks = [message.state === "read" && "read", wants, message.priority !== "normal" && message.priority];
+  const note = marks.some(Boolean) ? ` (${oneLine(marks.filter(Boolean).join(", "), 60)})` : "";
   const body = bodyChars && message.body.trim() ? `: ${inQuotes(message.body, bodyChars)}` : "";
   return [
     `- ${shortId(listed.id)} from @${oneLine(message.from, 64)}${note}, ${inQuotes(message.subject, 100)}${body}`,

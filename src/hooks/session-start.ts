@@ -4,6 +4,7 @@ import { hidePlaceholders } from "../runtimes/claude/placeholders";
 import { prepareConfinement } from "../runtimes/confinement";
 import type { Seat } from "../runtimes/runtime";
 import { installHooks } from "../runtimes/wiring";
+import { readBell } from "../team/bell";
 import { messageOf } from "../team/errors";
 import { commandsDir, requireSetUp } from "../team/install";
 import { shellWord } from "../team/text";
@@ -19,7 +20,7 @@ function pinIdentity(seat: Seat): void {
     `export AIPASS_AGENT=${agent.name}`,
     `export AIPASS_TEAM=${shellWord(team.root)}`,
     `export PATH=${shellWord(commandsDir(team.paths))}:"$PATH"`,
-    ...(file && agent.sandbox ? hidePlaceholders(seat) : []),
+    ...(file && (agent.sandbox || process.env.AIPASS_TRUST === "sandbox") ? hidePlaceholders(seat) : []),
   ];
   if (file) fs.appendFileSync(file, `${lines.join("\n")}\n`);
 }
@@ -34,10 +35,10 @@ export async function startSession(invocation: Invocation): Promise<string> {
     await ping({ team, name: agent.name, cwd: agent.dir, env: process.env });
     // The repository's deny rules and the team's grants may have changed since the hooks were installed.
     if (agent.sandbox) prepareConfinement(seat);
-    installHooks(seat);
+    if (!process.env.AIPASS_RUN) installHooks(seat);
     dropOldMarks(team.paths, agent.name);
-    // The briefing lists them.
-    claimUnannounced(team.paths, agent.name);
+    // The briefing lists them. But it starts no turn, so what should wake the agent is left to be rung.
+    claimUnannounced(team.paths, agent.name, readBell(team.paths, agent.name).pending);
   } catch (error) {
     trouble = messageOf(error);
   }

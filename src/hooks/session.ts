@@ -1,62 +1,115 @@
-// Every hook but the guard. It keeps presence, briefs a session at its start, and announces mail.
-
+// Every hook but the guard. It keeps presence, briefs a session at its start, announces mail, and answers the bell.
 import fs from "node:fs";
-import { type Activity, noteEnd, notePresence } from "../runtimes/presence";
+import { leave } from "../client/outbox";
 import { PROBE } from "../runtimes/runtime";
+import { bellDir, readBell } from "../team/bell";
 import { messageOf } from "../team/errors";
 import { readJson } from "../team/files";
+import { type Activity, noteEnd, notePresence } from "../team/presence";
 import { clientPid } from "../team/process";
 import { type Invocation, invocationOf, text } from "./invocation";
-import { claimUnannounced, noticeText } from "./notice";
+import { claimUnannounced, noticeText, wasAnnounced } from "./notice";
 
-const ACTIVITY: Record<string, Activity> = {
-  "SessionStart startup": "idle",
-  "SessionStart resume": "idle",
-  "SessionStart clear": "idle",
-  UserPromptSubmit: "working",
-  PostToolBatch: "working",
-  PermissionRequest: "waiting",
-  "Notification permission_prompt": "waiting",
-  // An interrupted turn fires no Stop.
-  "Notification idle_prompt": "idle",
-  Stop: "idle",
-  StopFailure: "idle",
-};
-const ANNOUNCING = ["UserPromptSubmit", "PostToolBatch"];
+interface Response {
+  /** For the model. */
+  context?: string;
+  /** For the model too, and it must take another turn. */
+  prolong?: string;
+  /** Exit 2 with this: it wakes an idle session, or refuses a change. */
+  interrupt?: string;
+  watch?: boolean;
+  activity?: Activity;
+}
 
-function keepPresence({ team, agent, payload }: Invocation, event: string): void {
-  const activity = ACTIVITY[event] ?? ACTIVITY[`${event} ${payload.source ?? payload.notification_type}`];
-  if (event === "SessionEnd") noteEnd(team.paths, agent.name, clientPid());
+/** Under `claude -p` a ring is swallowed, and its notice would be lost. */
+const canBeRung = (): boolean => process.env.CLAUDE_CODE_SESSION_ATTENDED !== "0" && !process.env.AIPASS_RUN;
+
+/** A subagent gets none: it would take the notice with it. */
+function news({ team, agent, payload }: Invocation): string | undefined {
+  return payload.agent_id ? undefined : noticeText(team.paths, claimUnannounced(team.paths, agent.name));
+}
+
+/** Plain mail comes along with a wake, but never makes one. */
+function newsIfRung(invocation: Invocation): string | undefined {
+  const { team, agent } = invocation;
+  const rung = readBell(team.paths, agent.name).ring.some((id) => !wasAnnounced(team.paths, agent.name, id));
+  return rung ? news(invocation) : undefined;
+}
+
+function present({ team, agent, payload }: Invocation, activity: Activity): void {
   // A subagent in the background works on while its session is idle.
-  else if (activity && (!payload.agent_id || activity === "waiting")) {
-    const now = { id: text(payload.session_id) ?? "", activity, mode: text(payload.permission_mode) };
-    notePresence(team.paths, agent.name, clientPid(), now);
-  }
+  if (payload.agent_id && activity !== "waiting") return;
+  const byPerson =
+    payload.hook_event_name === "UserPromptSubmit" &&
+    !/^(<task-notification>|\[aipass\])/.test(text(payload.prompt) ?? "");
+  notePresence(team.paths, agent.name, clientPid(), {
+    id: text(payload.session_id) ?? "",
+    activity,
+    mode: text(payload.permission_mode),
+    run: process.env.AIPASS_RUN,
+    prompted: byPerson ? new Date().toISOString() : undefined,
+  });
 }
 
-async function contextFor(invocation: Invocation, event: string): Promise<string | undefined> {
-  const { team, agent, payload } = invocation;
-  if (event === "SessionStart") return (await import("./session-start")).startSession(invocation);
-  // A subagent would take the notice with it.
-  if (!ANNOUNCING.includes(event) || payload.agent_id) return undefined;
-  return noticeText(team.paths, claimUnannounced(team.paths, agent.name));
+function stop(invocation: Invocation): Response {
+  const { team, agent } = invocation;
+  const prolong = newsIfRung(invocation);
+  if (prolong) return { prolong, activity: "working" };
+  // Only now is it sure that the model had its chance. A session that dies sooner leaves the wake to a run.
+  const messages = readBell(team.paths, agent.name).pending.filter((id) => wasAnnounced(team.paths, agent.name, id));
+  if (messages.length) leave({ team, name: agent.name }, "heard", { messages });
+  return { activity: "idle" };
 }
+
+const NOTIFICATIONS: Record<string, Activity> = {
+  permission_prompt: "waiting",
+  // An interrupted turn fires no Stop.
+  idle_prompt: "idle",
+};
+
+const EVENTS: Record<string, (invocation: Invocation) => Response | Promise<Response>> = {
+  async SessionStart(invocation) {
+    // First, so that no run is started beside it while it is being briefed.
+    if (invocation.payload.source !== "compact") present(invocation, "idle");
+    return { context: await (await import("./session-start")).startSession(invocation), watch: true };
+  },
+  // Without this, the first `cd` ends the watch.
+  CwdChanged: () => ({ watch: true }),
+  FileChanged(invocation) {
+    const interrupt = canBeRung() ? newsIfRung(invocation) : undefined;
+    return interrupt ? { interrupt, activity: "working" } : {};
+  },
+  UserPromptSubmit: (invocation) => ({ context: news(invocation), activity: "working" }),
+  PostToolBatch: (invocation) => ({ context: news(invocation), activity: "working" }),
+  PostToolUse: (invocation) => ({ context: news(invocation), activity: "working" }),
+  PermissionRequest: () => ({ activity: "waiting" }),
+  Notification: ({ payload }) => ({ activity: NOTIFICATIONS[text(payload.notification_type) ?? ""] }),
+  Stop: stop,
+  StopFailure: () => ({ activity: "idle" }),
+  SessionEnd({ team, agent }) {
+    noteEnd(team.paths, agent.name, clientPid());
+    return {};
+  },
+  ConfigChange: ({ payload }) =>
+    readJson<{ disableAllHooks?: unknown }>(text(payload.file_path) ?? "")?.disableAllHooks
+      ? { interrupt: "disableAllHooks would switch off the aipass guard, so this session ignores it." }
+      : {},
+};
 
 async function respond(invocation: Invocation): Promise<void> {
-  const { payload, agent } = invocation;
-  const event = text(payload.hook_event_name) ?? "";
+  const { team, agent, payload } = invocation;
   if (payload.session_id === PROBE) return void fs.writeSync(1, `${PROBE} ${agent.name}\n`);
-  if (
-    event === "ConfigChange" &&
-    readJson<{ disableAllHooks?: unknown }>(text(payload.file_path) ?? "")?.disableAllHooks
-  ) {
+  const hookEventName = text(payload.hook_event_name) ?? "";
+  const { context, prolong, interrupt, watch, activity } = (await EVENTS[hookEventName]?.(invocation)) ?? {};
+  if (activity) present(invocation, activity);
+  const watchPaths = watch && agent.runtime === "claude" && canBeRung() ? [bellDir(team.paths, agent.name)] : undefined;
+  if (interrupt) {
     process.exitCode = 2;
-    return void fs.writeSync(2, "disableAllHooks would switch off the aipass guard, so this session ignores it.\n");
+    fs.writeSync(2, `${interrupt}\n`);
+  } else if (prolong) fs.writeSync(1, JSON.stringify({ decision: "block", reason: prolong }));
+  else if (context || watchPaths) {
+    fs.writeSync(1, JSON.stringify({ hookSpecificOutput: { hookEventName, additionalContext: context, watchPaths } }));
   }
-  keepPresence(invocation, event);
-  const additionalContext = await contextFor(invocation, event);
-  if (additionalContext)
-    fs.writeSync(1, JSON.stringify({ hookSpecificOutput: { hookEventName: event, additionalContext } }));
 }
 
 export async function main(args: string[]): Promise<void> {

@@ -13,11 +13,18 @@ const text = v.pipe(
   v.check((value) => value.isWellFormed(), "holds half of a surrogate pair, which no file can store"),
 );
 
+const seconds = v.pipe(v.number(), v.minValue(0), v.maxValue(86_400, "must be a day at most"));
+
 export const SendSchema = v.strictObject({
   to: v.optional(v.array(v.string()), []),
   subject: v.optional(text),
   /** Any unique part of an id. */
   inReplyTo: v.optional(v.string()),
+  dispatch: v.optional(v.boolean()),
+  fresh: v.optional(v.boolean()),
+  keepOpen: v.optional(v.boolean()),
+  waits: v.optional(seconds),
+  moreTime: v.optional(seconds),
   replyAll: v.optional(v.boolean()),
   priority: v.optional(v.picklist(PRIORITIES, `must be one of ${PRIORITIES.join(", ")}`)),
   kind: v.optional(v.pipe(v.string(), v.regex(/^[a-z][a-z_-]{0,31}$/, "must be one short lower-case word"))),

@@ -12,7 +12,7 @@ import { teamPaths } from "../team/paths";
 import { type MailData, messageById, type Stored, stateOf } from "./store";
 
 /** A member's copy of a message, and its attachments before it. */
-function copyViews(db: Db, root: string, member: string, { header, file, blobs }: MailData): ViewFile[] {
+export function copyViews(db: Db, root: string, member: string, { header, file, blobs }: MailData): ViewFile[] {
   const paths = teamPaths(root);
   const state = stateOf(db, header.id, member);
   const [blob, ...attached] = blobs;
@@ -36,34 +36,49 @@ export const mailEvent = defineEvent<MailData>({
     const stored: Stored = { ...data, id, commit, digest: request?.digest };
     const sql = "INSERT INTO messages (id, short, sender, thread, key, json) VALUES (?, ?, ?, ?, ?, ?)";
     db.run(sql, id, shortId(id), from, thread, data.key ?? null, JSON.stringify(stored));
-    for (const member of to) db.run("INSERT INTO copies VALUES (?, ?, 'new')", id, member);
+    for (const member of to) {
+      if (data.held?.includes(member)) db.run("INSERT INTO holds (id, member) VALUES (?, ?)", id, member);
+      else db.run("INSERT INTO copies VALUES (?, ?, 'new')", id, member);
+    }
   },
   views: (db, root, { data }) => data.header.to.flatMap((member) => copyViews(db, root, member, data)),
 });
 
+/** Mail that is held for all its recipients. Its subject stays out of listings. */
+export const heldEvent = defineEvent<MailData>({
+  type: "held",
+  describe: ({ header }) => `${header.from} -> ${header.to.join(", ")}: ${shortId(header.id)} waits for the operator`,
+  apply: mailEvent.apply,
+});
+
+/** A message's file and its attachments, as the audit names them. */
+export function entriesOf(id: string, file: string, contents: Buffer[]): { name: string; bytes: Buffer }[] {
+  return contents.map((bytes, i) => ({ name: i ? `${id}.${i}.attachment` : file, bytes }));
+}
+
 /** `parts` are the body, then the attachments. */
-export function mailDraft(header: Header, [body = Buffer.alloc(0), ...attached]: Buffer[], key?: string): Draft {
+export function mailDraft(
+  header: Header,
+  [body = Buffer.alloc(0), ...attached]: Buffer[],
+  more: Partial<MailData> = {},
+): Draft {
   const head = Buffer.from(formatHeader(header));
   checkHeaderSize(head.length);
   const file = fileNameOf(header);
-  const entries = [
-    { name: file, bytes: Buffer.concat([head, body]) },
-    ...attached.map((bytes, i) => ({ name: `${header.id}.${i + 1}.attachment`, bytes })),
-  ];
+  const entries = entriesOf(header.id, file, [Buffer.concat([head, body]), ...attached]);
   const digest = entries.reduce((hash, { bytes }) => hash.update(bytes), createHash("sha256")).digest("hex");
-  return mailEvent.draft(
+  const shelves = header.to.map((member) => `${more.held?.includes(member) ? "held" : "mail"}/${member}`);
+  const trailers = {
+    "Message-Id": header.id,
+    From: header.from,
+    To: header.to.join(", "),
+    Thread: header.thread,
+    Digest: digest,
+  };
+  return (more.held?.length === header.to.length ? heldEvent : mailEvent).draft(
     header.from,
-    { header, file, blobs: entries.map(({ bytes }) => blobId(bytes)), key },
-    {
-      trailers: {
-        "Message-Id": header.id,
-        From: header.from,
-        To: header.to.join(", "),
-        Thread: header.thread,
-        Digest: digest,
-      },
-      files: header.to.map((member) => ({ shelf: `mail/${member}`, entries })),
-    },
+    { header, file, blobs: entries.map(({ bytes }) => blobId(bytes)), ...more },
+    { trailers, files: shelves.map((shelf) => ({ shelf, entries })) },
   );
 }
 

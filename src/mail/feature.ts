@@ -1,5 +1,6 @@
 import type { Feature } from "../events/feature";
-import { closeEvent, mailEvent, readEvent } from "./events";
+import { closeEvent, heldEvent, mailEvent, readEvent } from "./events";
+import { approveEvent, approveRule, heldRule, rejectEvent, rejectRule } from "./holding";
 import { closeRule, readRule, sentRule, threadRule } from "./reading";
 import { refusedEvent } from "./refusal";
 import { sendRule } from "./send";
@@ -7,6 +8,6 @@ import { MAIL_TABLES } from "./store";
 
 export const mailFeature: Feature = {
   tables: MAIL_TABLES,
-  events: [mailEvent, readEvent, closeEvent, refusedEvent],
-  rules: [sendRule, readRule, closeRule, sentRule, threadRule],
+  events: [mailEvent, readEvent, closeEvent, refusedEvent, heldEvent, approveEvent, rejectEvent],
+  rules: [sendRule, readRule, closeRule, sentRule, threadRule, heldRule, approveRule, rejectRule],
 };

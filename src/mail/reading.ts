@@ -5,7 +5,7 @@ import type { Entry, SentEntry } from "../message/entry";
 import { shortId } from "../message/id";
 import { refuse } from "../team/errors";
 import { closeEvent, readEvent, stateDraft } from "./events";
-import { entryFor, findMessage, selectMessages, stateOf, statesOf } from "./store";
+import { entryFor, findMessage, holdsOf, selectMessages, stateOf, statesOf } from "./store";
 
 const IdSchema = v.object({ id: v.string() });
 
@@ -18,7 +18,9 @@ export const readRule = defineRule({
     return stateOf(db, message.id, from) === "new" ? [stateDraft(readEvent, from, message)] : [];
   },
   answer: ({ db, team }, { from, input }, events): { entry: Entry; first: boolean } => ({
-    entry: entryFor(db, team.paths, findMessage(db, input.id), from),
+    entry:
+      entryFor(db, team.paths, findMessage(db, input.id), from) ??
+      refuse("That message is held for the operator, or was rejected. `aipass held` is for the operator to read it."),
     first: events.length > 0,
   }),
 });
@@ -41,17 +43,20 @@ export const sentRule = defineRule({
   type: "sent",
   schema: v.object({ limit: LimitSchema }),
   answer: ({ db, team }, { from, input }): SentEntry[] =>
-    selectMessages(db, "sender = ? ORDER BY seq DESC LIMIT ?", from, sqlLimit(input.limit)).map((message) => ({
-      ...entryFor(db, team.paths, message),
-      states: statesOf(db, message.id),
-    })),
+    selectMessages(db, "sender = ? ORDER BY seq DESC LIMIT ?", from, sqlLimit(input.limit)).map((message) => {
+      const entry = entryFor(db, team.paths, message);
+      const holds = holdsOf(db, message.id);
+      const state = Object.values(holds)[0] ?? entry?.state ?? "held";
+      return { ...message.header, path: null, ...entry, state, states: { ...statesOf(db, message.id), ...holds } };
+    }),
 });
 
 export const threadRule = defineRule({
   type: "thread",
   schema: IdSchema,
-  answer: ({ db, team }, { from, input }): Entry[] =>
-    selectMessages(db, "thread = ? ORDER BY seq", findMessage(db, input.id).header.thread).map((message) =>
-      entryFor(db, team.paths, message, from),
-    ),
+  answer({ db, team }, { from, input }): { thread: string; entries: Entry[] } {
+    const { thread } = findMessage(db, input.id).header;
+    const messages = selectMessages(db, "thread = ? ORDER BY seq", thread);
+    return { thread, entries: messages.flatMap((message) => entryFor(db, team.paths, message, from) ?? []) };
+  },
 });

@@ -7,12 +7,15 @@ import { fail, refuse } from "../team/errors";
 import { SYSTEM } from "../team/names";
 import { oneLine } from "../team/text";
 import { admit, recipients, type Send, SendSchema } from "./admit";
-import { closeEvent, mailDraft, mailEvent, stateDraft } from "./events";
-import { findMessage, type MailData, messageById, type Stored, selectMessages, stateOf } from "./store";
+import { closeEvent, heldEvent, mailDraft, mailEvent, stateDraft } from "./events";
+import { crossesTrust, heldNotice } from "./holding";
+import { findMessage, holdsOf, type MailData, messageById, type Stored, selectMessages, stateOf } from "./store";
 
 export interface Delivered {
   id: string;
-  status: "delivered";
+  /** `held`: for some or all recipients, it waits for the operator. */
+  status: "delivered" | "held";
+  held?: string[];
   commit: string;
   from: string;
   to: string[];
@@ -29,15 +32,16 @@ function sentWithKey({ db }: Context, { from, input }: Asked<Send>): Stored | un
 
 function checkRate({ db, team, now }: Context, from: string): void {
   const limit = team.config.limits.mailPerMinute;
-  if (limit && countSince(db, mailEvent.type, from, new Date(now.getTime() - 60_000)) >= limit) {
+  const since = new Date(now.getTime() - 60_000);
+  if (limit && countSince(db, mailEvent.type, from, since) + countSince(db, heldEvent.type, from, since) >= limit) {
     refuse(`${from} has sent ${limit} messages in a minute (limits.mailPerMinute). Wait, then send it again.`);
   }
 }
 
 /** An answer goes to the sender; a follow-up to one's own message goes to the same recipients. */
-function replyAddresses({ team }: Context, { header }: Stored, from: string, all: boolean): string[] {
+function replyAddresses({ db, team }: Context, { header }: Stored, from: string, all: boolean): string[] {
   if (header.from === from) return header.to;
-  if (!header.to.includes(from)) {
+  if (!stateOf(db, header.id, from)) {
     refuse(`${shortId(header.id)} is not ${from}'s mail, so ${from} can't reply to it. Use \`aipass email\`.`);
   }
   const others = all ? header.to.filter((name) => name !== from && (team.agents.has(name) || name === "operator")) : [];
@@ -66,6 +70,7 @@ export const sendRule = defineRule({
     if (original?.header.from === SYSTEM && !input.to.length) {
       refuse(`Notices from aipass take no answer. Close it with \`aipass close ${shortId(original.id)}\`.`);
     }
+    const keepsOpen = original && (input.keepOpen || input.moreTime !== undefined);
     const attachments = input.attachments.map((name, i) => ({ name, size: parts[i + 1]?.length ?? 0 }));
     const header: Header = {
       id,
@@ -76,18 +81,44 @@ export const sendRule = defineRule({
       thread: original?.header.thread ?? id,
       in_reply_to: original?.id,
       kind: input.kind,
+      dispatch: input.dispatch || undefined,
+      waits: input.waits,
+      keeps_open: keepsOpen || undefined,
+      more_time: original && input.moreTime,
       priority: input.priority,
       attachments: attachments.length ? attachments : undefined,
     };
-    const open = original && (stateOf(db, original.id, from) ?? "done") !== "done";
-    return [mailDraft(header, parts, input.key), ...(open ? [stateDraft(closeEvent, from, original)] : [])];
+    const closes = (original && !keepsOpen && (stateOf(db, original.id, from) ?? "done") !== "done") || undefined;
+    const held = header.to.filter((to) => crossesTrust(context, from, to));
+    return [
+      mailDraft(header, parts, {
+        key: input.key,
+        closes,
+        fresh: input.fresh || undefined,
+        held: held.length ? held : undefined,
+      }),
+      ...(original && closes ? [stateDraft(closeEvent, from, original)] : []),
+      ...(held.length ? [heldNotice(context, header, held, !asked.awaited)] : []),
+    ];
   },
-  answer(context, asked, events): Delivered {
-    const sent = events.find(({ type }) => type === mailEvent.type)?.data as MailData | undefined;
-    const message = sent ? messageById(context.db, sent.header.id) : sentWithKey(context, asked);
-    const { id, commit, header } = message ?? fail("The writer has no record of the message. Send it again.");
-    const closed = events.some(({ type }) => type === closeEvent.type) ? header.in_reply_to : undefined;
+  answer(context, asked, [first]): Delivered {
+    const message = first ? messageById(context.db, (first.data as MailData).header.id) : sentWithKey(context, asked);
+    const { id, commit, header, closes } = message ?? fail("The writer has no record of the message. Send it again.");
     const { from, to, thread } = header;
-    return { id, status: "delivered", commit, from, to, thread, repeat: sent ? undefined : true, closed };
+    const holds = holdsOf(context.db, id);
+    const held = Object.keys(holds);
+    if (Object.values(holds).includes("rejected"))
+      refuse(`That was sent before as ${shortId(id)}, and the operator rejected it.`);
+    const status = held.length ? ({ status: "held", held } as const) : ({ status: "delivered" } as const);
+    return {
+      id,
+      ...status,
+      commit,
+      from,
+      to,
+      thread,
+      repeat: first ? undefined : true,
+      closed: closes && header.in_reply_to,
+    };
   },
 });

@@ -12,7 +12,8 @@ export const MAIL_TABLES = `
   CREATE INDEX messages_by_sender ON messages (sender);
   CREATE INDEX messages_by_thread ON messages (thread);
   CREATE INDEX messages_by_key ON messages (sender, key) WHERE key IS NOT NULL;
-  CREATE TABLE copies (id TEXT, member TEXT, state TEXT, PRIMARY KEY (id, member)) WITHOUT ROWID;`;
+  CREATE TABLE copies (id TEXT, member TEXT, state TEXT, PRIMARY KEY (id, member)) WITHOUT ROWID;
+  CREATE TABLE holds (id TEXT, member TEXT, rejected INTEGER DEFAULT 0, PRIMARY KEY (id, member)) WITHOUT ROWID;`;
 
 export interface MailData {
   header: Header;
@@ -21,6 +22,12 @@ export interface MailData {
   blobs: string[];
   /** The sender's retry key. */
   key?: string;
+  /** The recipients who get it only if the operator approves. */
+  held?: string[];
+  /** This reply closed the message that it answers. */
+  closes?: true;
+  /** Its wake starts a clean session. */
+  fresh?: true;
 }
 
 export interface Stored extends MailData {
@@ -54,10 +61,18 @@ export function statesOf(db: Db, id: string): Record<string, State> {
   return Object.fromEntries(rows.map(({ member, state }) => [member, state]));
 }
 
-/** The viewer's own copy, or else that of the recipient who is furthest behind. */
-export function entryFor(db: Db, paths: TeamPaths, message: Stored, viewer?: string): Entry {
+/** The recipients who don't have it, and why. */
+export function holdsOf(db: Db, id: string): Record<string, "held" | "rejected"> {
+  const rows = db.all<{ member: string; rejected: number }>("SELECT member, rejected FROM holds WHERE id = ?", id);
+  return Object.fromEntries(rows.map(({ member, rejected }) => [member, rejected ? "rejected" : "held"]));
+}
+
+/** None while nobody has it. The viewer's own copy, or else that of the recipient who is furthest behind. */
+export function entryFor(db: Db, paths: TeamPaths, message: Stored, viewer?: string): Entry | undefined {
   const copies = Object.entries(statesOf(db, message.id));
   copies.sort((a, b) => STATES.indexOf(a[1]) - STATES.indexOf(b[1]));
-  const [member, state] = copies.find(([name]) => name === viewer) ?? copies[0] ?? ["", "new"];
-  return entryOf(paths, member, state, message.file, message.header);
+  // Not even through another recipient's copy.
+  if (viewer && holdsOf(db, message.id)[viewer]) return undefined;
+  const copy = copies.find(([name]) => name === viewer) ?? copies[0];
+  return copy && entryOf(paths, copy[0], copy[1], message.file, message.header);
 }

@@ -20,9 +20,11 @@ export interface Message extends Entry {
   body: string;
 }
 
-/** A sent message. Its `state` is that of the recipient who is furthest behind. */
-export interface SentEntry extends Entry {
-  states: Record<string, State>;
+/** A sent message. Its `state` is that of the recipient who is furthest behind; it has no `path` while nobody has it. */
+export interface SentEntry extends Header {
+  state: State | "held" | "rejected";
+  states: Record<string, SentEntry["state"]>;
+  path: string | null;
 }
 
 export function messagePath(paths: TeamPaths, member: string, state: State, file: string): string {

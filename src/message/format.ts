@@ -13,6 +13,14 @@ export interface Header {
   thread: string;
   in_reply_to?: string;
   kind?: string;
+  /** It was sent to wake its recipients. */
+  dispatch?: true;
+  /** Its sender waits this many seconds for the answer. */
+  waits?: number;
+  /** A reply that is not yet the answer. */
+  keeps_open?: true;
+  /** Seconds more that the one who waits is asked to wait. */
+  more_time?: number;
   priority?: Priority;
   attachments?: { name: string; size: number }[];
 }

@@ -9,7 +9,19 @@ import { checkHeaderSize, MAX_BODY, MAX_HEADER } from "./limits";
 /** Room for a body at the limit in UTF-16. */
 export const MAX_LETTER = 2 * (MAX_HEADER + MAX_BODY) + 2;
 
-const FIELDS = ["to", "subject", "from", "in_reply_to", "priority", "kind", "key", "date"];
+const FIELDS = [
+  "to",
+  "subject",
+  "from",
+  "in_reply_to",
+  "priority",
+  "kind",
+  "key",
+  "dispatch",
+  "fresh",
+  "keep_open",
+  "date",
+];
 const FIELD = /^([A-Za-z][\w-]*)[ \t]*:(.*)$/s;
 const SHAPE = 'Start the file with the lines "---", "to: NAME", "subject: TEXT" and "---".';
 
@@ -92,6 +104,12 @@ export function parseLetter(bytes: Buffer, owner: string): { input: Record<strin
 
   const value = (name: string): string | undefined => textOf(fields.get(name) ?? "") || undefined;
   const word = (name: string): string | undefined => namesOf(fields.get(name) ?? "").join(" ") || undefined;
+  const flag = (name: string): boolean | undefined => {
+    const said = word(name)?.toLowerCase();
+    if (said && !/^(true|yes|false|no)$/.test(said))
+      refuse(`"${name}" must be true or false, not "${oneLine(said, 40)}".`);
+    return said ? said === "true" || said === "yes" : undefined;
+  };
   const from = word("from");
   if (from && normalName(from).replace(/@[\w.-]+$/, "") !== owner) {
     refuse(`It says "from: ${oneLine(from, 70)}", but lies in ${owner}'s outbox. Leave "from" out.`);
@@ -103,6 +121,9 @@ export function parseLetter(bytes: Buffer, owner: string): { input: Record<strin
     priority: word("priority")?.toLowerCase(),
     kind: word("kind")?.toLowerCase(),
     key: value("key"),
+    dispatch: flag("dispatch"),
+    fresh: flag("fresh"),
+    keepOpen: flag("keep_open"),
   };
   return { input, body: Buffer.from(body) };
 }

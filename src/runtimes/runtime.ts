@@ -1,4 +1,6 @@
+import type { Trust } from "../team/config";
 import { binOf, type Install } from "../team/install";
+import type { Session } from "../team/presence";
 import type { Agent, Team } from "../team/team";
 import { shellWord } from "../team/text";
 
@@ -19,13 +21,67 @@ export interface Wiring {
   defaults?: Record<string, unknown>;
 }
 
-export interface Runtime {
+/** A process to start in the agent's directory. `env` adds to what every session gets. */
+export interface Launch {
   program: string;
-  /** The oldest version that does all that we rely on. */
-  minVersion: string;
+  args: string[];
+  env?: Record<string, string>;
+}
+
+export interface RunPlan {
+  /** Points at the inbox; it holds no message's text. */
+  prompt: string;
+  trust: Trust;
+  /** The session to continue. */
+  resumes?: string;
+  /** 0 for no limit. */
+  turns: number;
+  dollars?: number;
+  /** Writes a file that lasts as long as the run and that no agent can change. Returns its path. */
+  put(name: string, content: string): string;
+}
+
+export interface Failure {
+  reason: string;
+  /** Worth trying again. */
+  passing?: boolean;
+  /** A subscription's usage limit, and when it resets. */
+  limitedUntil?: string;
+}
+
+/** What a run's output says of it. */
+export interface Report {
+  failure?: Failure;
+  lastWords: string;
+  session?: string;
+  /** This run's cost; or `sessionDollars`, where the client counts a resumed session's earlier runs too. */
+  dollars?: number;
+  sessionDollars?: number;
+  /** Without those read from a cache. */
+  tokens: number;
+  turns: number;
+}
+
+export interface Runtime {
+  /** The program, and its oldest version that does all that we rely on. */
+  client?: { program: string; minVersion: string };
   wiring(seat: Seat): Wiring[];
   /** What keeps the installed hooks from running. */
   obstacles(seat: Seat): string[];
+  /** What would make a run fail, or go unguarded. It isn't started then. */
+  runObstacle(seat: Seat): string | undefined;
+  /** The agent's settings that this runtime can't honour. */
+  caveats(seat: Seat): string[];
+  /** Whether it can confine a run's commands, if this machine lets it; or else why not. */
+  noSandbox?(seat: Seat): string | undefined;
+  interactive(seat: Seat): Launch;
+  headless(seat: Seat, plan: RunPlan): Launch;
+  /** `exit` is the exit code, or the signal's name. */
+  report(lines: string[], exit: number | string): Report;
+  /** For a client with no limit on turns: whether this line of its output starts one. */
+  startsTurn?(line: string): boolean;
+  /** For a client whose hooks can't watch the bell: the command that wakes an idle session. Its prompt starts with `[aipass]`. */
+  ring?(seat: Seat, session: Session): Launch;
 }
 
 /** The agent is an argument, because a session's directory and variables can change. */

@@ -60,6 +60,8 @@ const AGENT_GATES: Record<string, Widens> = {
   trust: (before, after) => rank(after) > rank(before),
   writes: leavesRoot,
   domains: grows,
+  commands: grows,
+  accepts: grows,
 };
 
 /** The changes that run something or widen trust. team.json can arrive by `git pull`, so these need the operator. */

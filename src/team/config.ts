@@ -15,6 +15,36 @@ const name = v.pipe(v.string(), v.regex(NAME, `must be ${NAME_RULE}`));
 const whole = v.pipe(v.number(), v.integer("must be a whole number"), v.minValue(0, "must not be negative"));
 const list = v.optional(v.array(text), []);
 
+const amount = v.pipe(v.number(), v.minValue(0, "must not be negative"));
+
+const AgentLimitsSchema = v.strictObject({
+  wakeDepth: about("Wakes in one chain", v.optional(whole)),
+  wakesPerHour: about("Wakes of one agent in an hour", v.optional(whole)),
+  turnsPerRun: about("Model turns in one run", v.optional(whole)),
+  minutesPerRun: about("Minutes for one run", v.optional(amount)),
+  dollarsPerDay: about("Dollars for one agent's runs in 24 hours", v.optional(amount)),
+  tokensPerDay: about("Tokens for one agent's runs in 24 hours", v.optional(whole)),
+});
+
+const each = AgentLimitsSchema.entries;
+const LimitsSchema = about(
+  "0 means no limit",
+  v.strictObject({
+    mailPerMinute: about("Messages a minute from one sender", v.optional(whole, 1000)),
+    wakeDepth: v.optional(each.wakeDepth, 10),
+    wakesPerHour: v.optional(each.wakesPerHour, 20),
+    turnsPerRun: v.optional(each.turnsPerRun, 60),
+    minutesPerRun: v.optional(each.minutesPerRun, 30),
+    dollarsPerDay: v.optional(each.dollarsPerDay, 10),
+    tokensPerDay: v.optional(each.tokensPerDay, 2_000_000),
+    teamDollarsPerDay: about("Dollars for all runs in 24 hours", v.optional(amount, 25)),
+    teamTokensPerDay: about("Tokens for all runs in 24 hours", v.optional(whole, 5_000_000)),
+    runsAtOnce: about("Runs under way at one time", v.optional(whole, 3)),
+    retries: about("Further tries after a passing failure; 0 for none", v.optional(whole, 3)),
+    retrySeconds: about("The wait before the first retry; each later one is four times longer", v.optional(amount, 30)),
+  }),
+);
+
 const AgentSchema = v.strictObject({
   dir: about("Its directory, from the team root. Default: agents/NAME", v.optional(text)),
   role: about("What it is for, in a line", v.optional(v.string(), "")),
@@ -22,13 +52,13 @@ const AgentSchema = v.strictObject({
   runtime: about("What runs it. Default: command if it has one, else claude", v.optional(v.picklist(RUNTIMES))),
   command: about("The shell line that runs it, for the runtime `command`", v.optional(text)),
   trust: about("What an unattended run may do", v.optional(v.picklist(TRUSTS), "sandbox")),
+  commands: about("The commands that a run may use under the trust `listed`, each with any arguments", list),
+  model: about("The model for its runs", v.optional(v.pipe(v.string(), v.regex(/^\w\S*$/, "must be a model's name")))),
+  limits: about("Its own limits, in place of the team's", v.optional(AgentLimitsSchema)),
+  accepts: about("Agents whose mail to it is never held", list),
   sandbox: about("Whether its interactive sessions get the OS sandbox too", v.optional(v.boolean(), false)),
   domains: about("The domains that its sandboxed commands may reach", list),
   writes: about("Further paths or globs that it may write, from the team root", list),
-});
-
-const LimitsSchema = v.strictObject({
-  mailPerMinute: about("Messages a minute from one sender; 0 for no limit", v.optional(whole, 1000)),
 });
 
 const GuardSchema = v.strictObject({
@@ -52,6 +82,8 @@ export const ConfigSchema = v.strictObject({
 /** team.json as it is written, without defaults. */
 export type ConfigFile = v.InferInput<typeof ConfigSchema>;
 export type Config = v.InferOutput<typeof ConfigSchema>;
+export type Limits = Record<keyof Config["limits"], number>;
+export type Trust = (typeof TRUSTS)[number];
 export type AgentSettings = v.InferInput<typeof AgentSchema>;
 export type AgentConfig = v.InferOutput<typeof AgentSchema>;
 

@@ -90,6 +90,21 @@ export function writeMakingDirs(file: string, data: string | Uint8Array, options
   }
 }
 
+/** Of processes that race to make a file, one gets true. A link appears whole or not at all. */
+export function createExclusive(file: string, data: string): boolean {
+  const draft = `${file}.${process.pid}.claim`;
+  try {
+    fs.writeFileSync(draft, data, { flush: true });
+    fs.linkSync(draft, file);
+    return true;
+  } catch (error) {
+    if (errorCode(error) === "EEXIST" || errorCode(error) === "ENOENT") return false;
+    throw error;
+  } finally {
+    removeFile(draft);
+  }
+}
+
 /** Makes the file, and its folders, unless something is already there. */
 export function writeIfAbsent(file: string, data: string): boolean {
   if (lstatIfExists(file)) return false;

@@ -19,7 +19,7 @@ export const PACKAGE_DIR = path.dirname(__dirname);
 const RECORDED =
   /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\w+|TZ|SYSTEMROOT|COMSPEC|PATHEXT|USERPROFILE|APPDATA)$/i;
 const NEVER =
-  /^(NODE_OPTIONS|AIPASS_AGENT|AIPASS_TEAM|CLAUDECODE|CLAUDE_PID|CLAUDE_PROJECT_DIR|CLAUDE_ENV_FILE|CLAUDE_CODE_(ENTRYPOINT|CHILD_SESSION|SESSION_\w+|MESSAGING_\w+)|CODEX_(THREAD_ID|SANDBOX\w*))$/;
+  /^(NODE_OPTIONS|AIPASS_\w+|CLAUDECODE|CLAUDE_PID|CLAUDE_PROJECT_DIR|CLAUDE_ENV_FILE|CLAUDE_CODE_(ENTRYPOINT|CHILD_SESSION|SESSION_\w+|MESSAGING_\w+)|CODEX_(THREAD_ID|SANDBOX\w*))$/;
 
 function pick(env: Env, wanted: (name: string) => boolean): Record<string, string> {
   return Object.fromEntries(
@@ -77,4 +77,17 @@ export function readInstall(paths: TeamPaths): Install {
 /** What was recorded, plus the variables that the team names, from `source`. */
 export function builtEnv(install: Install, names: string[], source: Env): Record<string, string> {
   return { ...pick(source, (name) => names.includes(name) && !NEVER.test(name)), ...install.env };
+}
+
+/** What makes a session an agent's. */
+export function sessionEnv(paths: TeamPaths, agent: string, { PATH }: Env): Record<string, string> {
+  const search = [commandsDir(paths), ...(PATH ? [PATH] : [])].join(path.delimiter);
+  return { AIPASS_AGENT: agent, AIPASS_TEAM: path.dirname(paths.home), PATH: search };
+}
+
+export function findProgram(name: string, { PATH = "", PATHEXT = "" }: Env): string | undefined {
+  const names = ["", ...PATHEXT.split(";")].map((ending) => name + ending);
+  return PATH.split(path.delimiter)
+    .flatMap((dir) => names.map((file) => path.join(dir, file)))
+    .find((file) => fs.existsSync(file));
 }

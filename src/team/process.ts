@@ -55,12 +55,22 @@ export function liveness(id: ProcessId): "alive" | "dead" | "unknown" {
   return started === id.started ? "alive" : "dead";
 }
 
+/** Dead, or from before the machine last started. */
+export function hasEnded(id: ProcessId): boolean {
+  return liveness(id) === "dead" || id.boot !== here().boot;
+}
+
+/** On Linux. */
+export function parentOf(pid: number): number {
+  return Number(statFields(pid)[1]);
+}
+
 /** The agent client that runs this hook: it says so itself, or it is the first ancestor that is not a shell. */
 export function clientPid(): number {
   if (Number(process.env.CLAUDE_PID) > 0) return Number(process.env.CLAUDE_PID);
   let pid = process.ppid;
   while (/^(sh|dash|bash|zsh)$/.test(attempt(() => fs.readFileSync(`/proc/${pid}/comm`, "utf8")))) {
-    pid = Number(statFields(pid)[1]);
+    pid = parentOf(pid);
   }
   return pid;
 }

@@ -1,6 +1,14 @@
 import path from "node:path";
 import { withoutGated } from "./changes";
-import { type AgentConfig, type Config, type ConfigFile, checkConfig, parseJson, type RUNTIMES } from "./config";
+import {
+  type AgentConfig,
+  type Config,
+  type ConfigFile,
+  checkConfig,
+  type Limits,
+  parseJson,
+  type RUNTIMES,
+} from "./config";
 import { AipassError, fail, messageOf, refuse } from "./errors";
 import { readIfExists, readJson, within } from "./files";
 import { normalName, OPERATOR } from "./names";
@@ -117,4 +125,8 @@ export function agentNamed(team: Team, address: string): Agent {
 /** A path as the team knows it: from the root where it lies inside, with forward slashes. */
 export function teamPath(root: string, target: string): string {
   return within(root, target) ? path.relative(root, target).replaceAll(path.sep, "/") || "." : target;
+}
+
+export function limitsOf(team: Team, agent: Agent | undefined): Limits {
+  return { ...team.config.limits, ...agent?.limits } as Limits;
 }

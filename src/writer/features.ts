@@ -1,11 +1,18 @@
-import type { EventKind, Feature, Rule } from "../events/feature";
+import type { Desk, EventKind, Feature, Rule } from "../events/feature";
 import { logFeature } from "../events/log";
 import { membershipFeature } from "../events/membership";
 import { mailFeature } from "../mail/feature";
 import { guardingFeature } from "../mail/guarding";
+import { wakeFeature } from "../wake/rules";
+import { Waker } from "../wake/waker";
 
-const FEATURES: Feature[] = [logFeature, membershipFeature, mailFeature, guardingFeature];
+export const FEATURES: Feature[] = [logFeature, membershipFeature, mailFeature, guardingFeature, wakeFeature];
 
 export const TABLES = FEATURES.map(({ tables }) => tables).join("\n");
 export const EVENTS = new Map<string, EventKind>(FEATURES.flatMap(({ events }) => events.map((it) => [it.type, it])));
 export const RULES = new Map<string, Rule>(FEATURES.flatMap(({ rules }) => rules.map((it) => [it.type, it])));
+
+/** What runs beside the commit loop. Each gets a tick after every pass. */
+export function startServices(desk: Desk): { tick(): void }[] {
+  return [new Waker(desk)];
+}

@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import lockfile from "proper-lockfile";
-import { errorCode, listIfExists, removeFile, writeAtomic } from "../team/files";
+import { createExclusive, listIfExists, removeFile, writeAtomic } from "../team/files";
 import { epochHolder, epochsDir, latestEpoch, thisWriter } from "../team/heartbeat";
 import type { TeamPaths } from "../team/paths";
 import { liveness } from "../team/process";
@@ -14,21 +14,6 @@ export interface Fence {
 }
 
 const LOCK = { stale: 10_000, update: 2000, realpath: false };
-
-function claim(paths: TeamPaths, file: string): boolean {
-  // A link appears whole or not at all, and fails if the name is taken.
-  const draft = `${file}.${process.pid}.claim`;
-  fs.writeFileSync(draft, JSON.stringify(thisWriter(paths)));
-  try {
-    fs.linkSync(draft, file);
-    return true;
-  } catch (error) {
-    if (errorCode(error) === "EEXIST" || errorCode(error) === "ENOENT") return false;
-    throw error;
-  } finally {
-    removeFile(draft);
-  }
-}
 
 /** Undefined if another process is the writer. */
 export function takeFence(paths: TeamPaths): Fence | undefined {
@@ -45,7 +30,7 @@ export function takeFence(paths: TeamPaths): Fence | undefined {
   const epoch = String(last + 1);
   const file = path.join(dir, epoch);
   // A slow racer can create a number that has already been used and cleared away.
-  if (!claim(paths, file) || latestEpoch(paths) !== last + 1) return undefined;
+  if (!createExclusive(file, JSON.stringify(thisWriter(paths))) || latestEpoch(paths) !== last + 1) return undefined;
   for (const name of listIfExists(dir)) if (Number(name) <= last) removeFile(path.join(dir, name));
 
   const { ino } = fs.statSync(file);

@@ -48,7 +48,14 @@ function decide(context: Context, item: Item): (record: Recorder) => () => unkno
   const { id, type, input, parts } = requestOf(item);
   const rule = RULES.get(type) ?? refuse(`The writer knows no request "${oneLine(type, 40)}". Run \`aipass init\`.`);
   if (rule.operatorOnly && item.owner !== OPERATOR) refuse("Only the operator may do that. Write to @operator.");
-  const asked: Asked = { id, from: item.owner, input: checkInput(rule.schema, input), parts, digest: "" };
+  const asked: Asked = {
+    id,
+    from: item.owner,
+    input: checkInput(rule.schema, input),
+    parts,
+    digest: "",
+    awaited: awaitedId(item) !== undefined,
+  };
   asked.digest = digestOf({ ...asked, type });
 
   const key = item.kind === "letter" ? fileKey(item) : id;

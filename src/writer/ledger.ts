@@ -1,16 +1,18 @@
 import path from "node:path";
 import { Audit } from "../audit/audit";
 import { type Committed, commitMessage, type Draft, type Event, eventOf, tooNew } from "../events/event";
-import type { EventKind } from "../events/feature";
+import type { Context, EventKind } from "../events/feature";
 import { logEvent } from "../events/log";
 import { configText } from "../events/membership";
+import { fail } from "../team/errors";
 import { SYSTEM } from "../team/names";
 import { teamPaths } from "../team/paths";
 import { type Team, teamFrom } from "../team/team";
-import { EVENTS, TABLES } from "./features";
+import { EVENTS, FEATURES, TABLES } from "./features";
 import { Keyring } from "./keyring";
 import { State } from "./state";
 import { Views } from "./views";
+import { worldOf } from "./world";
 
 export type Recorder = (drafts: Draft[], request?: Event["request"]) => Committed[];
 
@@ -26,6 +28,7 @@ export class Ledger {
   private readonly views: Views;
   private readonly fence: () => void;
   private keyring: Keyring | undefined;
+  private latest: Context | undefined;
   private cached: { text: string; team: Team } | undefined;
 
   /** `fence` throws unless this process is still the one writer. */
@@ -46,6 +49,15 @@ export class Ledger {
     const text = configText(this.state);
     if (text && text !== this.cached?.text) this.cached = { text, team: teamFrom(this.root, JSON.parse(text)) };
     return text ? this.cached?.team : undefined;
+  }
+
+  /** What rules decide from. */
+  context(now: Date): Context {
+    const team = this.team ?? fail("The audit holds no team.");
+    if (this.latest?.now !== now || this.latest.team !== team) {
+      this.latest = { db: this.state, team, now, world: worldOf(team), blob: (id) => this.audit.blob(id) };
+    }
+    return this.latest;
   }
 
   /** Signs from now on under this team name. */
@@ -86,11 +98,16 @@ export class Ledger {
   transact<T>(work: (record: Recorder, now: Date) => T): T {
     const now = new Date();
     const events: Committed[] = [];
-    const record: Recorder = (drafts, request) => {
-      const recorded = drafts.map((draft) => this.stage(draft, now, request));
-      events.push(...recorded);
+    const recordOne = (draft: Draft, request: Event["request"]): Committed[] => {
+      const event = this.stage(draft, now, request);
+      events.push(event);
+      const recorded = [event];
+      for (const { react } of this.team ? FEATURES : []) {
+        for (const next of react?.(this.context(now), event) ?? []) recorded.push(...recordOne(next, request));
+      }
       return recorded;
     };
+    const record: Recorder = (drafts, request) => drafts.flatMap((draft) => recordOne(draft, request));
     try {
       const result = this.state.transact(() => {
         const value = work(record, now);
@@ -119,6 +136,7 @@ export class Ledger {
   private apply(event: Committed): void {
     const kind = kindOf(event);
     kind.apply?.(this.state, event);
+    for (const feature of FEATURES) feature.follow?.(this.state, event);
     logEvent(this.state, event, kind.describe(event.data, event.actor));
     this.state.setStamp("applied", event.commit);
   }

@@ -7,6 +7,7 @@ import { STUCK } from "../team/heartbeat";
 import { hasMaildir, makeMaildir } from "../team/layout";
 import { teamPaths } from "../team/paths";
 import { members, outboxOf, type Team } from "../team/team";
+import { startServices } from "./features";
 import { handle, type Outcome } from "./handle";
 import { Hints } from "./hints";
 import type { Ledger } from "./ledger";
@@ -26,6 +27,7 @@ export class Loop {
   private readonly pulse: Pulse;
   private readonly mayRun: () => boolean;
   private readonly roster: Roster;
+  private readonly services: { tick(): void }[];
   private readonly pickup = new Pickup();
   private readonly hints = new Hints((owner) => this.look(owner));
   private readonly due = new Set<string>();
@@ -41,6 +43,11 @@ export class Loop {
     this.pulse = pulse;
     this.mayRun = mayRun;
     this.roster = new Roster(root, ledger);
+    this.services = startServices({
+      context: () => ledger.context(new Date()),
+      commit: (decide) => ledger.transact((record, now) => void record(decide(ledger.context(now)))),
+      lookAgain: () => this.schedule(),
+    });
   }
 
   /** Throws if the team can't be served at all. */
@@ -97,15 +104,15 @@ export class Loop {
     const hauls = owners.map((owner) => this.collect(team, owner));
     try {
       const items = hauls.flatMap((haul) => haul.items);
-      if (!items.length) return;
       // A request can be younger than the look at team.json above, and count on an edit since.
-      const latest = this.roster.current();
+      if (items.length) this.roster.current();
       const outcomes = this.ledger.transact((record, now) =>
-        items.map((item) => handle({ db: this.ledger.state, team: this.ledger.team ?? latest, now }, item, record)),
+        items.map((item) => handle(this.ledger.context(now), item, record)),
       );
       const after = this.roster.current();
+      for (const service of this.services) service.tick();
       for (const outcome of outcomes) this.settle(after, outcome);
-      this.lastBusy = Date.now();
+      if (items.length) this.lastBusy = Date.now();
       if (after !== team) this.rescan();
     } finally {
       for (const haul of hauls) haul.dir?.close();

@@ -1,12 +1,12 @@
 // The writer's life: take the fence, recover, serve, and leave when it is no longer the right process.
 import fs from "node:fs";
 import { EXIT_BUSY, failureFile, launchWriter } from "../client/launch";
-import { sweepPresence } from "../runtimes/presence";
 import { messageOf } from "../team/errors";
 import { listIfExists, lstatIfExists, removeFile, stampOf } from "../team/files";
 import { installFile, readInstall, writerScript } from "../team/install";
 import { makeHome } from "../team/layout";
 import { type TeamPaths, teamPaths } from "../team/paths";
+import { sweepPresence } from "../team/presence";
 import { type Fence, takeFence } from "./fence";
 import { Ledger } from "./ledger";
 import { Loop } from "./loop";

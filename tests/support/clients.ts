@@ -56,5 +56,7 @@ export async function teamWithClients(agents = ["api", "web"], files = {}) {
     expect(steps).toEqual([]);
     return model.results(agent);
   };
-  return { t, model, claude, variables: Object.keys(forClients) };
+  // The writer's runs get these only because the team names them.
+  await t.json(["config", "set", "env", Object.keys(forClients).join()]);
+  return { t, model, claude };
 }

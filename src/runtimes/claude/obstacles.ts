@@ -42,3 +42,14 @@ export function obstacles({ agent, install }: Seat): string[] {
     ...(flaw ? [`Claude Code ignores ${local}, because ${flaw}. Mend that entry.`] : []),
   ];
 }
+
+/** A run brings its own settings, which only managed ones can overrule. */
+export function runObstacle({ agent }: Seat): string | undefined {
+  const managed = MANAGED.find(
+    (file) => peekSettings(file).disableAllHooks || peekSettings(file).allowManagedHooksOnly,
+  );
+  if (managed) return `${managed} would switch its guard off`;
+  return agent.trust === "bypass" && process.getuid?.() === 0
+    ? "Claude Code won't bypass permissions as root"
+    : undefined;
+}

@@ -22,10 +22,13 @@ const SESSION_EVENTS = [
   "StopFailure",
   "SessionEnd",
   "ConfigChange",
+  "CwdChanged",
 ];
 
 /** What an agent may run without being asked. */
-const AGENT_VERBS = "email inbox view reply close sent thread wait whoami contacts status log".split(" ");
+const AGENT_VERBS = "email dispatch ask runs inbox view reply close sent thread wait whoami contacts status log".split(
+  " ",
+);
 
 function hooks(seat: Seat): Tree {
   const hook = (command: string, more = {}): Tree[] => [{ type: "command", command, timeout: 30, ...more }];
@@ -37,6 +40,8 @@ function hooks(seat: Seat): Tree {
       },
       { matcher: READERS, hooks: hook(hookLine(seat, "guard", "--fail-open")) },
     ],
+    // Its exit 2 wakes an idle session.
+    FileChanged: [{ hooks: hook(hookLine(seat, "hook"), { asyncRewake: true }) }],
     ...Object.fromEntries(SESSION_EVENTS.map((event) => [event, [{ hooks: hook(hookLine(seat, "hook")) }]])),
   };
 }

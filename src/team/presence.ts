@@ -1,8 +1,8 @@
 // Which sessions an agent has open. Their hooks write this, from outside any sandbox.
 import path from "node:path";
-import { listIfExists, readJson, removeFile, writeMakingDirs } from "../team/files";
-import type { TeamPaths } from "../team/paths";
-import { liveness, type ProcessId, processId } from "../team/process";
+import { listIfExists, readJson, removeFile, writeMakingDirs } from "./files";
+import type { TeamPaths } from "./paths";
+import { hasEnded, type ProcessId, processId } from "./process";
 
 /** `waiting`: at a permission prompt. */
 export type Activity = "working" | "waiting" | "idle";
@@ -14,6 +14,10 @@ export interface Session {
   since: string;
   /** Its permission mode, as the runtime names it. */
   mode?: string;
+  /** Set if it is an unattended run's. */
+  run?: string;
+  /** When a person last prompted it. */
+  prompted?: string;
 }
 
 function dirOf(paths: TeamPaths, agent: string): string {
@@ -29,13 +33,14 @@ export function notePresence(
   paths: TeamPaths,
   agent: string,
   pid: number,
-  now: Pick<Session, "id" | "activity" | "mode">,
+  now: Omit<Session, "process" | "since">,
 ): void {
   const file = fileOf(paths, agent, pid);
   const before = readJson<Session>(file);
   const mode = now.mode ?? before?.mode;
-  if (before?.id === now.id && before.activity === now.activity && before.mode === mode) return;
-  const session: Session = { ...now, mode, process: processId(pid), since: new Date().toISOString() };
+  if (before?.id === now.id && before.activity === now.activity && before.mode === mode && !now.prompted) return;
+  const prompted = now.prompted ?? before?.prompted;
+  const session: Session = { ...now, mode, prompted, process: processId(pid), since: new Date().toISOString() };
   writeMakingDirs(file, JSON.stringify(session));
 }
 
@@ -48,11 +53,8 @@ function recorded(paths: TeamPaths, agent: string): Session[] {
   return names.flatMap((name) => readJson<Session>(path.join(dirOf(paths, agent), name)) ?? []);
 }
 
-// A session that was killed says nothing. One from before the machine last started is over too.
-function isOver({ process: id }: Session): boolean {
-  const life = liveness(id);
-  return life === "dead" || (life === "unknown" && id.boot !== processId().boot);
-}
+// A session that was killed says nothing.
+const isOver = (session: Session): boolean => hasEnded(session.process);
 
 export function sessionsOf(paths: TeamPaths, agent: string): Session[] {
   return recorded(paths, agent).filter((session) => !isOver(session));

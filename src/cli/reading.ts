@@ -1,0 +1,90 @@
+import { type Command, Option } from "commander";
+import { type Caller, callerAt, here } from "../client/caller";
+import * as reading from "../client/reading";
+import { shortId } from "../message/id";
+import { action, seconds, verb, wholeNumber } from "./command";
+import { BODY_CAP, inboxText, messageText, sentListText } from "./mail-text";
+import { dim, warn } from "./output";
+
+const me = (): Caller => callerAt(here());
+const limitFlag = (): Option =>
+  new Option("--limit <n>", "how many; 0 for all").argParser(wholeNumber).default(reading.DEFAULT_LIMIT);
+const fullFlag = (): Option => new Option("--full", `show bodies beyond ${BODY_CAP} characters`);
+const capOf = (full?: boolean): number => (full ? Number.POSITIVE_INFINITY : BODY_CAP);
+
+export function readingCommands(program: Command): void {
+  action<reading.InboxOptions>(
+    verb(program, "inbox [@agent]", "list open mail, newest first", "inbox", "inbox @web --all")
+      .option("--all", "closed mail too")
+      .addOption(limitFlag()),
+    async ([agent], options) => {
+      const inbox = await reading.inbox(me(), { ...options, agent });
+      return { json: inbox.entries, text: inboxText(inbox, options.all ?? false) };
+    },
+  );
+
+  action<{ full?: boolean }>(
+    verb(program, "view <id>", "show a message, and mark it read if it is yours", "view 7k2m9x4q").addOption(
+      fullFlag(),
+    ),
+    async ([id = ""], { full }) => {
+      const message = await reading.view(me(), id);
+      return { json: message, text: messageText(message, capOf(full)) };
+    },
+  );
+
+  action(verb(program, "close <id...>", "mark messages as done", "close 7k2m9x4q 3hw8c1vd"), async (ids) => {
+    const closed = await reading.close(me(), ids);
+    if (closed.reason) warn(`Warning: not closed yet: ${closed.reason}.`);
+    return {
+      json: closed,
+      text: `${closed.reason ? "Queued closing" : "Closed"} ${closed.ids.map(shortId).join(", ")}.`,
+    };
+  });
+
+  action<{ limit: number }>(
+    verb(program, "sent", "list what you sent, newest first, and how far it has got", "sent --limit 5").addOption(
+      limitFlag(),
+    ),
+    async (_, { limit }) => {
+      const caller = me();
+      const found = await reading.sent(caller, limit && limit + 1);
+      const entries = found.slice(0, limit || undefined);
+      const more = found.length > entries.length ? dim("\nOlder ones not shown; --limit 0 shows all.") : "";
+      return { json: entries, text: sentListText(caller.name, entries) + more };
+    },
+  );
+
+  action<{ full?: boolean }>(
+    verb(program, "thread <id>", "show a message's whole thread, oldest first", "thread 7k2m9x4q").addOption(
+      fullFlag(),
+    ),
+    async ([id = ""], { full }) => {
+      const messages = await reading.thread(me(), id);
+      const shown = full ? messages : messages.slice(-reading.DEFAULT_LIMIT);
+      const left = messages.length - shown.length;
+      const cap = Math.max(Math.floor(capOf(full) / shown.length), 2000);
+      const texts = shown.map((message) => messageText(message, cap));
+      return {
+        json: messages,
+        text: [...(left ? [`${left} earlier not shown: add --full.`] : []), ...texts].join("\n\n"),
+      };
+    },
+  );
+
+  action<reading.WaitOptions & { full?: boolean }>(
+    verb(
+      program,
+      "wait",
+      "wait for unread mail and show it; exit 3 if none comes",
+      "wait --thread 7k2m9x4q --timeout 60",
+    )
+      .option("--thread <id>", "only mail in this message's thread")
+      .option("--timeout <seconds>", "how long; 0 looks once", seconds, reading.DEFAULT_WAIT_S)
+      .addOption(fullFlag()),
+    async (_, options) => {
+      const message = await reading.wait(me(), options);
+      return { json: message, text: messageText(message, capOf(options.full)) };
+    },
+  );
+}

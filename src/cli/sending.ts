@@ -1,0 +1,131 @@
+import fs from "node:fs";
+import { type Command, Option } from "commander";
+import { askTeammate } from "../client/asking";
+import { type Caller, callerAt, here } from "../client/caller";
+import { DEFAULT_WAIT_S } from "../client/reading";
+import { dispatch, email, readCapped, reply, type SendOptions, type Sent } from "../client/sending";
+import { PRIORITIES } from "../message/format";
+import { checkBodySize } from "../message/limits";
+import { misuse } from "../team/errors";
+import { members, type Team } from "../team/team";
+import { oneLine } from "../team/text";
+import { action, once, type Result, repeated, seconds, verb } from "./command";
+import { BODY_CAP, messageText, sentText } from "./mail-text";
+import { warn } from "./output";
+
+interface SendFlags extends Omit<SendOptions, "body"> {
+  bodyFile?: string;
+}
+
+const me = (): Caller => callerAt(here());
+
+function sendFlags(command: Command): Command {
+  return command
+    .option("--body-file <file>", "take the body from a file, or with - from standard input", once)
+    .addOption(new Option("--priority <priority>", "how urgent it is").choices(PRIORITIES))
+    .option("--attach <file>", "attach a file; may be repeated", repeated)
+    .option("--key <key>", "make retries safe: the same key delivers once", once);
+}
+
+function sendOptions(words: string[], { bodyFile, ...options }: SendFlags): SendOptions {
+  if (bodyFile === undefined) {
+    const stdin = fs.fstatSync(0);
+    if (words.join() === "-") misuse("To take the body from standard input, use --body-file -.");
+    if (!words.length && (stdin.isFIFO() || stdin.size > 0)) {
+      warn("Warning: the body is empty. Standard input is read only with --body-file -.");
+    }
+    return { ...options, body: words.join(" ") };
+  }
+  if (words.length) misuse("Give the body as an argument or with --body-file, not both. Nothing was sent.");
+  if (bodyFile === "-" && require("node:tty").isatty(0)) warn("Type the body, then Ctrl-D.");
+  return { ...options, body: readCapped(bodyFile === "-" ? 0 : bodyFile, checkBodySize) };
+}
+
+/** The first word is a recipient, with or without `@`; so is each `@name` after it. */
+function splitWords(team: Team, words: string[]): { to: string[]; subject: string; rest: string[] } {
+  const end = words.findIndex((word, i) => i > 0 && !/^@[\w.,@-]+$/.test(word));
+  const [subject, ...rest] = end < 0 ? [] : words.slice(end);
+  if (subject === undefined) misuse('Give a recipient and a subject: aipass email @web "SUBJECT" "BODY"');
+  if (!words[0]?.startsWith("@") && rest.length > 1 && members(team).includes(subject)) {
+    misuse(`Is ${subject} a recipient or the subject? Write each recipient with @. Nothing was sent.`);
+  }
+  return { to: words.slice(0, end).flatMap((word) => word.split(",").filter(Boolean)), subject, rest };
+}
+
+function sentResult(sent: Sent): Result {
+  if (sent.status === "queued") warn(`Warning: not delivered yet: ${sent.reason}.`);
+  return { json: sent, text: sentText(sent) };
+}
+
+const FRESH = ["--fresh", "start a clean session, even if the thread has one"] as const;
+
+function composing(command: Command, send: typeof dispatch): void {
+  action<SendFlags>(sendFlags(command).usage("@name [@name...] SUBJECT [BODY] [options]"), async (words, flags) => {
+    const caller = me();
+    const { to, subject, rest } = splitWords(caller.team, words);
+    return sentResult(await send(caller, { to, subject, ...sendOptions(rest, flags) }));
+  });
+}
+
+export function sendingCommands(program: Command): void {
+  composing(
+    verb(
+      program,
+      "email <words...>",
+      "leave a message for one or more teammates, or @all; it wakes nobody",
+      'email @web "Path fails on dotted names" "parse(\'a.b.ts\') gives a; expected a.b"',
+      'email @web @docs "New schema" --body-file notes.md --attach schema.json',
+    ),
+    email,
+  );
+
+  composing(
+    verb(
+      program,
+      "dispatch <words...>",
+      "email, and get the recipient working; their reply wakes you",
+      'dispatch @web "Fix parse()" --body-file report.md',
+    ).option(...FRESH),
+    dispatch,
+  );
+
+  action<{ timeout: number }>(
+    verb(
+      program,
+      "ask <@agent> <question...>",
+      "dispatch a question and print the answer; exit 3 if none comes",
+      'ask @web "Is parse() meant to keep dots?"',
+    ).option("--timeout <seconds>", "how long to wait", seconds, DEFAULT_WAIT_S),
+    async ([to = "", ...words], options) => {
+      const answer = await askTeammate(me(), to, words.join(" "), {
+        ...options,
+        onProgress: (step) =>
+          warn("body" in step ? `${step.from} is on it: ${JSON.stringify(oneLine(step.body, 200))}` : sentText(step)),
+      });
+      return { json: answer, text: messageText(answer, BODY_CAP) };
+    },
+  );
+
+  action<SendFlags>(
+    sendFlags(
+      verb(
+        program,
+        "reply <id> [body...]",
+        "answer a message in its thread, and close it",
+        'reply 7k2m9x4q "Fixed"',
+        'reply 7k2m9x4q "On it" --keep-open',
+      ),
+    )
+      .option("--all", "also to its other recipients")
+      .option("--keep-open", "not the answer yet: it closes nothing and wakes nobody")
+      .option("--more-time <time>", "as --keep-open, and whoever asked waits this much longer", seconds)
+      .option("--dispatch", "ask for another round")
+      .option(...FRESH),
+    async ([id = "", ...words], flags) => {
+      if (!words.length && !flags.bodyFile && !flags.attach) {
+        misuse(`Give the reply's text, or --body-file. To close it without an answer: aipass close ${id}`);
+      }
+      return sentResult(await reply(me(), id, sendOptions(words, flags)));
+    },
+  );
+}

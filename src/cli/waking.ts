@@ -1,0 +1,165 @@
+import type { Command } from "commander";
+import { type Caller, callerAt, here, operatorAt } from "../client/caller";
+import { DEFAULT_LIMIT } from "../client/reading";
+import { approve, held, openSession, pause, reject, runById, runs, stop } from "../client/runs";
+import { shortId } from "../message/id";
+import { readIfExists } from "../team/files";
+import { count, oneLine, printable, quoted } from "../team/text";
+import type { RunEntry } from "../wake/rules";
+import { action, verb, wholeNumber } from "./command";
+import { BODY_CAP, wakeLines } from "./mail-text";
+import { age, dim, headed, table } from "./output";
+
+const operator = (): Caller => operatorAt(here());
+
+function runRow({
+  id,
+  agent,
+  started,
+  seconds,
+  outcome,
+  dollars,
+  tokens,
+  cause: [first, ...more],
+}: RunEntry): string[] {
+  const time = seconds < 120 ? `${Math.round(seconds)}s` : `${Math.round(seconds / 60)}m`;
+  const cause = first ? `${first.from}: ${oneLine(first.subject, 50)}${more.length ? ` (+${more.length})` : ""}` : "";
+  return [shortId(id), agent, age(started), time, outcome, `$${dollars.toFixed(2)}`, String(tokens), cause];
+}
+
+const runTable = (entries: RunEntry[]): string =>
+  headed(["RUN", "AGENT", "AGE", "TIME", "OUTCOME", "COST", "TOKENS", "CAUSE"], entries.map(runRow));
+
+export function runsCommand(program: Command): void {
+  action<{ limit: number; full?: boolean }>(
+    verb(
+      program,
+      "runs [id|@agent]",
+      "list unattended runs, newest first, or show one's log",
+      "runs @web",
+      "runs 7k2m9x4q",
+    )
+      .option("--limit <n>", "how many; 0 for all", wholeNumber, DEFAULT_LIMIT)
+      .option("--full", "show all of a log, not only its end"),
+    async ([which], { limit, full }) => {
+      const caller = callerAt(here());
+      if (!which || which.startsWith("@") || caller.team.agents.has(which)) {
+        const entries = await runs(caller, { agent: which, limit });
+        return { json: entries, text: entries.length ? runTable(entries) : "No runs yet." };
+      }
+      const run = await runById(caller, which);
+      const log = readIfExists(run.log)?.toString() ?? "";
+      const output = full ? log : log.slice(-BODY_CAP);
+      const notes = [run.reason, run.note].flatMap((note) => (note ? printable(note) : []));
+      const source = dim(
+        `${output.length < log.length ? "The end of " : ""}${printable(run.log)}${log ? ":" : " is empty or gone."}`,
+      );
+      return {
+        json: { ...run, output },
+        text: [runTable([run]), ...notes, source, ...(log ? [quoted(output)] : [])].join("\n"),
+      };
+    },
+  );
+}
+
+function holdCommands(program: Command): void {
+  action(
+    verb(
+      program,
+      "held [id]",
+      "list the mail that waits for your decision, or show one message",
+      "held",
+      "held 7k2m9x4q",
+    ),
+    async ([id]) => {
+      const messages = await held(operator(), id);
+      const rows = messages.map((it) => [
+        shortId(it.id),
+        `${it.from} -> ${it.held.join(", ")}`,
+        age(it.date),
+        it.dispatch ? "dispatch" : "",
+        oneLine(it.subject, id ? BODY_CAP : 100),
+      ]);
+      const whole = id
+        ? messages.flatMap((it) => [
+            ...(it.attachments ?? []).map(({ name, size }) => `File: ${name} (${count(size, "byte")})`),
+            quoted(it.body),
+          ])
+        : [];
+      return { json: id ? messages[0] : messages, text: [table(rows) || "No mail is held.", ...whole].join("\n") };
+    },
+  );
+
+  action<{ always?: boolean }>(
+    verb(program, "approve <id>", "deliver a held message", "approve 7k2m9x4q --always").option(
+      "--always",
+      "also let this sender's later mail to them through",
+    ),
+    async ([id = ""], { always }) => {
+      const done = await approve(operator(), id, always ?? false);
+      return {
+        json: done,
+        text: [
+          `Delivered ${shortId(done.id)} from ${done.from} to ${done.to.join(", ")}.`,
+          ...wakeLines(done.wake),
+        ].join("\n"),
+      };
+    },
+  );
+
+  action(
+    verb(
+      program,
+      "reject <id> [reason...]",
+      "refuse a held message; its sender is told",
+      'reject 7k2m9x4q "Not for web to do"',
+    ),
+    async ([id = "", ...words]) => {
+      const done = await reject(operator(), id, words.join(" "));
+      return { json: done, text: `Rejected ${shortId(done.id)}, and told ${done.from}.` };
+    },
+  );
+}
+
+export function wakingCommands(program: Command): void {
+  action(
+    verb(
+      program,
+      "run <@agent> [args...]",
+      "open an agent's runtime in this terminal",
+      "run @web",
+      "run @web -- --continue",
+    ),
+    async ([name = "", ...extra]) => {
+      process.exitCode = await openSession(operator(), name, extra);
+      return { json: { exit: process.exitCode }, text: "" };
+    },
+  );
+
+  action(verb(program, "pause", "put off every wake; mail is still delivered", "pause"), async () => {
+    const result = await pause(operator(), true);
+    const running = result.running.length
+      ? ` Still running: ${result.running.join(", ")}; \`aipass stop\` ends a run.`
+      : "";
+    return { json: result, text: `Paused: nobody is woken until \`aipass resume\`.${running}` };
+  });
+
+  action(verb(program, "resume", "end a pause, and make up the wakes that were put off", "resume"), async () => {
+    const result = await pause(operator(), false);
+    return {
+      json: result,
+      text: `Resumed.${result.waiting.length ? ` Wakes are due for ${result.waiting.join(", ")}.` : ""}`,
+    };
+  });
+
+  action(verb(program, "stop <@agent>", "end an agent's run and its children", "stop @web"), async ([name = ""]) => {
+    const run = await stop(operator(), name);
+    return {
+      json: { stopped: run },
+      text: run
+        ? `Stopped ${run.agent}'s run ${shortId(run.id)}.`
+        : "It has no run under way. A session that a person opened is theirs to end.",
+    };
+  });
+  holdCommands(program);
+}

@@ -1,0 +1,145 @@
+// An agent that runs unconfined and one that is confined could lend each other what they lack, so the operator
+// sees their mail first.
+import * as v from "valibot";
+import type { Committed, Draft } from "../events/event";
+import { type Context, type Db, defineEvent, defineRule } from "../events/feature";
+import { type Header, parseMessage } from "../message/format";
+import { idPart, shortId, theMatch } from "../message/id";
+import { refuse } from "../team/errors";
+import { OPERATOR } from "../team/names";
+import { oneLine } from "../team/text";
+import { copyViews, entriesOf, noticeDraft } from "./events";
+import { messageById, type Stored, selectMessages } from "./store";
+
+function bypasses({ team, world }: Context, name: string): boolean {
+  return (
+    team.agents.get(name)?.trust === "bypass" ||
+    world.sessions(name).some(({ mode, run }) => !run && mode === "bypassPermissions")
+  );
+}
+
+export function crossesTrust(context: Context, from: string, to: string): boolean {
+  const recipient = context.team.agents.get(to);
+  if (!recipient || !context.team.agents.has(from) || recipient.accepts.includes(from)) return false;
+  return bypasses(context, from) !== bypasses(context, to);
+}
+
+/** Tells the operator, and a sender who isn't there to read the receipt. It holds none of the message's words. */
+export function heldNotice(context: Context, { id, from }: Header, held: string[], tellSender: boolean): Draft {
+  const body = `It is between an agent that bypasses permissions and one that doesn't, so it waits for the operator.\nTo read it: aipass held ${shortId(id)}. Then: aipass approve ${shortId(id)}, or aipass reject ${shortId(id)}.\n`;
+  return noticeDraft(
+    context,
+    [OPERATOR, ...(tellSender ? [from] : [])],
+    `Held: mail from ${from} to ${oneLine(held.join(", "))}`,
+    body,
+  );
+}
+
+export function heldFor(db: Db, id: string): string[] {
+  return db
+    .all<{ member: string }>("SELECT member FROM holds WHERE id = ? AND NOT rejected", id)
+    .map(({ member }) => member);
+}
+
+export function heldMessages(db: Db): Stored[] {
+  return selectMessages(db, "id IN (SELECT id FROM holds WHERE NOT rejected) ORDER BY seq");
+}
+
+function findHeld(db: Db, typed: string): Stored {
+  const part = idPart(typed);
+  const found = heldMessages(db).filter(({ id }) => id.includes(part));
+  return found.length
+    ? theMatch(part, found)
+    : refuse(`No held message has the id ${part}. \`aipass held\` lists them.`);
+}
+
+export interface Decision {
+  id: string;
+  members: string[];
+}
+
+export const approveEvent = defineEvent<Decision>({
+  type: "approve",
+  describe: ({ id, members }) => `${shortId(id)} to ${members.join(", ")}`,
+  apply(db, { data: { id, members } }) {
+    db.run("DELETE FROM holds WHERE id = ?", id);
+    for (const member of members) db.run("INSERT INTO copies VALUES (?, ?, 'new')", id, member);
+  },
+  views(db, root, { data }) {
+    const message = messageById(db, data.id);
+    return message ? data.members.flatMap((member) => copyViews(db, root, member, message)) : [];
+  },
+});
+
+export const rejectEvent = defineEvent<Decision>({
+  type: "reject",
+  describe: ({ id, members }) => `${shortId(id)} to ${members.join(", ")}`,
+  apply: (db, { data }) => db.run("UPDATE holds SET rejected = 1 WHERE id = ?", data.id),
+});
+
+export interface Held extends Header {
+  /** The recipients who don't have it yet. */
+  held: string[];
+  body: string;
+}
+
+export const heldRule = defineRule({
+  type: "held",
+  operatorOnly: true,
+  schema: v.object({ id: v.optional(v.string()) }),
+  answer: ({ db, blob }, { input }): Held[] =>
+    (input.id ? [findHeld(db, input.id)] : heldMessages(db)).map(({ id, header, blobs }) => {
+      const body = parseMessage(blob(blobs[0] ?? "").toString())?.body ?? "";
+      return { ...header, held: heldFor(db, id), body: input.id ? body : body.slice(0, 200) };
+    }),
+});
+
+export interface Decided {
+  id: string;
+  status: "delivered" | "rejected";
+  commit: string;
+  from: string;
+  to: string[];
+}
+
+function decided(db: Db, status: Decided["status"], events: Committed[]): Decided {
+  const { commit, data } = events[0] as Committed<Decision>;
+  return { id: data.id, status, commit, from: messageById(db, data.id)?.header.from ?? "", to: data.members };
+}
+
+export const approveRule = defineRule({
+  type: "approve",
+  operatorOnly: true,
+  schema: v.object({ id: v.string() }),
+  decide({ db, blob }, { from, input }): Draft[] {
+    const { id, header, file, blobs } = findHeld(db, input.id);
+    const members = heldFor(db, id);
+    const entries = entriesOf(id, file, blobs.map(blob));
+    const trailers = { "Message-Id": id, From: header.from, To: members.join(", "), Thread: header.thread };
+    return [
+      approveEvent.draft(
+        from,
+        { id, members },
+        { trailers, files: members.map((it) => ({ shelf: `mail/${it}`, entries })) },
+      ),
+    ];
+  },
+  answer: ({ db }, _, events): Decided => decided(db, "delivered", events),
+});
+
+export const rejectRule = defineRule({
+  type: "reject",
+  operatorOnly: true,
+  schema: v.object({ id: v.string(), reason: v.optional(v.string(), "") }),
+  decide(context, { from, input }): Draft[] {
+    const { id, header } = findHeld(context.db, input.id);
+    const members = heldFor(context.db, id);
+    const body = `The operator rejected ${shortId(id)}, so ${members.join(", ")} won't get it. ${input.reason}`.trim();
+    const told = noticeDraft(context, [header.from], `Rejected: ${oneLine(header.subject)}`, `${body}\n`, {
+      thread: header.thread,
+      in_reply_to: id,
+    });
+    return [rejectEvent.draft(from, { id, members }, { trailers: { "Message-Id": id } }), told];
+  },
+  answer: ({ db }, _, events): Decided => decided(db, "rejected", events),
+});

@@ -1,0 +1,97 @@
+import path from "node:path";
+import { type Tree, valueAt } from "../../team/changes";
+import { liveGrants } from "../../team/grants";
+import { merged } from "../merge";
+import { apiFailure, jsonLines, numberOr0, plainTail } from "../output";
+import type { Failure, Launch, Report, RunPlan, Seat } from "../runtime";
+import { peekSettings } from "../settings-file";
+import { LOCAL_SETTINGS, memberSettings, ruleFor } from "./settings";
+
+function allowed({ team, agent }: Seat, { trust }: RunPlan): string[] {
+  const grants = liveGrants(team.paths).flatMap((grant) => (grant.agent === agent.name ? grant.path : []));
+  const paths = [agent.dir, ...agent.writes, ...team.config.shared, ...grants].map((it) => path.resolve(team.root, it));
+  return [
+    "Read",
+    ...paths.flatMap((it) => [ruleFor("Edit", it), ruleFor("Edit", path.join(it, "**"))]),
+    ...agent.domains.map((domain) => `WebFetch(domain:${domain})`),
+    ...(trust === "sandbox" ? ["Bash"] : agent.commands.map((command) => `Bash(${command}:*)`)),
+  ];
+}
+
+export function headless(seat: Seat, plan: RunPlan): Launch {
+  const { agent } = seat;
+  // Local settings are left out, because they can switch hooks off or widen the sandbox. Their deny rules are kept.
+  const deny = valueAt(peekSettings(path.join(agent.dir, LOCAL_SETTINGS)), ["permissions", "deny"]);
+  const permissions = {
+    allow: allowed(seat, plan),
+    deny: Array.isArray(deny) ? deny.filter((it) => typeof it === "string") : [],
+  };
+  const member = memberSettings({ ...seat, agent: { ...agent, sandbox: plan.trust === "sandbox" } });
+  const settings = merged(member, { disableAllHooks: false, autoMemoryEnabled: false, permissions });
+  const flags = {
+    "--output-format": "stream-json",
+    "--permission-mode": plan.trust === "bypass" ? "bypassPermissions" : "dontAsk",
+    "--setting-sources": "user,project",
+    "--settings": plan.put("settings.json", JSON.stringify(settings)),
+    "--max-turns": plan.turns || undefined,
+    "--max-budget-usd": plan.dollars?.toFixed(4),
+    "--model": agent.model,
+    "--resume": plan.resumes,
+  };
+  const args = Object.entries(flags).flatMap(([name, value]) => (value === undefined ? [] : [name, String(value)]));
+  return { program: "claude", args: ["-p", plan.prompt, "--verbose", ...args] };
+}
+
+function failureOf(
+  events: Tree[],
+  result: Tree | undefined,
+  lines: string[],
+  exit: number | string,
+): Failure | undefined {
+  if (!result) {
+    const said = plainTail(lines);
+    return {
+      reason: said || `claude ended with ${exit} and no result`,
+      passing: typeof exit === "string" || /no conversation found/i.test(said),
+    };
+  }
+  // After an API error the subtype is still "success".
+  if (!result.is_error) return undefined;
+  if (result.subtype === "error_max_turns") return { reason: "it ran out of turns (limits.turnsPerRun)" };
+  if (result.subtype === "error_max_budget_usd") return { reason: "it spent what was left of the day's dollars" };
+  const message = [result.result ?? result.errors ?? result.terminal_reason ?? "it failed"].flat().join(" ");
+  if (/no conversation found/i.test(message)) return { reason: message, passing: true };
+  const limit = events.findLast(({ type }) => type === "rate_limit_event")?.rate_limit_info;
+  const resetsAt = valueAt(limit, ["status"]) === "rejected" ? numberOr0(valueAt(limit, ["resetsAt"])) : 0;
+  return apiFailure(message, resetsAt || Number(/limit reached\|(\d{10})/.exec(message)?.[1]) || undefined);
+}
+
+function tokensOf(usage: unknown): number {
+  return ["input_tokens", "cache_creation_input_tokens", "output_tokens"].reduce(
+    (sum, key) => sum + numberOr0(valueAt(usage, [key])),
+    0,
+  );
+}
+
+export function report(lines: string[], exit: number | string): Report {
+  const events = jsonLines(lines);
+  const result = events.findLast(({ type }) => type === "result");
+  // A message is printed once for each of its blocks.
+  const said = events.filter(({ type }) => type === "assistant").map(({ message }) => message as Tree);
+  const replies = [...new Map(said.map((message) => [message?.id, message])).values()];
+  const texts = said
+    .flatMap((message) => (Array.isArray(message?.content) ? message.content : []))
+    .flatMap((block) => block?.text ?? []);
+  const session = events.find(({ type, subtype }) => type === "system" && subtype === "init")?.session_id;
+  return {
+    failure: failureOf(events, result, lines, exit),
+    lastWords: String(texts.at(-1) ?? plainTail(lines)).slice(-4000),
+    session: typeof session === "string" ? session : undefined,
+    sessionDollars: numberOr0(result?.total_cost_usd) || undefined,
+    tokens: Math.max(
+      tokensOf(result?.usage),
+      replies.reduce((sum, message) => sum + tokensOf(message?.usage), 0),
+    ),
+    turns: replies.length,
+  };
+}

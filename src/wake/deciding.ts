@@ -1,0 +1,155 @@
+// From a delivery to a wake: gathers the facts for the table, and drafts what it decides.
+import type { Committed, Draft } from "../events/event";
+import type { Context } from "../events/feature";
+import { mailEvent, noticeDraft } from "../mail/events";
+import { approveEvent } from "../mail/holding";
+import { type MailData, messageById, type Stored } from "../mail/store";
+import { shortId } from "../message/id";
+import { OPERATOR, SYSTEM } from "../team/names";
+import { activityOf } from "../team/presence";
+import { limitsOf } from "../team/team";
+import { type WakeData, wakeEvent } from "./events";
+import { activeRun, after, before, PENDING, selectWakes, spent, switchValue } from "./store";
+import { type Verdict, type WakeFacts, wakeVerdict } from "./table";
+
+/** How long an `ask` gets to take its answer before the asker is woken for it. */
+const ASK_GRACE_S = 10;
+
+export type Claim = Pick<WakeData, "message" | "agent" | "cause" | "depth"> & {
+  notBefore?: string | null;
+  attempts?: number;
+};
+
+/** Runs that use up a place. One that waits in `ask` doesn't, or a full house could never be answered. */
+function runsUnderWay({ db, now }: Context): number {
+  const sql =
+    "SELECT count(*) AS n FROM runs WHERE ended IS NULL AND agent NOT IN (SELECT asker FROM asks WHERE until > ?)";
+  return db.get<{ n: number }>(sql, now.toISOString())?.n ?? 0;
+}
+
+/** Judges claims on one agent. `promised` is the number of other agents whose runs are about to start. */
+export function judgeFor(context: Context, name: string, promised = 0): (claim: Claim) => Verdict {
+  const { db, team, now, world } = context;
+  const agent = team.agents.get(name);
+  const later = (time?: string | null): string | undefined => (time && time > now.toISOString() ? time : undefined);
+  const woken = db.get<{ n: number }>(
+    "SELECT count(*) AS n FROM wakings WHERE agent = ? AND at > ?",
+    name,
+    before(now, 1),
+  );
+  const standing = {
+    agent,
+    session: activityOf(world.sessions(name).filter(({ run }) => !run)),
+    running: activeRun(db, name) !== undefined,
+    rung: db.get(`SELECT 1 FROM wakes WHERE ${PENDING} AND agent = ? AND rung LIMIT 1`, name) !== undefined,
+    paused: switchValue(db, "paused") !== undefined,
+    wakesThisHour: woken?.n ?? 0,
+    runsNow: runsUnderWay(context) + promised,
+    spent: spent(db, now, name),
+    teamSpent: spent(db, now, null),
+    limits: limitsOf(team, agent),
+    limitedUntil: later(switchValue(db, `limited ${agent?.runtime}`)),
+  };
+  return ({ message, cause, depth, notBefore, attempts }) => {
+    const fromOperator = messageById(db, message)?.header.from === OPERATOR;
+    const delay =
+      later(notBefore) && (attempts ? `it is tried again at ${notBefore}` : "it is already waiting for this answer");
+    const facts: WakeFacts = { ...standing, cause, depth, fromOperator, delay };
+    // Looking for the runtime costs I/O, so it is done only when it matters.
+    const verdict = wakeVerdict(facts);
+    return agent && verdict.action === "start" ? wakeVerdict({ ...facts, obstacle: world.obstacle(agent) }) : verdict;
+  };
+}
+
+/** The decision and, for a refusal, one notice an hour to the sender and the operator. */
+export function wakeDrafts(context: Context, claim: Claim, { outcome, reason }: Verdict): Draft[] {
+  const { db, now, team } = context;
+  const { message, agent, cause, depth } = claim;
+  const decided = wakeEvent.draft(SYSTEM, {
+    message,
+    agent,
+    cause,
+    depth,
+    outcome,
+    reason,
+    notBefore: claim.notBefore ?? undefined,
+  });
+  const header = messageById(db, message)?.header;
+  if (outcome !== "refused" || !header) return [decided];
+  const recent = selectWakes(
+    db,
+    "agent = ? AND outcome = 'refused' AND reason = ? AND at > ?",
+    agent,
+    reason,
+    before(now, 1),
+  );
+  const told = recent.map((wake) => messageById(db, wake.message)?.header.from);
+  const to = [
+    ...(recent.length ? [] : [OPERATOR]),
+    ...(team.agents.has(header.from) && !told.includes(header.from) ? [header.from] : []),
+  ];
+  const body = `${shortId(message)} from @${header.from} is in ${agent}'s inbox, but ${agent} was not woken: ${reason}.\nFor the next hour, only the output of a dispatch says so again.\n`;
+  return [
+    decided,
+    ...(to.length
+      ? [noticeDraft(context, to, `${agent} was not woken`, body, { thread: header.thread, in_reply_to: message })]
+      : []),
+  ];
+}
+
+/** A person's prompt starts a new chain; whatever woke the sender since then continues one. */
+function depthOf({ db, world }: Context, { header }: Stored): number {
+  if (header.from === OPERATOR) return 1;
+  const sessions = world.sessions(header.from).filter(({ run }) => !run);
+  const running = activeRun(db, header.from) !== undefined;
+  const prompted = running
+    ? ""
+    : (sessions
+        .map((session) => session.prompted ?? "")
+        .sort()
+        .at(-1) ?? "");
+  const current = db.all<{ depth: number; at: string }>("SELECT depth, at FROM chains WHERE agent = ?", header.from);
+  const links = [
+    ...selectWakes(db, "message = ? AND agent = ?", header.in_reply_to ?? "", header.from),
+    ...(running || sessions.length ? [...current, ...selectWakes(db, `${PENDING} AND agent = ?`, header.from)] : []),
+  ];
+  return 1 + links.reduce((deepest, { depth, at }) => (at > prompted ? Math.max(deepest, depth) : deepest), 0);
+}
+
+function claimOf(context: Context, message: Stored, agent: string): Claim | undefined {
+  const { db, now } = context;
+  const { header } = message;
+  const original = message.closes && header.in_reply_to ? messageById(db, header.in_reply_to)?.header : undefined;
+  const answers = original?.dispatch && original.from === agent && agent !== header.from;
+  if (!answers && !header.dispatch) return undefined;
+  const awaited =
+    answers && db.get("SELECT 1 FROM asks WHERE message = ? AND until > ?", original.id, now.toISOString());
+  const notBefore = awaited ? after(now, ASK_GRACE_S) : undefined;
+  return {
+    message: header.id,
+    agent,
+    cause: answers ? "answer" : "dispatch",
+    depth: depthOf(context, message),
+    notBefore,
+  };
+}
+
+/** Follows each delivery with the wakes that it calls for, one at a time, so that each sees the one before. */
+export function* react(context: Context, event: Committed): Iterable<Draft> {
+  const { db } = context;
+  let delivered: { id: string; members: string[] };
+  if (event.type === approveEvent.type) delivered = event.data as typeof delivered;
+  else if (event.type === mailEvent.type) {
+    const { header, held = [], closes } = event.data as MailData;
+    if (!header.dispatch && !closes) return;
+    delivered = { id: header.id, members: header.to.filter((member) => !held.includes(member)) };
+  } else return;
+
+  const message = messageById(db, delivered.id);
+  for (const member of delivered.members) {
+    const claim = message && claimOf(context, message, member);
+    if (!claim) continue;
+    const sql = `SELECT count(DISTINCT agent) AS n FROM wakes WHERE ${PENDING} AND outcome = 'woken' AND NOT rung AND NOT attempts AND agent != ?`;
+    yield* wakeDrafts(context, claim, judgeFor(context, member, db.get<{ n: number }>(sql, member)?.n)(claim));
+  }
+}

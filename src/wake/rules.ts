@@ -1,0 +1,142 @@
+import * as v from "valibot";
+import type { Draft } from "../events/event";
+import { type Db, defineRule, type Feature, LimitSchema, sqlLimit } from "../events/feature";
+import { approveRule as approveMail } from "../mail/holding";
+import { sendRule as sendMail } from "../mail/send";
+import { messageById } from "../mail/store";
+import { theMatch } from "../message/id";
+import { refuse } from "../team/errors";
+import { agentNamed } from "../team/team";
+import { oneLine } from "../team/text";
+import { react } from "./deciding";
+import {
+  follow,
+  heardEvent,
+  pauseEvent,
+  resumeEvent,
+  ringEvent,
+  runEndEvent,
+  runEvent,
+  stopEvent,
+  wakeEvent,
+} from "./events";
+import { runLog } from "./run-files";
+import { activeRun, PENDING, type Run, type RunEnd, selectRuns, selectWakes, switchValue, WAKE_TABLES } from "./store";
+import type { WakeOutcome } from "./table";
+
+/** What a message did, or will do, to wake one recipient. */
+export interface WakeReport {
+  agent: string;
+  outcome: WakeOutcome | "held";
+  reason: string;
+}
+
+function withWakes<T extends { id: string; held?: string[] }>(db: Db, sent: T): T & { wake?: WakeReport[] } {
+  const decided = selectWakes(db, "message = ?", sent.id).map(
+    ({ agent, outcome, reason }): WakeReport => ({ agent, outcome, reason }),
+  );
+  const held = messageById(db, sent.id)?.header.dispatch ? (sent.held ?? []) : [];
+  const wake = [
+    ...decided,
+    ...held.map((agent): WakeReport => ({ agent, outcome: "held", reason: "the mail waits for the operator" })),
+  ];
+  return wake.length ? { ...sent, wake } : sent;
+}
+
+export const sendRule = defineRule({
+  ...sendMail,
+  answer: (context, asked, events) => withWakes(context.db, sendMail.answer(context, asked, events)),
+});
+
+export const approveRule = defineRule({
+  ...approveMail,
+  answer: (context, asked, events) => withWakes(context.db, approveMail.answer(context, asked, events)),
+});
+
+/** From a session's hook, when a turn ends in which the model was told of these. */
+export const heardRule = defineRule({
+  type: "heard",
+  schema: v.object({ messages: v.array(v.string()) }),
+  decide({ db }, { from, input }): Draft[] {
+    const pending = selectWakes(db, `${PENDING} AND agent = ?`, from).map(({ message }) => message);
+    const messages = pending.filter((id) => input.messages.includes(id));
+    return messages.length ? [heardEvent.draft(from, { messages })] : [];
+  },
+  answer: (): null => null,
+});
+
+export const pauseRule = defineRule({
+  type: "pause",
+  operatorOnly: true,
+  schema: v.object({ paused: v.boolean() }),
+  decide({ db }, { from, input }): Draft[] {
+    if (input.paused) return switchValue(db, "paused") ? [] : [pauseEvent.draft(from, null)];
+    return db.get("SELECT 1 FROM switches") ? [resumeEvent.draft(from, null)] : [];
+  },
+  answer: ({ db }, { input }): { paused: boolean; waiting: string[]; running: string[] } => ({
+    paused: input.paused,
+    waiting: [...new Set(selectWakes(db, PENDING).map(({ agent }) => agent))],
+    running: selectRuns(db, "ended IS NULL").map(({ agent }) => agent),
+  }),
+});
+
+export const stopRule = defineRule({
+  type: "stop",
+  operatorOnly: true,
+  schema: v.object({ agent: v.string() }),
+  decide({ db, team }, { from, input }): Draft[] {
+    const run = activeRun(db, agentNamed(team, input.agent).name);
+    return run && !run.stopping ? [stopEvent.draft(from, { agent: run.agent, run: run.id })] : [];
+  },
+  answer: ({ db, team }, { input }): string | null => activeRun(db, agentNamed(team, input.agent).name)?.id ?? null,
+});
+
+/** A run, as `aipass runs` lists it. */
+export interface RunEntry extends Pick<Run, "id" | "agent" | "runtime" | "trust" | "started" | "ended" | "note"> {
+  /** The messages that woke it. */
+  cause: { id: string; from: string; subject: string }[];
+  outcome: RunEnd["outcome"] | "running";
+  reason?: string;
+  resumed: boolean;
+  seconds: number;
+  dollars: number;
+  tokens: number;
+  turns: number;
+  /** The path of its log. The latest 200 are kept. */
+  log: string;
+}
+
+export const runsRule = defineRule({
+  type: "runs",
+  schema: v.object({ id: v.optional(v.string()), agent: v.optional(v.string()), limit: LimitSchema }),
+  answer({ db, team, now }, { input: { id, agent = null, limit } }): RunEntry[] {
+    const where = "instr(id, ?) AND agent = coalesce(?, agent) ORDER BY rowid DESC LIMIT ?";
+    const found = selectRuns(db, where, id ?? "", agent, sqlLimit(limit));
+    if (id && !found.length) refuse(`No run has the id ${oneLine(id)}. \`aipass runs\` lists them.`);
+    return (id ? [theMatch(id, found)] : found).map(
+      ({ id, agent, runtime, trust, started, ended, note, messages, resumes, end }) => ({
+        ...{ id, agent, runtime, trust, started, ended, note },
+        cause: messages
+          .flatMap((it) => messageById(db, it) ?? [])
+          .map(({ header: { id, from, subject } }) => ({ id, from, subject })),
+        outcome: end?.outcome ?? "running",
+        reason: end?.reason,
+        resumed: resumes !== undefined,
+        seconds: (Date.parse(ended ?? now.toISOString()) - Date.parse(started)) / 1000,
+        dollars: end?.dollars ?? 0,
+        tokens: end?.tokens ?? 0,
+        turns: end?.turns ?? 0,
+        log: runLog(team.paths, id),
+      }),
+    );
+  },
+});
+
+/** Listed after mail's feature: its `send` and `approve` replace those, to add what happened to the wakes. */
+export const wakeFeature: Feature = {
+  tables: WAKE_TABLES,
+  events: [wakeEvent, ringEvent, heardEvent, runEvent, runEndEvent, stopEvent, pauseEvent, resumeEvent],
+  rules: [sendRule, approveRule, heardRule, pauseRule, stopRule, runsRule],
+  follow,
+  react,
+};

@@ -1,0 +1,43 @@
+// How the writer and a run's own process, the runner, find each other. Either may die and the other carries on.
+import fs from "node:fs";
+import path from "node:path";
+import type { Launch } from "../runtimes/runtime";
+import { listIfExists, removeFile } from "../team/files";
+import type { TeamPaths } from "../team/paths";
+import type { Agent } from "../team/team";
+
+const LOGS_KEPT = 200;
+
+export interface RunSpec extends Launch {
+  runtime: Agent["runtime"];
+  cwd: string;
+  /** 0 for no limit. */
+  minutes: number;
+  turns: number;
+}
+
+export interface RunFiles {
+  dir: string;
+  spec: string;
+  /** Made exclusively by the runner, so a run can't start twice. */
+  claim: string;
+  child: string;
+  exit: string;
+}
+
+/** Not under `run/`: were that removed, the next writer would start the run again. */
+export function runFiles(paths: TeamPaths, id: string): RunFiles {
+  const dir = path.join(paths.local, "runs", id);
+  const file = (name: string): string => path.join(dir, `${name}.json`);
+  return { dir, spec: file("spec"), claim: file("claim"), child: file("child"), exit: file("exit") };
+}
+
+export function runLog(paths: TeamPaths, id: string): string {
+  return path.join(paths.run, "logs", `${id}.log`);
+}
+
+export function clearRun(paths: TeamPaths, id: string): void {
+  fs.rmSync(runFiles(paths, id).dir, { recursive: true, force: true });
+  const logs = path.dirname(runLog(paths, id));
+  for (const name of listIfExists(logs).sort().slice(0, -LOGS_KEPT)) removeFile(path.join(logs, name));
+}

@@ -1,0 +1,113 @@
+// Wakes and runs in the writer's state.
+import type { Db, SqlValue } from "../events/feature";
+import type { Trust } from "../team/config";
+import type { Spend, WakeFacts, WakeOutcome } from "./table";
+
+export const WAKE_TABLES = `
+  CREATE TABLE wakes (message TEXT, agent TEXT, cause TEXT, depth INTEGER, outcome TEXT, reason TEXT, at TEXT,
+    state TEXT, notBefore TEXT, attempts INTEGER DEFAULT 0, rung INTEGER DEFAULT 0, run TEXT,
+    PRIMARY KEY (message, agent));
+  CREATE INDEX wakes_open ON wakes (state, agent) WHERE state != 'done';
+  CREATE TABLE runs (id TEXT PRIMARY KEY, agent TEXT, started TEXT, ended TEXT, stopping INTEGER DEFAULT 0,
+    dollars REAL DEFAULT 0, tokens INTEGER DEFAULT 0, json TEXT);
+  CREATE INDEX runs_by_end ON runs (ended);
+  CREATE TABLE wakings (agent TEXT, at TEXT);
+  CREATE INDEX wakings_by_agent ON wakings (agent, at);
+  CREATE TABLE chains (agent TEXT PRIMARY KEY, depth INTEGER, at TEXT);
+  CREATE TABLE asks (message TEXT PRIMARY KEY, asker TEXT, until TEXT);
+  CREATE TABLE threads (agent TEXT, thread TEXT, run TEXT, PRIMARY KEY (agent, thread, run));
+  CREATE TABLE switches (name TEXT PRIMARY KEY, value TEXT);`;
+
+/** One message's claim on one agent's attention. */
+export interface Wake {
+  message: string;
+  agent: string;
+  cause: WakeFacts["cause"];
+  /** How many wakes led to this one, itself included. */
+  depth: number;
+  outcome: WakeOutcome;
+  reason: string;
+  at: string;
+  /** `pending`: the agent hasn't heard. `taken`: a run has, and owes an answer. */
+  state: "pending" | "taken" | "done";
+  notBefore: string | null;
+  attempts: number;
+  rung: 0 | 1;
+  run: string | null;
+}
+
+export interface RunStart {
+  id: string;
+  agent: string;
+  runtime: string;
+  /** Those that woke it. */
+  messages: string[];
+  depth: number;
+  trust: Trust;
+  /** The runtime's session that it continues. */
+  resumes?: string;
+  /** A setting that could not be honoured. */
+  note?: string;
+}
+
+export interface RunEnd extends Spend {
+  id: string;
+  agent: string;
+  outcome: "done" | "unanswered" | "failed" | "timeout" | "stopped" | "limited";
+  reason?: string;
+  turns: number;
+  session?: string;
+  /** The session's cost so far, where the runtime counts that way. */
+  sessionDollars?: number;
+  /** When the messages in `again` are tried again. */
+  retryAt?: string;
+  again: string[];
+  /** Dispatches that it still owes, while it waits for an answer of its own. */
+  owed: string[];
+}
+
+export interface Run extends RunStart {
+  started: string;
+  ended: string | null;
+  stopping: 0 | 1;
+  end?: RunEnd;
+}
+
+export function selectWakes(db: Db, where: string, ...values: SqlValue[]): Wake[] {
+  return db.all<Wake>(`SELECT * FROM wakes WHERE ${where} ORDER BY rowid`, ...values);
+}
+
+/** Spelt out so that SQLite uses the partial index. */
+export const PENDING = "state != 'done' AND state = 'pending'";
+export const TAKEN = "state != 'done' AND state = 'taken'";
+
+export function selectRuns(db: Db, where: string, ...values: SqlValue[]): Run[] {
+  const rows = db.all<Run & { json: string }>(
+    `SELECT started, ended, stopping, json FROM runs WHERE ${where}`,
+    ...values,
+  );
+  return rows.map(({ json, ...row }) => ({ ...JSON.parse(json), ...row }) as Run);
+}
+
+export function activeRun(db: Db, agent: string): Run | undefined {
+  return selectRuns(db, "ended IS NULL AND agent = ?", agent)[0];
+}
+
+export function switchValue(db: Db, name: string): string | undefined {
+  return db.get<{ value: string }>("SELECT value FROM switches WHERE name = ?", name)?.value;
+}
+
+export function before(now: Date, hours: number): string {
+  return new Date(now.getTime() - hours * 3_600_000).toISOString();
+}
+
+export function after(now: Date | string, seconds: number): string {
+  return new Date(new Date(now).getTime() + seconds * 1000).toISOString();
+}
+
+/** In the last 24 hours, by one agent or by all. */
+export function spent(db: Db, now: Date, agent: string | null): Spend {
+  const sql =
+    "SELECT total(dollars) AS dollars, total(tokens) AS tokens FROM runs WHERE ended > ? AND agent = coalesce(?, agent)";
+  return db.get<Spend>(sql, before(now, 24), agent) ?? { dollars: 0, tokens: 0 };
+}

@@ -1,0 +1,90 @@
+// One process for each run. It outlives the writer that started it, keeps the run to its limits, and leaves the result.
+import { spawn } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { launchWriter } from "../client/launch";
+import { runtimeOf } from "../runtimes";
+import { createExclusive, readJson, writeAtomic } from "../team/files";
+import { epochHolder } from "../team/heartbeat";
+import { teamPaths } from "../team/paths";
+import { liveness, processId, signal } from "../team/process";
+import type { Exit } from "../wake/ending";
+import { processesOfRun, signalRun } from "../wake/kill";
+import { type RunSpec, runFiles, runLog } from "../wake/run-files";
+import { RunLog } from "./run-log";
+
+/** An interrupt first, because on that a client still reports what it has spent. */
+const GRACE_MS = 3000;
+
+function run(root: string, id: string): void {
+  const paths = teamPaths(root);
+  const files = runFiles(paths, id);
+  const spec = readJson<RunSpec>(files.spec);
+  const runtime = spec && runtimeOf(spec);
+  let stop = (_cut: Exit["cut"]): void => {};
+  process.on("SIGTERM", () => stop("stopped"));
+  if (!spec || !runtime || !createExclusive(files.claim, JSON.stringify(processId()))) return;
+
+  fs.mkdirSync(path.dirname(runLog(paths, id)), { recursive: true });
+  const log = new RunLog(runLog(paths, id));
+  const env = { ...process.env, ...spec.env };
+  const child = spawn(spec.program, spec.args, {
+    cwd: spec.cwd,
+    env,
+    stdio: ["ignore", "pipe", "pipe"],
+    detached: true,
+    windowsHide: true,
+  });
+  const childId = child.pid ? processId(child.pid) : undefined;
+  if (childId) writeAtomic(files.child, JSON.stringify(childId));
+
+  let cut: Exit["cut"];
+  let known = childId ? [childId] : [];
+  const killAll = (): void => signalRun(id, childId, "SIGKILL", known);
+  stop = (why) => {
+    if (cut) return;
+    cut = why;
+    known = processesOfRun(id).map((pid) => processId(pid));
+    if (child.pid) signal(process.platform === "win32" ? child.pid : -child.pid, "SIGINT");
+    setTimeout(killAll, GRACE_MS);
+  };
+  let turns = 0;
+  log.follow(child.stderr);
+  log.follow(child.stdout, (line) => {
+    if (runtime.startsTurn?.(line) && ++turns > spec.turns && spec.turns) stop("turns");
+  });
+  const began = performance.now();
+  setInterval(() => {
+    if (spec.minutes && performance.now() - began > spec.minutes * 60_000) stop("timeout");
+    // The team was deleted.
+    if (!fs.existsSync(files.dir)) stop("stopped");
+  }, 250);
+
+  const finish = (result: (lines: string[]) => Exit): void => {
+    if (!fs.existsSync(files.dir)) process.exit(0);
+    writeAtomic(files.exit, JSON.stringify({ ...result(log.close()), cut }), { durable: true });
+    // A writer that crashed is needed now; one that the operator stopped stays so.
+    const writer = epochHolder(paths);
+    if (writer && liveness(writer) === "dead") launchWriter(root, process.env);
+    process.exit(0);
+  };
+  child.on("error", (error) => {
+    finish(() => ({
+      failure: { reason: `${spec.program} can't be started (${error.message})` },
+      lastWords: "",
+      tokens: 0,
+      turns: 0,
+    }));
+  });
+  child.on("exit", (code, killedBy) => {
+    // What it left running would hold the pipes open, and work on with nobody watching.
+    if (child.pid && process.platform !== "win32") signal(-child.pid, "SIGKILL");
+    killAll();
+    const report = (): void => finish((lines) => runtime.report(lines, code ?? killedBy ?? "unknown"));
+    child.on("close", report);
+    setTimeout(report, 1000);
+  });
+}
+
+const [root, id] = process.argv.slice(2);
+if (root && id) run(root, id);

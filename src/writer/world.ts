@@ -1,0 +1,29 @@
+import fs from "node:fs";
+import type { World } from "../events/feature";
+import { runtimeOf } from "../runtimes";
+import { findProgram, requireSetUp } from "../team/install";
+import { sessionsOf } from "../team/presence";
+import type { Agent, Team } from "../team/team";
+
+function obstacleOf(team: Team, agent: Agent): string | undefined {
+  const runtime = runtimeOf(agent);
+  const install = requireSetUp(team.paths);
+  if (!runtime) return "it has no runtime";
+  if (!fs.existsSync(agent.dir)) return "its directory is missing";
+  if (runtime.client && !findProgram(runtime.client.program, install.env)) {
+    return `${runtime.client.program} is not on the PATH that \`aipass init\` recorded`;
+  }
+  return runtime.runObstacle({ team, agent, install });
+}
+
+/** For one moment: each answer is looked up once. */
+export function worldOf(team: Team): World {
+  const once = <Key, Value>(find: (key: Key) => Value): ((key: Key) => Value) => {
+    const known = new Map<Key, Value>();
+    return (key) => (known.has(key) ? known : known.set(key, find(key))).get(key) as Value;
+  };
+  return {
+    sessions: once((name: string) => sessionsOf(team.paths, name)),
+    obstacle: once((agent: Agent) => obstacleOf(team, agent)),
+  };
+}
