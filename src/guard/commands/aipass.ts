@@ -1,0 +1,29 @@
+// An agent's own use of aipass: no operator's command, and nothing said in another's name.
+import { ownerOf } from "../../team/team";
+import type { Call, Table } from "../shell/call";
+import { isKnown } from "../touch";
+import { operatorCommand, personalVerb } from "../verbs";
+
+function aipass(call: Call, args: string[]): void {
+  const { team, agent } = call.scene.setting;
+  const operator = operatorCommand(args);
+  const verb = personalVerb(args);
+  const cwd = call.locate(".");
+  call.read(call.options("attach body-file").all("attach body-file"));
+  if (operator) call.note("operate", `aipass ${operator}`);
+  // A pin on another name was refused where it was set. With no pin, aipass goes by the directory.
+  else if (verb && !call.env("AIPASS_AGENT") && isKnown(cwd) && ownerOf(team, cwd)?.name !== agent.name) {
+    const named = /^[a-z-]{1,20}$/.test(verb) ? `aipass ${verb}` : "aipass";
+    call.note("impersonate", `${named} outside your directory`, { advice: "speaks as you in your own directory." });
+  }
+}
+
+export function aipassCommands(): Table {
+  return {
+    "aipass aipass.js aipass-mail": (call) => aipass(call, call.args),
+    "drone drone.js": (call) => {
+      if (/^@?ai[_-]?mail$/i.test(call.args[0] ?? "")) aipass(call, call.args.slice(1));
+      else call.opaque();
+    },
+  };
+}

@@ -1,0 +1,44 @@
+// The only file that knows which parser is used.
+import type { ParsedScript, SyntaxNode } from "unbash";
+import { refuse } from "../../team/errors";
+
+export type {
+  AndOr,
+  Assignment,
+  Case,
+  Command,
+  HereDoc,
+  If,
+  ParameterExpansionPart,
+  Pipeline,
+  Redirection,
+  SyntaxNode,
+  TestExpression,
+  While,
+  Word,
+  WordPart,
+} from "unbash";
+
+/** Loaded on first use, so that a file tool's call doesn't pay for it. */
+function unbash(): typeof import("unbash") {
+  return require("unbash") as typeof import("unbash");
+}
+
+export function childrenOf(node: SyntaxNode): SyntaxNode[] {
+  const children: SyntaxNode[] = [];
+  unbash().forEachChild(node, (child) => children.push(child));
+  return children;
+}
+
+/** The parser never throws: it reports errors on each nested script, and on that one only. */
+function check(node: SyntaxNode): void {
+  const error = node.type === "Script" ? node.errors?.[0] : undefined;
+  if (error) refuse(`the shell line doesn't parse (${error.message})`);
+  unbash().forEachChild(node, check);
+}
+
+export function parseScript(source: string): ParsedScript {
+  const script = unbash().parse(source);
+  check(script);
+  return script;
+}
