@@ -6,7 +6,11 @@ import { scriptedModel } from "./model";
 import { emptyFolder, makeTeam, REPO, run } from "./team";
 
 const MODULES = path.join(REPO, "tests/e2e/clients/node_modules");
-const CLIENTS = { claude: `@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude` };
+const CLIENTS = {
+  claude: `@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`,
+  codex: ".bin/codex",
+  pi: ".bin/pi",
+};
 const KEY = "sk-ant-dummy-00000000000000000000";
 
 export async function teamWithClients(agents = ["api", "web"], files = {}) {
