@@ -1,7 +1,7 @@
 import { Command, CommanderError } from "commander";
 import { AipassError, type ErrorCode, messageOf } from "../team/errors";
 import { printable, safeJson } from "../team/text";
-import { shield } from "./command";
+import { shield, verb } from "./command";
 import { guardingCommands } from "./guarding";
 import { lookingCommands } from "./looking";
 import { operatorCommands } from "./operator";
@@ -33,6 +33,11 @@ export function buildProgram(): Command {
   readingCommands(program);
   lookingCommands(program);
   runsCommand(program);
+  // The bin runs it without loading any of this.
+  verb(program, "mcp", "serve your mail commands to an MCP client, over standard input and output", "mcp").option(
+    "--json",
+    "no effect: the protocol is JSON",
+  );
   operatorCommands(program);
   wakingCommands(program);
   guardingCommands(program);

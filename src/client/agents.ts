@@ -74,6 +74,7 @@ function editAgents(operator: Caller, plan: (team: Team) => Change[]): Promise<T
         refuse(`${outboxOf(after, agent.name)} holds mail that ${agent.name} didn't write. Move it away first.`);
       }
     }
+    for (const agent of agents) if (agent.sandbox) checkFurnishable(after, agent);
     for (const agent of gone) release(before, agent);
     // What a sandbox allows depends on the other agents and on `shared`.
     for (const agent of agents) if (changed.includes(agent) || agent.sandbox) furnish(after, agent);

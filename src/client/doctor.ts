@@ -70,6 +70,7 @@ function fire(seat: Seat, runtime: Runtime, payload: Record<string, unknown>): S
     .flatMap(({ file }) => hookGroups(peekSettings(path.join(agent.dir, file)), String(payload.hook_event_name)));
   const input = JSON.stringify({ session_id: PROBE, cwd: agent.dir, ...payload });
   return groups
+    .filter(({ hooks }) => hooks.some(({ command }) => isOurHook(command)))
     .filter(({ matcher }) => !matcher || new RegExp(matcher).test(String(payload.tool_name)))
     .flatMap(({ hooks }) => hooks.flatMap(({ command }) => (command && isOurHook(command) ? command : [])))
     .map((command) =>
@@ -81,7 +82,7 @@ function checkHooks(seat: Seat, runtime: Runtime): Finding {
   const { team, agent } = seat;
   const state = hookState(seat);
   if (state !== "installed") fail(`They are ${state}. \`aipass doctor --fix\` installs them.`);
-  const [obstacle] = runtime.obstacles(seat);
+  const obstacle = runtime.obstacles(seat)[0] ?? runtime.selfCheck?.(seat);
   if (obstacle) fail(obstacle);
   const write = (file: string): SpawnSyncReturns<string>[] =>
     fire(seat, runtime, { hook_event_name: "PreToolUse", tool_name: "Write", tool_input: { file_path: file } });

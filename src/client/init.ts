@@ -5,7 +5,7 @@ import { hookedAgents, removeHooks } from "../runtimes/wiring";
 import { readBoard } from "../team/bell";
 import type { Change } from "../team/changes";
 import { type ConfigFile, formatConfig } from "../team/config";
-import { messageOf, refuse } from "../team/errors";
+import { fail, messageOf, refuse } from "../team/errors";
 import { realPath, writeIfAbsent } from "../team/files";
 import { findRoot } from "../team/find";
 import { recordInstall } from "../team/install";
@@ -110,7 +110,16 @@ export async function init(place: Place, options: InitOptions): Promise<Initiali
 export async function uninstall(operator: Caller): Promise<{ files: string[] }> {
   const { team } = operator;
   for (const agent of Object.keys(readBoard(team.paths).runs)) await stop(operator, agent);
-  const files = hookedAgents(team).flatMap((agent) => removeHooks(team, agent));
+  const failures: string[] = [];
+  const files = hookedAgents(team).flatMap((agent) => {
+    try {
+      return removeHooks(team, agent);
+    } catch (error) {
+      failures.push(messageOf(error));
+      return [];
+    }
+  });
   await stopWriter(team);
+  if (failures.length) fail([...failures, "The other hooks are out. Mend that, then uninstall again."].join("\n"));
   return { files };
 }

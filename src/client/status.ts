@@ -5,11 +5,12 @@ import { type HookState, hookState } from "../runtimes/wiring";
 import { readBoard } from "../team/bell";
 import { type Change, describeChange, gatedChanges } from "../team/changes";
 import { messageOf } from "../team/errors";
-import { listIfExists } from "../team/files";
+import { listIfExists, realPath } from "../team/files";
 import { type Grant, liveGrants } from "../team/grants";
 import { epochHolder, liveHeartbeat } from "../team/heartbeat";
 import { readInstall, recordedInstall } from "../team/install";
 import { OPERATOR } from "../team/names";
+import { agentFile } from "../team/paths";
 import { type Activity, activityOf, sessionsOf } from "../team/presence";
 import { liveness } from "../team/process";
 import { type Agent, members, outboxOf, readTeam, type Team, teamInForce } from "../team/team";
@@ -114,6 +115,9 @@ export function teamProblems(team: Team): string[] {
   }
   for (const { name, dir } of team.agents.values()) {
     if (!fs.existsSync(dir)) problems.push(`${name}'s directory ${dir} is missing. \`aipass init\` makes it.`);
+    const identity = agentFile(dir, "identity.md");
+    if (realPath(identity) !== identity)
+      problems.push(`${identity} is not read, as links there are never followed. Make it a plain file.`);
   }
   const waiting = Object.keys(readBoard(team.paths).pending);
   if (!beat && waiting.length)

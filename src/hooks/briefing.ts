@@ -37,7 +37,8 @@ function linesOf(text: string): string[] {
 
 function identity({ dir, role }: Agent): Section {
   const file = agentFile(dir, "identity.md");
-  const written = readText(file) ?? "";
+  const unread = `[${file} was skipped: it is a link, too big or not text. Tell @operator.]`;
+  const written = readText(file) ?? (lstatIfExists(file) ? unread : "");
   const lines = linesOf([written.includes(role) ? "" : role, written].join("\n"));
   return {
     title: "Your role, from the operator",

@@ -3,14 +3,18 @@ import { ping } from "../client/link";
 import { hidePlaceholders } from "../runtimes/claude/placeholders";
 import { prepareConfinement } from "../runtimes/confinement";
 import type { Seat } from "../runtimes/runtime";
-import { installHooks } from "../runtimes/wiring";
+import { hookState, installHooks } from "../runtimes/wiring";
 import { readBell } from "../team/bell";
 import { messageOf } from "../team/errors";
 import { commandsDir, requireSetUp } from "../team/install";
+import { sleep } from "../team/process";
 import { shellWord } from "../team/text";
 import { briefing } from "./briefing";
 import type { Invocation } from "./invocation";
 import { claimUnannounced, dropOldMarks } from "./notice";
+
+/** How long the client takes to notice a change to its settings. */
+const RELOAD_MS = 4000;
 
 /** Later shell commands stay this agent's wherever they go, and find `aipass` however it was installed. */
 function pinIdentity(seat: Seat): void {
@@ -35,7 +39,10 @@ export async function startSession(invocation: Invocation): Promise<string> {
     await ping({ team, name: agent.name, cwd: agent.dir, env: process.env });
     // The repository's deny rules and the team's grants may have changed since the hooks were installed.
     if (agent.sandbox) prepareConfinement(seat);
-    if (!process.env.AIPASS_RUN) installHooks(seat);
+    if (!process.env.AIPASS_RUN && hookState(seat) !== "installed") {
+      installHooks(seat);
+      await sleep(RELOAD_MS);
+    }
     dropOldMarks(team.paths, agent.name);
     // The briefing lists them. But it starts no turn, so what should wake the agent is left to be rung.
     claimUnannounced(team.paths, agent.name, readBell(team.paths, agent.name).pending);

@@ -1,6 +1,9 @@
 // Every hook but the guard. It keeps presence, briefs a session at its start, announces mail, and answers the bell.
+
 import fs from "node:fs";
+import path from "node:path";
 import { leave } from "../client/outbox";
+import { claudeHome } from "../runtimes/claude/home";
 import { PROBE } from "../runtimes/runtime";
 import { bellDir, readBell } from "../team/bell";
 import { messageOf } from "../team/errors";
@@ -47,6 +50,8 @@ function present({ team, agent, payload }: Invocation, activity: Activity): void
     activity,
     mode: text(payload.permission_mode),
     run: process.env.AIPASS_RUN,
+    statusFile:
+      agent.runtime === "claude" ? path.join(claudeHome(process.env), "sessions", `${clientPid()}.json`) : undefined,
     prompted: byPerson ? new Date().toISOString() : undefined,
   });
 }

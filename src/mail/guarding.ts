@@ -2,9 +2,10 @@
 import path from "node:path";
 import * as v from "valibot";
 import type { Draft } from "../events/event";
-import { defineEvent, defineRule, type Feature } from "../events/feature";
+import { type Context, defineEvent, defineRule, type Feature } from "../events/feature";
+import { refuse } from "../team/errors";
+import { within } from "../team/files";
 import { type Grant, grantsFile } from "../team/grants";
-import { OPERATOR } from "../team/names";
 import { teamPaths } from "../team/paths";
 import { agentNamed, ownerOf } from "../team/team";
 import { oneLine } from "../team/text";
@@ -28,15 +29,25 @@ export const guardRule = defineRule({
   answer: (): null => null,
 });
 
-const grantEvent = defineEvent<Grant>({
+const grantEvent = defineEvent<Grant & { ends?: true }>({
   type: "grant",
-  describe: ({ agent, path: granted, until }) => `${agent} may write ${granted} until ${until}`,
+  describe: ({ agent, path: granted, until, ends }) =>
+    ends ? `${agent} may no longer write ${granted}` : `${agent} may write ${granted} until ${until}`,
   apply(db, { at, data }) {
     db.run("DELETE FROM grants WHERE until <= ?", at);
     db.run("INSERT OR REPLACE INTO grants VALUES (?, ?, ?, ?)", data.id, data.agent, data.path, data.until);
   },
   views: (db, root) => [{ path: grantsFile(teamPaths(root)), text: JSON.stringify(db.all("SELECT * FROM grants")) }],
 });
+
+/** Ending a grant must not seem to close a path that another keeps open. */
+function checkRevocable({ db, team, now }: Context, agent: string, target: string): void {
+  const live = db.all<Grant>("SELECT * FROM grants WHERE agent = ? AND until > ?", agent, now.toISOString());
+  const covering = live.filter((it) => within(path.resolve(team.root, it.path), path.resolve(team.root, target)));
+  const wider = covering.find((it) => it.path !== target);
+  if (wider) refuse(`${agent}'s grant for ${oneLine(wider.path)} covers that too. End that one.`);
+  if (!covering.length) refuse(`${agent} has no grant for ${oneLine(target)}. \`aipass status\` lists the grants.`);
+}
 
 export const allowRule = defineRule({
   type: "allow",
@@ -54,12 +65,20 @@ export const allowRule = defineRule({
     const { team, now } = context;
     const agent = agentNamed(team, input.agent).name;
     const until = new Date(now.getTime() + input.seconds * 1000).toISOString();
-    const owner = ownerOf(team, path.resolve(team.root, input.path))?.name ?? OPERATOR;
+    const granted = path.resolve(team.root, input.path);
+    if (!input.seconds) checkRevocable(context, agent, input.path);
+    const inside = [...team.agents.values()].filter(({ dir }) => within(granted, dir));
+    const owners = [...new Set([ownerOf(team, granted), ...inside])].flatMap((it) =>
+      it && it.name !== agent ? it.name : [],
+    );
     const target = oneLine(input.path, 200);
     const subject = input.seconds ? `@${agent} may write ${target} for now` : `@${agent} may no longer write ${target}`;
-    const body = input.seconds ? `The operator allows it until ${until}. It stays @${owner}'s.\n` : "";
-    const told = owner === OPERATOR || owner === agent ? [] : [noticeDraft(context, [owner], subject, body)];
-    return [grantEvent.draft(from, { id, agent, path: input.path, until }), ...told];
+    const body = input.seconds ? `The operator allows it until ${until}. What you own stays yours.\n` : "";
+    const told = owners.length ? [noticeDraft(context, owners, subject, body)] : [];
+    return [
+      grantEvent.draft(from, { id, agent, path: input.path, until, ends: input.seconds ? undefined : true }),
+      ...told,
+    ];
   },
   answer: (_context, _asked, [granted]): Grant => granted?.data as Grant,
 });

@@ -68,6 +68,8 @@ export interface Runtime {
   wiring(seat: Seat): Wiring[];
   /** What keeps the installed hooks from running. */
   obstacles(seat: Seat): string[];
+  /** As `obstacles`, by asking the client. Too slow for anything but `doctor`. */
+  selfCheck?(seat: Seat): string | undefined;
   /** What would make a run fail, or go unguarded. It isn't started then. */
   runObstacle(seat: Seat): string | undefined;
   /** The agent's settings that this runtime can't honour. */

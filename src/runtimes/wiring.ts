@@ -1,10 +1,12 @@
 // Installs a runtime's hooks in an agent's directory, with a record of what was there, and takes them out again.
+
 import fs from "node:fs";
 import path from "node:path";
 import { isDeepStrictEqual as same } from "node:util";
 import type { Tree } from "../team/changes";
 import { messageOf, refuse } from "../team/errors";
 import {
+  ancestors,
   listIfExists,
   lstatIfExists,
   readIfExists,
@@ -13,7 +15,8 @@ import {
   removeFile,
   writeMakingDirs,
 } from "../team/files";
-import type { Team } from "../team/team";
+import { agentFile, teamPaths } from "../team/paths";
+import { type Team, teamPath } from "../team/team";
 import { type Ignored, ignore, isTracked, stillIgnored, unignore } from "./ignoring";
 import { runtimeOf } from "./index";
 import { merged, unmerged } from "./merge";
@@ -21,7 +24,7 @@ import type { Seat, Wiring } from "./runtime";
 import { parseSettings, withoutOurHooks } from "./settings-file";
 
 interface Installed {
-  /** From the team root, so that it survives a move. */
+  /** From the team root where it lies inside, so that it survives a move. */
   file: string;
   /** The user's own content, in base64; null if there was no file. */
   before: string | null;
@@ -103,7 +106,7 @@ export function checkWirable(seat: Seat): void {
 export function installHooks(seat: Seat): void {
   const { team, agent } = seat;
   const planned = plans(seat);
-  const fromRoot = (file: string): string => path.relative(team.root, file);
+  const fromRoot = (file: string): string => teamPath(team.root, file);
   for (const old of recordOf(team, agent.name)) {
     if (!planned.some(({ file }) => fromRoot(file) === old.file)) takeOut(team, old);
   }
@@ -119,9 +122,16 @@ export function installHooks(seat: Seat): void {
   writeMakingDirs(path.join(recordsDir(team), `${agent.name}.json`), JSON.stringify(record), { mode: 0o600 });
 }
 
+function isAnothers(team: Team, file: string): boolean {
+  const pointers = ancestors(path.dirname(file)).flatMap((dir) => readIfExists(agentFile(dir, "team-root")) ?? []);
+  const root = pointers[0]?.toString().trim();
+  return root !== undefined && root !== team.root && fs.existsSync(teamPaths(root).local);
+}
+
 /** Returns the files that it changed. */
 export function removeHooks(team: Team, agent: string): string[] {
-  const record = recordOf(team, agent);
+  // A copy of a team holds the original's record of the agents that live outside it.
+  const record = recordOf(team, agent).filter(({ file }) => !path.isAbsolute(file) || !isAnothers(team, file));
   for (const installed of record) takeOut(team, installed);
   removeFile(path.join(recordsDir(team), `${agent}.json`));
   return record.map(({ file }) => path.resolve(team.root, file));

@@ -14,6 +14,8 @@ export interface Session {
   since: string;
   /** Its permission mode, as the runtime names it. */
   mode?: string;
+  /** Where the client keeps its own status, if it does. */
+  statusFile?: string;
   /** Set if it is an unattended run's. */
   run?: string;
   /** When a person last prompted it. */
@@ -56,8 +58,21 @@ function recorded(paths: TeamPaths, agent: string): Session[] {
 // A session that was killed says nothing.
 const isOver = (session: Session): boolean => hasEnded(session.process);
 
+const CLIENT_STATUS: Record<string, Activity> = { idle: "idle", busy: "working", waiting: "waiting" };
+
+/** No hook fires when a person interrupts a turn or answers a prompt, but Claude Code notes it. */
+function corrected(session: Session): Session {
+  const own = session.statusFile
+    ? readJson<{ status?: string; statusUpdatedAt?: number }>(session.statusFile)
+    : undefined;
+  const newer = session.activity !== "idle" && (own?.statusUpdatedAt ?? 0) > Date.parse(session.since);
+  return { ...session, activity: (newer && CLIENT_STATUS[own?.status ?? ""]) || session.activity };
+}
+
 export function sessionsOf(paths: TeamPaths, agent: string): Session[] {
-  return recorded(paths, agent).filter((session) => !isOver(session));
+  return recorded(paths, agent)
+    .filter((session) => !isOver(session))
+    .map(corrected);
 }
 
 /** For those inside a sandbox, who can't see whether a process lives. */

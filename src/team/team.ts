@@ -64,7 +64,12 @@ export function teamFrom(root: string, file: unknown): Team {
 export function readTeam(root: string): Team {
   const file = teamPaths(root).config;
   try {
-    return teamFrom(root, parseJson(readIfExists(file) ?? refuse("it is missing. `aipass init` restores it.")));
+    return teamFrom(
+      root,
+      parseJson(
+        readIfExists(file) ?? refuse("it is missing. Run `aipass init` in the team's folder, also if that has moved."),
+      ),
+    );
   } catch (error) {
     throw new AipassError("failed", `Can't use ${file}: ${messageOf(error)}`);
   }

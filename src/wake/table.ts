@@ -65,7 +65,6 @@ const RULES: ((facts: WakeFacts) => Verdict | false | undefined | "")[] = [
   (f) =>
     f.agent?.manager &&
     f.cause === "answer" &&
-    !f.fromOperator &&
     f.session === "stopped" &&
     !f.running &&
     skipped("it is a manager with no open session"),

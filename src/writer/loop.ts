@@ -162,6 +162,8 @@ export class Loop {
       return haul;
     } catch (error) {
       this.hints.forget(owner);
+      // Each pass looks again, so that the problem goes as soon as it is mended.
+      this.due.add(owner);
       this.pulse.report(`outbox ${owner}`, `Nothing is taken from ${outbox}: ${messageOf(error)}`);
       return { items: [] };
     }

@@ -2,6 +2,7 @@ import fs from "node:fs";
 import { expect, test } from "vitest";
 import { teamWithClients } from "../support/clients";
 import { bash } from "../support/model";
+import { settingsOf } from "../support/session";
 import { run } from "../support/team";
 
 test("a plain claude knows who it is, and is refused a peer, an inbox and its own settings by Write and Bash", async () => {
@@ -62,6 +63,9 @@ test("the repository root's deny rules still apply", async () => {
   const read = (file) => ({ tool: "Read", input: { file_path: t.at(file) } });
   const results = await claude("api", [bash("touch denied"), read("secrets/key"), read("open")]);
   expect(results.map(({ failed }) => failed)).toEqual([true, true, false]);
+
+  t.put(".claude/settings.json", JSON.stringify({ permissions: { deny: ["Bash(touch later)"] } }));
+  expect(await claude("api", [bash("touch later")])).toMatchObject([{ failed: true }]);
 });
 
 test("in the sandbox a script can't reach a peer's outbox or the keys, while mail, commits and npm work", async () => {
@@ -108,4 +112,25 @@ test("in the sandbox a script can't reach a peer's outbox or the keys, while mai
   expect(results[6].text).toMatch(/^Delivered \w+ from api to web/);
   expect(t.read("package-lock.json")).toContain("node_modules/tiny");
   expect(t.git("show", "--name-only", "--format=").trim()).toBe("agents/api/package.json");
+});
+
+test("doctor finds a wrong value that makes the client drop the hooks", async () => {
+  const { t } = await teamWithClients(["api"]);
+  t.put("agents/api/.claude/settings.local.json", JSON.stringify({ ...settingsOf(t, "api"), model: 5 }));
+  expect(await t.aipass(["doctor"])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("model: Expected string"),
+  });
+});
+
+test("status follows an interactive session to a permission prompt, and back when that is dismissed", async () => {
+  const { t, model } = await teamWithClients(["api"]);
+  const tmux = (...args) => run("tmux", ["-S", t.at("../tmux"), ...args], { cwd: t.dirOf("api"), env: t.env });
+  const state = async () => (await t.as("operator").status()).agents[0].state;
+  model.scripts.api = [bash("node -e 1")];
+  await tmux("new-session", "-d", "claude go --permission-mode acceptEdits");
+  await expect.poll(state).toBe("waiting");
+  await expect.poll(async () => tmux("send-keys", "Escape").then(state), { interval: 1000 }).toBe("idle");
+  await tmux("kill-server");
+  await expect.poll(state).toBe("stopped");
 });

@@ -76,3 +76,15 @@ test("with the package removed, writes are refused with the way to unhook, and r
   expect((await t.json(["doctor", "--fix"])).ok).toBe(true);
   expect((await write(t, "api", "agents/api/x")).code).toBe(0);
 });
+
+test("a wide grant is told to every owner under it, and ending a narrower one is no false success", async () => {
+  const t = await makeTeam(["api", "web", "docs"]);
+  await t.json(["allow", "@api", "agents"]);
+  expect(["api", "web", "docs"].map((name) => t.files(name).length)).toEqual([0, 1, 1]);
+  expect(await t.aipass(["allow", "@api", "agents/web", "--for", "0"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("covers that too"),
+  });
+  await t.json(["allow", "@api", "agents", "--for", "0"]);
+  expect((await write(t, "api", "agents/web/x")).code).toBe(2);
+});

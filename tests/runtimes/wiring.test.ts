@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { settingsOf } from "../support/session";
-import { emptyFolder, makeTeam } from "../support/team";
+import { emptyFolder, makeTeam, teamAt } from "../support/team";
 
 const LOCAL = "agents/api/.claude/settings.local.json";
 const THEIRS = {
@@ -114,4 +114,36 @@ test("doctor finds missing hooks, disableAllHooks and an old client, and --fix m
   t.put("../bin/claude", "#!/bin/sh\necho '2.1.99 (Claude Code)'\n");
   fs.chmodSync(t.at("../bin/claude"), 0o755);
   expect(await problems()).toEqual([expect.stringMatching(/^claude: 2.1.99 is older/)]);
+});
+
+test("an outside agent's hooks are not a copied team's to remove, and are found after a move", async () => {
+  const t = await makeTeam([]);
+  await t.json(["agent", "add", "far", "--dir", "../far"]);
+  await t.json(["writer", "stop"]);
+  fs.cpSync(t.root, t.at("../copy"), { recursive: true });
+  expect(await teamAt(t.at("../copy")).json(["uninstall"])).toEqual({ files: [] });
+  const moved = teamAt(t.at("../deep/er"));
+  fs.renameSync(t.root, moved.root);
+  expect((await moved.json(["doctor", "--fix"])).ok).toBe(true);
+  await moved.json(["uninstall"]);
+  expect(fs.readdirSync(t.at("../far"))).toEqual([".aipass"]);
+});
+
+test("one broken settings file doesn't keep uninstall from the rest; a user's * matcher doesn't trouble doctor", async () => {
+  const t = await makeTeam();
+  const settings = settingsOf(t, "api");
+  settings.hooks.PreToolUse.push({ matcher: "*", hooks: [{ type: "command", command: "true" }] });
+  t.put(LOCAL, JSON.stringify(settings));
+  expect((await t.json(["doctor"])).ok).toBe(true);
+  t.put(LOCAL, "// mine");
+  expect((await t.aipass(["uninstall"])).code).toBe(1);
+  expect([fs.readdirSync(t.dirOf("web")), t.writers()]).toEqual([[".aipass"], []]);
+});
+
+test("a sandbox at a repository's top is refused where it would shut out an agent below it", async () => {
+  const t = await makeTeam(["api"]);
+  t.git("init", "-q", "agents/api");
+  await t.json(["agent", "set", "api", "--sandbox"]);
+  expect((await t.aipass(["agent", "add", "sub", "--dir", "agents/api/sub"])).stderr).toContain("--no-sandbox");
+  expect(await t.json(["agent", "list"])).toHaveLength(1);
 });

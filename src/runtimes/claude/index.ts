@@ -1,14 +1,18 @@
 import { sandboxObstacle } from "../confinement";
 import type { Runtime } from "../runtime";
-import { obstacles, runObstacle } from "./obstacles";
+import { checkLayout, obstacles, runObstacle, selfCheck } from "./obstacles";
 import { headless, report } from "./run";
 import { LOCAL_SETTINGS, memberSettings } from "./settings";
 
 export const claude: Runtime = {
   // The first to honour `onFailure`, without which a guard that times out lets the call through.
   client: { program: "claude", minVersion: "2.1.295" },
-  // Auto-memory is one folder for the whole repository, so every agent would read the others' notes as its own.
-  wiring: (seat) => [{ file: LOCAL_SETTINGS, settings: memberSettings(seat), defaults: { autoMemoryEnabled: false } }],
+  wiring(seat) {
+    checkLayout(seat);
+    // Auto-memory is one folder for the whole repository, so every agent would read the others' notes as its own.
+    return [{ file: LOCAL_SETTINGS, settings: memberSettings(seat), defaults: { autoMemoryEnabled: false } }];
+  },
+  selfCheck,
   obstacles,
   runObstacle,
   caveats: () => [],

@@ -1,8 +1,10 @@
 import path from "node:path";
-import { isTree, type Tree } from "../../team/changes";
 import { checkoutOf } from "../../team/checkout";
+import { refuse } from "../../team/errors";
+import { within } from "../../team/files";
 import type { Seat } from "../runtime";
-import { hookGroups, peekSettings } from "../settings-file";
+import { peekSettings } from "../settings-file";
+import { claudeHome } from "./home";
 import { LOCAL_SETTINGS } from "./settings";
 
 const MANAGED = [
@@ -10,20 +12,27 @@ const MANAGED = [
   "/Library/Application Support/ClaudeCode/managed-settings.json",
 ];
 
-/** The client drops a whole settings file, hooks and all, for one entry like these. */
-function flawIn(settings: Tree): string | undefined {
-  const broken = Object.keys(isTree(settings.hooks) ? settings.hooks : {}).find((event) =>
-    hookGroups(settings, event).some(({ hooks }) =>
-      hooks.some((it) => !it?.type || (it.type === "command" && !it.command)),
-    ),
-  );
-  return broken && `a ${broken} hook has no type or command`;
+/** The client drops a whole settings file, hooks and all, for one wrong value. Only it knows which values those are. */
+export function selfCheck({ agent, install }: Seat): string | undefined {
+  const { spawnSync } = require("node:child_process") as typeof import("node:child_process");
+  const env = { ...install.env, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", DISABLE_AUTOUPDATER: "1" };
+  const { stdout } = spawnSync("claude", ["doctor"], {
+    cwd: agent.dir,
+    env,
+    input: "",
+    encoding: "utf8",
+    timeout: 30_000,
+  });
+  const local = path.join(agent.dir, LOCAL_SETTINGS);
+  const flaws = /^Invalid settings\n((?:[- ].*\n)+)/m.exec(stdout ?? "")?.[1]?.split("\n") ?? [];
+  const flaw = flaws.find((line) => line.includes(local));
+  return flaw && `Claude Code may ignore the whole file, guard and all, until you mend this: ${flaw.slice(2)}`;
 }
 
 export function obstacles({ agent, install }: Seat): string[] {
   const local = path.join(agent.dir, LOCAL_SETTINGS);
   const top = checkoutOf(agent.dir)?.top;
-  const user = process.env.CLAUDE_CONFIG_DIR ?? path.join(install.env.HOME ?? "/", ".claude");
+  const user = claudeHome({ ...process.env, ...install.env });
   const files = new Set([
     ...MANAGED,
     local,
@@ -31,7 +40,6 @@ export function obstacles({ agent, install }: Seat): string[] {
     path.join(agent.dir, ".claude", "settings.json"),
     path.join(user, "settings.json"),
   ]);
-  const flaw = flawIn(peekSettings(local));
   return [
     ...[...files]
       .filter((file) => peekSettings(file).disableAllHooks === true)
@@ -39,7 +47,6 @@ export function obstacles({ agent, install }: Seat): string[] {
     ...MANAGED.filter((file) => peekSettings(file).allowManagedHooksOnly === true).map(
       (file) => `${file} allows only managed hooks.`,
     ),
-    ...(flaw ? [`Claude Code ignores ${local}, because ${flaw}. Mend that entry.`] : []),
   ];
 }
 
@@ -52,4 +59,17 @@ export function runObstacle({ agent }: Seat): string | undefined {
   return agent.trust === "bypass" && process.getuid?.() === 0
     ? "Claude Code won't bypass permissions as root"
     : undefined;
+}
+
+/** The client applies the local settings at a repository's top to every session below it. */
+export function checkLayout({ team, agent }: Seat): void {
+  if (!agent.sandbox || checkoutOf(agent.dir)?.top !== agent.dir) return;
+  const inner = [...team.agents.values()].find(
+    ({ name, dir, runtime }) => name !== agent.name && runtime === "claude" && within(agent.dir, dir),
+  );
+  if (inner) {
+    refuse(
+      `${agent.name} is at the top of a repository, so its sandbox would also shut ${inner.name} out of its own directory. Use --no-sandbox for ${agent.name}; its runs are still sandboxed.`,
+    );
+  }
 }
