@@ -146,7 +146,9 @@ export function builtins(): Table {
     },
     mktemp,
     ": true false sleep wait shopt umask alias": (call) => call.print(""),
-    "date seq which type stat du df whoami id uname hostname ps printenv": () => {},
+    // The name is enough to know the program in `$(which aipass) init`.
+    which: (call) => call.print(`${UNKNOWN}/${call.args.at(-1)}\n`),
+    "date seq type stat du df whoami id uname hostname ps printenv": () => {},
   };
 }
 

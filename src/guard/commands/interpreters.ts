@@ -20,7 +20,7 @@ function codeIn(call: Call, file: string): string | undefined {
 export function runWritten(call: Call): boolean {
   const code = call.program.includes("/") ? call.scene.disk.entry(call.locate(call.program)).text?.() : undefined;
   if (code === undefined) return false;
-  const interpreter = /^#!.*\b(python|node|perl|ruby)/.exec(code)?.[1] ?? "sh";
+  const interpreter = /^#! ?(?:\S*env +(?:-S +)?)?(?:\S*\/)?([\w.-]+)/.exec(code)?.[1] ?? "sh";
   call.run([interpreter, call.program, ...call.args]);
   return true;
 }
@@ -48,7 +48,8 @@ function interpret(call: Call, language: Language, inline: string[], operands: s
   const code = inline.length ? inline.join("\n") : codeIn(call, file);
   const args = inline.length ? operands : rest;
   call.mayRead(args);
-  const argv = language === "js" ? ["node", ...operands] : language === "python" ? [file, ...args] : args;
+  const argv =
+    language === "js" ? ["node", ...operands] : language === "python" ? [inline.length ? "-c" : file, ...args] : args;
   if (code !== undefined) followCode(call.in(), { language, code, argv, file: inline.length ? "-" : file });
 }
 

@@ -60,14 +60,15 @@ function manager(outer: Call): void {
     call,
     (dir) => holds(call, dir, "pnpm-workspace.yaml") || holds(call, dir, "package.json", /"workspaces"\s*:/),
   );
-  const picked = scope.all(flag).flatMap((selector) => selected(call, root ?? own, selector));
+  const picked = scope.all(flag).flatMap((selector) => selected(call, root ?? call.scene.setting.team.root, selector));
   // npm makes a package wherever --prefix points.
   const here = isNpm && options.has("prefix") ? call.locate(".") : own;
   const isAll = scope.has(isNpm ? "workspaces" : "r recursive w W workspace-root") || outer.args.includes("-ws");
   const packages = isAll ? [root ?? own] : picked.length ? picked : [here];
 
   if (verb === "workspace") {
-    for (const dir of selected(call, root ?? own, after[0] ?? "")) call.in(dir).run([call.name, ...after.slice(1)]);
+    for (const dir of selected(call, root ?? call.scene.setting.team.root, after[0] ?? ""))
+      call.in(dir).run([call.name, ...after.slice(1)]);
   } else if (isOneOf(verb, "exec x dlx")) {
     for (const dir of picked.length ? picked : ["."]) runPackage(call.in(dir), after);
   } else if (options.has("dry-run help")) return;

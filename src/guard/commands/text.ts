@@ -43,7 +43,7 @@ const sed: Handler = (call) => {
   const scripts = isInline ? options.operands.slice(0, 1) : options.all("e expression");
   const files = options.operands.slice(isInline ? 1 : 0);
   for (const script of scripts.filter((it) => it.length < 2000)) {
-    const command = /(?:^|[;{\n])\s*(?:[\d,$]*|\/(?:\\.|[^\\/\n])*\/)\s*w +(\S+)$/m;
+    const command = /(?:^|[;{\n]) ?(?:[\d,$]*|\/(?:\\.|[^\\/\n])*\/) ?w +(\S+)$/m;
     const flag = /^s(\W)(?:(?:\\.|(?!\1)[^\\])*\1){2}[gpiI]*w +(\S+)$/;
     const file = flag.exec(script)?.[2] ?? (/^s\W/.test(script) ? undefined : command.exec(script)?.[1]);
     if (file) call.write(file);

@@ -64,7 +64,7 @@ export function wrappers(): Table {
     "command builtin exec": (call) => {
       const options = call.options({ valued: "a", leading: true });
       const { shell } = call;
-      if (options.has("v V")) return;
+      if (options.has("v V")) return call.run(["which", ...options.operands]);
       if (call.name === "exec") return call.run(options.operands, options.has("c") ? cleaned(shell) : undefined);
       const { functions } = shell;
       shell.functions = new Map();

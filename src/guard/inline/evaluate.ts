@@ -130,6 +130,7 @@ class Reader {
     this.at++;
     spend(this.scope.call.scene, 0.05);
     if (token.kind === "string") return this.string(token);
+    if (/^\d+$/.test(token.text)) return text(token.text);
     if (token.kind === "name") return this.scope.vars.get(token.text) ?? ANY;
     const closing = CLOSING[token.text];
     const items = closing ? this.items(closing) : [];
@@ -143,9 +144,13 @@ class Reader {
     if (this.peek() === "await" || this.peek() === "new") this.at++;
     const isName = this.tokens[this.at]?.kind === "name";
     let [owner, name] = ["", isName ? this.peek() : ""];
+    const isOperator = /^[^\w$([{]/.test(this.peek());
     let [self, value] = [ANY, this.primary()];
+    if (isOperator) return value;
     const isBare = isOneOf(this.scope.language, "perl ruby") && name !== "";
     for (;;) {
+      // A chain may go on at the start of the next line, or after `?.`.
+      if (isOneOf(this.peek(), "\n ?") && this.peek(1) === ".") this.at++;
       const next = this.tokens[this.at];
       if (this.peek() === "." && this.scope.language !== "perl" && this.tokens[this.at + 1]?.kind === "name") {
         [owner, name, self] = [name || "?", this.peek(1), value];

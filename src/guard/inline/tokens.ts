@@ -22,11 +22,12 @@ export function tokensOf(code: string, language: Language): Token[] {
   const pattern = String.raw`(?<=[(,=~] ?)\/(?:\\.|[^\\/\n]){1,200}\/`;
   const text = String.raw`([rbfRBF]{0,2})("""|'''|["'\x60])((?:\\[^]|(?!\2)[^\\])*)(?:\2|$)`;
   const token = new RegExp(String.raw`${comment}|${pattern}|${text}|([\w$]+)|(=>|[=!<>+]=+|::|[^ \t\r])`, "g");
-  return [...code.matchAll(token)].flatMap(([, prefix = "", quote, body = "", name, mark]): Token[] => {
+  return [...code.matchAll(token)].flatMap(([all, prefix = "", quote, body = "", name, mark]): Token[] => {
     if (quote) {
       const value = body.replace(/\\([\\"'`n])/g, (_, char: string) => (char === "n" ? "\n" : char));
       return [{ kind: "string", text: value, hole: holeIn(language, prefix, quote) }];
     }
+    if (/^\/[^/*].*\/$/.test(all)) return [{ kind: "name", text: "RegExp" }];
     return name ? [{ kind: "name", text: name }] : mark ? [{ kind: "mark", text: mark }] : [];
   });
 }

@@ -75,7 +75,7 @@ export class Call {
 
   /** For arguments that may or may not be files: only one that leads to the keys matters. */
   mayRead(args: string[]): void {
-    for (const arg of args) {
+    for (const arg of args.filter((it) => it.length < 1000)) {
       const real = this.locate(arg.replace(/^(-*[\w-]+=)?(@|file:\/\/)?/, ""));
       if (within(this.scene.setting.team.paths.keys, real)) this.note("read", real);
     }
@@ -96,7 +96,7 @@ export class Call {
   }
 
   makeDir(real: string): void {
-    if (!isKnown(real) || this.scene.disk.has(real)) return;
+    if (!isKnown(real) || real === "/" || this.scene.disk.has(real)) return;
     this.makeDir(path.dirname(real));
     this.scene.disk.put(real, { kind: "dir" });
   }

@@ -16,6 +16,7 @@ export interface Entry {
 const NONE: Entry = { kind: "none" };
 const MAX_FILE_BYTES = 1 << 20;
 const MAX_PATH = 4096;
+const MAX_MADE_PATH = 400;
 
 function attempt<T>(work: () => T, otherwise: T): T {
   try {
@@ -36,8 +37,10 @@ export class Disk {
   private readonly made = new Map<string, Entry>();
   private readonly seen = new Map<string, Entry>();
 
+  constructor(private readonly keys: string) {}
+
   private isReplaced(real: string): boolean {
-    const parent = path.dirname(real);
+    const parent = path.dirname(real.slice(0, MAX_MADE_PATH + 1));
     return this.made.has(real) || (this.made.size > 0 && parent !== real && this.isReplaced(parent));
   }
 
@@ -54,7 +57,7 @@ export class Disk {
   }
 
   put(real: string, entry: Entry): void {
-    if (!isKnown(real)) return;
+    if (!isKnown(real) || real.length > MAX_MADE_PATH || (entry.link?.length ?? 0) > MAX_MADE_PATH) return;
     if (this.entry(real).kind === "dir") {
       for (const file of this.made.keys()) if (within(real, file)) this.made.delete(file);
     }
@@ -92,6 +95,8 @@ export class Disk {
 
   /** Only a small regular file is read: a FIFO would hang the guard. */
   text(real: string): Text {
+    // Or `aipass guard explain 'touch $(cat KEY)'` would print a key.
+    if (within(this.keys.toLowerCase(), real.toLowerCase())) return () => UNKNOWN;
     if (this.isReplaced(real)) return this.entry(real).text ?? (() => UNKNOWN);
     const read = (): string => {
       const stats = fs.statSync(real);

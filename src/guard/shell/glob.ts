@@ -1,8 +1,9 @@
 // Shell patterns. In a pattern, a backslash makes the next character plain.
 import { isKnown, UNKNOWN } from "../touch";
-import { isTired, locate, type Shell, spend } from "./state";
+import { locate, type Shell, spend } from "./state";
 
 const MAX_BRACES = 256;
+const MAX_LISTINGS = 300;
 
 export function escaped(text: string): string {
   // biome-ignore lint/suspicious/noControlCharactersInRegex: words.ts marks fields with these
@@ -80,21 +81,23 @@ export function glob(shell: Shell, pattern: string): string[] {
   if (!isGlob(pattern) || !isKnown(pattern)) return [plain(pattern)];
   const { scene } = shell;
   const steps = pattern.split("/");
-  let found = [""];
+  let [found, listings] = [[""], 0];
   for (const [i, step] of steps.entries()) {
     const slash = i < steps.length - 1 ? "/" : "";
     const below = (dir: string): string[] => {
-      if (isTired(scene)) return [dir + UNKNOWN + slash];
+      if (++listings > MAX_LISTINGS) return [dir + UNKNOWN + slash];
       const names = scene.disk.list(locate(shell, dir));
       spend(scene, Math.min(names.length * (0.1 + step.length / 100), 5000));
       const hits = names.filter((name) => (step.startsWith(".") || !name.startsWith(".")) && matches(step, name));
       return hits.slice(0, 2000).map((name) => dir + name + slash);
     };
-    found = found.flatMap((dir) => (isGlob(step) ? below(dir) : dir + plain(step) + slash)).slice(0, 5000);
+    found = found.flatMap((dir) => (isGlob(step) ? below(dir) : dir + plain(step) + slash)).slice(0, 3000);
+    spend(scene, found.length / 50);
   }
   const exists = (file: string): boolean => {
+    if (!isKnown(file)) return true;
     const { kind } = scene.disk.entry(locate(shell, file, false));
-    return !isKnown(file) || (file.endsWith("/") ? kind === "dir" : kind !== "none");
+    return file.endsWith("/") ? kind === "dir" : kind !== "none";
   };
   const existing = found.filter(exists);
   return existing.length ? existing : [plain(pattern)];

@@ -170,7 +170,15 @@ function run(node: SyntaxNode, shell: Shell, io: Io): Status {
 }
 
 export function shellTouches(setting: Setting, line: string, cwd: string): Touch[] {
-  const scene: Scene = { setting, disk: new Disk(), touches: [], work: 0, depth: 0, run, execute };
+  const scene: Scene = {
+    setting,
+    disk: new Disk(setting.team.paths.keys),
+    touches: [],
+    work: 0,
+    depth: 0,
+    run,
+    execute,
+  };
   const shell: Shell = { scene, cwd, vars: new Map(), args: [UNKNOWN], dirs: [], functions: new Map() };
   run(parseScript(line), shell, { stdin: unknownText, stdout: [] });
   return scene.touches;

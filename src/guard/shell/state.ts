@@ -97,7 +97,7 @@ export function thinned(items: string[]): string[] {
 export function locate({ scene, cwd }: Shell, typed: string, followLast = true): string {
   if (isDevice(typed)) return typed;
   const route = typed.startsWith("/") || typed.startsWith(UNKNOWN) ? typed : `${cwd}/${typed}`;
-  spend(scene, 0.1 + route.length / 500);
+  spend(scene, 0.1 + Math.min(route.length / 200, 20) ** 2);
   return route.startsWith(UNKNOWN) ? UNKNOWN : scene.disk.resolve(route, followLast);
 }
 
