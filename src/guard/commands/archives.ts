@@ -89,6 +89,11 @@ export function archiveCommands(): Table {
       const options = call.options("d P");
       if (!options.has("l p t v c Z")) call.fill(options.get("d") ?? ".");
     },
+    // Python's modules of these names.
+    "zipfile tarfile": (call) => {
+      const [flag, archive = "", dir = "."] = call.args;
+      if (flag === "-e" || flag === "-c") call.write(flag === "-e" ? dir : archive);
+    },
     "7z 7za 7zz": sevenZip,
     "gzip gunzip pigz bzip2 bunzip2 xz unxz zstd unzstd brotli lz4": compress,
     curl,

@@ -123,6 +123,9 @@ export function builtins(): Table {
       call.status = plainTest(call.shell, call.name === "[" ? call.args.slice(0, -1) : call.args);
       call.print("");
     },
+    "let getopts": ({ args, scene }) => {
+      for (const name of args.join(" ").match(/\w+/g) ?? []) scene.doubted.add(name);
+    },
     exit: halts("exit"),
     return: halts("return"),
     break: halts("break"),

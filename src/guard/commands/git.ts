@@ -208,6 +208,7 @@ function git(outer: Call): void {
   const top = tree ? call.locate(tree) : repository;
   if (tree && !within(top, call.locate("."))) call.shell.cwd = top;
   const options = call.options(VALUED);
+  call.mayRead(global.all("c").map((setting) => setting.replace(/^[^=]*=/, "")));
   if (!verb || options.has("help")) return;
   const lists = args.length ? isOneOf(args[0], LISTING) : isOneOf(verb, "branch tag remote reflog");
   const isReading = isOneOf(verb, READING) || lists || (verb === "reflog" && !isOneOf(args[0], "expire delete"));

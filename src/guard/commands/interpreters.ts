@@ -88,5 +88,17 @@ export function interpreters(): Table {
     python,
     "node nodejs tsx ts-node": node,
     "perl ruby": perlOrRuby,
+    // For paths, PHP reads like Perl: `$name` in a string, and `.` to join.
+    php: (call) => {
+      const options = call.options({ valued: "r d S t", leading: true });
+      interpret(call, "perl", options.all("r"), options.operands);
+    },
+    deno: (call) => {
+      const [verb, ...rest] = call.options().operands;
+      if (verb === "eval") interpret(call, "js", rest.slice(0, 1), rest.slice(1));
+      else if (verb === "run") interpret(call, "js", [], rest);
+      else if (verb === "fmt") call.run(["dprint", ...call.args]);
+      else call.opaque();
+    },
   };
 }

@@ -40,7 +40,7 @@ export function toolchainCommands(): Table {
     biome: subcommands({ "check format lint": formatter({ when: "write fix apply apply-unsafe" }) }),
     ruff: subcommands({ format: formatter({ unless: checks }), check: formatter({ when: "fix", unless: "diff" }) }),
     "black isort rustfmt": entry(formatter({ valued: "l profile", unless: `${checks} c` })),
-    "deno dprint terraform": subcommands({ fmt: formatter({ unless: checks }) }),
+    "dprint terraform": subcommands({ fmt: formatter({ unless: checks }) }),
     "gofmt goimports gofumpt shfmt": entry(formatter({ valued: "i r", when: "w write" })),
     "clang-format autopep8 yapf autoflake": entry(formatter({ when: "i in-place" })),
     rubocop: entry(formatter({ when: "a A autocorrect" })),
@@ -63,6 +63,9 @@ export function toolchainCommands(): Table {
     "convert magick ffmpeg": entry({ writes: "last", valued: "i", words: true, unless: "version" }),
     cmake: entry({ out: "B", valued: "S D G" }),
     sqlite3: sqlite,
+    pg_dump: entry({ out: "f file" }),
+    "create-vite create-next-app create-react-app": entry({ writes: "first", valued: "t template" }),
+    degit: entry({ writes: "second" }),
     crontab: (call) => call.options().has("l") || call.write("/var/spool/cron"),
   };
 }

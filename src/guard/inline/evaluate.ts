@@ -72,7 +72,14 @@ class Reader {
   private statement(): Value {
     const { vars } = this.scope;
     const [word, next, third] = [this.peek(), this.peek(1), this.peek(2)];
-    if (isOneOf(word, "def function") && third === "(") this.parameters(next, 3);
+    const isTyped = next === ":" && isOneOf(third, "str string Path") && this.peek(3) === "=";
+    if (isTyped || (this.peek(-1) === "for" && next === ",")) {
+      // `name: Type = …`, or `for name, others in …`, where only os.walk's first name is a path.
+      while (this.at < this.tokens.length && !isOneOf(this.peek(), "= in \n")) this.at++;
+      this.at++;
+      const value = this.expression();
+      vars.set(word, isTyped || !value.isList ? value : ANY);
+    } else if (isOneOf(word, "def function") && third === "(") this.parameters(next, 3);
     else if (/^[\w$]/.test(word) && next === "=" && third === "(" && this.isArrow(3)) this.parameters(word, 3);
     else if (/^[\w$]/.test(word) && isOneOf(next, "= in of +=")) {
       const isLoop = isOneOf(this.peek(-1), "for const let var");

@@ -67,7 +67,10 @@ export function resultOf({ call, language, owner, name, self, args }: Invocation
   if (isOneOf(name, "resolve abspath realpath absolute expand_path realpathSync")) {
     return { texts: combined(all, joinPaths).map((it) => call.locate(it)), isPath };
   }
-  if (isOneOf(name, "str String normalize normpath sorted list as_posix fspath")) return { ...subject, isPath: false };
+  if (isOneOf(name, "str String walk normalize normpath sorted list as_posix fspath"))
+    return { ...subject, isPath: false };
+  if (name === "format")
+    return { texts: combined([self, ...args], (left, right) => left.replace(/\{\d?\}/, () => right)) };
   if (name === "expanduser") return each((it) => it.replace(/^~/, () => home));
   if (name === "dirname") return each(parentOf);
   if (name === "basename") return each((it) => path.basename(it));
@@ -127,10 +130,11 @@ export function perform(invocation: Invocation): void {
       }
     }
   };
-  const creating = "writeFile appendFile createWriteStream writeTextFile write_text write_bytes makedirs mkdir mkdir_p";
-  if (is("", "open") || isOneOf(name, "ZipFile")) open(invocation, args);
+  const creating =
+    "writeFile appendFile createWriteStream writeTextFile file_put_contents write_text write_bytes makedirs mkdir mkdir_p";
+  if (is("", "open") || isOneOf(name, "ZipFile fopen")) open(invocation, args);
   else if (
-    is(`${creating} to_csv to_json savefig`, "touch truncate chmod chown utime rmdir") ||
+    is(`${creating} to_csv to_json savefig extractall`, "touch truncate chmod chown utime rmdir") ||
     (owner && is("", "write"))
   ) {
     for (const file of first.texts) call.write(file);
@@ -141,7 +145,9 @@ export function perform(invocation: Invocation): void {
     pairs((pair) => move(call, pair));
   } else if (is("symlink")) pairs((pair) => link(call, pair, true));
   else if (is("symlink_to")) link(call, [second.texts[0] ?? UNKNOWN, first.texts[0] ?? UNKNOWN], true);
-  else if (is("readFile createReadStream readTextFile read_text read_bytes readdir listdir", "read")) {
+  else if (
+    is("readFile createReadStream readTextFile file_get_contents read_text read_bytes readdir listdir", "read")
+  ) {
     call.read(first.texts);
   } else if (is("chdir")) call.shell.cwd = call.locate(first.texts[0] ?? UNKNOWN);
   else if (name === "input" && named.has("inplace")) for (const file of first.texts) call.write(file);

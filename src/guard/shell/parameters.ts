@@ -25,11 +25,14 @@ function replaced(value: string, operator: string, pattern: string, text: string
 }
 
 function selected(shell: Shell, part: ParameterExpansionPart, index: string): string[] | undefined {
-  const values = variable(shell, part.parameter);
+  const stored = variable(shell, part.parameter);
+  // An associative array's elements are kept as they were written: `[key]=value`.
+  const keyed = stored?.findLast((it) => it.startsWith(`[${index}]=`));
+  const values = (keyed ? [keyed] : stored)?.map((it) => (part.index ? it.replace(/^\[[^\]]*\]=/, "") : it));
   if (part.prefix === "!") return part.index ? undefined : variable(shell, values?.[0] ?? UNKNOWN);
   if (/^[@*]$/.test(index) || /^[@*]$/.test(part.parameter)) return values;
   // With an index that isn't known, it is one of them; the last is as likely as any.
-  const value = values?.at(/^-?\d+$/.test(index) ? Number(index) : -1);
+  const value = values?.at(!keyed && /^-?\d+$/.test(index) ? Number(index) : -1);
   return value === undefined ? values && [] : [value];
 }
 

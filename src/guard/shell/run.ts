@@ -30,10 +30,17 @@ function when(condition: Status, shell: Shell, io: Io, work: (shell: Shell, io: 
   if (condition.sure) return condition.ok ? work(shell, io) : undefined;
   const branch = { ...shell };
   const status = work(branch, condition.ok ? io : { ...io, stdout: [] });
+  for (const [name, value] of branch.vars) if (shell.vars.get(name) !== value) shell.scene.doubted.add(name);
   // An `exit` that may not be reached must not hide what follows it.
   if (!condition.ok || branch.halt) return undefined;
   Object.assign(shell, branch);
   return { ok: status.ok, sure: false };
+}
+
+function tested({ scene }: Shell, test: () => Status): Status {
+  const { doubts } = scene;
+  const { ok, sure } = test();
+  return { ok, sure: sure && doubts === scene.doubts };
 }
 
 function andOr({ commands, operators }: AndOr, shell: Shell, io: Io): Status {
@@ -69,11 +76,12 @@ function ifClause(node: If, shell: Shell, io: Io): Status {
 }
 
 function caseClause({ word, items }: Case, shell: Shell, io: Io): Status {
+  const { doubts } = shell.scene;
   const text = textOf(word, shell);
-  const fallsThrough = items.some(({ terminator }) => terminator && terminator !== ";;");
+  const isSure = doubts === shell.scene.doubts && items.every(({ terminator = ";;" }) => terminator === ";;");
   const branches = items.map(({ pattern, body }): Branch => {
     const results = pattern.map((it) => compared(text, "==", patternOf(it, shell)));
-    return [() => ({ ok: results.some((it) => it.ok), sure: !fallsThrough && results.every((it) => it.sure) }), body];
+    return [() => ({ ok: results.some((it) => it.ok), sure: isSure && results.every((it) => it.sure) }), body];
   });
   return firstOf(branches, shell, io);
 }
@@ -129,7 +137,7 @@ function run(node: SyntaxNode, shell: Shell, io: Io): Status {
     case "Statement":
       return run(node.command, node.background ? { ...shell } : shell, io);
     case "Command":
-      return simpleCommand(node, shell, io);
+      return tested(shell, () => simpleCommand(node, shell, io));
     case "Redirected":
       return redirected(node.redirects, shell, io, (inner) => run(node.command, shell, inner));
     case "AndOr":
@@ -162,7 +170,7 @@ function run(node: SyntaxNode, shell: Shell, io: Io): Status {
       shell.functions = new Map(shell.functions).set(node.name.value, node.body);
       return LIKELY;
     case "TestCommand":
-      return bracketTest(shell, node.expression);
+      return tested(shell, () => bracketTest(shell, node.expression));
     default:
       substitutions(node, shell);
       return LIKELY;
@@ -176,6 +184,8 @@ export function shellTouches(setting: Setting, line: string, cwd: string): Touch
     touches: [],
     work: 0,
     depth: 0,
+    doubted: new Set(),
+    doubts: 0,
     run,
     execute,
   };

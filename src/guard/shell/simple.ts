@@ -12,8 +12,7 @@ function assignment({ name, value, append, index }: Assignment, shell: Shell): v
     const elements = value.elements.flatMap((word) => fieldsOf(word, shell));
     assign(shell, name, append ? [...(old ?? []), ...elements] : elements);
   } else if (index) {
-    const at = Number(textOf(index, shell));
-    assign(shell, name, (old ?? []).toSpliced(Number.isNaN(at) ? Infinity : at, 1, textOf(value, shell)));
+    assign(shell, name, [...(old ?? []), `[${textOf(index, shell)}]=${textOf(value, shell)}`]);
   } else assign(shell, name, [(append ? (old?.[0] ?? UNKNOWN) : "") + textOf(value, shell)]);
 }
 

@@ -15,6 +15,9 @@ export interface Scene {
   work: number;
   /** How many functions, wrappers and nested scripts are open. */
   depth: number;
+  /** Variables that a branch may or may not have set, and how often one was used. No test of them is sure. */
+  doubted: Set<string>;
+  doubts: number;
   run(node: SyntaxNode, shell: Shell, io: Io): Status;
   execute(argv: string[], shell: Shell, io: Io): Status;
 }
@@ -104,6 +107,7 @@ export function locate({ scene, cwd }: Shell, typed: string, followLast = true):
 /** Undefined if nothing is known of it: an earlier call may have set it. */
 export function variable(shell: Shell, name: string): string[] | undefined {
   const { args, vars, scene } = shell;
+  if (scene.doubted.has(name)) scene.doubts++;
   if (name === "@" || name === "*") return args.slice(1);
   if (name === "#") return [args.every(isKnown) ? String(args.length - 1) : UNKNOWN];
   if (/^\d+$/.test(name)) return args.slice(Number(name), Number(name) + 1);

@@ -22,6 +22,8 @@ function captured(script: SyntaxNode | undefined, shell: Shell): Io["stdin"] {
 
 /** Runs the substitutions inside something whose own value doesn't matter, such as arithmetic. */
 export function substitutions(node: SyntaxNode, shell: Shell): void {
+  // Arithmetic is not worked out, and may change any variable that it names.
+  if (node.type === "ArithmeticWord") shell.scene.doubted.add(node.value);
   if (node.type === "Script") captured(node, shell);
   else for (const child of childrenOf(node)) substitutions(child, shell);
 }
