@@ -61,7 +61,7 @@ export function execute([program = "", ...args]: string[], shell: Shell, io: Io)
   shell.scene.depth++;
   spend(shell.scene, 1 + args.length / 50);
   if (!callFunction(call) && !runWritten(call)) {
-    const handler = entryFor(call.name.replace(/^(python|pip)[\d.]+$/, "$1"));
+    const handler = entryFor(call.name.replace(/^(python|pip|sqlite)[\d.]+$/, "$1"));
     if (handler) handler(call);
     else {
       call.opaque();

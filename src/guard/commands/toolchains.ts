@@ -62,7 +62,7 @@ export function toolchainCommands(): Table {
     sass: entry({ writes: "second", valued: "I load-path s style" }),
     "convert magick ffmpeg": entry({ writes: "last", valued: "i", words: true, unless: "version" }),
     cmake: entry({ out: "B", valued: "S D G" }),
-    sqlite3: sqlite,
+    sqlite,
     pg_dump: entry({ out: "f file" }),
     "create-vite create-next-app create-react-app": entry({ writes: "first", valued: "t template" }),
     degit: entry({ writes: "second" }),
