@@ -123,6 +123,9 @@ export function builtins(): Table {
       call.status = plainTest(call.shell, call.name === "[" ? call.args.slice(0, -1) : call.args);
       call.print("");
     },
+    "let getopts": ({ args, scene }) => {
+      for (const name of args.join(" ").match(/\w+/g) ?? []) scene.doubted.add(name);
+    },
     exit: halts("exit"),
     return: halts("return"),
     break: halts("break"),
@@ -146,7 +149,9 @@ export function builtins(): Table {
     },
     mktemp,
     ": true false sleep wait shopt umask alias": (call) => call.print(""),
-    "date seq which type stat du df whoami id uname hostname ps printenv": () => {},
+    // The name is enough to know the program in `$(which aipass) init`.
+    which: (call) => call.print(`${UNKNOWN}/${call.args.at(-1)}\n`),
+    "date seq type stat du df whoami id uname hostname ps printenv": () => {},
   };
 }
 

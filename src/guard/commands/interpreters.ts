@@ -20,7 +20,7 @@ function codeIn(call: Call, file: string): string | undefined {
 export function runWritten(call: Call): boolean {
   const code = call.program.includes("/") ? call.scene.disk.entry(call.locate(call.program)).text?.() : undefined;
   if (code === undefined) return false;
-  const interpreter = /^#!.*\b(python|node|perl|ruby)/.exec(code)?.[1] ?? "sh";
+  const interpreter = /^#! ?(?:\S*env +(?:-S +)?)?(?:\S*\/)?([\w.-]+)/.exec(code)?.[1] ?? "sh";
   call.run([interpreter, call.program, ...call.args]);
   return true;
 }
@@ -48,7 +48,8 @@ function interpret(call: Call, language: Language, inline: string[], operands: s
   const code = inline.length ? inline.join("\n") : codeIn(call, file);
   const args = inline.length ? operands : rest;
   call.mayRead(args);
-  const argv = language === "js" ? ["node", ...operands] : language === "python" ? [file, ...args] : args;
+  const argv =
+    language === "js" ? ["node", ...operands] : language === "python" ? [inline.length ? "-c" : file, ...args] : args;
   if (code !== undefined) followCode(call.in(), { language, code, argv, file: inline.length ? "-" : file });
 }
 
@@ -87,5 +88,17 @@ export function interpreters(): Table {
     python,
     "node nodejs tsx ts-node": node,
     "perl ruby": perlOrRuby,
+    // For paths, PHP reads like Perl: `$name` in a string, and `.` to join.
+    php: (call) => {
+      const options = call.options({ valued: "r d S t", leading: true });
+      interpret(call, "perl", options.all("r"), options.operands);
+    },
+    deno: (call) => {
+      const [verb, ...rest] = call.options().operands;
+      if (verb === "eval") interpret(call, "js", rest.slice(0, 1), rest.slice(1));
+      else if (verb === "run") interpret(call, "js", [], rest);
+      else if (verb === "fmt") call.run(["dprint", ...call.args]);
+      else call.opaque();
+    },
   };
 }

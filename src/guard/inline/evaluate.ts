@@ -72,7 +72,14 @@ class Reader {
   private statement(): Value {
     const { vars } = this.scope;
     const [word, next, third] = [this.peek(), this.peek(1), this.peek(2)];
-    if (isOneOf(word, "def function") && third === "(") this.parameters(next, 3);
+    const isTyped = next === ":" && isOneOf(third, "str string Path") && this.peek(3) === "=";
+    if (isTyped || (this.peek(-1) === "for" && next === ",")) {
+      // `name: Type = …`, or `for name, others in …`, where only os.walk's first name is a path.
+      while (this.at < this.tokens.length && !isOneOf(this.peek(), "= in \n")) this.at++;
+      this.at++;
+      const value = this.expression();
+      vars.set(word, isTyped || !value.isList ? value : ANY);
+    } else if (isOneOf(word, "def function") && third === "(") this.parameters(next, 3);
     else if (/^[\w$]/.test(word) && next === "=" && third === "(" && this.isArrow(3)) this.parameters(word, 3);
     else if (/^[\w$]/.test(word) && isOneOf(next, "= in of +=")) {
       const isLoop = isOneOf(this.peek(-1), "for const let var");
@@ -130,6 +137,7 @@ class Reader {
     this.at++;
     spend(this.scope.call.scene, 0.05);
     if (token.kind === "string") return this.string(token);
+    if (/^\d+$/.test(token.text)) return text(token.text);
     if (token.kind === "name") return this.scope.vars.get(token.text) ?? ANY;
     const closing = CLOSING[token.text];
     const items = closing ? this.items(closing) : [];
@@ -143,9 +151,13 @@ class Reader {
     if (this.peek() === "await" || this.peek() === "new") this.at++;
     const isName = this.tokens[this.at]?.kind === "name";
     let [owner, name] = ["", isName ? this.peek() : ""];
+    const isOperator = /^[^\w$([{]/.test(this.peek());
     let [self, value] = [ANY, this.primary()];
+    if (isOperator) return value;
     const isBare = isOneOf(this.scope.language, "perl ruby") && name !== "";
     for (;;) {
+      // A chain may go on at the start of the next line, or after `?.`.
+      if (isOneOf(this.peek(), "\n ?") && this.peek(1) === ".") this.at++;
       const next = this.tokens[this.at];
       if (this.peek() === "." && this.scope.language !== "perl" && this.tokens[this.at + 1]?.kind === "name") {
         [owner, name, self] = [name || "?", this.peek(1), value];
