@@ -4,11 +4,11 @@ const [verb, ...rest] = args;
 
 // Hooks run on every tool call, so they load nothing of the command line.
 if (verb === "hook") {
-  require("../dist/hook.js").main(rest);
+  require("./load.js").load("hook").main(rest);
 } else if (verb === "guard" && rest[0] !== "explain" && !rest.includes("--help") && !rest.includes("-h")) {
   // Runtimes let a call through on any exit but 2, so even a broken install must end that way.
   try {
-    require("../dist/guard.js").main(rest);
+    require("./load.js").load("guard").main(rest);
   } catch (error) {
     const cause = error.message.split("\n")[0];
     process.stderr.write(
@@ -17,5 +17,5 @@ if (verb === "hook") {
     process.exitCode = rest.includes("--fail-open") ? 0 : 2;
   }
 } else {
-  require("../dist/cli.js").main(args);
+  require("./load.js").load("cli").main(args);
 }

@@ -1,5 +1,7 @@
 // Builds dist/: CommonJS bundles, since they start fastest, and team.json's schema. With --types, the declarations too.
+
 import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import fs from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";
@@ -19,6 +21,27 @@ function put(file, text) {
   fs.renameSync(`${file}.tmp`, file);
 }
 
+// `import fs from "node:fs"` would copy the module's exports once for every file that says it, which takes milliseconds.
+const plainBuiltins = {
+  name: "plain-builtins",
+  setup(plugin) {
+    plugin.onResolve({ filter: /^node:(fs|path)$/ }, ({ path: name, importer, kind }) => {
+      const byDefault =
+        kind === "import-statement" &&
+        fs.readFileSync(importer, "utf8").includes(`import ${name.slice(5)} from "${name}"`);
+      return byDefault ? { path: name, namespace: "builtin" } : undefined;
+    });
+    // commander loads child_process, and with it the network modules, for a feature that we don't use.
+    plugin.onResolve({ filter: /^node:child_process$/ }, ({ importer }) =>
+      importer.includes("commander") ? { path: "child_process", namespace: "unused" } : undefined,
+    );
+    plugin.onLoad({ filter: /./, namespace: "unused" }, () => ({ contents: "" }));
+    plugin.onLoad({ filter: /./, namespace: "builtin" }, ({ path: name }) => ({
+      contents: `export default require("${name}")`,
+    }));
+  },
+};
+
 const bundle = async (entryPoints, external) => {
   const { outputFiles } = await build({
     ...common,
@@ -26,15 +49,16 @@ const bundle = async (entryPoints, external) => {
     external,
     outdir: "dist",
     format: "cjs",
-    minifyWhitespace: true,
-    minifySyntax: true,
+    minify: true,
+    plugins: [plainBuiltins],
     lineLimit: 200,
     define: { VERSION: JSON.stringify(JSON.parse(fs.readFileSync(path.join(root, "package.json"))).version) },
     // import() would start Node's slower ES module loader.
     supported: { "dynamic-import": false },
     logOverride: { "direct-eval": "silent" },
   });
-  for (const { path: file, contents } of outputFiles) put(file, contents);
+  for (const { path: file, text } of outputFiles)
+    put(file, `//${createHash("sha256").update(text).digest("hex")}\n${text}`);
 };
 
 await bundle({ cli: "src/cli/main.ts", index: "src/index.ts" }, ["isomorphic-git", "proper-lockfile"]);
@@ -53,6 +77,9 @@ put(
   path.join(root, "dist", wasm),
   fs.readFileSync(path.join(path.dirname(require.resolve("node-sqlite3-wasm")), wasm)),
 );
+
+fs.rmSync(path.join(root, "dist/cache"), { recursive: true, force: true });
+execFileSync(process.execPath, [path.join(root, "bin/load.js")]);
 
 const config = await build({ ...common, entryPoints: ["src/team/config.ts"], format: "esm" });
 const { ConfigSchema } = await import(`data:text/javascript,${encodeURIComponent(config.outputFiles[0].text)}`);

@@ -1,78 +1,103 @@
-// Plays the main story in a scratch team. The agents are scripted; the writer, the guard and git are real.
+// Plays the main story in a scratch team. The agents are scripted; the writer, the wakes, the guard and git are real.
+// With no argument it is the operator. The writer starts it again with `agent` for each run.
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
 const bin = fileURLToPath(new URL("aipass.js", import.meta.url));
-const root = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "aipass-demo-")));
-const env = { PATH: process.env.PATH, HOME: root };
-const dirOf = (who) => (who === "operator" ? root : path.join(root, "agents", who));
+const isAgent = process.argv[2] === "agent";
+const who = isAgent ? process.env.AIPASS_AGENT : "operator";
+const root = isAgent
+  ? process.env.AIPASS_TEAM
+  : fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "aipass-demo-")));
+const place = isAgent ? {} : { cwd: root, env: { PATH: process.env.PATH, HOME: root } };
 const word = (text) => (/^[\w@./=:%-]+$/.test(text) ? text : JSON.stringify(text));
+const say = (text) => console.log(`\n# ${text}`);
 
-function say(text) {
-  console.log(`\n# ${text}`);
-}
-
-function show(who, line, file, args, { input, expected = 0 } = {}) {
+function show(line, file, args, { input, expected = 0 } = {}) {
   console.log(`${who}$ ${line}`);
-  const { status, stdout, stderr } = spawnSync(file, args, { cwd: dirOf(who), env, input, encoding: "utf8" });
+  const { status, stdout, stderr } = spawnSync(file, args, { ...place, input, encoding: "utf8" });
   if (`${stdout}${stderr}`) console.log(`${stdout}${stderr}`.trimEnd().replace(/^(?=.)/gm, "    "));
   if (status !== expected) throw new Error(`Expected exit ${expected}, got ${status}`);
   return stdout;
 }
 
-function aipass(who, ...args) {
-  return show(who, `aipass ${args.map(word).join(" ")}`, process.execPath, [bin, ...args]);
-}
+const aipass = (...args) => show(`aipass ${args.map(word).join(" ")}`, process.execPath, [bin, ...args]);
+const quietly = (...args) => JSON.parse(spawnSync(process.execPath, [bin, ...args, "--json"], place).stdout);
 
 /** Asks the guard, as an agent's runtime would, and writes only if it passes. */
-function write(who, file, content, expected) {
+function write(file, content, expected) {
   const file_path = path.join(root, file);
-  const input = JSON.stringify({ cwd: dirOf(who), tool_name: "Write", tool_input: { file_path, content } });
-  show(who, `(Write tool) ${file}`, process.execPath, [bin, "guard", "--agent", who, "--team", root], {
-    input,
-    expected,
-  });
+  const input = JSON.stringify({ cwd: process.cwd(), tool_name: "Write", tool_input: { file_path, content } });
+  show(`(Write tool) ${file}`, process.execPath, [bin, "guard", "--agent", who, "--team", root], { input, expected });
   if (expected === 0) fs.writeFileSync(file_path, content);
 }
 
 const SOURCE = "agents/web/stem.js";
 const FIXED = 'exports.stem = (name) => name.replace(/\\.[^.]*$/, "");\n';
 const CHECK = ["-p", "require('../web/stem.js').stem('app.test.js')"];
-const check = (who) => show(who, `node ${CHECK.map(word).join(" ")}`, process.execPath, CHECK).trim();
+const check = () => show(`node ${CHECK.map(word).join(" ")}`, process.execPath, CHECK).trim();
 
-try {
-  console.log("The agents in this story are scripted: no model runs. The writer, the guard and git are real.");
-  say("The operator makes a team of two.");
-  aipass("operator", "init", "--name", "demo");
-  aipass("operator", "agent", "add", "api", "--role", "The HTTP API", "--runtime", "none");
-  aipass("operator", "agent", "add", "web", "--role", "The web client", "--runtime", "none");
-  fs.writeFileSync(path.join(root, SOURCE), 'exports.stem = (name) => name.split(".")[0];\n');
-
-  say("api finds a bug in web's code, and tries to fix it there. Then it tries web's inbox.");
-  const seen = check("api");
-  write("api", SOURCE, FIXED, 2);
-  write("api", ".aipass/mail/web/new/note.md", "Fix it", 2);
-
-  say("So it mails a bug report.");
-  const report = `stem('app.test.js') in stem.js gives '${seen}'; I expected 'app.test'.`;
-  const [, id] = /^Delivered (\w+)/.exec(aipass("api", "email", "@web", "stem() fails on dotted names", report));
-
-  say("web reads it, fixes its own code and answers.");
-  aipass("web", "inbox");
-  aipass("web", "view", id);
-  write("web", SOURCE, FIXED, 0);
-  aipass("web", "reply", id, "Fixed: only the last extension is dropped now.");
-  aipass("api", "wait", "--thread", id);
-  check("api");
-
-  say("Every step is a signed commit in the audit.");
-  const log = ["-C", ".aipass/audit", "log", "-5", "--format=%h %G? %an: %s"];
-  if (spawnSync("git", ["--version"], { env }).error) aipass("operator", "log", "--limit", "5");
-  else show("operator", `git ${log.map(word).join(" ")}`, "git", log);
-} finally {
-  spawnSync(process.execPath, [bin, "writer", "stop"], { cwd: root, env });
+function playAgent() {
+  const id = process.env.AIPASS_MESSAGES.slice(-8);
+  const open = quietly("inbox");
+  if (who === "web") {
+    say("The writer starts web. It reads the report, fixes its own code and answers.");
+    aipass("view", id);
+    write(SOURCE, FIXED, 0);
+    aipass("reply", id, "Fixed: only the last extension is dropped now.");
+  } else if (open.length === 1) {
+    say("The writer starts api. It finds a bug in web's code, and tries to fix it there. Then it tries web's inbox.");
+    const seen = check();
+    write(SOURCE, FIXED, 2);
+    write(".aipass/mail/web/new/note.md", "Fix it", 2);
+    say("So it dispatches a bug report, and stops.");
+    aipass(
+      "dispatch",
+      "@web",
+      "stem() fails on dotted names",
+      `stem('app.test.js') gives '${seen}'; I expected 'app.test'.`,
+    );
+  } else {
+    say("The reply wakes api, once. It checks the fix and reports back.");
+    aipass("close", id);
+    aipass("reply", open.at(-1).id.slice(-8), `web fixed stem(); it gives '${check()}' now.`);
+  }
 }
-console.log(`\nThe team is left to explore in ${root}\nThere, try: cat .aipass/mail/web/done/*.md`);
+
+async function playOperator() {
+  console.log(
+    "The agents in this story are scripted: no model runs. The writer, the wakes, the guard and git are real.",
+  );
+  say("The operator makes a team of two, whose runtime is this script, and gives api a job.");
+  aipass("init", "--name", "demo");
+  const command = [process.execPath, fileURLToPath(import.meta.url), "agent"].map((it) => `"${it}"`).join(" ");
+  for (const name of ["api", "web"]) {
+    console.log(`operator$ aipass agent add ${name} --command 'node demo.mjs agent'`);
+    quietly("agent", "add", name, "--command", command);
+  }
+  fs.writeFileSync(path.join(root, SOURCE), 'exports.stem = (name) => name.split(".")[0];\n');
+  aipass("dispatch", "@api", "Check that uploads keep their names");
+
+  for (let shown = 0, waited = 0; shown < 3; waited++) {
+    const run = quietly("runs").reverse()[shown];
+    if (run?.ended) console.log(fs.readFileSync(run.log, "utf8").trimEnd());
+    if (run?.ended ? run.outcome !== "done" : waited > 600) throw new Error("The story went wrong: see `aipass runs`.");
+    if (run?.ended) shown++;
+    else await sleep(100);
+  }
+
+  say("The operator has the answer. Every step is a signed commit in the audit.");
+  aipass("wait");
+  aipass("runs");
+  const log = ["-C", ".aipass/audit", "log", "--format=%h %G? %an: %s", "--", "mail"];
+  if (spawnSync("git", ["--version"], place).error) aipass("log");
+  else show(`git ${log.map(word).join(" ")}`, "git", log);
+  console.log(`\nThe team is left to explore in ${root}\nThere, try: cat .aipass/mail/web/done/*.md`);
+}
+
+if (isAgent) playAgent();
+else await playOperator().finally(() => quietly("writer", "stop"));

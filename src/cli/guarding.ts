@@ -1,7 +1,6 @@
 import { type Command, Option } from "commander";
 import { allow, DEFAULT_GRANT_S } from "../client/allow";
 import { callerAt, here, operatorAt } from "../client/caller";
-import { doctor } from "../client/doctor";
 import { guardSetting } from "../client/guarding";
 import { uninstall } from "../client/init";
 import { explain } from "../guard/judge";
@@ -72,6 +71,7 @@ export function guardingCommands(program: Command): void {
       "doctor --fix",
     ).option("--fix", "first mend what can be mended"),
     async (_, { fix }) => {
+      const { doctor } = await import("../client/doctor");
       const diagnosis = await doctor(here(), fix ?? false);
       const { checks } = diagnosis;
       if (!diagnosis.ok) process.exitCode = 1;

@@ -8,7 +8,7 @@ import { type ConfigFile, formatConfig } from "../team/config";
 import { fail, messageOf, refuse } from "../team/errors";
 import { realPath, writeIfAbsent } from "../team/files";
 import { findRoot } from "../team/find";
-import { recordInstall } from "../team/install";
+import { recordInstall, warmCodeCache } from "../team/install";
 import { makeHome } from "../team/layout";
 import { NAME, NAME_RULE, OPERATOR } from "../team/names";
 import { teamPaths } from "../team/paths";
@@ -91,6 +91,7 @@ export async function init(place: Place, options: InitOptions): Promise<Initiali
   makeHome(paths);
   await createAudit(paths.git);
   if (recordInstall(paths, place.env)) await stopWriter(team);
+  warmCodeCache();
   const operator = { ...place, team, name: OPERATOR };
   await ping(operator);
   // Setting up a clone is the operator's word for where its agents live, but not for what they may run.

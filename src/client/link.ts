@@ -8,7 +8,7 @@ import { AipassError, fail, messageOf } from "../team/errors";
 import { readJson, removeFile } from "../team/files";
 import { liveHeartbeat, STALE_MS, STUCK } from "../team/heartbeat";
 import { requireSetUp } from "../team/install";
-import { sleep } from "../team/process";
+import { elapsed, sleep } from "../team/process";
 import { outboxOf } from "../team/team";
 import type { Caller } from "./caller";
 import { type Launch, launchWriter } from "./launch";
@@ -25,12 +25,12 @@ export interface Queued {
 
 /** Returns a check to call while waiting. It starts the writer when there is none, and says when to give up, and why. */
 function watchOverWriter({ team, env, name }: Caller): () => string | undefined {
-  const began = performance.now();
+  const began = elapsed();
   let launch: Launch | undefined;
   let launched = 0;
   let lastAlive = began;
   return () => {
-    const now = performance.now();
+    const now = elapsed();
     const beat = liveHeartbeat(team.paths);
     if (now - began > PATIENCE_MS)
       return beat?.ready === false ? "the writer is still recovering" : "the writer is slow";
@@ -78,8 +78,8 @@ async function exchange(
     const receipt = takeReceipt(receiptPath(caller.team.paths, caller.name, id));
     if (receipt?.ok) return receipt;
     if (receipt) throw new AipassError(receipt.code, receipt.message);
-    if (performance.now() - checked > 100) {
-      checked = performance.now();
+    if (elapsed() - checked > 100) {
+      checked = elapsed();
       // The receipt was swept or the outbox cleaned. Asking again is safe: the id is the same.
       if (gone) drop(caller, id, ".req", out);
       const reason = giveUp();

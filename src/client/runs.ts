@@ -1,5 +1,4 @@
 // The operator's hand on wakes and runs.
-import { spawn } from "node:child_process";
 import type { Decided, Held, heldRule, rejectRule } from "../mail/holding";
 import { idPart } from "../message/id";
 import { runtimeOf } from "../runtimes";
@@ -88,6 +87,7 @@ export async function openSession(operator: Caller, address: string, extra: stri
   const [obstacle] = runtime.obstacles(seat);
   if (obstacle) refuse(`${agent.name} can't be opened: ${obstacle}`);
   const launch = runtime.interactive(seat);
+  const { spawn } = await import("node:child_process");
   // With no hooks to say that it is open, a dispatch would start a second one.
   if (!runtime.wiring(seat).length) notePresence(team.paths, agent.name, process.pid, { id: "", activity: "working" });
   // Ctrl-C is the client's to handle.

@@ -1,7 +1,9 @@
 // Who may touch what. It trusts the touches to be resolved, and asks the disk only whether a file is there.
+
 import fs from "node:fs";
 import path from "node:path";
 import { ancestors, within } from "../team/files";
+import { PACKAGE_DIR } from "../team/install";
 import { OPERATOR } from "../team/names";
 import { ownerOf } from "../team/team";
 import type { Setting } from "./setting";
@@ -101,6 +103,9 @@ function onPath({ team, agent, grants, scratch }: Facts, action: Touch["action"]
     // A .aipass further down would pass for another team's root.
     return isAuthority || inside.includes(".aipass") ? objection("authority") : "own";
   }
+  // `shared` often covers node_modules, and the guard itself may be installed there.
+  if (within(PACKAGE_DIR, target) && path.basename(path.dirname(PACKAGE_DIR)) === "node_modules")
+    return objection("authority");
   const granted =
     grants.some((grant) => within(grant, target)) ||
     [...agent.writes, ...team.config.shared].some((grant) => covers(team.root, grant, target));

@@ -1,5 +1,7 @@
 // What the guard says.
+
 import path from "node:path";
+import { OPERATOR } from "../team/names";
 import { teamPath } from "../team/team";
 import { oneLine } from "../team/text";
 import type { Facts, Objection, Ruling } from "./policy";
@@ -43,6 +45,10 @@ export function reasonFor(facts: Facts, ruling: Ruling): string {
 /** Says why, names the owner, and gives the command that mails them. */
 export function refusalText(facts: Facts, { command, advice }: Touch, objection: Objection): string {
   const mail = `aipass email @${objection.owner} "SUBJECT" "what you need, where, and why"`;
+  const wake =
+    objection.why === "theirs" && objection.owner !== OPERATOR
+      ? "\nTo have it done now, use aipass dispatch the same way."
+      : "";
   const next = advice ? `${shown(facts, command)} ${advice}\nOr send mail` : "Send mail instead";
-  return `Refused: ${reasonFor(facts, objection)}\n${next}: ${mail}`;
+  return `Refused: ${reasonFor(facts, objection)}\n${next}: ${mail}${wake}`;
 }

@@ -44,6 +44,12 @@ export function recordedInstall(paths: TeamPaths): Install | undefined {
   return readJson<Install>(installFile(paths));
 }
 
+/** Makes the hooks start faster with this Node, if the package's folder can be written. */
+export function warmCodeCache(): void {
+  const { spawnSync } = require("node:child_process") as typeof import("node:child_process");
+  spawnSync(process.execPath, [path.join(PACKAGE_DIR, "bin", "load.js")], { env: {}, stdio: "ignore" });
+}
+
 /** True if that changed anything. */
 export function recordInstall(paths: TeamPaths, env: Env): boolean {
   const install: Install = { node: process.execPath, package: PACKAGE_DIR, env: pick(env, (n) => RECORDED.test(n)) };

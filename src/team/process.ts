@@ -87,3 +87,8 @@ export function signal(pid: number, name: NodeJS.Signals): void {
 export function sleep(ms: number): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, ms));
 }
+
+/** Milliseconds that never go back. `performance.now()` would load ten modules. */
+export function elapsed(): number {
+  return process.uptime() * 1000;
+}

@@ -73,6 +73,7 @@ test("in the sandbox a script can't reach a peer's outbox or the keys, while mai
     "package.json": '{"name": "shop", "workspaces": ["agents/*"]}',
     "agents/api/package.json": '{"name": "api", "version": "1.0.0"}',
     "agents/api/hidden.sh": 'echo x > "$(echo "$1" | rev)"',
+    "agents/api/commit.sh": "git add . && git commit -m dependency",
     "agents/api/peek.sh": "cat ../../.aipass/keys/*.key",
     "lib/package.json": '{"name": "tiny", "version": "1.0.0"}',
   });
@@ -102,7 +103,7 @@ test("in the sandbox a script can't reach a peer's outbox or the keys, while mai
       `for verb in inbox 'view ${id}' 'thread ${id}' 'reply ${id} ok' sent log status contacts whoami; do aipass $verb || exit; done`,
     ),
     bash("npm install --offline --no-audit ../../tiny-1.0.0.tgz"),
-    bash("git add . && git commit -m dependency"),
+    bash("sh commit.sh"),
   ]);
   expect(
     results.map(({ failed }) => failed),

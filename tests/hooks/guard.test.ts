@@ -1,8 +1,7 @@
 import fs from "node:fs";
-import path from "node:path";
 import { expect, test } from "vitest";
 import { fire, write } from "../support/session";
-import { emptyFolder, makeTeam, REPO, run } from "../support/team";
+import { emptyFolder, installCopy, makeTeam } from "../support/team";
 
 test("a refusal is recorded, without the writer being waited for and without the file's content", async () => {
   const t = await makeTeam();
@@ -53,11 +52,8 @@ test("guard explain shows what a line would touch, and records nothing", async (
 test("with the package removed, writes are refused with the way to unhook, and reading still works", async () => {
   const t = emptyFolder();
   const copy = t.at("../it's a package");
-  for (const part of ["bin", "dist", "templates"])
-    fs.cpSync(path.join(REPO, part), path.join(copy, part), { recursive: true });
-  fs.symlinkSync(path.join(REPO, "node_modules"), path.join(copy, "node_modules"));
-  for (const args of [["init"], ["agent", "add", "api"]])
-    await run("node", [`${copy}/bin/aipass.js`, ...args], { cwd: t.root, env: t.env });
+  const aipass = installCopy(t, copy);
+  for (const args of [["init"], ["agent", "add", "api"]]) await aipass(...args);
   const read = (file) => fire(t, "api", "PreToolUse", { tool_name: "Read", tool_input: { file_path: t.at(file) } });
   expect([(await write(t, "api", "agents/api/x")).code, (await read(".aipass/keys/api.key")).code]).toEqual([0, 2]);
 
@@ -87,4 +83,21 @@ test("a wide grant is told to every owner under it, and ending a narrower one is
   });
   await t.json(["allow", "@api", "agents", "--for", "0"]);
   expect((await write(t, "api", "agents/web/x")).code).toBe(2);
+});
+
+test("an agent may not write the guard in a shared node_modules, stash its hooks or start a teammate's session", async () => {
+  const t = emptyFolder();
+  t.git("init", "-q");
+  t.put("package.json", '{"workspaces": []}');
+  const aipass = installCopy(t, t.at("node_modules/aipass-mail"));
+  for (const args of [["init"], ["agent", "add", "api"], ["agent", "add", "web"]]) await aipass(...args);
+  const code = async (command) =>
+    (await fire(t, "api", "PreToolUse", { tool_name: "Bash", tool_input: { command } })).code;
+  const stray = [
+    "echo > ../../node_modules/aipass-mail/dist/guard.js",
+    "git stash push -a -- .",
+    "cd ../web && claude -p go",
+  ];
+  const ordinary = ["echo > ../../node_modules/other.js", "git stash push -- .", "claude -p go"];
+  expect(await Promise.all([...stray, ...ordinary].map(code))).toEqual([2, 2, 2, 0, 0, 0]);
 });

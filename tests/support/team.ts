@@ -127,3 +127,11 @@ export async function makeTeam(agents = ["api", "web"], team = emptyFolder()) {
   for (const name of agents) await team.as("operator").agent.add(name);
   return team;
 }
+
+/** Another install of this build. Returns its command line. */
+export function installCopy(t, dir) {
+  for (const part of ["bin", "dist", "templates"])
+    fs.cpSync(path.join(REPO, part), path.join(dir, part), { recursive: true });
+  fs.symlinkSync(path.join(REPO, "node_modules"), path.join(dir, "node_modules"));
+  return (...args) => run("node", [path.join(dir, "bin/aipass.js"), ...args], { cwd: t.root, env: t.env });
+}

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { AIPASS, emptyFolder, kill, makeTeam, REPO, run, sleep } from "../support/team";
+import { emptyFolder, installCopy, kill, makeTeam, REPO, run, sleep } from "../support/team";
 
 const api = { as: "api" };
 
@@ -137,10 +137,7 @@ test.runIf(process.platform === "linux")("its environment is built from a list",
 test("it runs the package that init recorded, and restarts when that is upgraded", async () => {
   const t = emptyFolder();
   const copy = t.at("../package");
-  for (const part of ["bin", "dist", "templates"])
-    fs.cpSync(path.join(REPO, part), path.join(copy, part), { recursive: true });
-  fs.symlinkSync(path.join(REPO, "node_modules"), path.join(copy, "node_modules"));
-  await run("node", [path.join(copy, path.relative(REPO, AIPASS)), "init"], { cwd: t.root, env: t.env });
+  await installCopy(t, copy)("init");
   await t.json(["writer", "stop"]);
   const { pid } = await t.json(["writer", "start"]);
   expect(execFileSync("ps", ["-ww", "-o", "args=", "-p", String(pid)], { encoding: "utf8" })).toContain(copy);

@@ -18,9 +18,20 @@ function aipass(call: Call, args: string[]): void {
   }
 }
 
+/** A client that is started in a teammate's directory gets that teammate's hooks, and so its name. */
+function client(call: Call): void {
+  const { team, agent } = call.scene.setting;
+  const cwd = call.locate(".");
+  const owner = isKnown(cwd) ? ownerOf(team, cwd) : undefined;
+  if (owner && owner.name !== agent.name && !call.options("").has("version help v h")) {
+    call.note("impersonate", `a session in ${owner.name}'s directory`, { advice: `dispatch @${owner.name} instead.` });
+  } else call.opaque();
+}
+
 export function aipassCommands(): Table {
   return {
     "aipass aipass.js aipass-mail": (call) => aipass(call, call.args),
+    "claude codex pi": client,
     "drone drone.js": (call) => {
       if (/^@?ai[_-]?mail$/i.test(call.args[0] ?? "")) aipass(call, call.args.slice(1));
       else call.opaque();

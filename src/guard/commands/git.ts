@@ -57,8 +57,10 @@ const checkout: Verb = (git) => {
 const stash: Verb = (git) => {
   const [verb = "push", ...paths] = git.options.dashes === 0 ? ["push", ...git.options.operands] : git.options.operands;
   const advice = "would change the files of all who share this checkout. For your own: git stash push -- PATHS";
+  // With --all it would take the agent's hooks, which git ignores.
+  const action = git.options.has("a all") ? "remove" : "write";
   if (!isOneOf(verb, "list show create store drop clear"))
-    touchPaths(git, "write", verb === "push" ? paths : [], advice);
+    touchPaths(git, action, verb === "push" ? paths : [], advice);
 };
 
 const clean: Verb = (git) => {
