@@ -18,7 +18,10 @@ const TOKENS: [kind: string, prefix: string, body: string][] = [
   ["a Hugging Face token", "hf_(?![a-z]+_)", "[A-Za-z]{34}"],
   ["a SendGrid key", "SG\\.", "[\\w-]{22}\\.[\\w-]{43}"],
 ];
-const EXACT = new RegExp(`\\b(?:${TOKENS.map(([, prefix, body]) => `${prefix}(${body})`).join("|")})(?![\\w-])`, "g");
+const EXACT = new RegExp(
+  `\\b(?<!\\w-)(?:${TOKENS.map(([, prefix, body]) => `${prefix}(${body})`).join("|")})(?![\\w-])`,
+  "g",
+);
 const PLACEHOLDER = /example|placeholder|redacted|dummy|your[_-]|x{6}|0{8}|12345678|abcdefgh/i;
 
 const KEY_LABEL = "[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----";
@@ -46,7 +49,10 @@ const MASKS: RegExp[] = [
   /(\bBearer )[\w.~+/=-]{8}[\w.~+/=-]*/gi,
 ];
 const NAMED: RegExp[] = [
-  new RegExp(String.raw`((?:authorization|cookie)\\?["']?[ \t]{0,9}[:=][ \t[]{0,9})(${VALUE}|[^\r\n]+)`, "gi"),
+  new RegExp(
+    String.raw`((?:authorization|cookie)\\?["']?[ \t]{0,9}[:=][ \t]{0,9}(?:\[(?="))?)(${VALUE}|[^\r\n]+)`,
+    "gi",
+  ),
   new RegExp(
     String.raw`(${SECRET_NAME}\\?["']?[ \t]{0,9}(?:=>|[:=])[ \t]{0,9}|--(?:password|token|secret|api-key) )(${VALUE}|[^\s&"']+)`,
     "gi",

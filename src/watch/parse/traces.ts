@@ -61,6 +61,8 @@ function endOf(lines: Lines, head: number): number {
   let i = afterHead(head);
   for (let line = lines.at(i); line; line = lines.at(i)) {
     const { body } = line;
+    // These two start indented, but are errors of their own.
+    if (body.startsWith("  + Exception Group") || (body.startsWith('  File "') && python(lines, i))) break;
     if (indented(line) || isFrame(line) || TAIL.test(body) || SECTION.test(body) || RUST_TAIL.test(body)) i++;
     else if (CAUSE.test(body)) i = afterHead(i);
     else if (GO_CALL.test(body) && GO_FRAME.test(lines.body(i + 1))) i += 2;
@@ -82,6 +84,7 @@ function python(lines: Lines, start: number): Trace | undefined {
     let grouped = false;
     for (; lines.body(i).startsWith("  ") && !TRACEBACK.test(lines.body(i).replace(/^ +\|.*/, "")); i++) {
       if (headless && i > start + 3) return undefined;
+      if (grouped && lines.body(i).startsWith('  File "')) break;
       const member = /^ +\| ([\w.]+(?::.*)?)$/.exec(lines.body(i))?.[1];
       if (member) [message, grouped] = [member, true];
     }
@@ -137,9 +140,10 @@ function logged(lines: Lines): Trace {
     : { end: endOf(lines, 0), message };
 }
 
+/** A log message and its exception, without saying either twice. */
 export function joined(intro: string, detail: string): string {
   if (intro.includes(detail)) return intro;
-  return detail.includes(intro) ? detail : `${intro.trimEnd().replace(/[:.]$/, "")}: ${detail}`;
+  return !intro || detail.endsWith(`: ${intro}`) ? detail : `${intro.trimEnd().replace(/[:.]$/, "")}: ${detail}`;
 }
 
 /** The error that starts at line 0. */
