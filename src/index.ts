@@ -6,22 +6,27 @@ import { type AskOptions, askTeammate } from "./client/asking";
 import { type Caller, callerAt, operatorAt, type Place, teamAt } from "./client/caller";
 import { startWriter, stopWriter } from "./client/control";
 import { type Diagnosis, doctor } from "./client/doctor";
+import * as errors from "./client/errors";
 import { acceptPending, type Initialised, type InitOptions, init, uninstall } from "./client/init";
 import * as reading from "./client/reading";
+import * as reporting from "./client/reporting";
 import * as running from "./client/runs";
 import * as sending from "./client/sending";
 import { getSetting } from "./client/settings";
 import { type Contact, contacts, type Identity, type Status, status, whoami } from "./client/status";
 import type { LogEntry } from "./events/log";
 import type { Decided, Held } from "./mail/holding";
+import type { ReportEntry } from "./mail/reports";
 import type { Entry, Message, SentEntry } from "./message/entry";
 import type { Change } from "./team/changes";
 import type { AgentSettings } from "./team/config";
 import type { Grant } from "./team/grants";
 import type { Agent } from "./team/team";
 import type { RunEntry, WakeReport } from "./wake/rules";
+import type { ErrorEntry } from "./watch/store";
 
 export type { Closed, InboxOptions, WaitOptions } from "./client/reading";
+export type { Report } from "./client/reporting";
 export type { Dispatch, Email, Reply, Sent } from "./client/sending";
 export { AipassError } from "./team/errors";
 export type {
@@ -29,10 +34,12 @@ export type {
   AgentSettings,
   Contact,
   Entry,
+  ErrorEntry,
   Held,
   Identity,
   LogEntry,
   Message,
+  ReportEntry,
   RunEntry,
   SentEntry,
   Status,
@@ -61,6 +68,23 @@ export interface Team {
   thread(id: string): Promise<Message[]>;
   wait(options?: reading.WaitOptions): Promise<Message>;
   log(options?: { limit?: number }): Promise<LogEntry[]>;
+  bug(report: reporting.Report): Promise<sending.Sent>;
+  brief(report: reporting.Report): Promise<sending.Sent>;
+  pushback(id: string, question: string): Promise<reporting.Answered>;
+  /** `close` with `--fixed`, `--wontfix` or `--duplicate`. */
+  resolve(id: string, how: Parameters<typeof reporting.resolve>[2]): Promise<reporting.Answered>;
+  bugs(options?: reporting.BugsOptions): Promise<ReportEntry[]>;
+  owner(path: string): Promise<reporting.Ownership>;
+  errors: {
+    watch(agent: string, ...globs: string[]): Promise<errors.Watching>;
+    unwatch(agent: string): Promise<errors.Watching>;
+    report(text: string, options?: { agent?: string }): Promise<errors.Reported>;
+    list(options?: { owner?: string; limit?: number }): Promise<ErrorEntry[]>;
+    show(id: string): Promise<ErrorEntry>;
+    mute(id: string): Promise<ErrorEntry>;
+    unmute(id: string): Promise<ErrorEntry>;
+    resolve(id: string): Promise<ErrorEntry>;
+  };
   runs(options?: running.RunsOptions): Promise<RunEntry[]>;
   pause(): Promise<running.Pause>;
   resume(): Promise<running.Pause>;
@@ -117,6 +141,22 @@ export function openTeam(options: string | OpenOptions = {}): Team {
     thread: async (id) => reading.thread(me(), id),
     wait: async (query = {}) => reading.wait(me(), query),
     log: async (query) => reading.log(me(), query?.limit),
+    bug: async (report) => reporting.file(me(), "bug", report),
+    brief: async (report) => reporting.file(me(), "brief", report),
+    pushback: async (id, question) => reporting.pushback(me(), id, question),
+    resolve: async (id, how) => reporting.resolve(me(), id, how),
+    bugs: async (query = {}) => reporting.bugs(me(), query),
+    owner: async (path) => reporting.owner(teamAt(place), place, path),
+    errors: {
+      watch: async (agent, ...globs) => errors.watchLogs(operator(), agent, globs),
+      unwatch: async (agent) => errors.unwatchLogs(operator(), agent),
+      report: async (text, options) => errors.reportError(me(), Buffer.from(text), options?.agent),
+      list: async (query = {}) => errors.listErrors(me(), query),
+      show: async (id) => errors.showError(me(), id),
+      mute: async (id) => errors.stepError(me(), id, "mute"),
+      unmute: async (id) => errors.stepError(me(), id, "unmute"),
+      resolve: async (id) => errors.stepError(me(), id, "resolve"),
+    },
     runs: async (query = {}) => running.runs(me(), query),
     pause: async () => running.pause(operator(), true),
     resume: async () => running.pause(operator(), false),

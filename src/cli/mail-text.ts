@@ -3,6 +3,7 @@ import type { Sent } from "../client/sending";
 import type { Message, SentEntry } from "../message/entry";
 import type { Header } from "../message/format";
 import { shortId } from "../message/id";
+import { REPORT_HELP } from "../message/report";
 import { OPERATOR } from "../team/names";
 import { count, oneLine, printable, quoted } from "../team/text";
 import type { WakeReport } from "../wake/rules";
@@ -84,7 +85,7 @@ export function messageText(message: Message, cap: number): string {
       "Id:",
       `${shortId(id)} (${state}${message.in_reply_to ? `, answers ${oneLine(shortId(message.in_reply_to))}` : ""})`,
     ],
-    ...(message.dispatch && state !== "done"
+    ...(message.dispatch && !/^(bug|brief)$/.test(message.kind ?? "") && state !== "done"
       ? [
           [
             "Wants:",
@@ -94,6 +95,7 @@ export function messageText(message: Message, cap: number): string {
           ],
         ]
       : []),
+    ...(/^(bug|brief)$/.test(message.kind ?? "") && state !== "done" ? [["End it:", REPORT_HELP]] : []),
     ...(priority ? [["Priority:", oneLine(priority)]] : []),
     ...attachments.map((file) => ["File:", `${printable(file.path)} (${count(file.size, "byte")})`]),
   ]);

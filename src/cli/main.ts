@@ -2,11 +2,13 @@ import { Command, CommanderError } from "commander";
 import { AipassError, type ErrorCode, messageOf } from "../team/errors";
 import { printable, safeJson } from "../team/text";
 import { shield, verb } from "./command";
+import { errorsCommands } from "./errors";
 import { guardingCommands } from "./guarding";
 import { lookingCommands } from "./looking";
 import { operatorCommands } from "./operator";
 import { warn, write } from "./output";
 import { readingCommands } from "./reading";
+import { reportingCommands } from "./reporting";
 import { sendingCommands } from "./sending";
 import { runsCommand, wakingCommands } from "./waking";
 
@@ -31,6 +33,8 @@ export function buildProgram(): Command {
   program.commandsGroup("Mail:");
   sendingCommands(program);
   readingCommands(program);
+  reportingCommands(program);
+  errorsCommands(program);
   lookingCommands(program);
   runsCommand(program);
   // The bin runs it without loading any of this.

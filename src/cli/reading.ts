@@ -1,10 +1,13 @@
 import { type Command, Option } from "commander";
 import { type Caller, callerAt, here } from "../client/caller";
 import * as reading from "../client/reading";
+import { resolve } from "../client/reporting";
 import { shortId } from "../message/id";
+import { misuse } from "../team/errors";
 import { action, seconds, verb, wholeNumber } from "./command";
 import { BODY_CAP, inboxText, messageText, sentListText } from "./mail-text";
 import { dim, warn } from "./output";
+import { answeredResult } from "./reporting";
 
 const me = (): Caller => callerAt(here());
 const limitFlag = (): Option =>
@@ -33,14 +36,42 @@ export function readingCommands(program: Command): void {
     },
   );
 
-  action(verb(program, "close <id...>", "mark messages as done", "close 7k2m9x4q 3hw8c1vd"), async (ids) => {
-    const closed = await reading.close(me(), ids);
-    if (closed.reason) warn(`Warning: not closed yet: ${closed.reason}.`);
-    return {
-      json: closed,
-      text: `${closed.reason ? "Queued closing" : "Closed"} ${closed.ids.map(shortId).join(", ")}.`,
-    };
-  });
+  const closing = verb(
+    program,
+    "close <id...>",
+    "mark messages as done, or end a report",
+    "close 7k2m9x4q 3hw8c1vd",
+    "close 7k2m9x4q --fixed 3f2a1c9",
+  )
+    .addOption(
+      new Option("--fixed [commit or url]", "end a report as fixed; its sender is woken").conflicts([
+        "wontfix",
+        "duplicate",
+      ]),
+    )
+    .addOption(new Option("--wontfix", "end it as not to be fixed").conflicts("duplicate"))
+    .option("--duplicate <id>", "end it as a repeat of another report")
+    .option("--note <text>", "what to tell its sender besides");
+  action<{ fixed?: string | true; wontfix?: true; duplicate?: string; note?: string }>(
+    closing,
+    async (ids, { fixed, wontfix, duplicate, note }) => {
+      const as = fixed !== undefined ? "fixed" : wontfix ? "wontfix" : duplicate !== undefined && "duplicate";
+      if (as && ids.length > 1)
+        misuse("End one report at a time; words for its sender go in --note. Nothing was closed.");
+      if (as)
+        return answeredResult(
+          await resolve(me(), ids[0] ?? "", { as, ref: fixed === true ? undefined : (fixed ?? duplicate), note }),
+        );
+      if (note !== undefined)
+        misuse("--note goes with --fixed, --wontfix or --duplicate. To answer, use `aipass reply`.");
+      const closed = await reading.close(me(), ids);
+      if (closed.reason) warn(`Warning: not closed yet: ${closed.reason}.`);
+      return {
+        json: closed,
+        text: `${closed.reason ? "Queued closing" : "Closed"} ${closed.ids.map(shortId).join(", ")}.`,
+      };
+    },
+  );
 
   action<{ limit: number }>(
     verb(program, "sent", "list what you sent, newest first, and how far it has got", "sent --limit 5").addOption(

@@ -19,9 +19,12 @@ interface SendFlags extends Omit<SendOptions, "body"> {
 
 const me = (): Caller => callerAt(here());
 
-function sendFlags(command: Command): Command {
+export function sendFlags(
+  command: Command,
+  bodyFile = "take the body from a file, or with - from standard input",
+): Command {
   return command
-    .option("--body-file <file>", "take the body from a file, or with - from standard input", once)
+    .option("--body-file <file>", bodyFile, once)
     .addOption(new Option("--priority <priority>", "how urgent it is").choices(PRIORITIES))
     .option("--attach <file>", "attach a file; may be repeated", repeated)
     .option("--key <key>", "make retries safe: the same key delivers once", once);
@@ -52,7 +55,7 @@ function splitWords(team: Team, words: string[]): { to: string[]; subject: strin
   return { to: words.slice(0, end).flatMap((word) => word.split(",").filter(Boolean)), subject, rest };
 }
 
-function sentResult(sent: Sent): Result {
+export function sentResult(sent: Sent): Result {
   if (sent.status === "queued") warn(`Warning: not delivered yet: ${sent.reason}.`);
   return { json: sent, text: sentText(sent) };
 }

@@ -116,7 +116,7 @@ function attachmentsOf(cwd: string, files: string[]): { names: string[]; parts: 
   return { names, parts };
 }
 
-async function send(
+export async function send(
   caller: Caller,
   fields: object,
   { body = "", priority, attach = [], key }: SendOptions,

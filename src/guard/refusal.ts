@@ -3,7 +3,7 @@
 import path from "node:path";
 import { OPERATOR } from "../team/names";
 import { teamPath } from "../team/team";
-import { oneLine } from "../team/text";
+import { oneLine, shellWord } from "../team/text";
 import type { Facts, Objection, Ruling } from "./policy";
 import { type Touch, UNKNOWN } from "./touch";
 
@@ -44,11 +44,10 @@ export function reasonFor(facts: Facts, ruling: Ruling): string {
 
 /** Says why, names the owner, and gives the command that mails them. */
 export function refusalText(facts: Facts, { command, advice }: Touch, objection: Objection): string {
-  const mail = `aipass email @${objection.owner} "SUBJECT" "what you need, where, and why"`;
-  const wake =
-    objection.why === "theirs" && objection.owner !== OPERATOR
-      ? "\nTo have it done now, use aipass dispatch the same way."
-      : "";
+  const { owner, why, target } = objection;
   const next = advice ? `${shown(facts, command)} ${advice}\nOr send mail` : "Send mail instead";
-  return `Refused: ${reasonFor(facts, objection)}\n${next}: ${mail}${wake}`;
+  const mail = `aipass email @${owner} "SUBJECT" "what you need, where, and why"`;
+  const bug = `aipass bug @${owner} "WHAT IS WRONG" --where ${shellWord(shown(facts, target))}`;
+  const report = why === "theirs" && owner !== OPERATOR ? `\nTo have a fault fixed now: ${bug}` : "";
+  return `Refused: ${reasonFor(facts, objection)}\n${next}: ${mail}${report}`;
 }

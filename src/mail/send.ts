@@ -4,12 +4,21 @@ import { countSince } from "../events/log";
 import type { Header } from "../message/format";
 import { shortId } from "../message/id";
 import { fail, refuse } from "../team/errors";
-import { SYSTEM } from "../team/names";
+import { OPERATOR, SYSTEM } from "../team/names";
 import { oneLine } from "../team/text";
 import { admit, recipients, type Send, SendSchema } from "./admit";
 import { closeEvent, heldEvent, mailDraft, mailEvent, stateDraft } from "./events";
 import { crossesTrust, heldNotice } from "./holding";
-import { findMessage, holdsOf, type MailData, messageById, type Stored, selectMessages, stateOf } from "./store";
+import {
+  entryFor,
+  findMessage,
+  holdsOf,
+  type MailData,
+  messageById,
+  type Stored,
+  selectMessages,
+  stateOf,
+} from "./store";
 
 export interface Delivered {
   id: string;
@@ -44,63 +53,72 @@ function replyAddresses({ db, team }: Context, { header }: Stored, from: string,
   if (!stateOf(db, header.id, from)) {
     refuse(`${shortId(header.id)} is not ${from}'s mail, so ${from} can't reply to it. Use \`aipass email\`.`);
   }
-  const others = all ? header.to.filter((name) => name !== from && (team.agents.has(name) || name === "operator")) : [];
-  return [header.from, ...others];
+  const others = all ? header.to.filter((name) => name !== from && (team.agents.has(name) || name === OPERATOR)) : [];
+  // The operator reads the answers to the system's own reports.
+  return [header.from === SYSTEM ? OPERATOR : header.from, ...others];
 }
 
 function replySubject({ header: { subject } }: Stored): string {
   return /^re:/i.test(subject) ? subject : `Re: ${subject.length > 1000 ? oneLine(subject, 1000) : subject}`;
 }
 
+export function decideSend(context: Context, asked: Asked<Send>): Draft[] {
+  const { db, team, now } = context;
+  const { id, from, input, parts } = asked;
+  admit(input, parts);
+  const earlier = sentWithKey(context, asked);
+  if (earlier?.digest === asked.digest) return [];
+  if (earlier) refuse(`That key already sent a different message, ${shortId(earlier.id)}. Use a new key.`);
+  if (messageById(db, id)) refuse(`The id ${id} is taken by another message. Send it again.`);
+  checkRate(context, from);
+
+  const original = input.inReplyTo === undefined ? undefined : findMessage(db, input.inReplyTo);
+  const answered = original && !input.to.length ? replyAddresses(context, original, from, input.replyAll ?? false) : [];
+  if (original && original.header.from !== from && !entryFor(db, team.paths, original, from))
+    refuse("That message is held for the operator, or was rejected.");
+  if (original?.header.from === SYSTEM && !original.header.dispatch && !input.to.length) {
+    refuse(`Notices from aipass take no answer. Close it with \`aipass close ${shortId(original.id)}\`.`);
+  }
+  const keepsOpen = original && (input.keepOpen || input.moreTime !== undefined);
+  const attachments = input.attachments.map((name, i) => ({ name, size: parts[i + 1]?.length ?? 0 }));
+  const header: Header = {
+    id,
+    from,
+    to: recipients(team, from, input.to.length ? input.to : answered),
+    subject: input.subject ?? (original ? replySubject(original) : ""),
+    date: now.toISOString(),
+    thread: original?.header.thread ?? id,
+    in_reply_to: original?.id,
+    kind: input.kind,
+    // The answer to a pushback hands the work back.
+    dispatch:
+      input.dispatch ||
+      (original?.header.kind === "pushback" && original.header.from !== from && !keepsOpen) ||
+      undefined,
+    waits: input.waits,
+    keeps_open: keepsOpen || undefined,
+    more_time: original && input.moreTime,
+    priority: input.priority,
+    attachments: attachments.length ? attachments : undefined,
+  };
+  const closes = (original && !keepsOpen && (stateOf(db, original.id, from) ?? "done") !== "done") || undefined;
+  const held = header.to.filter((to) => crossesTrust(context, from, to));
+  return [
+    mailDraft(header, parts, {
+      key: input.key,
+      closes,
+      fresh: input.fresh || undefined,
+      held: held.length ? held : undefined,
+    }),
+    ...(original && closes ? [stateDraft(closeEvent, from, original)] : []),
+    ...(held.length ? [heldNotice(context, header, held, !asked.awaited)] : []),
+  ];
+}
+
 export const sendRule = defineRule({
   type: "send",
   schema: SendSchema,
-  decide(context, asked): Draft[] {
-    const { db, team, now } = context;
-    const { id, from, input, parts } = asked;
-    admit(input, parts);
-    const earlier = sentWithKey(context, asked);
-    if (earlier?.digest === asked.digest) return [];
-    if (earlier) refuse(`That key already sent a different message, ${shortId(earlier.id)}. Use a new key.`);
-    if (messageById(db, id)) refuse(`The id ${id} is taken by another message. Send it again.`);
-    checkRate(context, from);
-
-    const original = input.inReplyTo === undefined ? undefined : findMessage(db, input.inReplyTo);
-    const answered = original ? replyAddresses(context, original, from, input.replyAll ?? false) : [];
-    if (original?.header.from === SYSTEM && !input.to.length) {
-      refuse(`Notices from aipass take no answer. Close it with \`aipass close ${shortId(original.id)}\`.`);
-    }
-    const keepsOpen = original && (input.keepOpen || input.moreTime !== undefined);
-    const attachments = input.attachments.map((name, i) => ({ name, size: parts[i + 1]?.length ?? 0 }));
-    const header: Header = {
-      id,
-      from,
-      to: recipients(team, from, input.to.length ? input.to : answered),
-      subject: input.subject ?? (original ? replySubject(original) : ""),
-      date: now.toISOString(),
-      thread: original?.header.thread ?? id,
-      in_reply_to: original?.id,
-      kind: input.kind,
-      dispatch: input.dispatch || undefined,
-      waits: input.waits,
-      keeps_open: keepsOpen || undefined,
-      more_time: original && input.moreTime,
-      priority: input.priority,
-      attachments: attachments.length ? attachments : undefined,
-    };
-    const closes = (original && !keepsOpen && (stateOf(db, original.id, from) ?? "done") !== "done") || undefined;
-    const held = header.to.filter((to) => crossesTrust(context, from, to));
-    return [
-      mailDraft(header, parts, {
-        key: input.key,
-        closes,
-        fresh: input.fresh || undefined,
-        held: held.length ? held : undefined,
-      }),
-      ...(original && closes ? [stateDraft(closeEvent, from, original)] : []),
-      ...(held.length ? [heldNotice(context, header, held, !asked.awaited)] : []),
-    ];
-  },
+  decide: decideSend,
   answer(context, asked, [first]): Delivered {
     const message = first ? messageById(context.db, (first.data as MailData).header.id) : sentWithKey(context, asked);
     const { id, commit, header, closes } = message ?? fail("The writer has no record of the message. Send it again.");

@@ -62,6 +62,7 @@ const AGENT_GATES: Record<string, Widens> = {
   domains: grows,
   commands: grows,
   accepts: grows,
+  logs: grows,
 };
 
 /** The changes that run something or widen trust. team.json can arrive by `git pull`, so these need the operator. */

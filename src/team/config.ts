@@ -55,10 +55,29 @@ const AgentSchema = v.strictObject({
   commands: about("The commands that a run may use under the trust `listed`, each with any arguments", list),
   model: about("The model for its runs", v.optional(v.pipe(v.string(), v.regex(/^\w\S*$/, "must be a model's name")))),
   limits: about("Its own limits, in place of the team's", v.optional(AgentLimitsSchema)),
+  logs: about("Globs, from its directory, of the logs that are watched for errors", list),
   accepts: about("Agents whose mail to it is never held", list),
   sandbox: about("Whether its interactive sessions get the OS sandbox too", v.optional(v.boolean(), false)),
   domains: about("The domains that its sandboxed commands may reach", list),
   writes: about("Further paths or globs that it may write, from the team root", list),
+});
+
+const ErrorsSchema = v.strictObject({
+  minCount: about("How often an error must be seen before its owner is told", v.optional(whole, 1)),
+  backoffMinutes: about(
+    "The wait before the first reminder; each later one is four times longer",
+    v.optional(amount, 60),
+  ),
+  escalateMinutes: about(
+    "How long an error must go on after its owner was told, to be escalated",
+    v.optional(amount, 30),
+  ),
+  escalateCount: about("How many more times it must be seen, to be escalated", v.optional(whole, 5)),
+  stormErrors: about(
+    "Different errors of one owner that trip the breaker when exceeded; 0 for never",
+    v.optional(whole, 5),
+  ),
+  stormMinutes: about("The time within which they count, and for which the breaker stays open", v.optional(amount, 5)),
 });
 
 const GuardSchema = v.strictObject({
@@ -75,6 +94,7 @@ export const ConfigSchema = v.strictObject({
     "Names of the environment variables that the writer and its runs get",
     v.optional(v.array(v.pipe(v.string(), v.regex(/^[A-Za-z_]\w*$/, "must be the name of a variable"))), []),
   ),
+  errors: v.optional(ErrorsSchema, {}),
   guard: v.optional(GuardSchema, {}),
   limits: v.optional(LimitsSchema, {}),
 });

@@ -1,8 +1,10 @@
 // From a delivery to a wake: gathers the facts for the table, and drafts what it decides.
+
 import type { Committed, Draft } from "../events/event";
 import type { Context } from "../events/feature";
 import { mailEvent, noticeDraft } from "../mail/events";
 import { approveEvent } from "../mail/holding";
+import { endsReport } from "../mail/reports";
 import { type MailData, messageById, type Stored } from "../mail/store";
 import { shortId } from "../message/id";
 import { OPERATOR, SYSTEM } from "../team/names";
@@ -120,10 +122,11 @@ function claimOf(context: Context, message: Stored, agent: string): Claim | unde
   const { db, now } = context;
   const { header } = message;
   const original = message.closes && header.in_reply_to ? messageById(db, header.in_reply_to)?.header : undefined;
-  const answers = original?.dispatch && original.from === agent && agent !== header.from;
+  const answers =
+    (original?.dispatch && original.from === agent && agent !== header.from) || endsReport(context.db, header, agent);
   if (!answers && !header.dispatch) return undefined;
   const awaited =
-    answers && db.get("SELECT 1 FROM asks WHERE message = ? AND until > ?", original.id, now.toISOString());
+    answers && db.get("SELECT 1 FROM asks WHERE message = ? AND until > ?", original?.id ?? "", now.toISOString());
   const notBefore = awaited ? after(now, ASK_GRACE_S) : undefined;
   return {
     message: header.id,
@@ -141,7 +144,7 @@ export function* react(context: Context, event: Committed): Iterable<Draft> {
   if (event.type === approveEvent.type) delivered = event.data as typeof delivered;
   else if (event.type === mailEvent.type) {
     const { header, held = [], closes } = event.data as MailData;
-    if (!header.dispatch && !closes) return;
+    if (!header.dispatch && !closes && !header.kind) return;
     delivered = { id: header.id, members: header.to.filter((member) => !held.includes(member)) };
   } else return;
 

@@ -1,7 +1,8 @@
 import * as v from "valibot";
 import type { Draft } from "../events/event";
-import { type Db, defineRule, type Feature, LimitSchema, sqlLimit } from "../events/feature";
+import { type Db, defineRule, type Feature, LimitSchema, type Rule, sqlLimit } from "../events/feature";
 import { approveRule as approveMail } from "../mail/holding";
+import * as reports from "../mail/reports";
 import { sendRule as sendMail } from "../mail/send";
 import { messageById } from "../mail/store";
 import { theMatch } from "../message/id";
@@ -31,11 +32,16 @@ export interface WakeReport {
   reason: string;
 }
 
-function withWakes<T extends { id: string; held?: string[] }>(db: Db, sent: T): T & { wake?: WakeReport[] } {
-  const decided = selectWakes(db, "message = ?", sent.id).map(
+interface Told {
+  id?: string;
+  held?: string[];
+}
+
+function withWakes<T extends Told>(db: Db, sent: T): T & { wake?: WakeReport[] } {
+  const decided = selectWakes(db, "message = ?", sent.id ?? "").map(
     ({ agent, outcome, reason }): WakeReport => ({ agent, outcome, reason }),
   );
-  const held = messageById(db, sent.id)?.header.dispatch ? (sent.held ?? []) : [];
+  const held = messageById(db, sent.id ?? "")?.header.dispatch ? (sent.held ?? []) : [];
   const wake = [
     ...decided,
     ...held.map((agent): WakeReport => ({ agent, outcome: "held", reason: "the mail waits for the operator" })),
@@ -43,15 +49,17 @@ function withWakes<T extends { id: string; held?: string[] }>(db: Db, sent: T): 
   return wake.length ? { ...sent, wake } : sent;
 }
 
-export const sendRule = defineRule({
-  ...sendMail,
-  answer: (context, asked, events) => withWakes(context.db, sendMail.answer(context, asked, events)),
-});
+/** The same rule, whose answer also says what became of the wakes. */
+function waking<Schema extends v.GenericSchema, Answer extends Told>(
+  rule: Rule<Schema, Answer>,
+): Rule<Schema, Answer & { wake?: WakeReport[] }> {
+  return { ...rule, answer: (context, asked, events) => withWakes(context.db, rule.answer(context, asked, events)) };
+}
 
-export const approveRule = defineRule({
-  ...approveMail,
-  answer: (context, asked, events) => withWakes(context.db, approveMail.answer(context, asked, events)),
-});
+export const sendRule = waking(sendMail);
+export const approveRule = waking(approveMail);
+export const pushbackRule = waking(reports.pushbackRule);
+export const resolveRule = waking(reports.resolveRule);
 
 /** From a session's hook, when a turn ends in which the model was told of these. */
 export const heardRule = defineRule({
@@ -132,11 +140,11 @@ export const runsRule = defineRule({
   },
 });
 
-/** Listed after mail's feature: its `send` and `approve` replace those, to add what happened to the wakes. */
+/** Listed after mail's features, since some of its rules replace theirs. */
 export const wakeFeature: Feature = {
   tables: WAKE_TABLES,
   events: [wakeEvent, ringEvent, heardEvent, runEvent, runEndEvent, stopEvent, pauseEvent, resumeEvent],
-  rules: [sendRule, approveRule, heardRule, pauseRule, stopRule, runsRule],
+  rules: [sendRule, approveRule, pushbackRule, resolveRule, heardRule, pauseRule, stopRule, runsRule],
   follow,
   react,
 };

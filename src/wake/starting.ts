@@ -1,9 +1,11 @@
 // Planning a run, and handing it to a runner.
+
 import { spawn } from "node:child_process";
 import path from "node:path";
 import type { Context, Db } from "../events/feature";
 import { messageById } from "../mail/store";
 import { newId, shortId } from "../message/id";
+import { REPORT_HELP } from "../message/report";
 import { effectiveTrust, runtimeOf } from "../runtimes";
 import { prepareConfinement } from "../runtimes/confinement";
 import type { Seat } from "../runtimes/runtime";
@@ -52,6 +54,11 @@ function promptFor(db: Db, { messages }: Run): string {
     ...lines,
     ...(messages.length > lines.length ? ["- and more: `aipass inbox --limit 0`"] : []),
     'Read each with `aipass view ID` and do what your role calls for. Finish a dispatch with `aipass reply ID "RESULT"`, and an answer with `aipass close ID`.',
+    ...(messages.some((id) =>
+      /^(bug|brief)$/.test(messageById(db, messageById(db, id)?.header.thread ?? "")?.header.kind ?? ""),
+    )
+      ? [`For a report: ${REPORT_HELP}`]
+      : []),
     "If you need a teammate, `aipass dispatch` them and end your turn: their reply wakes you.",
   ].join("\n");
 }

@@ -3,10 +3,21 @@ import { logFeature } from "../events/log";
 import { membershipFeature } from "../events/membership";
 import { mailFeature } from "../mail/feature";
 import { guardingFeature } from "../mail/guarding";
+import { reportsFeature } from "../mail/reports";
 import { wakeFeature } from "../wake/rules";
 import { Waker } from "../wake/waker";
+import { watchFeature } from "../watch/rules";
+import { Watcher } from "../watch/watcher";
 
-export const FEATURES: Feature[] = [logFeature, membershipFeature, mailFeature, guardingFeature, wakeFeature];
+export const FEATURES: Feature[] = [
+  logFeature,
+  membershipFeature,
+  mailFeature,
+  guardingFeature,
+  reportsFeature,
+  wakeFeature,
+  watchFeature,
+];
 
 export const TABLES = FEATURES.map(({ tables }) => tables).join("\n");
 export const EVENTS = new Map<string, EventKind>(FEATURES.flatMap(({ events }) => events.map((it) => [it.type, it])));
@@ -14,5 +25,5 @@ export const RULES = new Map<string, Rule>(FEATURES.flatMap(({ rules }) => rules
 
 /** What runs beside the commit loop. Each gets a tick after every pass. */
 export function startServices(desk: Desk): { tick(): void }[] {
-  return [new Waker(desk)];
+  return [new Watcher(desk), new Waker(desk)];
 }

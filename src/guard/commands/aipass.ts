@@ -10,6 +10,7 @@ function aipass(call: Call, args: string[]): void {
   const verb = personalVerb(args);
   const cwd = call.locate(".");
   call.read(call.options("attach body-file").all("attach body-file"));
+  for (const line of call.options("run").all("run")) call.script(line);
   if (operator) call.note("operate", `aipass ${operator}`);
   // A pin on another name was refused where it was set. With no pin, aipass goes by the directory.
   else if (verb && !call.env("AIPASS_AGENT") && isKnown(cwd) && ownerOf(team, cwd)?.name !== agent.name) {

@@ -12,6 +12,7 @@ function allowed({ team, agent }: Seat, { trust }: RunPlan): string[] {
   const paths = [agent.dir, ...agent.writes, ...team.config.shared, ...grants].map((it) => path.resolve(team.root, it));
   return [
     "Read",
+    "Bash(aipass:*)",
     ...paths.flatMap((it) => [ruleFor("Edit", it), ruleFor("Edit", path.join(it, "**"))]),
     ...agent.domains.map((domain) => `WebFetch(domain:${domain})`),
     ...(trust === "sandbox" ? ["Bash"] : agent.commands.map((command) => `Bash(${command}:*)`)),

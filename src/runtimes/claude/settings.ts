@@ -25,10 +25,11 @@ const SESSION_EVENTS = [
   "CwdChanged",
 ];
 
-/** What an agent may run without being asked. */
-const AGENT_VERBS = "email dispatch ask runs inbox view reply close sent thread wait whoami contacts status log".split(
-  " ",
-);
+/** What an agent may run without being asked. Not `bug` or `brief`, whose --run takes any command. */
+const AGENT_VERBS = [
+  "email dispatch ask reply close pushback inbox view sent thread wait",
+  "whoami contacts owner status log runs bugs",
+].flatMap((verbs) => verbs.split(" "));
 
 function hooks(seat: Seat): Tree {
   const hook = (command: string, more = {}): Tree[] => [{ type: "command", command, timeout: 30, ...more }];

@@ -1,0 +1,142 @@
+import type { Command } from "commander";
+import { type Caller, callerAt, here, operatorAt } from "../client/caller";
+import { DEFAULT_LOGS, listErrors, reportError, showError, stepError, unwatchLogs, watchLogs } from "../client/errors";
+import { DEFAULT_LIMIT } from "../client/reading";
+import { readCapped } from "../client/sending";
+import { shortId } from "../message/id";
+import { MAX_BODY } from "../message/limits";
+import { misuse, refuse } from "../team/errors";
+import { count, oneLine, printable, quoted } from "../team/text";
+import type { ErrorEntry } from "../watch/store";
+import { action, verb, wholeNumber } from "./command";
+import { age, headed, table, warn } from "./output";
+
+const me = (): Caller => callerAt(here());
+
+function input(): Buffer {
+  if (require("node:tty").isatty(0)) misuse("It reads standard input: pipe the text in.");
+  return readCapped(
+    0,
+    (size) => size <= MAX_BODY || refuse("The input is over 4 MiB. Pass only the error, as with `tail -n 200`."),
+  );
+}
+
+function errorText(error: ErrorEntry): string {
+  const rows = [
+    ["Error:", `${error.id} (${error.state})`],
+    ["Owner:", error.owner],
+    ["Seen:", `${count(error.count, "time")}, from ${error.first} to ${error.last}`],
+    ...(error.file ? [["File:", oneLine(error.file, 300)]] : []),
+    ["From:", error.log ? oneLine(error.log, 300) : `a report by ${error.source}`],
+    ...(error.report ? [["Report:", shortId(error.report)]] : []),
+  ];
+  return `${table(rows)}\n\n${quoted(error.sample)}`;
+}
+
+export function errorsCommands(program: Command): void {
+  const errors = verb(
+    program,
+    "errors",
+    "watch logs, and send each error to whoever owns the code",
+    "errors watch @api",
+  );
+
+  action(
+    verb(
+      errors,
+      "watch <@agent> [glob...]",
+      `watch logs from now on; globs start in its directory (default: ${DEFAULT_LOGS})`,
+      "errors watch @api 'var/*.log'",
+    ),
+    async ([name = "", ...globs]) => {
+      const result = await watchLogs(operatorAt(here()), name, globs);
+      return {
+        json: result,
+        text: `Watching ${printable(result.logs.join(", "))} in ${result.agent}'s directory. Each new error is dispatched to its owner.`,
+      };
+    },
+  );
+
+  action(
+    verb(errors, "unwatch <@agent>", "stop watching an agent's logs", "errors unwatch @api"),
+    async ([name = ""]) => {
+      const result = await unwatchLogs(operatorAt(here()), name);
+      return { json: result, text: `${result.agent}'s logs are not watched.` };
+    },
+  );
+
+  action(
+    verb(
+      errors,
+      "report [@agent]",
+      "take one error from standard input; @agent owns it if no stack frame says",
+      "errors report < crash.txt",
+    ),
+    async ([name]) => {
+      const result = await reportError(me(), input(), name);
+      if (result.status === "queued") {
+        warn(`Warning: not recorded yet: ${result.reason}.`);
+        return { json: result, text: "Queued. It waits in the outbox." };
+      }
+      const told = result.dispatched ? "a report was sent" : `no report was sent (it is ${result.state})`;
+      return {
+        json: result,
+        text: `Error ${result.id} is ${result.owner}'s, seen ${count(result.count, "time")}; ${told}.`,
+      };
+    },
+  );
+
+  action<{ limit: number }>(
+    verb(errors, "list [@owner]", "list errors, the latest first", "errors list @web").option(
+      "--limit <n>",
+      "how many; 0 for all",
+      wholeNumber,
+      DEFAULT_LIMIT,
+    ),
+    async ([owner], { limit }) => {
+      const found = await listErrors(me(), { owner, limit });
+      const rows = found.map((it) => [it.id, it.state, it.owner, String(it.count), age(it.last), oneLine(it.message)]);
+      const more = found.length === limit ? "\nThere may be more; --limit 0 shows all." : "";
+      return {
+        json: found,
+        text: rows.length ? headed(["ID", "STATE", "OWNER", "COUNT", "LAST", "MESSAGE"], rows) + more : "No errors.",
+      };
+    },
+  );
+
+  action(verb(errors, "show <id>", "show an error, with a sample", "errors show 3fa91c07"), async ([id = ""]) => {
+    const error = await showError(me(), id);
+    return { json: error, text: errorText(error) };
+  });
+
+  const steps = {
+    mute: "go on counting it, but tell nobody",
+    unmute: "tell its owner when it next comes",
+    resolve: "mark it fixed; it is reopened if it returns",
+  };
+  for (const step of ["mute", "unmute", "resolve"] as const) {
+    action(verb(errors, `${step} <id>`, steps[step], `errors ${step} 3fa91c07`), async ([id = ""]) => {
+      const error = await stepError(me(), id, step);
+      return { json: error, text: `Error ${error.id} is ${error.state}.` };
+    });
+  }
+
+  action(
+    verb(
+      errors,
+      "fingerprint",
+      "print a fingerprint for each line of standard input",
+      "errors fingerprint < messages.txt",
+    ),
+    async () => {
+      if (require("node:tty").isatty(0)) misuse("It reads standard input: pipe the text in.");
+      const { fingerprint } = await import("../watch/fingerprint");
+      const lines = readCapped(0, () => {})
+        .toString()
+        .replace(/^\ufeff/, "")
+        .split(/\r?\n/);
+      const prints = lines.slice(0, lines.at(-1) ? undefined : -1).map((line) => fingerprint(line));
+      return { json: prints, text: prints.join("\n") };
+    },
+  );
+}

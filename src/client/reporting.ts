@@ -1,0 +1,141 @@
+import fs from "node:fs";
+import type { ReportEntry, Resolution, reportsRule } from "../mail/reports";
+import { idPart } from "../message/id";
+import { checkReport, joined, parseReport, type ReportKind, renderReport, type Sections } from "../message/report";
+import { refuse } from "../team/errors";
+import { realPath, within } from "../team/files";
+import { normalName, OPERATOR } from "../team/names";
+import { memberNamed, members, ownerOf, type Team, teamPath } from "../team/team";
+import { oneLine } from "../team/text";
+import type { pushbackRule, resolveRule, WakeReport } from "../wake/rules";
+import type { Caller, Place } from "./caller";
+import { ask, tell } from "./link";
+import { type SendOptions, type Sent, send } from "./sending";
+
+export interface Ownership {
+  path: string;
+  owner: string;
+  /** Other agents whose `writes`, or the team's `shared`, cover it. */
+  writers: string[];
+}
+
+/** `file.ts:12:3`, as tools print it, is `file.ts`. A path that isn't here is tried from the team root. */
+function located(team: Team, { cwd }: Place, typed: string): string {
+  const [here, fromRoot] = [cwd, team.root].map((from) => realPath(typed.replace(/(:\d+){1,2}$/, ""), from)) as [
+    string,
+    string,
+  ];
+  return !fs.existsSync(here) && fs.existsSync(fromRoot) ? fromRoot : here;
+}
+
+export async function owner(team: Team, place: Place, typed: string): Promise<Ownership> {
+  const { covers } = await import("../guard/policy");
+  const path = located(team, place, typed);
+  const name = ownerOf(team, path)?.name ?? OPERATOR;
+  const writers = [...team.agents.values()].filter(
+    (agent) =>
+      agent.name !== name && [...agent.writes, ...team.config.shared].some((grant) => covers(team.root, grant, path)),
+  );
+  return { path, owner: name, writers: writers.map((agent) => agent.name) };
+}
+
+export interface Report extends Omit<Sections, "where" | "evidence">, Omit<SendOptions, "body"> {
+  /** `@owner`, or a path whose owner gets it. */
+  to: string;
+  /** The objective's first line unless given. */
+  subject?: string;
+  where?: string | string[];
+  /** A whole report in Markdown, under headings such as "Objective" and "Where to look". */
+  markdown?: string;
+  /** A shell line to run now. Its output, exit code and the repository's commit are included. */
+  run?: string;
+  /** The URL of the record in a tracker. */
+  issue?: string;
+  /** True unless given. */
+  dispatch?: boolean;
+}
+
+function addressee(caller: Caller, to: string): { name: string; where?: string } {
+  const { team } = caller;
+  const target = located(team, caller, to);
+  if (to.startsWith("@") || members(team).includes(normalName(to)) || !(fs.existsSync(target) || /[/\\]/.test(to))) {
+    return { name: memberNamed(team, to) };
+  }
+  // A misspelt path would otherwise go to whoever owns the folder above it.
+  if (!fs.existsSync(target))
+    refuse(`There is no ${oneLine(target, 300)}, so nothing was sent. Mend the path, or name the @owner.`);
+  const name = ownerOf(team, target)?.name ?? OPERATOR;
+  if (name === OPERATOR && !within(team.root, target))
+    refuse(`${oneLine(target, 300)} is outside the team. Name the @owner.`);
+  return { name, where: teamPath(team.root, target) + (/(:\d+){1,2}$/.exec(to)?.[0] ?? "") };
+}
+
+/** A path that is there is rewritten from the team root, since the reader isn't where the sender was. */
+function fromRoot(caller: Caller, text: string): string {
+  const target = text.includes("\n") || text.length > 1000 ? "" : located(caller.team, caller, text);
+  return target && fs.existsSync(target)
+    ? teamPath(caller.team.root, target) + (/(:\d+){1,2}$/.exec(text)?.[0] ?? "")
+    : text;
+}
+
+export async function compose(
+  caller: Caller,
+  kind: ReportKind,
+  report: Report,
+): Promise<{ to: string; subject: string; body: string }> {
+  const { name, where: named } = addressee(caller, report.to);
+  if (report.issue && !URL.canParse(report.issue)) refuse("--issue takes the issue's whole URL.");
+  const { title, ...written } = parseReport(report.markdown ?? "");
+  const places = [named, ...[report.where ?? []].flat().map((it) => it.trim() && fromRoot(caller, it)), report.issue];
+  const where = [...new Set(places)].flatMap((it) => (it ? `- ${it}` : [])).join("\n");
+  const sections = joined({ ...report, where }, written);
+  sections.objective ||= report.subject ?? title;
+  checkReport({ ...sections, where: sections.where || report.run });
+  const ran = report.run ? await (await import("./evidence")).evidenceOf(caller, report.run) : {};
+  const subject = report.subject ?? title ?? oneLine(sections.objective?.trim().split("\n")[0] ?? "");
+  return { to: name, subject, body: renderReport(kind, joined(sections, ran)) };
+}
+
+export async function file(caller: Caller, kind: ReportKind, report: Report): Promise<Sent> {
+  const { to, subject, body } = await compose(caller, kind, report);
+  return send(caller, { to: [to], subject, kind, dispatch: report.dispatch ?? true }, { ...report, body });
+}
+
+export interface Answered {
+  /** Of the message that tells the other side, if there is one. */
+  id?: string;
+  status: "done" | "held" | "queued";
+  report?: ReportEntry;
+  wake?: WakeReport[];
+  /** Why it is queued. */
+  reason?: string;
+}
+
+function answered(result: Awaited<ReturnType<typeof tell<typeof resolveRule>>>): Answered {
+  if (!("answer" in result)) return { id: result.queued, status: "queued", reason: result.reason };
+  const { held, ...answer } = result.answer;
+  return { ...answer, status: held ? "held" : "done" };
+}
+
+export async function pushback(caller: Caller, id: string, question: string): Promise<Answered> {
+  return answered(await tell<typeof pushbackRule>(caller, "pushback", { id: idPart(id), question }));
+}
+
+export async function resolve(
+  caller: Caller,
+  id: string,
+  how: Omit<Resolution, "report"> & { note?: string },
+): Promise<Answered> {
+  return answered(await tell<typeof resolveRule>(caller, "resolve", { id: idPart(id), ...how }));
+}
+
+export interface BugsOptions {
+  owner?: string;
+  /** Only those that have not ended. */
+  open?: boolean;
+  limit?: number;
+}
+
+export function bugs(caller: Caller, { owner: name, open, limit }: BugsOptions): Promise<ReportEntry[]> {
+  return ask<typeof reportsRule>(caller, "reports", { owner: name && memberNamed(caller.team, name), open, limit });
+}
