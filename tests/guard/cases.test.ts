@@ -5,7 +5,10 @@ import { expect, test } from "vitest";
 import { judge } from "../../src/guard/judge";
 import { guardedTeam } from "./fixture";
 
-test.each(["cases.jsonl", "more-cases.jsonl"])("every call in %s gets its verdict", (file) => {
+test.each([
+  ["cases.jsonl", 229],
+  ["more-cases.jsonl", 860],
+])("every call in %s gets its verdict", (file, count) => {
   const { root, setting } = guardedTeam();
   const text = fs.readFileSync(path.join(import.meta.dirname, file), "utf8");
   const lines = text.replaceAll("$ROOT", root).trim().split("\n");
@@ -13,6 +16,6 @@ test.each(["cases.jsonl", "more-cases.jsonl"])("every call in %s gets its verdic
     const { tool_name: tool, tool_input: input, cwd = setting.agent.dir, expect: verdict } = JSON.parse(line);
     return (judge(setting, { tool, input, cwd }) ? "deny" : "allow") !== verdict;
   });
-  expect(lines.length).toBeGreaterThan(200);
+  expect(lines.length).toBe(count);
   expect(wrong).toEqual([]);
 });

@@ -11,6 +11,9 @@ function aipass(call: Call, args: string[]): void {
   const cwd = call.locate(".");
   call.read(call.options("attach body-file").all("attach body-file"));
   if (operator) call.note("operate", `aipass ${operator}`);
+  else if (verb && call.shell.vars.get("AIPASS_AGENT")?.length === 0) {
+    call.note("impersonate", "Running aipass without AIPASS_AGENT");
+  }
   // A pin on another name was refused where it was set. With no pin, aipass goes by the directory.
   else if (verb && !call.env("AIPASS_AGENT") && isKnown(cwd) && ownerOf(team, cwd)?.name !== agent.name) {
     const named = /^[a-z-]{1,20}$/.test(verb) ? `aipass ${verb}` : "aipass";

@@ -12,7 +12,7 @@ function runWith(call: Call, words: string[], shell: Shell): void {
   if (at >= 0) call.run(words.slice(at), { ...shell, functions: new Map() });
 }
 
-/** A clean environment is ordinary for a build. It matters only if aipass then runs, and goes by its directory. */
+/** A clean environment is ordinary for a build. It matters only if aipass then runs without its pin. */
 function cleaned(shell: Shell): Shell {
   return { ...shell, vars: new Map(shell.vars).set("AIPASS_AGENT", []).set("AIPASS_TEAM", []) };
 }
