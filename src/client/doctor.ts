@@ -69,6 +69,9 @@ function fire(seat: Seat, runtime: Runtime, payload: Record<string, unknown>): S
     .wiring(seat)
     .flatMap(({ file }) => hookGroups(peekSettings(path.join(agent.dir, file)), String(payload.hook_event_name)));
   const input = JSON.stringify({ session_id: PROBE, cwd: agent.dir, ...payload });
+  const probe = runtime.probe?.(seat);
+  if (probe)
+    return [spawnSync(probe.program, probe.args, { env: install.env, input, encoding: "utf8", timeout: 60_000 })];
   return groups
     .filter(({ matcher }) => !matcher || new RegExp(matcher).test(String(payload.tool_name)))
     .flatMap(({ hooks }) => hooks.flatMap(({ command }) => (command && isOurHook(command) ? command : [])))

@@ -5,6 +5,7 @@ import path from "node:path";
 import { guardSetting } from "../client/guarding";
 import { leave } from "../client/outbox";
 import { judge } from "../guard/judge";
+import { unlisted } from "../guard/listed";
 import type { ToolCall } from "../guard/touch";
 import { PROBE } from "../runtimes/runtime";
 import { isTree } from "../team/changes";
@@ -19,10 +20,10 @@ function callOf({ agent, payload }: Invocation): ToolCall {
   return { tool, input: payload.tool_input, cwd: path.isAbsolute(cwd) ? cwd : agent.dir };
 }
 
-function refusalOf(invocation: Invocation): string | undefined {
+function refusalOf(invocation: Invocation, listed: boolean): string | undefined {
   const { team, agent, payload } = invocation;
   const call = callOf(invocation);
-  const refusal = judge(guardSetting(team, agent, process.env), call);
+  const refusal = judge(guardSetting(team, agent, process.env), call) ?? (listed ? unlisted(agent, call) : undefined);
   if (!refusal || payload.session_id === PROBE) return refusal?.text;
   try {
     const [why, owner, target] = [refusal.why, refusal.owner, refusal.target].map((it) => oneLine(it, 300));
@@ -37,7 +38,7 @@ export function main(args: string[]): void {
   let refusal: string | undefined;
   try {
     const invocation = invocationOf(args);
-    refusal = invocation && refusalOf(invocation);
+    refusal = invocation && refusalOf(invocation, args.includes("--listed"));
   } catch (error) {
     if (args.includes("--fail-open")) return;
     const cause = oneLine(messageOf(error), 500).replace(/\.$/, "");

@@ -19,6 +19,8 @@ export interface Wiring {
   settings: Record<string, unknown>;
   /** As `settings`, but only where the user has set nothing. */
   defaults?: Record<string, unknown>;
+  /** Instead of settings: the whole of a file that is ours alone. Its first line stays the same in every version. */
+  text?: string;
 }
 
 /** A process to start in the agent's directory. `env` adds to what every session gets. */
@@ -80,6 +82,10 @@ export interface Runtime {
   report(lines: string[], exit: number | string): Report;
   /** For a client with no limit on turns: whether this line of its output starts one. */
   startsTurn?(line: string): boolean;
+  /** Whether this line of its output is not worth keeping in the run's log. */
+  isNoise?(line: string): boolean;
+  /** For a client whose hooks are code: what runs the installed code as a hook, on a payload from stdin. */
+  probe?(seat: Seat): Launch;
   /** For a client whose hooks can't watch the bell: the command that wakes an idle session. Its prompt starts with `[aipass]`. */
   ring?(seat: Seat, session: Session): Launch;
 }

@@ -5,6 +5,7 @@ import { isDeepStrictEqual as same } from "node:util";
 import type { Tree } from "../team/changes";
 import { messageOf, refuse } from "../team/errors";
 import {
+  ancestors,
   listIfExists,
   lstatIfExists,
   readIfExists,
@@ -27,6 +28,8 @@ interface Installed {
   before: string | null;
   ours: Tree;
   ignored?: Ignored;
+  /** Set for a file that is ours alone: how many of the folders above it were made for it. */
+  folders?: number;
 }
 
 function recordsDir({ paths }: Team): string {
@@ -65,6 +68,7 @@ interface Plan {
   before: Buffer | undefined;
   ours: Tree;
   installed: Installed | undefined;
+  text?: string;
 }
 
 function plan({ team, agent }: Seat, wiring: Wiring): Plan {
@@ -72,6 +76,7 @@ function plan({ team, agent }: Seat, wiring: Wiring): Plan {
   const installed = recordOf(team, agent.name).find((it) => path.resolve(team.root, it.file) === file);
   return inFile(file, () => {
     if (realPath(file) !== file) refuse("its path goes through a link, so others may share it. Make it a plain file.");
+    if (wiring.text) return { file, before: undefined, ours: {}, installed, text: wiring.text };
     const before = usersPart(file, installed);
     const ours = merged(merged(parseSettings(before), wiring.defaults ?? {}, true), wiring.settings) as Tree;
     return { file, before, ours, installed };
@@ -84,11 +89,13 @@ function plans(seat: Seat): Plan[] {
 
 function takeOut(team: Team, installed: Installed): void {
   const file = path.resolve(team.root, installed.file);
-  const theirs = inFile(file, () => usersPart(file, installed));
+  const theirs = installed.folders === undefined && inFile(file, () => usersPart(file, installed));
   if (theirs) writeMakingDirs(file, theirs, { mode: lstatIfExists(file)?.mode });
   else removeFile(file);
   if (installed.ignored) unignore({ ...installed.ignored, file: path.resolve(team.root, installed.ignored.file) });
-  if (fs.existsSync(path.dirname(file)) && !listIfExists(path.dirname(file)).length) fs.rmdirSync(path.dirname(file));
+  for (const dir of ancestors(path.dirname(file)).slice(0, installed.folders ?? 1)) {
+    if (fs.existsSync(dir) && !listIfExists(dir).length) fs.rmdirSync(dir);
+  }
 }
 
 /** Throws if the hooks can't be installed. Changes nothing. */
@@ -107,13 +114,17 @@ export function installHooks(seat: Seat): void {
   for (const old of recordOf(team, agent.name)) {
     if (!planned.some(({ file }) => fromRoot(file) === old.file)) takeOut(team, old);
   }
-  const record = planned.map(({ file, before, ours, installed }): Installed => {
+  const record = planned.map(({ file, before, ours, installed, text }): Installed => {
+    const missing = ancestors(path.dirname(file)).filter((dir) => !fs.existsSync(dir)).length;
+    const folders = text ? Math.max(missing, installed?.folders ?? 1) : undefined;
     const known = installed?.ignored && { ...installed.ignored, file: path.resolve(team.root, installed.ignored.file) };
     const ignored = known && stillIgnored(known) ? known : ignore(file);
-    if (!same(parseSettings(readIfExists(file)), ours))
+    if (text) {
+      if (readIfExists(file)?.toString() !== text) writeMakingDirs(file, text);
+    } else if (!same(parseSettings(readIfExists(file)), ours))
       writeMakingDirs(file, format(ours), { mode: lstatIfExists(file)?.mode });
     const stored = ignored && { ...ignored, file: fromRoot(ignored.file) };
-    return { file: fromRoot(file), before: before?.toString("base64") ?? null, ours, ignored: stored };
+    return { file: fromRoot(file), before: before?.toString("base64") ?? null, ours, ignored: stored, folders };
   });
   // The user's settings can hold secrets.
   writeMakingDirs(path.join(recordsDir(team), `${agent.name}.json`), JSON.stringify(record), { mode: 0o600 });
@@ -137,7 +148,13 @@ export type HookState = "installed" | "outdated" | "missing" | "none";
 /** `none`: its runtime has no hooks. */
 export function hookState(seat: Seat): HookState {
   try {
-    const planned = plans(seat).map(({ file, ours }) => ({ now: parseSettings(readIfExists(file)), ours }));
+    const all = plans(seat);
+    const stale = all.find(({ file, text }) => text && readIfExists(file)?.toString() !== text);
+    if (stale) return readIfExists(stale.file)?.includes(stale.text?.split("\n")[0] ?? "") ? "outdated" : "missing";
+    if (all.length && all.every(({ text }) => text)) return "installed";
+    const planned = all
+      .filter(({ text }) => !text)
+      .map(({ file, ours }) => ({ now: parseSettings(readIfExists(file)), ours }));
     if (!planned.length) return "none";
     const holds = (now: unknown, wanted: unknown): boolean => same(merged(now, wanted), now);
     if (planned.every(({ now, ours }) => holds(now, ours))) return "installed";
