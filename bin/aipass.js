@@ -1,11 +1,12 @@
 #!/usr/bin/env node
 const args = process.argv.slice(2);
 const [verb, ...rest] = args;
+const wantsHelp = rest.includes("--help") || rest.includes("-h");
 
 // Hooks run on every tool call, so they load nothing of the command line.
 if (verb === "hook") {
   require("../dist/hook.js").main(rest);
-} else if (verb === "guard" && rest[0] !== "explain" && !rest.includes("--help") && !rest.includes("-h")) {
+} else if (verb === "guard" && rest[0] !== "explain" && !wantsHelp) {
   // Runtimes let a call through on any exit but 2, so even a broken install must end that way.
   try {
     require("../dist/guard.js").main(rest);
@@ -16,6 +17,8 @@ if (verb === "hook") {
     );
     process.exitCode = rest.includes("--fail-open") ? 0 : 2;
   }
+} else if (verb === "mcp" && !wantsHelp) {
+  require("../dist/mcp.js").main(rest);
 } else {
   require("../dist/cli.js").main(args);
 }

@@ -45,9 +45,13 @@ await bundle(
     hook: "src/hooks/session.ts",
     writer: "src/writer/main.ts",
     runner: "src/writer/runner.ts",
+    mcp: "src/mcp/main.ts",
   },
   [],
 );
+// Copied into agents' directories, where people will read it, so it isn't minified.
+const extension = await build({ ...common, entryPoints: ["src/runtimes/pi/extension.ts"], bundle: false });
+put(path.join(root, "dist/pi-extension.js"), extension.outputFiles[0].text);
 const wasm = "node-sqlite3-wasm.wasm";
 put(
   path.join(root, "dist", wasm),

@@ -1,0 +1,146 @@
+// The agent's verbs. Every word here is sent to the model in each session, so there are few.
+import * as v from "valibot";
+import { BODY_CAP, inboxText, messageText, sentListText, sentText } from "../cli/mail-text";
+import { table } from "../cli/output";
+import { askTeammate } from "../client/asking";
+import type { Caller } from "../client/caller";
+import * as reading from "../client/reading";
+import { dispatch, email, reply, type SendOptions, type Sent } from "../client/sending";
+import { contacts, whoami } from "../client/status";
+import type { Message } from "../message/entry";
+import { PRIORITIES } from "../message/format";
+import { shortId } from "../message/id";
+import { AipassError } from "../team/errors";
+import { OPERATOR } from "../team/names";
+import { teamPath } from "../team/team";
+import { oneLine, printable } from "../team/text";
+import { withAttachments } from "./attachments";
+import { optional, type Tool, tool } from "./tool";
+
+/** Under the minute after which clients give up on a call. */
+const WAIT_S = 50;
+
+const id = v.string();
+const seconds = v.pipe(v.number(), v.minValue(0));
+const timeout = optional(seconds, `Seconds; default ${WAIT_S}`);
+const limit = optional(v.pipe(v.number(), v.integer(), v.minValue(0)), `Default ${reading.DEFAULT_LIMIT}; 0 for all`);
+const full = optional(v.boolean(), "Don't cut long text");
+const fresh = optional(v.boolean(), "Start them in a clean session");
+const sendFields = {
+  priority: v.optional(v.picklist(PRIORITIES)),
+  attach: optional(v.array(v.string()), "File paths"),
+  key: optional(v.string(), "A retry with the same key delivers once"),
+};
+const mailFields = {
+  to: v.pipe(v.array(v.string()), v.description("Names, or @all")),
+  subject: v.string(),
+  body: v.optional(v.string()),
+  ...sendFields,
+};
+
+const capOf = (whole?: boolean): number => (whole ? Number.POSITIVE_INFINITY : BODY_CAP);
+
+async function send<Mail extends SendOptions>(
+  caller: Caller,
+  mail: Mail,
+  verb: (caller: Caller, mail: Mail) => Promise<Sent>,
+): Promise<string> {
+  const sent = await withAttachments(caller, mail.attach ?? [], (attach) => verb(caller, { ...mail, attach }));
+  return sentText(sent) + (sent.status === "queued" ? `\nNot delivered yet: ${sent.reason}.` : "");
+}
+
+/** As the client's `wait`, but a call that was given up must not go on to take a message that nobody will see. */
+async function wait(caller: Caller, within: string | undefined, wanted: number, signal: AbortSignal): Promise<Message> {
+  const clock = { deadline: performance.now() + wanted * 1000 };
+  const thread = within && (await reading.findLocally(caller, within)).thread;
+  signal.addEventListener("abort", () => Object.assign(clock, { deadline: 0 }));
+  for await (const entry of reading.watchUnread(caller, clock)) {
+    const message =
+      !signal.aborted && (!thread || entry.thread === thread) && (await reading.takeUnread(caller, entry));
+    if (message) return message;
+  }
+  throw new AipassError("timeout", `No mail came for ${caller.name} in ${wanted} s.`);
+}
+
+export const TOOLS: Record<string, Tool> = {
+  email: tool("Leave a message. It wakes nobody. The reader has none of your context.", mailFields, (caller, mail) =>
+    send(caller, mail, email),
+  ),
+  dispatch: tool(
+    "Email, and get the recipient working. Their reply comes as mail.",
+    { ...mailFields, fresh },
+    (caller, mail) => send(caller, mail, dispatch),
+  ),
+  ask: tool(
+    "Dispatch a question and wait for the answer.",
+    { to: v.string(), question: v.string(), timeout },
+    async (caller, { to, question, timeout = WAIT_S }) =>
+      messageText(await askTeammate(caller, to, question, { timeout }), BODY_CAP),
+  ),
+  inbox: tool(
+    "List your open mail, newest first.",
+    { all: optional(v.boolean(), "Closed mail too"), limit },
+    async (caller, query) => inboxText(await reading.inbox(caller, query), query.all ?? false),
+  ),
+  view: tool("Show a message and mark it read.", { id, full }, async (caller, { id, full }) =>
+    messageText(await reading.view(caller, id), capOf(full)),
+  ),
+  reply: tool(
+    "Answer a message and close it.",
+    {
+      id,
+      body: v.string(),
+      all: optional(v.boolean(), "Also to its other recipients"),
+      keepOpen: optional(v.boolean(), "Not the answer yet: closes nothing, wakes nobody"),
+      moreTime: optional(seconds, "As keepOpen, and the asker waits this many seconds more"),
+      dispatch: optional(v.boolean(), "Ask for another round"),
+      fresh,
+      ...sendFields,
+    },
+    (caller, { id, ...answer }) => send(caller, answer, (me, mail) => reply(me, id, mail)),
+  ),
+  close: tool(
+    "Mark messages done without answering.",
+    { ids: v.pipe(v.array(id), v.minLength(1)) },
+    async (caller, input) => {
+      const { ids, reason } = await reading.close(caller, input.ids);
+      const list = ids.map(shortId).join(", ");
+      return reason ? `Queued closing ${list}: ${reason}.` : `Closed ${list}.`;
+    },
+  ),
+  sent: tool(
+    "List what you sent, and how far it has got.",
+    { limit },
+    async (caller, { limit = reading.DEFAULT_LIMIT }) => {
+      const found = await reading.sent(caller, limit && limit + 1);
+      const more = limit && found.length > limit ? "\nOlder ones not shown; limit 0 shows all." : "";
+      return sentListText(caller.name, found.slice(0, limit || undefined)) + more;
+    },
+  ),
+  thread: tool("Show a message's thread, oldest first.", { id, full }, async (caller, { id, full }) => {
+    const messages = await reading.thread(caller, id);
+    const shown = full ? messages : messages.slice(-reading.DEFAULT_LIMIT);
+    const left = messages.length - shown.length;
+    const texts = shown.map((message) => messageText(message, Math.max(Math.floor(capOf(full) / shown.length), 2000)));
+    return [...(left ? [`${left} earlier not shown: set full.`] : []), ...texts].join("\n\n");
+  }),
+  wait: tool(
+    "Wait for unread mail and show it.",
+    { thread: optional(id, "Only in this message's thread"), timeout },
+    async (caller, { thread, timeout = WAIT_S }, signal) =>
+      messageText(await wait(caller, thread, timeout, signal), BODY_CAP),
+  ),
+  contacts: tool("List who you can write to, and what each owns.", {}, ({ team }) =>
+    table(
+      contacts(team).map(({ name, dir, role, manager }) => [
+        `@${name}`,
+        name === OPERATOR ? "everything else" : oneLine(teamPath(team.root, dir), 300),
+        `${manager ? "(manager) " : ""}${oneLine(role)}`,
+      ]),
+    ),
+  ),
+  whoami: tool("Show who your mail is from.", {}, (caller) => {
+    const { name, team, dir } = whoami(caller);
+    return `${name} in team ${team} (${printable(dir)})`;
+  }),
+};
