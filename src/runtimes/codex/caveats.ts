@@ -1,0 +1,47 @@
+// What stands in Codex's way, and what it can't honour.
+
+import { readIfExists } from "../../team/files";
+import { limitsOf, teamPath } from "../../team/team";
+import { confinementOf } from "../confinement";
+import { isOurHook, type Seat } from "../runtime";
+import { listHooks, willRun } from "./asking";
+import { canOpen } from "./sandbox";
+import { CONFIG, hasUsersConfig } from "./settings";
+
+const MANAGED = "/etc/codex/requirements.toml";
+
+/** Asked often, so it only reads. Each launch asks Codex itself. */
+export function managedObstacle(): string | undefined {
+  const only = /^\s*allow_managed_hooks_only\s*=\s*true/m.test(readIfExists(MANAGED)?.toString() ?? "");
+  return only ? `${MANAGED} allows only managed hooks` : undefined;
+}
+
+/** Not an obstacle, because runs and `aipass run` bring their own hooks. */
+function untilGuarded(seat: Seat): string | undefined {
+  const found = listHooks(seat);
+  const ours = typeof found === "string" ? [] : found.filter(({ command }) => isOurHook(command));
+  if (!ours.length) return "you trust the project in Codex, and then its hooks";
+  return ours.every(willRun) ? undefined : "you trust and enable its hooks in Codex's /hooks";
+}
+
+export function caveats(seat: Seat): string[] {
+  const { team, agent } = seat;
+  const { dollarsPerDay, teamDollarsPerDay } = limitsOf(team, agent);
+  const until = untilGuarded(seat);
+  const run = `\`aipass run @${agent.name}\``;
+  const files = confinementOf(seat).allowWrite.flatMap((it) => (canOpen(it) ? [] : teamPath(team.root, it)));
+  const notes = [
+    until && `A plain \`codex\` has no guard or notices until ${until}. Runs and ${run} always have them.`,
+    hasUsersConfig(seat) &&
+      `Its ${CONFIG} is yours, so a plain \`codex\` isn't pinned to ${agent.name} and could send mail as another. Use ${run}.`,
+    agent.sandbox && `A plain \`codex\` keeps its own sandbox settings; ${run} gives it the team's.`,
+    (dollarsPerDay || teamDollarsPerDay) && "Codex reports no dollars, so only the limits on tokens hold its spend.",
+    agent.trust === "sandbox" && "Codex's sandbox leaves /tmp writable, and protects an AGENTS.md only once it exists.",
+    agent.trust !== "bypass" &&
+      files.length &&
+      `Codex's sandbox opens only folders, so a run can't write ${files.join(", ")}.`,
+    agent.trust === "listed" &&
+      "Codex reads files by commands, so list some, such as cat and ls. Listed commands run in its sandbox, if it has one.",
+  ];
+  return notes.flatMap((note) => note || []);
+}

@@ -1,0 +1,42 @@
+// The team's confinement as a permission profile. Unlike `workspace-write`, that can close a path inside an open one.
+import fs from "node:fs";
+import path from "node:path";
+import type { Tree } from "../../team/changes";
+import { checkoutOf } from "../../team/checkout";
+import { lstatIfExists, within } from "../../team/files";
+import { confinementOf } from "../confinement";
+import type { Seat } from "../runtime";
+
+function each(keys: string[], value: string): Tree {
+  return Object.fromEntries(keys.map((key) => [key, value]));
+}
+
+/** Codex's sandbox on Linux doesn't start at all if it is told to open a single file. */
+export function canOpen(target: string): boolean {
+  return process.platform !== "linux" || !lstatIfExists(target)?.isFile();
+}
+
+export function sandboxSettings(seat: Seat): Tree {
+  const { team, agent } = seat;
+  const { allowWrite, denyWrite, denyRead } = confinementOf(seat);
+  // Codex closes a linked worktree's own git folder unless it is named.
+  const gitDir = checkoutOf(agent.dir)?.gitDir ?? [];
+  // In a profile the deepest entry wins, but a denial must.
+  const open = allowWrite.concat(gitDir).filter((it) => canOpen(it) && !denyWrite.some((denied) => within(denied, it)));
+  // A missing one would show as an empty file, which `git add .` commits and a killed command leaves behind.
+  const closed = denyWrite.filter((it) => path.dirname(it) !== agent.dir || fs.existsSync(it));
+  const filesystem = {
+    // The team may lie in /tmp.
+    ...each([":root", team.root], "read"),
+    ...each([":tmpdir", ":slash_tmp", agent.dir, ...open], "write"),
+    ...each(closed, "read"),
+    ...each(denyRead, "deny"),
+  };
+  const online = agent.domains.length > 0;
+  return {
+    default_permissions: "aipass",
+    "permissions.aipass": { filesystem, network: { enabled: online, domains: each(agent.domains, "allow") } },
+    // Without the proxy, every domain is open.
+    "features.network_proxy": online,
+  };
+}

@@ -1,0 +1,66 @@
+// What makes a Codex session a member of the team.
+import path from "node:path";
+import type { Tree } from "../../team/changes";
+import { readIfExists } from "../../team/files";
+import type { Env } from "../../team/find";
+import { sessionEnv } from "../../team/install";
+import { failClosedGuard, hookLine, type Seat, type Wiring } from "../runtime";
+import { tomlLines } from "./toml";
+
+export const HOOKS = ".codex/hooks.json";
+export const CONFIG = ".codex/config.toml";
+const HEADER = "# Written by aipass, which overwrites and removes this file.";
+
+export interface Hook {
+  type: "command";
+  command: string;
+  timeout: number;
+  onFailure?: "block";
+}
+
+/** One hook for each event. Codex has no list of allowed commands, so for `listed` the guard keeps one. */
+export function hooksOf(seat: Seat, listed = false): Record<string, Hook> {
+  const plain = hookLine(seat, "guard");
+  const guard = failClosedGuard(seat, HOOKS).replace(plain, () => (listed ? `${plain} --listed` : plain));
+  const session: Hook = { type: "command", command: hookLine(seat, "hook"), timeout: 30 };
+  return {
+    PreToolUse: { ...session, command: guard, onFailure: "block" },
+    SessionStart: session,
+    UserPromptSubmit: session,
+    PostToolUse: session,
+    PermissionRequest: session,
+    // None for Interrupt: that pauses Codex's queue, so the session can't be rung and must not count as idle.
+    Stop: session,
+    // The longest that Codex allows here.
+    SessionEnd: { ...session, timeout: 3 },
+  };
+}
+
+export function grouped(hooks: Record<string, Hook>): Tree {
+  return Object.fromEntries(Object.entries(hooks).map(([event, hook]) => [event, [{ hooks: [hook] }]]));
+}
+
+export function memberSettings({ team, agent }: Seat, env: Env): Tree {
+  return {
+    "features.hooks": true,
+    // No hook sees what the model types into a running command.
+    "features.unified_exec_tty": false,
+    // Hooks would take the shared server for the session, and it outlives the terminal.
+    "features.daemon_auto_start": false,
+    // Inheriting isn't enough: a login shell resets PATH, and the user's policy may drop the rest.
+    "shell_environment_policy.set": sessionEnv(team.paths, agent.name, env),
+  };
+}
+
+/** We don't merge TOML, so a config.toml of the user's is left as it is. */
+export function hasUsersConfig({ agent }: Seat): boolean {
+  return readIfExists(path.join(agent.dir, CONFIG))?.toString().startsWith(HEADER) === false;
+}
+
+export function wiring(seat: Seat): Wiring[] {
+  const text = [HEADER, ...tomlLines(memberSettings(seat, seat.install.env)), ""].join("\n");
+  return [
+    { file: HOOKS, settings: { hooks: grouped(hooksOf(seat)) } },
+    ...(hasUsersConfig(seat) ? [] : [{ file: CONFIG, settings: {}, text }]),
+  ];
+}
