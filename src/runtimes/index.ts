@@ -1,10 +1,12 @@
 import type { Trust } from "../team/config";
 import type { Agent } from "../team/team";
 import { claude } from "./claude";
+import { codex } from "./codex";
 import { command } from "./command";
+import { pi } from "./pi";
 import type { Runtime, Seat } from "./runtime";
 
-const RUNTIMES: Partial<Record<Agent["runtime"], Runtime>> = { claude, command };
+const RUNTIMES: Partial<Record<Agent["runtime"], Runtime>> = { claude, codex, pi, command };
 
 export function runtimeOf({ runtime }: Pick<Agent, "runtime">): Runtime | undefined {
   return RUNTIMES[runtime];
