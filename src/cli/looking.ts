@@ -7,6 +7,7 @@ import { OPERATOR } from "../team/names";
 import { teamPath } from "../team/team";
 import { count, oneLine, printable } from "../team/text";
 import { action, verb, wholeNumber } from "./command";
+import { contactsText } from "./mail-text";
 import { dim, headed, table, yellow } from "./output";
 
 export function dirText(root: string, dir: string): string {
@@ -48,13 +49,7 @@ export function lookingCommands(program: Command): void {
 
   action(verb(program, "contacts", "list who can be written to, and what each owns", "contacts"), () => {
     const team = teamAt(here());
-    const list = contacts(team);
-    const rows = list.map(({ name, dir, role, manager }) => [
-      `@${name}`,
-      name === OPERATOR ? "everything else" : dirText(team.root, dir),
-      `${manager ? "(manager) " : ""}${oneLine(role)}`,
-    ]);
-    return { json: list, text: table(rows) };
+    return { json: contacts(team), text: contactsText(team) };
   });
 
   action(

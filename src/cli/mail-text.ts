@@ -1,9 +1,11 @@
-import type { Inbox } from "../client/reading";
+import { DEFAULT_LIMIT, type Inbox } from "../client/reading";
 import type { Sent } from "../client/sending";
+import { contacts } from "../client/status";
 import type { Message, SentEntry } from "../message/entry";
 import type { Header } from "../message/format";
 import { shortId } from "../message/id";
 import { OPERATOR } from "../team/names";
+import { type Team, teamPath } from "../team/team";
 import { count, oneLine, printable, quoted } from "../team/text";
 import type { WakeReport } from "../wake/rules";
 import { age, bold, dim, table } from "./output";
@@ -99,4 +101,28 @@ export function messageText(message: Message, cap: number): string {
   ]);
   const cut = body.length > cap ? `\n${dim(`${count(body.length - cap, "more character")}: add --full.`)}` : "";
   return body ? `${bold(head)}\n\n${quoted(body.slice(0, cap))}${cut}` : bold(head);
+}
+
+export function capOf(full?: boolean): number {
+  return full ? Number.POSITIVE_INFINITY : BODY_CAP;
+}
+
+export function threadText(messages: Message[], full?: boolean): string {
+  const shown = full ? messages : messages.slice(-DEFAULT_LIMIT);
+  const left = messages.length - shown.length;
+  const texts = shown.map((message) => messageText(message, Math.max(Math.floor(capOf(full) / shown.length), 2000)));
+  return (
+    [...(left ? [`${left} earlier not shown: add --full.`] : []), ...texts].join("\n\n") ||
+    "All of this thread is held for the operator."
+  );
+}
+
+export function contactsText(team: Team): string {
+  return table(
+    contacts(team).map(({ name, dir, role, manager }) => [
+      `@${name}`,
+      name === OPERATOR ? "everything else" : oneLine(teamPath(team.root, dir), 300),
+      `${manager ? "(manager) " : ""}${oneLine(role)}`,
+    ]),
+  );
 }

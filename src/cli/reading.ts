@@ -3,14 +3,13 @@ import { type Caller, callerAt, here } from "../client/caller";
 import * as reading from "../client/reading";
 import { shortId } from "../message/id";
 import { action, seconds, verb, wholeNumber } from "./command";
-import { BODY_CAP, inboxText, messageText, sentListText } from "./mail-text";
+import { BODY_CAP, capOf, inboxText, messageText, sentListText, threadText } from "./mail-text";
 import { dim, warn } from "./output";
 
 const me = (): Caller => callerAt(here());
 const limitFlag = (): Option =>
   new Option("--limit <n>", "how many; 0 for all").argParser(wholeNumber).default(reading.DEFAULT_LIMIT);
 const fullFlag = (): Option => new Option("--full", `show bodies beyond ${BODY_CAP} characters`);
-const capOf = (full?: boolean): number => (full ? Number.POSITIVE_INFINITY : BODY_CAP);
 
 export function readingCommands(program: Command): void {
   action<reading.InboxOptions>(
@@ -61,14 +60,7 @@ export function readingCommands(program: Command): void {
     ),
     async ([id = ""], { full }) => {
       const messages = await reading.thread(me(), id);
-      const shown = full ? messages : messages.slice(-reading.DEFAULT_LIMIT);
-      const left = messages.length - shown.length;
-      const cap = Math.max(Math.floor(capOf(full) / shown.length), 2000);
-      const texts = shown.map((message) => messageText(message, cap));
-      return {
-        json: messages,
-        text: [...(left ? [`${left} earlier not shown: add --full.`] : []), ...texts].join("\n\n"),
-      };
+      return { json: messages, text: threadText(messages, full) };
     },
   );
 

@@ -11,6 +11,7 @@ import { dispatch, type Sent } from "./sending";
 export interface AskOptions {
   /** In seconds; 100 unless given. The recipient can ask for more. */
   timeout?: number;
+  signal?: AbortSignal;
   /** Hears that the question is sent, and each "on it". */
   onProgress?(step: Sent | Message): void;
 }
@@ -33,7 +34,7 @@ export async function askTeammate(
   const sent = await dispatch(caller, mail, { kind: "question", waits: Math.max(timeout, 1) });
   onProgress?.(sent);
   const later = `The question stays open, and its answer comes by mail: aipass wait --thread ${shortId(sent.id)}`;
-  const clock = { deadline: performance.now() + timeout * 1000 };
+  const clock = { deadline: performance.now() + timeout * 1000, signal: options.signal };
 
   const isForMe = (entry: Entry): boolean => entry.in_reply_to === sent.id;
   for await (const entry of watchUnread(caller, clock)) {

@@ -161,13 +161,18 @@ export interface WaitOptions {
   thread?: string;
   /** In seconds; 100 unless given. 0 looks once. */
   timeout?: number;
+  /** Once it is aborted, no message is taken. */
+  signal?: AbortSignal;
 }
 
 /** Each unread message, oldest first and as it comes, until the deadline, which the reader may move. */
-export async function* watchUnread(caller: Caller, clock: { deadline: number }): AsyncIterable<Entry> {
+export async function* watchUnread(
+  caller: Caller,
+  clock: { deadline: number; signal?: AbortSignal },
+): AsyncIterable<Entry> {
   const { paths } = caller.team;
   const passed = new Set<string>();
-  for (let round = 1; ; round++) {
+  for (let round = 1; !clock.signal?.aborted; round++) {
     for (const listed of listMail(paths, caller.name, ["new"]).filter((it) => !passed.has(it.id))) {
       passed.add(listed.id);
       const entry = readEntry(paths, listed);
@@ -188,13 +193,16 @@ export async function takeUnread(caller: Caller, unread: Entry): Promise<Message
 }
 
 /** The oldest unread message, once there is one. It is marked read, so two waiters never get the same. */
-export async function wait(caller: Caller, { thread: id, timeout = DEFAULT_WAIT_S }: WaitOptions): Promise<Message> {
+export async function wait(
+  caller: Caller,
+  { thread: id, timeout = DEFAULT_WAIT_S, signal }: WaitOptions,
+): Promise<Message> {
   const deadline = performance.now() + timeout * 1000;
   const reached = await reachWriter(caller);
   const wanted =
     id &&
     (reached ? await ask<typeof threadRule>(caller, "thread", { id: idPart(id) }) : findInMaildirs(caller, id)).thread;
-  for await (const entry of watchUnread(caller, { deadline })) {
+  for await (const entry of watchUnread(caller, { deadline, signal })) {
     const message = !wanted || entry.thread === wanted ? await takeUnread(caller, entry) : undefined;
     if (message) return message;
   }

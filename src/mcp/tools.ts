@@ -1,19 +1,23 @@
 // The agent's verbs. Every word here is sent to the model in each session, so there are few.
 import * as v from "valibot";
-import { BODY_CAP, inboxText, messageText, sentListText, sentText } from "../cli/mail-text";
-import { table } from "../cli/output";
+import {
+  BODY_CAP,
+  capOf,
+  contactsText,
+  inboxText,
+  messageText,
+  sentListText,
+  sentText,
+  threadText,
+} from "../cli/mail-text";
 import { askTeammate } from "../client/asking";
 import type { Caller } from "../client/caller";
 import * as reading from "../client/reading";
 import { dispatch, email, reply, type SendOptions, type Sent } from "../client/sending";
-import { contacts, whoami } from "../client/status";
-import type { Message } from "../message/entry";
+import { whoami } from "../client/status";
 import { PRIORITIES } from "../message/format";
 import { shortId } from "../message/id";
-import { AipassError } from "../team/errors";
-import { OPERATOR } from "../team/names";
-import { teamPath } from "../team/team";
-import { oneLine, printable } from "../team/text";
+import { printable } from "../team/text";
 import { withAttachments } from "./attachments";
 import { optional, type Tool, tool } from "./tool";
 
@@ -38,8 +42,6 @@ const mailFields = {
   ...sendFields,
 };
 
-const capOf = (whole?: boolean): number => (whole ? Number.POSITIVE_INFINITY : BODY_CAP);
-
 async function send<Mail extends SendOptions>(
   caller: Caller,
   mail: Mail,
@@ -47,19 +49,6 @@ async function send<Mail extends SendOptions>(
 ): Promise<string> {
   const sent = await withAttachments(caller, mail.attach ?? [], (attach) => verb(caller, { ...mail, attach }));
   return sentText(sent) + (sent.status === "queued" ? `\nNot delivered yet: ${sent.reason}.` : "");
-}
-
-/** As the client's `wait`, but a call that was given up must not go on to take a message that nobody will see. */
-async function wait(caller: Caller, within: string | undefined, wanted: number, signal: AbortSignal): Promise<Message> {
-  const clock = { deadline: performance.now() + wanted * 1000 };
-  const thread = within && (await reading.findLocally(caller, within)).thread;
-  signal.addEventListener("abort", () => Object.assign(clock, { deadline: 0 }));
-  for await (const entry of reading.watchUnread(caller, clock)) {
-    const message =
-      !signal.aborted && (!thread || entry.thread === thread) && (await reading.takeUnread(caller, entry));
-    if (message) return message;
-  }
-  throw new AipassError("timeout", `No mail came for ${caller.name} in ${wanted} s.`);
 }
 
 export const TOOLS: Record<string, Tool> = {
@@ -74,8 +63,8 @@ export const TOOLS: Record<string, Tool> = {
   ask: tool(
     "Dispatch a question and wait for the answer.",
     { to: v.string(), question: v.string(), timeout },
-    async (caller, { to, question, timeout = WAIT_S }) =>
-      messageText(await askTeammate(caller, to, question, { timeout }), BODY_CAP),
+    async (caller, { to, question, timeout = WAIT_S }, signal) =>
+      messageText(await askTeammate(caller, to, question, { timeout, signal }), BODY_CAP),
   ),
   inbox: tool(
     "List your open mail, newest first.",
@@ -117,28 +106,16 @@ export const TOOLS: Record<string, Tool> = {
       return sentListText(caller.name, found.slice(0, limit || undefined)) + more;
     },
   ),
-  thread: tool("Show a message's thread, oldest first.", { id, full }, async (caller, { id, full }) => {
-    const messages = await reading.thread(caller, id);
-    const shown = full ? messages : messages.slice(-reading.DEFAULT_LIMIT);
-    const left = messages.length - shown.length;
-    const texts = shown.map((message) => messageText(message, Math.max(Math.floor(capOf(full) / shown.length), 2000)));
-    return [...(left ? [`${left} earlier not shown: set full.`] : []), ...texts].join("\n\n");
-  }),
+  thread: tool("Show a message's thread, oldest first.", { id, full }, async (caller, { id, full }) =>
+    threadText(await reading.thread(caller, id), full),
+  ),
   wait: tool(
     "Wait for unread mail and show it.",
     { thread: optional(id, "Only in this message's thread"), timeout },
     async (caller, { thread, timeout = WAIT_S }, signal) =>
-      messageText(await wait(caller, thread, timeout, signal), BODY_CAP),
+      messageText(await reading.wait(caller, { thread, timeout, signal }), BODY_CAP),
   ),
-  contacts: tool("List who you can write to, and what each owns.", {}, ({ team }) =>
-    table(
-      contacts(team).map(({ name, dir, role, manager }) => [
-        `@${name}`,
-        name === OPERATOR ? "everything else" : oneLine(teamPath(team.root, dir), 300),
-        `${manager ? "(manager) " : ""}${oneLine(role)}`,
-      ]),
-    ),
-  ),
+  contacts: tool("List who you can write to, and what each owns.", {}, ({ team }) => contactsText(team)),
   whoami: tool("Show who your mail is from.", {}, (caller) => {
     const { name, team, dir } = whoami(caller);
     return `${name} in team ${team} (${printable(dir)})`;

@@ -100,9 +100,9 @@ export function hookLine({ team, agent, install }: Seat, verb: "guard" | "hook",
 }
 
 /** Runtimes let a call through on any exit but 2. This holds even with Node or the package gone. */
-export function failClosedGuard(seat: Seat, file: string): string {
+export function failClosedGuard(seat: Seat, file: string, ...flags: string[]): string {
   const help = `The aipass guard can't run. Operator: reinstall aipass-mail and run aipass init, or unhook it by deleting its entries in ${file}`;
-  return `${hookLine(seat, "guard")} || { [ $? = 2 ] || echo "${help}" >&2; exit 2; }`;
+  return `${hookLine(seat, "guard", ...flags)} || { [ $? = 2 ] || echo "${help}" >&2; exit 2; }`;
 }
 
 export function isOurHook(command: unknown): boolean {

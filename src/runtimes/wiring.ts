@@ -32,6 +32,8 @@ interface Installed {
   ignored?: Ignored;
   /** Set for a file that is ours alone: how many of the folders above it were made for it. */
   folders?: number;
+  /** The first line of such a file. Without it, the file has become the user's. */
+  opening?: string;
 }
 
 function recordsDir({ paths }: Team): string {
@@ -91,7 +93,10 @@ function plans(seat: Seat): Plan[] {
 
 function takeOut(team: Team, installed: Installed): void {
   const file = path.resolve(team.root, installed.file);
-  const theirs = installed.folders === undefined && inFile(file, () => usersPart(file, installed));
+  const { opening } = installed;
+  const replaced = (bytes?: Buffer): Buffer | undefined =>
+    bytes?.toString().startsWith(opening ?? "") ? undefined : bytes;
+  const theirs = opening ? replaced(readIfExists(file)) : inFile(file, () => usersPart(file, installed));
   if (theirs) writeMakingDirs(file, theirs, { mode: lstatIfExists(file)?.mode });
   else removeFile(file);
   if (installed.ignored) unignore({ ...installed.ignored, file: path.resolve(team.root, installed.ignored.file) });
@@ -126,7 +131,14 @@ export function installHooks(seat: Seat): void {
     } else if (!same(parseSettings(readIfExists(file)), ours))
       writeMakingDirs(file, format(ours), { mode: lstatIfExists(file)?.mode });
     const stored = ignored && { ...ignored, file: fromRoot(ignored.file) };
-    return { file: fromRoot(file), before: before?.toString("base64") ?? null, ours, ignored: stored, folders };
+    return {
+      file: fromRoot(file),
+      before: before?.toString("base64") ?? null,
+      ours,
+      ignored: stored,
+      folders,
+      opening: text?.split("\n")[0],
+    };
   });
   // The user's settings can hold secrets.
   writeMakingDirs(path.join(recordsDir(team), `${agent.name}.json`), JSON.stringify(record), { mode: 0o600 });

@@ -18,12 +18,12 @@ export class RunLog {
     this.fd = fs.openSync(file, "a", 0o600);
   }
 
-  follow(stream: Readable, onLine?: (line: string) => void): void {
+  /** `keep` sees each whole line, and says whether it goes into the log. */
+  follow(stream: Readable, keep: (line: string) => boolean = () => true): void {
     stream.setEncoding("utf8").on("data", (chunk: string) => {
       const lines = ((this.unfinished.get(stream) ?? "") + chunk).split("\n");
       this.unfinished.set(stream, (lines.pop() ?? "").slice(0, MAX_LINE));
-      this.add(lines);
-      if (onLine) lines.forEach(onLine);
+      this.add(lines.filter(keep));
     });
   }
 

@@ -52,6 +52,7 @@ function run(root: string, id: string): void {
   log.follow(child.stderr);
   log.follow(child.stdout, (line) => {
     if (runtime.startsTurn?.(line) && ++turns > spec.turns && spec.turns) stop("turns");
+    return !runtime.isNoise?.(line);
   });
   const began = performance.now();
   setInterval(() => {

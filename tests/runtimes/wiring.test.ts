@@ -147,3 +147,12 @@ test("a sandbox at a repository's top is refused where it would shut out an agen
   expect((await t.aipass(["agent", "add", "sub", "--dir", "agents/api/sub"])).stderr).toContain("--no-sandbox");
   expect(await t.json(["agent", "list"])).toHaveLength(1);
 });
+
+test("a file of ours that the user has replaced is theirs", async () => {
+  const t = await makeTeam([]);
+  await t.json(["agent", "add", "api", "--runtime", "codex"]);
+  t.put("agents/api/.codex/config.toml", 'model = "mine"\n');
+  await t.json(["init"]);
+  await t.json(["agent", "remove", "api"]);
+  expect(t.read("agents/api/.codex/config.toml")).toBe('model = "mine"\n');
+});

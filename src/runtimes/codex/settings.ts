@@ -20,8 +20,7 @@ export interface Hook {
 
 /** One hook for each event. Codex has no list of allowed commands, so for `listed` the guard keeps one. */
 export function hooksOf(seat: Seat, listed = false): Record<string, Hook> {
-  const plain = hookLine(seat, "guard");
-  const guard = failClosedGuard(seat, HOOKS).replace(plain, () => (listed ? `${plain} --listed` : plain));
+  const guard = failClosedGuard(seat, HOOKS, ...(listed ? ["--listed"] : []));
   const session: Hook = { type: "command", command: hookLine(seat, "hook"), timeout: 30 };
   return {
     PreToolUse: { ...session, command: guard, onFailure: "block" },
