@@ -6,7 +6,7 @@ import { readCapped } from "../client/sending";
 import { shortId } from "../message/id";
 import { MAX_BODY } from "../message/limits";
 import { misuse, refuse } from "../team/errors";
-import { count, oneLine, printable, quoted } from "../team/text";
+import { count, loggedText, oneLine, printable, quoted } from "../team/text";
 import type { ErrorEntry } from "../watch/store";
 import { action, verb, wholeNumber } from "./command";
 import { age, headed, table, warn } from "./output";
@@ -23,7 +23,7 @@ function input(): Buffer {
 
 function errorText(error: ErrorEntry): string {
   const rows = [
-    ["Error:", `${error.id} (${error.state})`],
+    ["Id:", `${error.id} (${error.state})`],
     ["Owner:", error.owner],
     ["Seen:", `${count(error.count, "time")}, from ${error.first} to ${error.last}`],
     ...(error.file ? [["File:", oneLine(error.file, 300)]] : []),
@@ -95,7 +95,14 @@ export function errorsCommands(program: Command): void {
     ),
     async ([owner], { limit }) => {
       const found = await listErrors(me(), { owner, limit });
-      const rows = found.map((it) => [it.id, it.state, it.owner, String(it.count), age(it.last), oneLine(it.message)]);
+      const rows = found.map((it) => [
+        it.id,
+        it.state,
+        it.owner,
+        String(it.count),
+        age(it.last),
+        loggedText(it.message, 100),
+      ]);
       const more = found.length === limit ? "\nThere may be more; --limit 0 shows all." : "";
       return {
         json: found,

@@ -1,4 +1,5 @@
 import { DEFAULT_LIMIT, type Inbox } from "../client/reading";
+import type { Answered } from "../client/reporting";
 import type { Sent } from "../client/sending";
 import { contacts } from "../client/status";
 import type { Message, SentEntry } from "../message/entry";
@@ -127,4 +128,10 @@ export function contactsText(team: Team): string {
       `${manager ? "(manager) " : ""}${oneLine(role)}`,
     ]),
   );
+}
+
+export function answeredText({ report, status, reason, wake }: Answered): string {
+  const held = status === "held" ? " The message that says so is held for the operator." : "";
+  const line = report ? `${shortId(report.id)} is now ${report.state}.${held}` : `Queued, and not done yet: ${reason}.`;
+  return [line, ...wakeLines(wake)].join("\n");
 }

@@ -18,8 +18,8 @@ import type { ReportKind } from "../message/report";
 import { refuse } from "../team/errors";
 import { decodeText, oneLine, printable } from "../team/text";
 import { action, once, type Result, repeated, verb, wholeNumber } from "./command";
-import { wakeLines } from "./mail-text";
-import { age, headed, warn } from "./output";
+import { answeredText } from "./mail-text";
+import { age, headed } from "./output";
 import { sendFlags, sentResult } from "./sending";
 
 const paragraphs = (value: string, earlier?: string): string => (earlier ? `${earlier}\n\n${value}` : value);
@@ -52,11 +52,7 @@ function reportCommand(command: Command, kind: ReportKind): void {
 }
 
 export function answeredResult(result: Answered): Result {
-  const { report, status, reason, wake } = result;
-  if (reason) warn(`Warning: not done yet: ${reason}.`);
-  const held = status === "held" ? " The message that says so is held for the operator." : "";
-  const line = report ? `${shortId(report.id)} is now ${report.state}.${held}` : "Queued. It waits in the outbox.";
-  return { json: result, text: [line, ...wakeLines(wake)].join("\n") };
+  return { json: result, text: answeredText(result) };
 }
 
 export function reportingCommands(program: Command): void {

@@ -1,6 +1,8 @@
 // The agent's verbs. Every word here is sent to the model in each session, so there are few.
+
 import * as v from "valibot";
 import {
+  answeredText,
   BODY_CAP,
   capOf,
   contactsText,
@@ -13,6 +15,7 @@ import {
 import { askTeammate } from "../client/asking";
 import type { Caller } from "../client/caller";
 import * as reading from "../client/reading";
+import { file, pushback, resolve } from "../client/reporting";
 import { dispatch, email, reply, type SendOptions, type Sent } from "../client/sending";
 import { whoami } from "../client/status";
 import { PRIORITIES } from "../message/format";
@@ -65,6 +68,31 @@ export const TOOLS: Record<string, Tool> = {
     { to: v.string(), question: v.string(), timeout },
     async (caller, { to, question, timeout = WAIT_S }, signal) =>
       messageText(await askTeammate(caller, to, question, { timeout, signal }), BODY_CAP),
+  ),
+  bug: tool(
+    "Dispatch a bug report. to: @owner, or a path.",
+    {
+      to: v.string(),
+      objective: v.string(),
+      where: optional(v.string(), "Files, or the exact command"),
+      done: v.optional(v.string()),
+      known: v.optional(v.string()),
+      proposal: v.optional(v.string()),
+    },
+    async (caller, report) => sentText(await file(caller, "bug", report)),
+  ),
+  pushback: tool("Return a report as needing more.", { id, question: v.string() }, async (caller, input) =>
+    answeredText(await pushback(caller, input.id, input.question)),
+  ),
+  resolve: tool(
+    "End a report.",
+    {
+      id,
+      as: v.picklist(["fixed", "wontfix", "duplicate"]),
+      ref: optional(v.string(), "Commit, URL or the other's id"),
+      note: v.optional(v.string()),
+    },
+    async (caller, { id, ...how }) => answeredText(await resolve(caller, id, how)),
   ),
   inbox: tool(
     "List your open mail, newest first.",

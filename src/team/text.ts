@@ -67,3 +67,10 @@ export function closest(word: string, choices: string[]): string | undefined {
     .filter(({ distance }) => distance <= Math.max(2, typed.length / 3))
     .sort((a, b) => a.distance - b.distance)[0]?.choice;
 }
+
+export const LOG_MARK = "⟦";
+
+/** Log text inside a line of ours. The watcher skips lines with the mark, in case they are logged in turn. */
+export function loggedText(text: string, max: number): string {
+  return `${LOG_MARK}${oneLine(text, max)}⟧`;
+}

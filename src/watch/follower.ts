@@ -1,6 +1,8 @@
 // Follows one agent's logs through rotation and truncation. Files are held open and known by inode, not by name.
+
 import fs from "node:fs";
 import path from "node:path";
+import { LOG_MARK } from "../team/text";
 import { entriesOf, findLogs, markAt, type OpenLog, openLog, readAt } from "./log-files";
 import { type LoggedError, parseLog } from "./parse";
 import type { Cursor, Position } from "./store";
@@ -106,7 +108,7 @@ export class Follower {
       // One line or trace fills the slice: it is cut there.
       if (full && !consumed)
         [errors, consumed] = [parseLog(Buffer.concat([bytes, Buffer.from("\n")]), true).errors, SLICE];
-      for (const error of errors) found(error, tail.path);
+      for (const error of errors) if (!error.text.includes(LOG_MARK)) found(error, tail.path);
       const length = tail.offset + consumed;
       if (consumed) Object.assign(tail, { offset: length, mark: markAt(tail.fd, length) });
       result.bytes += consumed;

@@ -7,13 +7,13 @@ import type { Header } from "../message/format";
 import { newId, shortId } from "../message/id";
 import { renderReport } from "../message/report";
 import { OPERATOR, SYSTEM } from "../team/names";
-import { count, oneLine, quoted } from "../team/text";
+import { count, loggedText, oneLine, quoted } from "../team/text";
 import { after, before } from "../wake/store";
 import { errorEvent, errorsEvent, type Sighting, selectErrors, stormEvent, type Tracked } from "./store";
 import { nextStep } from "./table";
 
 function headline({ message }: Tracked): string {
-  return JSON.stringify(oneLine(message, 90));
+  return loggedText(message, 80);
 }
 
 function memberOr({ team }: Context, name: string): string {
