@@ -88,7 +88,7 @@ export interface Team {
   runs(options?: running.RunsOptions): Promise<RunEntry[]>;
   pause(): Promise<running.Pause>;
   resume(): Promise<running.Pause>;
-  stop(agent: string): Promise<{ stopped: RunEntry | null }>;
+  stop(agent: string): Promise<running.Stopped>;
   held(): Promise<Held[]>;
   approve(id: string, options?: { always?: boolean }): Promise<Decided & { wake?: WakeReport[] }>;
   reject(id: string, reason?: string): Promise<Decided>;
@@ -160,7 +160,7 @@ export function openTeam(options: string | OpenOptions = {}): Team {
     runs: async (query = {}) => running.runs(me(), query),
     pause: async () => running.pause(operator(), true),
     resume: async () => running.pause(operator(), false),
-    stop: async (agent) => ({ stopped: await running.stop(operator(), agent) }),
+    stop: async (agent) => running.stop(operator(), agent),
     held: async () => running.held(operator()),
     approve: async (id, options) => running.approve(operator(), id, options?.always ?? false),
     reject: async (id, reason) => running.reject(operator(), id, reason),

@@ -3,6 +3,7 @@ import { type Caller, callerAt, here, operatorAt } from "../client/caller";
 import { DEFAULT_LIMIT } from "../client/reading";
 import { approve, held, openSession, pause, reject, runById, runs, stop } from "../client/runs";
 import { shortId } from "../message/id";
+import { refuse } from "../team/errors";
 import { readIfExists } from "../team/files";
 import { count, oneLine, printable, quoted } from "../team/text";
 import type { RunEntry } from "../wake/rules";
@@ -48,6 +49,7 @@ export function runsCommand(program: Command): void {
         return { json: entries, text: entries.length ? runTable(entries) : "No runs yet." };
       }
       const run = await runById(caller, which);
+      if (run.log === null) refuse(`Mail from ${run.agent} to you is held for the operator, and so is its log.`);
       const log = readIfExists(run.log)?.toString() ?? "";
       const output = full ? log : log.slice(-BODY_CAP);
       const notes = [run.reason, run.note].flatMap((note) => (note ? printable(note) : []));
@@ -153,13 +155,10 @@ export function wakingCommands(program: Command): void {
   });
 
   action(verb(program, "stop <@agent>", "end an agent's run and its children", "stop @web"), async ([name = ""]) => {
-    const run = await stop(operator(), name);
-    return {
-      json: { stopped: run },
-      text: run
-        ? `Stopped ${run.agent}'s run ${shortId(run.id)}.`
-        : "It has no run under way. A session that a person opened is theirs to end.",
-    };
+    const result = await stop(operator(), name);
+    const { stopped: run, dropped } = result;
+    const ended = run ? `Stopped ${run.agent}'s run ${shortId(run.id)}.` : "It has no run under way.";
+    return { json: result, text: `${ended}${dropped ? ` Dropped ${count(dropped, "pending wake")}.` : ""}` };
   });
   holdCommands(program);
 }

@@ -34,6 +34,8 @@ export async function askTeammate(
   const sent = await dispatch(caller, mail, { kind: "question", waits: Math.max(timeout, 1) });
   onProgress?.(sent);
   const later = `The question stays open, and its answer comes by mail: aipass wait --thread ${shortId(sent.id)}`;
+  const refused = sent.wake?.find(({ outcome }) => outcome === "refused");
+  if (refused) noAnswer(`@${to} was not woken: ${refused.reason}. ${later}`);
   const clock = { deadline: performance.now() + timeout * 1000, signal: options.signal };
 
   const isForMe = (entry: Entry): boolean => entry.in_reply_to === sent.id;

@@ -40,15 +40,22 @@ export async function runById(caller: Caller, id: string): Promise<RunEntry> {
   return (await ask<typeof runsRule>(caller, "runs", { id: idPart(id) }))[0] as RunEntry;
 }
 
-/** Returns once the run and its children are gone. Null if there was no run. */
-export async function stop(operator: Caller, agent: string): Promise<RunEntry | null> {
-  const id = await ask<typeof stopRule>(operator, "stop", { agent });
+export interface Stopped {
+  /** Null if no run was under way. */
+  stopped: RunEntry | null;
+  /** How many pending wakes were dropped. */
+  dropped: number;
+}
+
+/** Returns once the run and its children are gone. */
+export async function stop(operator: Caller, agent: string): Promise<Stopped> {
+  const { run: id, dropped } = await ask<typeof stopRule>(operator, "stop", { agent });
   for (const until = performance.now() + 30_000; id; await sleep(100)) {
     const run = await runById(operator, id);
-    if (run.ended) return run;
+    if (run.ended) return { stopped: run, dropped };
     if (performance.now() > until) fail(`The run was told to stop, but hasn't yet. See \`aipass runs ${id}\`.`);
   }
-  return null;
+  return { stopped: null, dropped };
 }
 
 export function held(operator: Caller, id?: string): Promise<Held[]> {

@@ -35,11 +35,15 @@ export function wasAnnounced(paths: TeamPaths, agent: string, id: string): boole
   return fs.existsSync(path.join(marksDir(paths, agent), id));
 }
 
+export function unannounce(paths: TeamPaths, agent: string, id: string): void {
+  removeFile(path.join(marksDir(paths, agent), id));
+}
+
 /** Marks matter only for mail that is still unread. */
 export function dropOldMarks(paths: TeamPaths, agent: string): void {
   const marks = listIfExists(marksDir(paths, agent));
   const unread = new Set(listMail(paths, agent, ["new"]).map(({ id }) => id));
-  for (const id of marks) if (!unread.has(id)) removeFile(path.join(marksDir(paths, agent), id));
+  for (const id of marks) if (!unread.has(id)) unannounce(paths, agent, id);
 }
 
 /** One JSON string with no tag in it, so that it can close neither its quotes nor the runtime's frame. */

@@ -11,7 +11,7 @@ import { readJson } from "../team/files";
 import { type Activity, noteEnd, notePresence } from "../team/presence";
 import { clientPid } from "../team/process";
 import { type Invocation, invocationOf, text } from "./invocation";
-import { claimUnannounced, noticeText, wasAnnounced } from "./notice";
+import { claimUnannounced, noticeText, unannounce, wasAnnounced } from "./notice";
 
 interface Response {
   /** For the model. */
@@ -56,12 +56,26 @@ function present({ team, agent, payload }: Invocation, activity: Activity): void
   });
 }
 
+/** The pending wakes that this session has been told of. */
+function toldOf({ team, agent }: Invocation): string[] {
+  return readBell(team.paths, agent.name).pending.filter((id) => wasAnnounced(team.paths, agent.name, id));
+}
+
+/** A run's failure is the runner's to report. */
+function stopFailure(invocation: Invocation): Response {
+  const { team, agent } = invocation;
+  const messages = process.env.AIPASS_RUN ? [] : toldOf(invocation);
+  if (messages.length) leave({ team, name: agent.name }, "unheard", { messages });
+  for (const id of messages) unannounce(team.paths, agent.name, id);
+  return { activity: "idle" };
+}
+
 function stop(invocation: Invocation): Response {
   const { team, agent } = invocation;
   const prolong = newsIfRung(invocation);
   if (prolong) return { prolong, activity: "working" };
   // Only now is it sure that the model had its chance. A session that dies sooner leaves the wake to a run.
-  const messages = readBell(team.paths, agent.name).pending.filter((id) => wasAnnounced(team.paths, agent.name, id));
+  const messages = toldOf(invocation);
   if (messages.length) leave({ team, name: agent.name }, "heard", { messages });
   return { activity: "idle" };
 }
@@ -90,7 +104,7 @@ const EVENTS: Record<string, (invocation: Invocation) => Response | Promise<Resp
   PermissionRequest: () => ({ activity: "waiting" }),
   Notification: ({ payload }) => ({ activity: NOTIFICATIONS[text(payload.notification_type) ?? ""] }),
   Stop: stop,
-  StopFailure: () => ({ activity: "idle" }),
+  StopFailure: stopFailure,
   SessionEnd({ team, agent }) {
     noteEnd(team.paths, agent.name, clientPid());
     return {};

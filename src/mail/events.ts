@@ -9,6 +9,7 @@ import { newId, shortId } from "../message/id";
 import { checkHeaderSize } from "../message/limits";
 import { SYSTEM } from "../team/names";
 import { teamPaths } from "../team/paths";
+import { oneLine } from "../team/text";
 import { type MailData, messageById, type Stored, stateOf } from "./store";
 
 /** A member's copy of a message, and its attachments before it. */
@@ -29,8 +30,8 @@ export function copyViews(db: Db, root: string, member: string, { header, file, 
 
 export const mailEvent = defineEvent<MailData>({
   type: "mail",
-  describe: ({ header: { from, to, subject } }) =>
-    `${from} -> ${to.length > 6 ? `${to.slice(0, 5).join(", ")} and ${to.length - 5} more` : to.join(", ")}: ${subject}`,
+  describe: ({ header: { from, to, subject }, held }) =>
+    `${from} -> ${to.length > 6 ? `${to.slice(0, 5).join(", ")} and ${to.length - 5} more` : to.join(", ")}: ${held ? `held for ${held.join(", ")}` : subject}`,
   apply(db, { data, commit, request }) {
     const { id, from, to, thread } = data.header;
     const stored: Stored = { ...data, id, commit, digest: request?.digest };
@@ -93,6 +94,14 @@ export function noticeDraft(
   const id = newId();
   const header = { id, from: SYSTEM, to, subject, date: now.toISOString(), thread: id, kind: "notice", ...more };
   return mailDraft(header, [Buffer.from(body)]);
+}
+
+export const NO_ANSWER = "no-answer";
+
+/** Says, in a dispatch's thread, that `member` won't answer it. */
+export function noAnswerDraft(context: Context, to: string[], dispatch: Header, member: string, body: string): Draft {
+  const more = { kind: NO_ANSWER, thread: dispatch.thread, in_reply_to: dispatch.id };
+  return noticeDraft(context, to, `No answer from ${member}: ${oneLine(dispatch.subject)}`, body, more);
 }
 
 function stateEvent(type: string, state: State): DefinedEvent<{ id: string }> {

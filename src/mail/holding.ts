@@ -6,9 +6,9 @@ import { type Context, type Db, defineEvent, defineRule } from "../events/featur
 import { type Header, parseMessage } from "../message/format";
 import { idPart, shortId, theMatch } from "../message/id";
 import { refuse } from "../team/errors";
-import { OPERATOR } from "../team/names";
+import { OPERATOR, SYSTEM } from "../team/names";
 import { oneLine } from "../team/text";
-import { copyViews, entriesOf, noticeDraft } from "./events";
+import { copyViews, entriesOf, NO_ANSWER, noAnswerDraft, noticeDraft } from "./events";
 import { messageById, type Stored, selectMessages } from "./store";
 
 function bypasses({ team, world }: Context, name: string): boolean {
@@ -132,14 +132,29 @@ export const rejectRule = defineRule({
   operatorOnly: true,
   schema: v.object({ id: v.string(), reason: v.optional(v.string(), "") }),
   decide(context, { from, input }): Draft[] {
-    const { id, header } = findHeld(context.db, input.id);
+    const { id, header, closes } = findHeld(context.db, input.id);
     const members = heldFor(context.db, id);
     const body = `The operator rejected ${shortId(id)}, so ${members.join(", ")} won't get it. ${input.reason}`.trim();
     const told = noticeDraft(context, [header.from], `Rejected: ${oneLine(header.subject)}`, `${body}\n`, {
       thread: header.thread,
       in_reply_to: id,
+      kind: header.dispatch ? NO_ANSWER : "notice",
     });
-    return [rejectEvent.draft(from, { id, members }, { trailers: { "Message-Id": id } }), told];
+    const answered = closes ? messageById(context.db, header.in_reply_to ?? "")?.header : undefined;
+    const waiting =
+      answered?.dispatch && members.includes(answered.from)
+        ? [
+            noAnswerDraft(
+              context,
+              [answered.from],
+              answered,
+              header.from,
+              `The operator rejected ${header.from}'s reply.\n`,
+            ),
+          ]
+        : [];
+    const sender = header.from === SYSTEM ? [] : [told];
+    return [rejectEvent.draft(from, { id, members }, { trailers: { "Message-Id": id } }), ...sender, ...waiting];
   },
   answer: ({ db }, _, events): Decided => decided(db, "rejected", events),
 });

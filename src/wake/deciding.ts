@@ -2,7 +2,7 @@
 
 import type { Committed, Draft } from "../events/event";
 import type { Context } from "../events/feature";
-import { mailEvent, noticeDraft } from "../mail/events";
+import { closeEvent, mailEvent, NO_ANSWER, noticeDraft } from "../mail/events";
 import { approveEvent } from "../mail/holding";
 import { endsReport } from "../mail/reports";
 import { type MailData, messageById, type Stored } from "../mail/store";
@@ -13,6 +13,7 @@ import { limitsOf } from "../team/team";
 import { type WakeData, wakeEvent } from "./events";
 import { activeRun, after, before, PENDING, selectWakes, spent, switchValue } from "./store";
 import { type Verdict, type WakeFacts, wakeVerdict } from "./table";
+import { closedInSilence, owesAnswer } from "./unanswered";
 
 /** How long an `ask` gets to take its answer before the asker is woken for it. */
 const ASK_GRACE_S = 10;
@@ -102,6 +103,8 @@ export function wakeDrafts(context: Context, claim: Claim, { outcome, reason }: 
 /** A person's prompt starts a new chain; whatever woke the sender since then continues one. */
 function depthOf({ db, world }: Context, { header }: Stored): number {
   if (header.from === OPERATOR) return 1;
+  if (header.from === SYSTEM)
+    return 1 + Math.max(0, ...selectWakes(db, "message = ?", header.in_reply_to ?? "").map(({ depth }) => depth));
   const sessions = world.sessions(header.from).filter(({ run }) => !run);
   const running = activeRun(db, header.from) !== undefined;
   const prompted = running
@@ -123,7 +126,9 @@ function claimOf(context: Context, message: Stored, agent: string): Claim | unde
   const { header } = message;
   const original = message.closes && header.in_reply_to ? messageById(db, header.in_reply_to)?.header : undefined;
   const answers =
-    (original?.dispatch && original.from === agent && agent !== header.from) || endsReport(context.db, header, agent);
+    (original?.dispatch && original.from === agent && agent !== header.from) ||
+    endsReport(db, header, agent) ||
+    (header.from === SYSTEM && header.kind === NO_ANSWER && owesAnswer(db, agent));
   if (!answers && !header.dispatch) return undefined;
   const awaited =
     answers && db.get("SELECT 1 FROM asks WHERE message = ? AND until > ?", original?.id ?? "", now.toISOString());
@@ -140,6 +145,7 @@ function claimOf(context: Context, message: Stored, agent: string): Claim | unde
 /** Follows each delivery with the wakes that it calls for, one at a time, so that each sees the one before. */
 export function* react(context: Context, event: Committed): Iterable<Draft> {
   const { db } = context;
+  if (event.type === closeEvent.type) return yield* closedInSilence(context, event as Committed<{ id: string }>);
   let delivered: { id: string; members: string[] };
   if (event.type === approveEvent.type) delivered = event.data as typeof delivered;
   else if (event.type === mailEvent.type) {

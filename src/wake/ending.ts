@@ -1,16 +1,28 @@
 // What follows from the end of a run: its outcome, a retry, and telling those who wait for it.
+
 import type { Draft } from "../events/event";
 import type { Context } from "../events/feature";
-import { noticeDraft } from "../mail/events";
+import { noAnswerDraft, noticeDraft } from "../mail/events";
 import { crossesTrust } from "../mail/holding";
 import { messageById, type Stored } from "../mail/store";
 import { shortId } from "../message/id";
+import { maskSecrets } from "../message/secrets";
 import type { Report } from "../runtimes/runtime";
 import { OPERATOR, SYSTEM } from "../team/names";
 import { limitsOf } from "../team/team";
 import { oneLine, quoted } from "../team/text";
 import { runEndEvent } from "./events";
-import { after, type Run, type RunEnd, selectRuns, selectWakes, switchValue, TAKEN, type Wake } from "./store";
+import {
+  PENDING,
+  type Run,
+  type RunEnd,
+  retryTime,
+  selectRuns,
+  selectWakes,
+  switchValue,
+  TAKEN,
+  type Wake,
+} from "./store";
 
 /** What the runner saw. */
 export interface Exit extends Report {
@@ -29,9 +41,8 @@ function dollarsBefore({ db }: Context, session: string | undefined): number {
 
 /** It has dispatched someone and will be woken by the answer, so what it owes can wait for that run. */
 function awaitsAnother({ db }: Context, { agent }: Run, since: string): boolean {
-  const sql = `SELECT 1 FROM wakes JOIN messages ON messages.id = message
-    WHERE state != 'done' AND at >= ? AND (agent != sender AND sender = ? AND cause = 'dispatch' OR agent = ? AND state = 'pending' AND cause = 'answer')`;
-  return db.get(sql, since, agent, agent) !== undefined;
+  const asked = db.get("SELECT 1 FROM owing WHERE sender = ?1 AND member != ?1 AND at >= ?2", agent, since);
+  return asked !== undefined || selectWakes(db, `${PENDING} AND agent = ? AND cause = 'answer'`, agent).length > 0;
 }
 
 function outcomeOf(context: Context, run: Run, exit: Exit): Pick<RunEnd, "outcome" | "reason"> {
@@ -41,7 +52,10 @@ function outcomeOf(context: Context, run: Run, exit: Exit): Pick<RunEnd, "outcom
     return { outcome: "timeout", reason: `it ran out of time (limits.minutesPerRun is ${limits.minutesPerRun})` };
   if (exit.cut === "turns") return { outcome: "failed", reason: "it ran out of turns (limits.turnsPerRun)" };
   if (!exit.failure) return { outcome: "done" };
-  return { outcome: exit.failure.limitedUntil ? "limited" : "failed", reason: oneLine(exit.failure.reason, 300) };
+  return {
+    outcome: exit.failure.limitedUntil ? "limited" : "failed",
+    reason: oneLine(maskSecrets(exit.failure.reason), 300),
+  };
 }
 
 function retryOf(
@@ -51,21 +65,23 @@ function retryOf(
   outcome: RunEnd["outcome"],
   taken: Wake[],
 ): Pick<RunEnd, "again" | "retryAt"> {
-  const { retries, retrySeconds } = limitsOf(context.team, context.team.agents.get(run.agent));
+  const limits = limitsOf(context.team, context.team.agents.get(run.agent));
   const mine = taken.filter((wake) => wake.run === run.id);
   if (outcome === "limited") {
     // A reset time that has already passed would mean trying without pause.
-    const retryAt = [exit.failure?.limitedUntil ?? "", after(context.now, retrySeconds)].sort().at(-1);
+    const retryAt = [exit.failure?.limitedUntil ?? "", retryTime(context.now, limits, 0)].sort().at(-1);
     return { again: mine.map(({ message }) => message), retryAt };
   }
   const again =
-    outcome === "failed" && !exit.cut && exit.failure?.passing ? mine.filter(({ attempts }) => attempts < retries) : [];
+    outcome === "failed" && !exit.cut && exit.failure?.passing
+      ? mine.filter(({ attempts }) => attempts < limits.retries)
+      : [];
   if (!again.length) return { again: [] };
   const attempts = again.reduce((most, wake) => Math.max(most, wake.attempts), 0);
-  return { again: again.map(({ message }) => message), retryAt: after(context.now, retrySeconds * 4 ** attempts) };
+  return { again: again.map(({ message }) => message), retryAt: retryTime(context.now, limits, attempts) };
 }
 
-/** One notice for each dispatcher and thread. It wakes nobody, so the operator hears too unless the dispatcher will. */
+/** One notice for each dispatcher. As a rule it wakes nobody, so of a failure the operator hears too. */
 function unansweredDrafts(context: Context, run: Run, end: RunEnd, lastWords: string, messages: Stored[]): Draft[] {
   const { team, world } = context;
   const senders = [...new Set(messages.map(({ header }) => header.from))];
@@ -75,20 +91,15 @@ function unansweredDrafts(context: Context, run: Run, end: RunEnd, lastWords: st
     const absent = end.outcome !== "unanswered" && end.outcome !== "stopped" && !world.sessions(sender).length;
     const to = new Set([team.agents.has(sender) ? sender : OPERATOR, ...(absent ? [OPERATOR] : [])]);
     // They would get round the hold on mail.
-    const words = crossesTrust(context, run.agent, sender) ? "" : lastWords.trim().slice(-LAST_WORDS).toWellFormed();
+    const words = crossesTrust(context, run.agent, sender)
+      ? ""
+      : maskSecrets(lastWords).trim().slice(-LAST_WORDS).toWellFormed();
     const body = [
       `${run.agent}'s run ${shortId(run.id)} ended without answering ${theirs.map(({ id }) => shortId(id)).join(", ")}${end.reason ? `: ${end.reason}` : ""}.`,
       `The mail is still open in its inbox. The run's log: aipass runs ${shortId(run.id)}`,
       ...(words ? ["Its last words:", quoted(words)] : []),
     ];
-    const thread = { thread: lead.header.thread, in_reply_to: lead.id };
-    return noticeDraft(
-      context,
-      [...to],
-      `No answer from ${run.agent}: ${oneLine(lead.header.subject)}`,
-      `${body.join("\n")}\n`,
-      thread,
-    );
+    return noAnswerDraft(context, [...to], lead.header, run.agent, `${body.join("\n")}\n`);
   });
 }
 

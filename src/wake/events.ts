@@ -1,8 +1,10 @@
 import type { Committed } from "../events/event";
 import { type Db, defineEvent } from "../events/feature";
 import { closeEvent, heldEvent, mailEvent, readEvent } from "../mail/events";
+import { type Decision, rejectEvent } from "../mail/holding";
 import { type MailData, messageById } from "../mail/store";
 import { shortId } from "../message/id";
+import { SYSTEM } from "../team/names";
 import { count } from "../team/text";
 import {
   activeRun,
@@ -37,6 +39,27 @@ export const ringEvent = defineEvent<{ agent: string; messages: string[] }>({
   apply(db, { at, data: { agent, messages } }) {
     db.run("INSERT INTO wakings VALUES (?, ?)", agent, at);
     for (const id of messages) db.run("UPDATE wakes SET rung = 1 WHERE message = ? AND agent = ?", id, agent);
+  },
+});
+
+/** No answer from this member is expected any more. */
+function settle(db: Db, message: string, member: string): void {
+  db.run("DELETE FROM owing WHERE message = ? AND member = ?", message, member);
+  db.run("DELETE FROM asks WHERE message = ?", message);
+}
+
+/** A session's turn failed before the model had its chance. With no `retryAt`, these are given up. */
+export const unheardEvent = defineEvent<{ messages: string[]; retryAt?: string }>({
+  type: "unheard",
+  describe: ({ messages, retryAt }, actor) =>
+    `${actor}'s turn failed for ${count(messages.length, "message")}${retryAt ? `; again at ${retryAt}` : ""}`,
+  apply(db, { actor, data: { messages, retryAt = null } }) {
+    const sql =
+      "UPDATE wakes SET state = ?, notBefore = ?, attempts = attempts + 1, rung = 0 WHERE message = ? AND agent = ?";
+    for (const id of messages) {
+      db.run(sql, retryAt ? "pending" : "done", retryAt, id, actor);
+      if (!retryAt) settle(db, id, actor);
+    }
   },
 });
 
@@ -104,16 +127,19 @@ export const runEndEvent = defineEvent<RunEnd>({
       const update =
         "UPDATE wakes SET state = ?, notBefore = ?, attempts = attempts + ?, rung = 0 WHERE message = ? AND agent = ?";
       db.run(update, state, limited ? null : retryAt, state === "pending" && !limited ? 1 : 0, message, agent);
+      if (state === "done") settle(db, message, agent);
     }
+    db.run("DELETE FROM asks WHERE asker = ?", agent);
     const limit = `limited ${selectRuns(db, "id = ?", id)[0]?.runtime}`;
     if (limited) db.run("INSERT OR REPLACE INTO switches VALUES (?, ?)", limit, retryAt);
     else db.run("DELETE FROM switches WHERE name = ? AND value <= ?", limit, at);
   },
 });
 
-export const stopEvent = defineEvent<{ agent: string; run: string }>({
+export const stopEvent = defineEvent<{ agent: string; run: string | null; dropped: number }>({
   type: "stop",
-  describe: ({ agent, run }) => `${agent}'s run ${shortId(run)}`,
+  describe: ({ agent, run, dropped }) =>
+    `${agent}'s ${run ? `run ${shortId(run)} and ` : ""}${count(dropped, "pending wake")}`,
   apply(db, { at, data: { agent, run } }) {
     db.run("UPDATE runs SET stopping = 1 WHERE id = ?", run);
     // Or the next run would start at once.
@@ -137,8 +163,12 @@ export const resumeEvent = defineEvent<null>({
 function followMail(db: Db, { at, data: { header } }: Committed<MailData>): void {
   const run = activeRun(db, header.from);
   if (run) joinThread(db, header.from, header.id, run.id);
+  for (const member of header.dispatch ? header.to : [])
+    db.run("INSERT INTO owing VALUES (?, ?, ?, ?)", header.id, member, header.from, at);
+  // An `ask` ends on the system's word, or when its asker is asked in turn.
+  if (header.from === SYSTEM && header.in_reply_to) db.run("DELETE FROM asks WHERE message = ?", header.in_reply_to);
   if (header.waits) {
-    db.run("DELETE FROM asks WHERE until < ?", at);
+    db.run("DELETE FROM asks WHERE until < ? OR asker = ?", at, header.to[0] ?? "");
     db.run("INSERT INTO asks VALUES (?, ?, ?)", header.id, header.from, after(at, header.waits));
   }
   const asked = header.in_reply_to ? messageById(db, header.in_reply_to)?.header : undefined;
@@ -155,10 +185,14 @@ function followMail(db: Db, { at, data: { header } }: Committed<MailData>): void
 export function follow(db: Db, event: Committed): void {
   const { type, actor, at } = event;
   if (type === mailEvent.type || type === heldEvent.type) followMail(db, event as Committed<MailData>);
+  if (type === rejectEvent.type) {
+    const { id, members } = event.data as Decision;
+    for (const member of members) settle(db, id, member);
+  }
   if (type !== readEvent.type && type !== closeEvent.type) return;
   const { id } = event.data as { id: string };
   take(db, actor, id, at);
   if (type !== closeEvent.type) return;
   db.run("UPDATE wakes SET state = 'done' WHERE message = ? AND agent = ?", id, actor);
-  db.run("DELETE FROM asks WHERE message = ?", id);
+  settle(db, id, actor);
 }

@@ -1,13 +1,15 @@
 import * as v from "valibot";
 import type { Draft } from "../events/event";
 import { type Db, defineRule, type Feature, LimitSchema, type Rule, sqlLimit } from "../events/feature";
-import { approveRule as approveMail } from "../mail/holding";
+import { noAnswerDraft } from "../mail/events";
+import { approveRule as approveMail, crossesTrust } from "../mail/holding";
 import * as reports from "../mail/reports";
 import { sendRule as sendMail } from "../mail/send";
 import { messageById } from "../mail/store";
 import { theMatch } from "../message/id";
 import { refuse } from "../team/errors";
-import { agentNamed } from "../team/team";
+import { OPERATOR } from "../team/names";
+import { agentNamed, limitsOf } from "../team/team";
 import { oneLine } from "../team/text";
 import { react } from "./deciding";
 import {
@@ -19,10 +21,21 @@ import {
   runEndEvent,
   runEvent,
   stopEvent,
+  unheardEvent,
   wakeEvent,
 } from "./events";
 import { runLog } from "./run-files";
-import { activeRun, PENDING, type Run, type RunEnd, selectRuns, selectWakes, switchValue, WAKE_TABLES } from "./store";
+import {
+  activeRun,
+  PENDING,
+  type Run,
+  type RunEnd,
+  retryTime,
+  selectRuns,
+  selectWakes,
+  switchValue,
+  WAKE_TABLES,
+} from "./store";
 import type { WakeOutcome } from "./table";
 
 /** What a message did, or will do, to wake one recipient. */
@@ -73,6 +86,31 @@ export const heardRule = defineRule({
   answer: (): null => null,
 });
 
+/** From a session's hook, when a turn fails in which the model was told of these. */
+export const unheardRule = defineRule({
+  type: "unheard",
+  schema: heardRule.schema,
+  decide(context, { from, input }): Draft[] {
+    const { db, team, now } = context;
+    const limits = limitsOf(team, team.agents.get(from));
+    const wakes = selectWakes(db, `${PENDING} AND agent = ?`, from).filter(({ message }) =>
+      input.messages.includes(message),
+    );
+    const messages = wakes.map(({ message }) => message);
+    const attempts = wakes.reduce((least, wake) => Math.min(least, wake.attempts), limits.retries);
+    if (!wakes.length) return [];
+    if (attempts < limits.retries)
+      return [unheardEvent.draft(from, { messages, retryAt: retryTime(now, limits, attempts) })];
+    const dispatches = messages.flatMap((id) => messageById(db, id)?.header ?? []).filter((header) => header.dispatch);
+    const body = `${from}'s session was told, but its turns fail. The mail is still open in its inbox.\n`;
+    const told = dispatches.map((header) =>
+      noAnswerDraft(context, [team.agents.has(header.from) ? header.from : OPERATOR], header, from, body),
+    );
+    return [unheardEvent.draft(from, { messages }), ...told];
+  },
+  answer: (): null => null,
+});
+
 export const pauseRule = defineRule({
   type: "pause",
   operatorOnly: true,
@@ -93,10 +131,15 @@ export const stopRule = defineRule({
   operatorOnly: true,
   schema: v.object({ agent: v.string() }),
   decide({ db, team }, { from, input }): Draft[] {
-    const run = activeRun(db, agentNamed(team, input.agent).name);
-    return run && !run.stopping ? [stopEvent.draft(from, { agent: run.agent, run: run.id })] : [];
+    const agent = agentNamed(team, input.agent).name;
+    const run = activeRun(db, agent);
+    const dropped = selectWakes(db, `${PENDING} AND agent = ?`, agent).length;
+    return dropped || (run && !run.stopping) ? [stopEvent.draft(from, { agent, run: run?.id ?? null, dropped })] : [];
   },
-  answer: ({ db, team }, { input }): string | null => activeRun(db, agentNamed(team, input.agent).name)?.id ?? null,
+  answer: ({ db, team }, { input }, [event]): { run: string | null; dropped: number } => ({
+    run: activeRun(db, agentNamed(team, input.agent).name)?.id ?? null,
+    dropped: (event?.data as { dropped: number } | undefined)?.dropped ?? 0,
+  }),
 });
 
 /** A run, as `aipass runs` lists it. */
@@ -110,14 +153,15 @@ export interface RunEntry extends Pick<Run, "id" | "agent" | "runtime" | "trust"
   dollars: number;
   tokens: number;
   turns: number;
-  /** The path of its log. The latest 200 are kept. */
-  log: string;
+  /** The path of its log. The latest 200 are kept. Null for an agent to which this one's mail would be held. */
+  log: string | null;
 }
 
 export const runsRule = defineRule({
   type: "runs",
   schema: v.object({ id: v.optional(v.string()), agent: v.optional(v.string()), limit: LimitSchema }),
-  answer({ db, team, now }, { input: { id, agent = null, limit } }): RunEntry[] {
+  answer(context, { from, input: { id, agent = null, limit } }): RunEntry[] {
+    const { db, team, now } = context;
     const where = "instr(id, ?) AND agent = coalesce(?, agent) ORDER BY rowid DESC LIMIT ?";
     const found = selectRuns(db, where, id ?? "", agent, sqlLimit(limit));
     if (id && !found.length) refuse(`No run has the id ${oneLine(id)}. \`aipass runs\` lists them.`);
@@ -134,7 +178,7 @@ export const runsRule = defineRule({
         dollars: end?.dollars ?? 0,
         tokens: end?.tokens ?? 0,
         turns: end?.turns ?? 0,
-        log: runLog(team.paths, id),
+        log: crossesTrust(context, agent, from) ? null : runLog(team.paths, id),
       }),
     );
   },
@@ -143,8 +187,8 @@ export const runsRule = defineRule({
 /** Listed after mail's features, since some of its rules replace theirs. */
 export const wakeFeature: Feature = {
   tables: WAKE_TABLES,
-  events: [wakeEvent, ringEvent, heardEvent, runEvent, runEndEvent, stopEvent, pauseEvent, resumeEvent],
-  rules: [sendRule, approveRule, pushbackRule, resolveRule, heardRule, pauseRule, stopRule, runsRule],
+  events: [wakeEvent, ringEvent, heardEvent, unheardEvent, runEvent, runEndEvent, stopEvent, pauseEvent, resumeEvent],
+  rules: [sendRule, approveRule, pushbackRule, resolveRule, heardRule, unheardRule, pauseRule, stopRule, runsRule],
   follow,
   react,
 };

@@ -1,6 +1,6 @@
 // Wakes and runs in the writer's state.
 import type { Db, SqlValue } from "../events/feature";
-import type { Trust } from "../team/config";
+import type { Limits, Trust } from "../team/config";
 import type { Spend, WakeFacts, WakeOutcome } from "./table";
 
 export const WAKE_TABLES = `
@@ -14,6 +14,7 @@ export const WAKE_TABLES = `
   CREATE TABLE wakings (agent TEXT, at TEXT);
   CREATE INDEX wakings_by_agent ON wakings (agent, at);
   CREATE TABLE chains (agent TEXT PRIMARY KEY, depth INTEGER, at TEXT);
+  CREATE TABLE owing (message TEXT, member TEXT, sender TEXT, at TEXT, PRIMARY KEY (message, member));
   CREATE TABLE asks (message TEXT PRIMARY KEY, asker TEXT, until TEXT);
   CREATE TABLE threads (agent TEXT, thread TEXT, run TEXT, PRIMARY KEY (agent, thread, run));
   CREATE TABLE switches (name TEXT PRIMARY KEY, value TEXT);`;
@@ -110,4 +111,9 @@ export function spent(db: Db, now: Date, agent: string | null): Spend {
   const sql =
     "SELECT total(dollars) AS dollars, total(tokens) AS tokens FROM runs WHERE ended > ? AND agent = coalesce(?, agent)";
   return db.get<Spend>(sql, before(now, 24), agent) ?? { dollars: 0, tokens: 0 };
+}
+
+/** Each wait is four times the one before, and a day at most. */
+export function retryTime(now: Date, { retrySeconds }: Limits, attempts: number): string {
+  return after(now, Math.min(retrySeconds * 4 ** Math.min(attempts, 20), 86_400));
 }

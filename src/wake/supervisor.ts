@@ -1,14 +1,16 @@
 // Follows the runs under way, whichever writer started them.
+
 import type { Context } from "../events/feature";
 import { outboxKind } from "../message/request";
+import { runtimeOf } from "../runtimes";
 import type { Seat } from "../runtimes/runtime";
 import { messageOf } from "../team/errors";
-import { listIfExists, readJson } from "../team/files";
+import { listIfExists, readIfExists, readJson } from "../team/files";
 import { hasEnded, type ProcessId, signal } from "../team/process";
 import { outboxOf, type Team } from "../team/team";
 import type { Exit } from "./ending";
 import { signalRun } from "./kill";
-import { runFiles } from "./run-files";
+import { runFiles, runLog } from "./run-files";
 import { startRunner } from "./starting";
 import type { Run } from "./store";
 
@@ -61,7 +63,11 @@ export class Supervisor {
     if (exit) return exit;
     if (ended) {
       signalRun(run.id, readJson(files.child), "SIGKILL");
-      return failure("its process was killed, or the machine stopped", true);
+      // What it had spent still counts.
+      const lines = readIfExists(runLog(context.team.paths, run.id))?.toString().split("\n") ?? [];
+      const report = seat && runtimeOf(seat.agent)?.report(lines, "SIGKILL");
+      const lost = failure("its process was killed, or the machine stopped", true);
+      return { ...lost, ...report, failure: lost.failure };
     }
     if (runner) {
       if ((run.stopping || !seat) && this.age("stop", run) === undefined) signal(runner.pid, "SIGTERM");

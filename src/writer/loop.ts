@@ -110,8 +110,11 @@ export class Loop {
         items.map((item) => handle(this.ledger.context(now), item, record)),
       );
       const after = this.roster.current();
-      for (const service of this.services) service.tick();
-      for (const outcome of outcomes) this.settle(after, outcome);
+      try {
+        for (const service of this.services) service.tick();
+      } finally {
+        for (const outcome of outcomes) this.settle(after, outcome);
+      }
       if (items.length) this.lastBusy = Date.now();
       if (after !== team) this.rescan();
     } finally {

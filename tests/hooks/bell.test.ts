@@ -39,3 +39,16 @@ test("a session that ends before it has had its turn leaves the wake to a run", 
   // There is no client here, so the attempt shows as a refusal.
   await expect.poll(() => t.commits("wake").at(-1)).toContain("claude is not on the PATH");
 });
+
+test("a rung session whose turn fails is rung again, and then the dispatcher is told", async () => {
+  const t = await makeTeam();
+  await t.json(["config", "set", "limits", '{"retries": 1, "retrySeconds": 0}']);
+  await fire(t, "api", "SessionStart", { source: "startup" });
+  await dispatch(t);
+  for (const rings of [1, 2]) {
+    await expect.poll(() => t.commits("ring")).toHaveLength(rings);
+    expect((await fire(t, "api", "FileChanged")).code).toBe(2);
+    await fire(t, "api", "StopFailure");
+  }
+  expect(await t.as("web").wait({ timeout: 30 })).toMatchObject({ subject: "No answer from api: Work" });
+});

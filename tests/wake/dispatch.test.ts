@@ -185,3 +185,33 @@ test("aipass run opens the runtime here, and no run starts beside it", async () 
   await atRest(t);
   expect(t.starts()).toEqual(["web"]);
 });
+
+const PASS_ON = "if [ -e first ]; then aipass close $AIPASS_MESSAGES; else touch first; aipass dispatch @db Help; fi";
+
+test.each(["true", CLOSE])("a chain whose second hop does `%s` doesn't stall in silence", async (db) => {
+  const t = await teamOfCommands({ web: PASS_ON, db });
+  await t.operator.dispatch({ to: "web", subject: "Work" });
+  await atRest(t);
+  expect([t.starts(), await t.subjects("operator")]).toEqual([["web", "db", "web"], ["No answer from web: Work"]]);
+});
+
+test.each([{ manager: true }, { trust: "bypass" }])(
+  "a run that waits for a teammate with %j is not reported",
+  async (db) => {
+    const t = await teamOfCommands({ web: PASS_ON, db: { line: "true", ...db } });
+    await t.operator.dispatch({ to: "web", subject: "Work" });
+    await atRest(t);
+    expect([t.starts(), (await t.subjects("operator")).join()]).toEqual([
+      ["web"],
+      expect.not.stringContaining("No answer"),
+    ]);
+  },
+);
+
+test("ask ends at once if its question is closed, or its wake refused", async () => {
+  const t = await teamOfCommands({ web: CLOSE }, { wakesPerHour: 1 });
+  for (const why of ["without a reply", "wakesPerHour", "wakesPerHour"]) {
+    await expect(t.operator.ask("web", "Why?", { timeout: 3600 })).rejects.toThrow(why);
+    await atRest(t);
+  }
+});

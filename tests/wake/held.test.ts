@@ -74,3 +74,13 @@ test("a session that bypasses permissions counts too, while it lasts", async () 
   await fire(t, "web", "SessionEnd");
   expect(await status()).toBe("delivered");
 });
+
+test("neither a run's log nor the listing of events carries words past a hold", async () => {
+  const t = await team();
+  await t.as("root").email({ to: ["api", "operator"], subject: "Hidden" });
+  await t.operator.dispatch({ to: "root", subject: "Go" });
+  await atRest(t);
+  const [{ id }] = await t.operator.runs();
+  expect([(await t.aipass(["runs", id], { as: "api" })).code, (await t.aipass(["runs", id])).code]).toEqual([1, 0]);
+  expect((await t.aipass(["log"], { as: "api" })).stdout).not.toContain("Hidden");
+});

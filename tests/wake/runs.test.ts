@@ -49,7 +49,7 @@ test("stop ends a run and its children, and no other starts in its place", async
     expect.stringContaining("stopped"),
     1,
   ]);
-  expect(await t.json(["stop", "@web"])).toEqual({ stopped: null });
+  expect(await t.json(["stop", "@web"])).toEqual({ stopped: null, dropped: 0 });
 });
 
 test("passing failures are retried with back-off, and only the last is reported", async () => {
@@ -155,4 +155,13 @@ test("removing the agent, or deleting the team, ends its run", async () => {
   await expect.poll(() => children(t)).toHaveLength(3);
   fs.rmSync(t.root, { recursive: true, maxRetries: 5 });
   await expect.poll(() => processesWith(t.root)).toEqual([]);
+});
+
+test("stop drops a retry that is backing off, however long that is set", async () => {
+  const t = await teamOfCommands({ api: {}, web: "exit 75" }, { retrySeconds: 1e13 });
+  await work(t);
+  await expect.poll(() => t.commits("run-end")).toHaveLength(1);
+  expect(await t.json(["stop", "@web"])).toEqual({ stopped: null, dropped: 1 });
+  await atRest(t);
+  expect(t.starts()).toEqual(["web"]);
 });

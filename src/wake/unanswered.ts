@@ -1,0 +1,27 @@
+// Telling a dispatcher that no answer will come.
+import type { Committed, Draft } from "../events/event";
+import type { Context, Db } from "../events/feature";
+import { noAnswerDraft } from "../mail/events";
+import { messageById } from "../mail/store";
+import { shortId } from "../message/id";
+import { selectWakes, TAKEN } from "./store";
+
+/** It has passed work on and stopped, so unless it is woken its own dispatcher waits for good. */
+export function owesAnswer(db: Db, agent: string): boolean {
+  return selectWakes(db, `${TAKEN} AND agent = ?`, agent).some(
+    ({ message }) => messageById(db, message)?.header.dispatch,
+  );
+}
+
+/** Closing a dispatch is a fair way to be done with it, so this is told only to a dispatcher that depends on a reply. */
+export function closedInSilence(context: Context, { actor, data }: Committed<{ id: string }>): Draft[] {
+  const { db } = context;
+  const header = messageById(db, data.id)?.header;
+  if (!header?.dispatch || header.from === actor || !(header.waits || owesAnswer(db, header.from))) return [];
+  const sql = `SELECT 1 FROM messages WHERE thread = ? AND sender = ? AND json_extract(json, '$.header.keeps_open') IS NULL
+    AND seq > (SELECT seq FROM messages WHERE id = ?)`;
+  if (db.get(sql, header.thread, actor, header.id)) return [];
+  return [
+    noAnswerDraft(context, [header.from], header, actor, `${actor} closed ${shortId(header.id)} without a reply.\n`),
+  ];
+}
