@@ -4,11 +4,13 @@ import { printable, safeJson } from "../team/text";
 import { shield, verb } from "./command";
 import { errorsCommands } from "./errors";
 import { guardingCommands } from "./guarding";
+import { integrityCommands } from "./integrity";
 import { lookingCommands } from "./looking";
 import { operatorCommands } from "./operator";
 import { warn, write } from "./output";
 import { readingCommands } from "./reading";
 import { reportingCommands } from "./reporting";
+import { restoreCommand } from "./restore";
 import { sendingCommands } from "./sending";
 import { runsCommand, wakingCommands } from "./waking";
 
@@ -44,6 +46,8 @@ export function buildProgram(): Command {
   );
   operatorCommands(program);
   wakingCommands(program);
+  integrityCommands(program);
+  restoreCommand(program);
   guardingCommands(program);
   return program;
 }

@@ -37,6 +37,8 @@ export interface Desk {
   commit(decide: (context: Context) => Draft[]): void;
   /** Asks for another pass, and so for another tick. */
   lookAgain(): void;
+  /** Sets or, with no text, clears a problem that `status` shows. */
+  report(topic: string, problem?: string): void;
 }
 
 /** A file that shows part of the state. */

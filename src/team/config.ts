@@ -94,6 +94,10 @@ export const ConfigSchema = v.strictObject({
     "Names of the environment variables that the writer and its runs get",
     v.optional(v.array(v.pipe(v.string(), v.regex(/^[A-Za-z_]\w*$/, "must be the name of a variable"))), []),
   ),
+  audit: v.optional(
+    v.strictObject({ mirror: about("A git remote to which the audit is pushed", v.optional(text)) }),
+    {},
+  ),
   errors: v.optional(ErrorsSchema, {}),
   guard: v.optional(GuardSchema, {}),
   limits: v.optional(LimitsSchema, {}),

@@ -8,6 +8,7 @@ import { wakeFeature } from "../wake/rules";
 import { Waker } from "../wake/waker";
 import { watchFeature } from "../watch/rules";
 import { Watcher } from "../watch/watcher";
+import { upkeepServices } from "./upkeep";
 
 export const FEATURES: Feature[] = [
   logFeature,
@@ -25,5 +26,5 @@ export const RULES = new Map<string, Rule>(FEATURES.flatMap(({ rules }) => rules
 
 /** What runs beside the commit loop. Each gets a tick after every pass. */
 export function startServices(desk: Desk): { tick(): void }[] {
-  return [new Watcher(desk), new Waker(desk)];
+  return [new Watcher(desk), new Waker(desk), ...upkeepServices(desk)];
 }

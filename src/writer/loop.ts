@@ -46,6 +46,7 @@ export class Loop {
     this.services = startServices({
       context: () => ledger.context(new Date()),
       commit: (decide) => ledger.transact((record, now) => void record(decide(ledger.context(now)))),
+      report: (topic, problem) => pulse.report(topic, problem),
       lookAgain: () => this.schedule(),
     });
   }

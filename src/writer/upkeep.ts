@@ -1,0 +1,5 @@
+import type { Desk } from "../events/feature";
+
+export function upkeepServices(_desk: Desk): { tick(): void }[] {
+  return [];
+}
