@@ -7,6 +7,7 @@ import { type Caller, callerAt, operatorAt, type Place, teamAt } from "./client/
 import { startWriter, stopWriter } from "./client/control";
 import { type Diagnosis, doctor } from "./client/doctor";
 import * as errors from "./client/errors";
+import * as finding from "./client/finding";
 import { acceptPending, type Initialised, type InitOptions, init, uninstall } from "./client/init";
 import * as reading from "./client/reading";
 import * as reporting from "./client/reporting";
@@ -15,6 +16,7 @@ import * as sending from "./client/sending";
 import { getSetting } from "./client/settings";
 import { type Contact, contacts, type Identity, type Status, status, whoami } from "./client/status";
 import type { LogEntry } from "./events/log";
+import type { Found } from "./mail/finding";
 import type { Decided, Held } from "./mail/holding";
 import type { ReportEntry } from "./mail/reports";
 import type { Entry, Message, SentEntry } from "./message/entry";
@@ -67,7 +69,9 @@ export interface Team {
   sent(options?: { limit?: number }): Promise<SentEntry[]>;
   thread(id: string): Promise<Message[]>;
   wait(options?: reading.WaitOptions): Promise<Message>;
-  log(options?: { limit?: number }): Promise<LogEntry[]>;
+  /** Each term must occur; one with spaces is a phrase. */
+  search(terms: string | string[], options?: finding.SearchOptions): Promise<Found[]>;
+  log(options?: finding.LogOptions): Promise<LogEntry[]>;
   bug(report: reporting.Report): Promise<sending.Sent>;
   brief(report: reporting.Report): Promise<sending.Sent>;
   pushback(id: string, question: string): Promise<reporting.Answered>;
@@ -140,7 +144,8 @@ export function openTeam(options: string | OpenOptions = {}): Team {
     sent: async (query) => reading.sent(me(), query?.limit),
     thread: async (id) => reading.thread(me(), id),
     wait: async (query = {}) => reading.wait(me(), query),
-    log: async (query) => reading.log(me(), query?.limit),
+    search: async (terms, query = {}) => (await finding.search(me(), [terms].flat(), query)).found,
+    log: async (query = {}) => finding.log(me(), query),
     bug: async (report) => reporting.file(me(), "bug", report),
     brief: async (report) => reporting.file(me(), "brief", report),
     pushback: async (id, question) => reporting.pushback(me(), id, question),

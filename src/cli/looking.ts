@@ -1,14 +1,13 @@
 import type { Command } from "commander";
 import { callerAt, here, teamAt } from "../client/caller";
-import { DEFAULT_LIMIT, log } from "../client/reading";
 import { contacts, type Status, status, whoami } from "../client/status";
 import { shortId } from "../message/id";
 import { OPERATOR } from "../team/names";
 import { teamPath } from "../team/team";
 import { count, oneLine, printable } from "../team/text";
-import { action, verb, wholeNumber } from "./command";
+import { action, verb } from "./command";
 import { contactsText } from "./mail-text";
-import { dim, headed, table, yellow } from "./output";
+import { headed, yellow } from "./output";
 
 export function dirText(root: string, dir: string): string {
   return oneLine(teamPath(root, dir), 300);
@@ -57,27 +56,6 @@ export function lookingCommands(program: Command): void {
     () => {
       const now = status(teamAt(here()));
       return { json: now, text: statusText(now) };
-    },
-  );
-
-  action<{ limit: number }>(
-    verb(program, "log", "list the audit's events, newest first", "log --limit 50").option(
-      "--limit <n>",
-      "how many; 0 for all",
-      wholeNumber,
-      DEFAULT_LIMIT,
-    ),
-    async (_, { limit }) => {
-      const found = await log(callerAt(here()), limit && limit + 1);
-      const entries = found.slice(0, limit || undefined);
-      const rows = entries.map((it) => [
-        it.commit.slice(0, 7),
-        `${it.date.slice(0, 19)}Z`,
-        it.event,
-        oneLine(it.summary, 120),
-      ]);
-      const more = found.length > entries.length ? dim("\nOlder ones not shown; --limit 0 shows all.") : "";
-      return { json: entries, text: table(rows) + more };
     },
   );
 }

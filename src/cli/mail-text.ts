@@ -2,6 +2,7 @@ import { DEFAULT_LIMIT, type Inbox } from "../client/reading";
 import type { Answered } from "../client/reporting";
 import type { Sent } from "../client/sending";
 import { contacts } from "../client/status";
+import type { Found } from "../mail/finding";
 import type { Message, SentEntry } from "../message/entry";
 import type { Header } from "../message/format";
 import { shortId } from "../message/id";
@@ -80,6 +81,7 @@ export function sentListText(member: string, entries: SentEntry[]): string {
 export function messageText(message: Message, cap: number): string {
   const { id, from, to, subject, date, state, priority, attachments = [], body } = message;
   const head = table([
+    ...(message.verified ? [] : [["Note:", "unverified: no writer is there to check it against the audit"]]),
     ["From:", oneLine(from)],
     ["To:", names(to)],
     ["Subject:", oneLine(subject, cap)],
@@ -134,4 +136,17 @@ export function answeredText({ report, status, reason, wake }: Answered): string
   const held = status === "held" ? " The message that says so is held for the operator." : "";
   const line = report ? `${shortId(report.id)} is now ${report.state}.${held}` : `Queued, and not done yet: ${reason}.`;
   return [line, ...wakeLines(wake)].join("\n");
+}
+
+export function foundText(found: Found[]): string {
+  const rows = found.map((it) => [
+    shortId(it.id),
+    `${it.from} -> ${oneLine(it.to.join(", "), 30)}`,
+    age(it.date),
+    subjectLine(it),
+  ]);
+  return (
+    table(rows, (line, row) => (found[row]?.excerpt ? `${line}\n  ${dim(`> ${found[row].excerpt}`)}` : line)) ||
+    "No mail matches."
+  );
 }

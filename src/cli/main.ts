@@ -3,6 +3,7 @@ import { AipassError, type ErrorCode, messageOf } from "../team/errors";
 import { printable, safeJson } from "../team/text";
 import { shield, verb } from "./command";
 import { errorsCommands } from "./errors";
+import { findingCommands } from "./finding";
 import { guardingCommands } from "./guarding";
 import { integrityCommands } from "./integrity";
 import { lookingCommands } from "./looking";
@@ -38,6 +39,7 @@ export function buildProgram(): Command {
   reportingCommands(program);
   errorsCommands(program);
   lookingCommands(program);
+  findingCommands(program);
   runsCommand(program);
   // The bin runs it without loading any of this.
   verb(program, "mcp", "serve your mail commands to an MCP client, over standard input and output", "mcp").option(

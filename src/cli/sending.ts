@@ -27,6 +27,7 @@ export function sendFlags(
     .option("--body-file <file>", bodyFile, once)
     .addOption(new Option("--priority <priority>", "how urgent it is").choices(PRIORITIES))
     .option("--attach <file>", "attach a file; may be repeated", repeated)
+    .option("--allow-secret", "send it even if it holds what looks like a key or token")
     .option("--key <key>", "make retries safe: the same key delivers once", once);
 }
 

@@ -5,7 +5,7 @@ import { SYSTEM } from "../team/names";
 import { memberNamed } from "../team/team";
 import { oneLine } from "../team/text";
 import type { Caller } from "./caller";
-import { DEFAULT_WAIT_S, takeUnread, view, watchUnread } from "./reading";
+import { DEFAULT_WAIT_S, view, watchUnread } from "./reading";
 import { dispatch, type Sent } from "./sending";
 
 export interface AskOptions {
@@ -45,7 +45,8 @@ export async function askTeammate(
       noAnswer(`@${entry.from} is now waiting for you. Answer first: aipass view ${shortId(entry.id)}\n${later}`);
     }
     if (!isForMe(entry)) continue;
-    const message = (await takeUnread(caller, entry)) ?? (await view(caller, entry.id));
+    const message = await view(caller, entry.id).catch(() => undefined);
+    if (!message || !isForMe(message)) continue;
     if (message.from === SYSTEM) noAnswer(message.body.trim());
     if (!message.keeps_open) return message;
     clock.deadline = Math.max(clock.deadline, performance.now() + (message.more_time ?? timeout) * 1000);

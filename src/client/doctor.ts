@@ -14,8 +14,8 @@ import { recordedInstall } from "../team/install";
 import { oneLine } from "../team/text";
 import { type Caller, callerAt, operatorAt, type Place } from "./caller";
 import { startWriter } from "./control";
+import { log } from "./finding";
 import { init } from "./init";
-import { log } from "./reading";
 import { teamProblems } from "./status";
 
 export interface Check {
@@ -54,7 +54,7 @@ async function checkWriter(caller: Caller): Promise<Finding> {
 
 async function checkAudit(caller: Caller): Promise<Finding> {
   const { paths } = caller.team;
-  const [last] = await log(caller, 1);
+  const [last] = await log(caller, { limit: 1 });
   const head = await readHead(paths.git, last?.commit);
   if (process.platform !== "win32" && fs.statSync(paths.keys).mode & 0o077) {
     fail(`Other users can read ${paths.keys}. \`aipass doctor --fix\` closes it.`);

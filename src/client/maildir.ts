@@ -19,13 +19,13 @@ const FILE = /^[0-9a-z]{20}--.+\.md$/;
 
 /** Oldest first. Folders are read in the order that mail moves, so a message on the move is not missed. */
 export function listMail(paths: TeamPaths, member: string, states: State[] = STATES): Listed[] {
-  const found = new Map<string, Listed>();
-  for (const state of states) {
-    for (const file of listIfExists(path.join(paths.mail, member, FOLDERS[state]))) {
-      if (FILE.test(file)) found.set(file, { id: file.slice(0, 20), member, state, file });
-    }
-  }
-  return [...found.values()].sort((a, b) => (a.id < b.id ? -1 : 1));
+  const listed = states.flatMap((state) =>
+    listIfExists(path.join(paths.mail, member, FOLDERS[state]))
+      .filter((file) => FILE.test(file))
+      .map((file) => ({ id: file.slice(0, 20), member, state, file })),
+  );
+  listed.sort((a, b) => (a.file < b.file ? -1 : a.file > b.file ? 1 : 0));
+  return listed.filter(({ file }, i) => file !== listed[i + 1]?.file);
 }
 
 function readStart(file: string, max: number): string | undefined {
@@ -51,7 +51,7 @@ function read(paths: TeamPaths, { id, member, state, file }: Listed, max: number
     if (text === undefined) continue;
     const parsed = parseMessage(text);
     if (parsed?.header.id !== id) return undefined;
-    return { ...entryOf(paths, member, now, file, parsed.header), body: parsed.body };
+    return { ...entryOf(paths, member, now, file, parsed.header), body: parsed.body, verified: false };
   }
   return undefined;
 }
@@ -69,7 +69,7 @@ export function readPreview(paths: TeamPaths, listed: Listed): Message | undefin
 export function readEntry(paths: TeamPaths, listed: Listed): Entry | undefined {
   const message = readPreview(paths, listed);
   if (!message) return undefined;
-  const { body: _, ...entry } = message;
+  const { body: _, verified: __, ...entry } = message;
   return entry;
 }
 

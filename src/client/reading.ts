@@ -1,5 +1,4 @@
-import type { LogEntry, logRule } from "../events/log";
-import type { closeRule, readRule, sentRule, threadRule } from "../mail/reading";
+import type { closeRule, readRule, sentRule, threadIdRule, threadRule } from "../mail/reading";
 import type { Entry, Message, SentEntry } from "../message/entry";
 import { idPart, newId, shortId, theMatch } from "../message/id";
 import { outboxKind, QUEUED } from "../message/request";
@@ -45,11 +44,6 @@ async function catchUp(caller: Caller, member: string): Promise<void> {
   else if (!beat && members(team).some((name) => waitingIn(team, name).length)) await reachWriter(caller);
 }
 
-function withBody({ team }: Caller, entry: Entry): Message {
-  const message = readMessage(team.paths, listedAs(entry));
-  return message ?? fail(`${entry.path} is missing or damaged. The audit has the message: see docs/architecture.md.`);
-}
-
 export interface InboxOptions {
   /** Whose inbox. Looking changes nothing in it. */
   agent?: string;
@@ -93,11 +87,11 @@ function findInMaildirs(caller: Caller, id: string): Entry {
     names.flatMap((name) => listMail(paths, name).filter((listed) => listed.id.includes(part)));
   const own = search([caller.name]);
   const listed = theMatch(part, own.length ? own : search(listIfExists(paths.mail)));
-  return readEntry(paths, listed) ?? fail(`${listed.file} is damaged. The audit has it: see docs/architecture.md.`);
+  return readEntry(paths, listed) ?? fail(`${listed.file} is damaged. \`aipass repair\` restores it.`);
 }
 
 /** `first`: this call is the one that marked it read. */
-type Marked = { entry: Entry; first: boolean };
+type Marked = { message: Message; first: boolean };
 
 /** With no writer, the mark waits in the outbox, under a name by which the next look finds it. */
 function markLater({ team, name }: Caller, entry: Entry): Marked {
@@ -105,7 +99,11 @@ function markLater({ team, name }: Caller, entry: Entry): Marked {
   const unread = entry.state === "new" && listedAs(entry).member === name;
   const first = unread && !waitingIn(team, name).some((file) => file.endsWith(ending));
   if (first) drop({ team, name }, newId(), ending, { type: "read", input: { id: entry.id } });
-  return { entry, first };
+  return {
+    message:
+      readMessage(team.paths, listedAs(entry)) ?? fail(`${entry.path} is damaged. \`aipass repair\` restores it.`),
+    first,
+  };
 }
 
 async function markRead(caller: Caller, id: string): Promise<Marked> {
@@ -118,7 +116,7 @@ async function markRead(caller: Caller, id: string): Promise<Marked> {
 }
 
 export async function view(caller: Caller, id: string): Promise<Message> {
-  return withBody(caller, (await markRead(caller, id)).entry);
+  return (await markRead(caller, id)).message;
 }
 
 export interface Closed {
@@ -147,13 +145,8 @@ export function sent(caller: Caller, limit?: number): Promise<SentEntry[]> {
   return ask<typeof sentRule>(caller, "sent", { limit });
 }
 
-export async function thread(caller: Caller, id: string): Promise<Message[]> {
-  const { entries } = await ask<typeof threadRule>(caller, "thread", { id: idPart(id) });
-  return entries.map((entry) => withBody(caller, entry));
-}
-
-export function log(caller: Caller, limit?: number): Promise<LogEntry[]> {
-  return ask<typeof logRule>(caller, "log", { limit });
+export function thread(caller: Caller, id: string): Promise<Message[]> {
+  return ask<typeof threadRule>(caller, "thread", { id: idPart(id) });
 }
 
 export interface WaitOptions {
@@ -184,12 +177,17 @@ export async function* watchUnread(
   }
 }
 
-/** Marks it read, unless another reader was first. */
+/** Marks it read. Nothing if another reader was first, or if the writer doesn't know it: then it was planted. */
 export async function takeUnread(caller: Caller, unread: Entry): Promise<Message | undefined> {
-  const { entry, first } = liveHeartbeat(caller.team.paths)
-    ? await markRead(caller, unread.id)
-    : markLater(caller, unread);
-  return first ? withBody(caller, entry) : undefined;
+  try {
+    const { message, first } = liveHeartbeat(caller.team.paths)
+      ? await markRead(caller, unread.id)
+      : markLater(caller, unread);
+    return first ? message : undefined;
+  } catch (error) {
+    if (error instanceof AipassError && error.code === "refused") return undefined;
+    throw error;
+  }
 }
 
 /** The oldest unread message, once there is one. It is marked read, so two waiters never get the same. */
@@ -201,7 +199,9 @@ export async function wait(
   const reached = await reachWriter(caller);
   const wanted =
     id &&
-    (reached ? await ask<typeof threadRule>(caller, "thread", { id: idPart(id) }) : findInMaildirs(caller, id)).thread;
+    (reached
+      ? await ask<typeof threadIdRule>(caller, "thread-id", { id: idPart(id) })
+      : findInMaildirs(caller, id).thread);
   for await (const entry of watchUnread(caller, { deadline, signal })) {
     const message = !wanted || entry.thread === wanted ? await takeUnread(caller, entry) : undefined;
     if (message) return message;

@@ -22,6 +22,8 @@ export interface SendOptions {
   attach?: string[];
   /** Sending again with the same key delivers nothing new. */
   key?: string;
+  /** Send it even if it holds what looks like a key or token. */
+  allowSecret?: boolean;
 }
 
 export interface Email extends SendOptions {
@@ -119,11 +121,11 @@ function attachmentsOf(cwd: string, files: string[]): { names: string[]; parts: 
 export async function send(
   caller: Caller,
   fields: object,
-  { body = "", priority, attach = [], key }: SendOptions,
+  { body = "", priority, attach = [], key, allowSecret }: SendOptions,
 ): Promise<Sent> {
   if (typeof body === "string" && !body.isWellFormed()) refuse("The body holds half of a surrogate pair. Mend it.");
   const attached = attachmentsOf(caller.cwd, attach);
-  const input = checkInput(SendSchema, { ...fields, priority, key, attachments: attached.names });
+  const input = checkInput(SendSchema, { ...fields, priority, key, allowSecret, attachments: attached.names });
   const parts = [Buffer.from(body), ...attached.parts];
   admit(input, parts);
   let to = recipients(caller.team, caller.name, input.to);

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { oneLine } from "../team/text";
 import type { Committed } from "./event";
-import { type Db, defineRule, type Feature, LimitSchema, sqlLimit } from "./feature";
+import { type Db, defineRule, type Feature } from "./feature";
 
 /** An event, as `aipass log` lists it. */
 export interface LogEntry {
@@ -12,16 +12,30 @@ export interface LogEntry {
   summary: string;
 }
 
+/** The fields by which events name a message and the members concerned. */
+interface About {
+  header?: { id: string; to: string[] };
+  messages?: string[];
+  members?: string[];
+  [field: string]: unknown;
+}
+
 export function logEvent(db: Db, event: Committed, summary: string): void {
-  db.run(
-    "INSERT INTO events (oid, at, type, actor, summary, request, json) VALUES (?, ?, ?, ?, ?, ?, ?)",
-    event.commit,
-    event.at,
-    event.type,
+  const data = (event.data ?? {}) as About;
+  const texts = (values: unknown[]): string[] => values.filter((value) => typeof value === "string");
+  const [message = null] = texts([data.header?.id, data.message, data.messages?.[0], data.report, data.id]);
+  const members = texts([
     event.actor,
-    oneLine(summary, 200),
-    event.request?.key ?? null,
-    JSON.stringify(event),
+    data.agent,
+    data.member,
+    data.owner,
+    data.source,
+    ...(data.header?.to ?? data.members ?? []),
+  ]);
+  db.run(
+    "INSERT INTO events (oid, at, type, actor, summary, message, members, request, json) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    ...[event.commit, event.at, event.type, event.actor, oneLine(summary, 200), message, ` ${members.join(" ")} `],
+    ...(event.request ? [event.request.key, JSON.stringify(event)] : [null, null]),
   );
 }
 
@@ -35,25 +49,16 @@ export function countSince(db: Db, type: string, actor: string, since: Date): nu
   return db.get<{ n: number }>(sql, type, actor, since.toISOString())?.n ?? 0;
 }
 
-export const logRule = defineRule({
-  type: "log",
-  schema: v.object({ limit: LimitSchema }),
-  answer: ({ db }, { input }): LogEntry[] =>
-    db.all<LogEntry>(
-      `SELECT oid AS "commit", at AS date, type AS event, actor, summary FROM events ORDER BY seq DESC LIMIT ?`,
-      sqlLimit(input.limit),
-    ),
-});
-
 /** Its receipt says that the writer has recovered and has taken up team.json. */
 export const pingRule = defineRule({ type: "ping", schema: v.object({}), answer: (): null => null });
 
 export const logFeature: Feature = {
   tables: `
     CREATE TABLE events (seq INTEGER PRIMARY KEY, oid TEXT, at TEXT, type TEXT, actor TEXT, summary TEXT,
-      request TEXT, json TEXT);
+      message TEXT, members TEXT, request TEXT, json TEXT);
+    CREATE INDEX events_by_message ON events (message);
     CREATE INDEX events_by_request ON events (request) WHERE request IS NOT NULL;
     CREATE INDEX events_by_actor ON events (type, actor, at);`,
   events: [],
-  rules: [logRule, pingRule],
+  rules: [pingRule],
 };

@@ -1,8 +1,10 @@
 // What any message must satisfy. The client checks it too, so that a mistake is refused with no writer running.
+
 import { isUtf8 } from "node:buffer";
 import * as v from "valibot";
 import { attachmentName, PRIORITIES } from "../message/format";
 import { checkAttachmentsSize, checkBodySize, checkHeaderSize } from "../message/limits";
+import { evidentSecret } from "../message/secrets";
 import { refuse } from "../team/errors";
 import { normalName, SYSTEM } from "../team/names";
 import { memberNamed, type Team } from "../team/team";
@@ -25,6 +27,7 @@ export const SendSchema = v.strictObject({
   keepOpen: v.optional(v.boolean()),
   waits: v.optional(seconds),
   moreTime: v.optional(seconds),
+  allowSecret: v.optional(v.boolean()),
   replyAll: v.optional(v.boolean()),
   priority: v.optional(v.picklist(PRIORITIES, `must be one of ${PRIORITIES.join(", ")}`)),
   kind: v.optional(v.pipe(v.string(), v.regex(/^[a-z][a-z_-]{0,31}$/, "must be one short lower-case word"))),
@@ -44,6 +47,16 @@ export function recipients(team: Team, from: string, addresses: string[]): strin
   return [...new Set(names)];
 }
 
+export function refuseSecrets(texts: (string | Buffer)[], wayOut = ""): void {
+  for (const text of texts) {
+    const kind = evidentSecret(typeof text === "string" ? text : text.toString("latin1"));
+    if (kind)
+      refuse(
+        `It holds what looks like ${kind}, and the audit can never forget it. Nothing was sent. Take it out${wayOut}.`,
+      );
+  }
+}
+
 export function admit(send: Send, [body, ...files]: Buffer[]): void {
   if (!send.inReplyTo && !send.to.length) refuse('The message has no recipient. Name one, as in "to: web".');
   if (!(send.subject ?? send.inReplyTo)?.trim()) refuse("The message has no subject. Give it one.");
@@ -54,6 +67,8 @@ export function admit(send: Send, [body, ...files]: Buffer[]): void {
     refuse("The body is not UTF-8 text. Convert it, or send it with --attach.");
   }
   checkAttachmentsSize(files.reduce((sum, file) => sum + file.length, 0));
+  if (!send.allowSecret)
+    refuseSecrets([send.subject ?? "", send.key ?? "", body, ...files], ", or if it is no secret, add --allow-secret");
   const seen = new Set<string>();
   for (const name of send.attachments) {
     if (name !== attachmentName(name)) refuse(`An attachment can't be called "${oneLine(name)}". Rename it.`);

@@ -1,7 +1,7 @@
 import type { Feature } from "../events/feature";
 import { closeEvent, heldEvent, mailEvent, readEvent } from "./events";
 import { approveEvent, approveRule, heldRule, rejectEvent, rejectRule } from "./holding";
-import { closeRule, readRule, sentRule, threadRule } from "./reading";
+import { closeRule, readRule, sentRule, threadIdRule, threadRule } from "./reading";
 import { refusedEvent } from "./refusal";
 import { sendRule } from "./send";
 import { MAIL_TABLES } from "./store";
@@ -9,5 +9,5 @@ import { MAIL_TABLES } from "./store";
 export const mailFeature: Feature = {
   tables: MAIL_TABLES,
   events: [mailEvent, readEvent, closeEvent, refusedEvent, heldEvent, approveEvent, rejectEvent],
-  rules: [sendRule, readRule, closeRule, sentRule, threadRule, heldRule, approveRule, rejectRule],
+  rules: [sendRule, readRule, closeRule, sentRule, threadIdRule, threadRule, heldRule, approveRule, rejectRule],
 };

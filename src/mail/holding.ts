@@ -1,15 +1,17 @@
 // An agent that runs unconfined and one that is confined could lend each other what they lack, so the operator
 // sees their mail first.
+
 import * as v from "valibot";
 import type { Committed, Draft } from "../events/event";
 import { type Context, type Db, defineEvent, defineRule } from "../events/feature";
-import { type Header, parseMessage } from "../message/format";
+import type { Header } from "../message/format";
 import { idPart, shortId, theMatch } from "../message/id";
 import { refuse } from "../team/errors";
 import { OPERATOR, SYSTEM } from "../team/names";
 import { oneLine } from "../team/text";
+import { refuseSecrets } from "./admit";
 import { copyViews, entriesOf, NO_ANSWER, noAnswerDraft, noticeDraft } from "./events";
-import { messageById, type Stored, selectMessages } from "./store";
+import { bodyOf, messageById, type Stored, selectMessages } from "./store";
 
 function bypasses({ team, world }: Context, name: string): boolean {
   return (
@@ -87,10 +89,10 @@ export const heldRule = defineRule({
   type: "held",
   operatorOnly: true,
   schema: v.object({ id: v.optional(v.string()) }),
-  answer: ({ db, blob }, { input }): Held[] =>
-    (input.id ? [findHeld(db, input.id)] : heldMessages(db)).map(({ id, header, blobs }) => {
-      const body = parseMessage(blob(blobs[0] ?? "").toString())?.body ?? "";
-      return { ...header, held: heldFor(db, id), body: input.id ? body : body.slice(0, 200) };
+  answer: (context, { input }): Held[] =>
+    (input.id ? [findHeld(context.db, input.id)] : heldMessages(context.db)).map((message) => {
+      const body = bodyOf(context, message);
+      return { ...message.header, held: heldFor(context.db, message.id), body: input.id ? body : body.slice(0, 200) };
     }),
 });
 
@@ -134,6 +136,7 @@ export const rejectRule = defineRule({
   decide(context, { from, input }): Draft[] {
     const { id, header, closes } = findHeld(context.db, input.id);
     const members = heldFor(context.db, id);
+    refuseSecrets([input.reason]);
     const body = `The operator rejected ${shortId(id)}, so ${members.join(", ")} won't get it. ${input.reason}`.trim();
     const told = noticeDraft(context, [header.from], `Rejected: ${oneLine(header.subject)}`, `${body}\n`, {
       thread: header.thread,

@@ -1,13 +1,18 @@
 import * as v from "valibot";
 import type { Draft } from "../events/event";
-import { defineRule, LimitSchema, sqlLimit } from "../events/feature";
-import type { Entry, SentEntry } from "../message/entry";
+import { type Context, defineRule, LimitSchema, sqlLimit } from "../events/feature";
+import type { Message, SentEntry } from "../message/entry";
 import { shortId } from "../message/id";
 import { refuse } from "../team/errors";
 import { closeEvent, readEvent, stateDraft } from "./events";
-import { entryFor, findMessage, holdsOf, selectMessages, stateOf, statesOf } from "./store";
+import { bodyOf, entryFor, findMessage, holdsOf, type Stored, selectMessages, stateOf, statesOf } from "./store";
 
 const IdSchema = v.object({ id: v.string() });
+
+function messageFor(context: Context, stored: Stored, viewer: string): Message | undefined {
+  const entry = entryFor(context.db, context.team.paths, stored, viewer);
+  return entry && { ...entry, body: bodyOf(context, stored), verified: true };
+}
 
 /** Anyone may look at any message, as with `cat`; only a recipient's look marks it, and only that copy. */
 export const readRule = defineRule({
@@ -17,9 +22,9 @@ export const readRule = defineRule({
     const message = findMessage(db, input.id);
     return stateOf(db, message.id, from) === "new" ? [stateDraft(readEvent, from, message)] : [];
   },
-  answer: ({ db, team }, { from, input }, events): { entry: Entry; first: boolean } => ({
-    entry:
-      entryFor(db, team.paths, findMessage(db, input.id), from) ??
+  answer: (context, { from, input }, events): { message: Message; first: boolean } => ({
+    message:
+      messageFor(context, findMessage(context.db, input.id), from) ??
       refuse("That message is held for the operator, or was rejected. `aipass held` is for the operator to read it."),
     first: events.length > 0,
   }),
@@ -54,9 +59,16 @@ export const sentRule = defineRule({
 export const threadRule = defineRule({
   type: "thread",
   schema: IdSchema,
-  answer({ db, team }, { from, input }): { thread: string; entries: Entry[] } {
-    const { thread } = findMessage(db, input.id).header;
-    const messages = selectMessages(db, "thread = ? ORDER BY seq", thread);
-    return { thread, entries: messages.flatMap((message) => entryFor(db, team.paths, message, from) ?? []) };
+  answer(context, { from, input }): Message[] {
+    const { thread } = findMessage(context.db, input.id).header;
+    return selectMessages(context.db, "thread = ? ORDER BY seq", thread).flatMap(
+      (it) => messageFor(context, it, from) ?? [],
+    );
   },
+});
+
+export const threadIdRule = defineRule({
+  type: "thread-id",
+  schema: IdSchema,
+  answer: ({ db }, { input }): string => findMessage(db, input.id).header.thread,
 });

@@ -1,6 +1,7 @@
 import type { Draft } from "../events/event";
 import { type Context, defineEvent } from "../events/feature";
 import { countSince } from "../events/log";
+import { maskSecrets } from "../message/secrets";
 import { oneLine } from "../team/text";
 import { noticeDraft } from "./events";
 
@@ -13,7 +14,9 @@ export const refusedEvent = defineEvent<{ file: string; reason: string }>({
 });
 
 /** Records that an outbox file was refused, and tells its owner. `fate` says where the file is now. */
-export function refusalDrafts(context: Context, owner: string, name: string, reason: string, fate: string): Draft[] {
+export function refusalDrafts(context: Context, owner: string, name: string, said: string, fate: string): Draft[] {
+  // A reason can quote the file.
+  const reason = maskSecrets(said);
   const file = oneLine(name, 80);
   const refused = refusedEvent.draft(owner, { file, reason });
   const recent = countSince(context.db, refusedEvent.type, owner, new Date(context.now.getTime() - 60_000));

@@ -18,7 +18,7 @@ import { REPORT_KINDS, type ReportKind } from "../message/report";
 import { refuse } from "../team/errors";
 import { OPERATOR, SYSTEM } from "../team/names";
 import { oneLine } from "../team/text";
-import { type Send, SendSchema } from "./admit";
+import { refuseSecrets, type Send, SendSchema } from "./admit";
 import { closeEvent, heldEvent, mailEvent, stateDraft } from "./events";
 import { decideSend } from "./send";
 import { findMessage, type MailData, messageById, type Stored, selectMessages, stateOf } from "./store";
@@ -117,6 +117,7 @@ export const resolveRule = defineRule({
       refuse(`${name} is for ${report.owner} or ${report.from} to end.`);
     if (report.state in WORDS)
       refuse(`${name} has already ended as ${report.state}. To say more, use \`aipass reply\`.`);
+    refuseSecrets([input.ref ?? "", input.note]);
     const ref = input.as === "duplicate" ? reportOf(db, findMessage(db, input.ref ?? "")).id : input.ref;
     if (ref === report.id) refuse("A report can't be a duplicate of itself.");
     const resolved = resolveEvent.draft(

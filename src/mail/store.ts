@@ -1,5 +1,5 @@
 // Mail in the writer's state: one row a message, and one for each recipient's copy.
-import type { Db } from "../events/feature";
+import type { Context, Db } from "../events/feature";
 import { type Entry, entryOf, STATES, type State } from "../message/entry";
 import type { Header } from "../message/format";
 import { idPart, SHORT, theMatch } from "../message/id";
@@ -75,4 +75,10 @@ export function entryFor(db: Db, paths: TeamPaths, message: Stored, viewer?: str
   if (viewer && holdsOf(db, message.id)[viewer]) return undefined;
   const copy = copies.find(([name]) => name === viewer) ?? copies[0];
   return copy && entryOf(paths, copy[0], copy[1], message.file, message.header);
+}
+
+/** From the audit, so whatever lies in a maildir makes no difference. */
+export function bodyOf({ blob }: Context, { blobs: [file = ""] }: MailData): string {
+  const bytes = blob(file);
+  return bytes.toString("utf8", bytes.indexOf("\n---\n") + 5);
 }

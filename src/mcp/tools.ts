@@ -6,6 +6,7 @@ import {
   BODY_CAP,
   capOf,
   contactsText,
+  foundText,
   inboxText,
   messageText,
   sentListText,
@@ -14,6 +15,7 @@ import {
 } from "../cli/mail-text";
 import { askTeammate } from "../client/asking";
 import type { Caller } from "../client/caller";
+import { search } from "../client/finding";
 import * as reading from "../client/reading";
 import { file, pushback, resolve } from "../client/reporting";
 import { dispatch, email, reply, type SendOptions, type Sent } from "../client/sending";
@@ -142,6 +144,9 @@ export const TOOLS: Record<string, Tool> = {
     { thread: optional(id, "Only in this message's thread"), timeout },
     async (caller, { thread, timeout = WAIT_S }, signal) =>
       messageText(await reading.wait(caller, { thread, timeout, signal }), BODY_CAP),
+  ),
+  search: tool("Find mail that holds every term.", { terms: v.array(v.string()) }, async (caller, { terms }) =>
+    foundText((await search(caller, terms, {})).found),
   ),
   contacts: tool("List who you can write to, and what each owns.", {}, ({ team }) => contactsText(team)),
   whoami: tool("Show who your mail is from.", {}, (caller) => {

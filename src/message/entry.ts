@@ -18,6 +18,8 @@ export interface Entry extends Header {
 
 export interface Message extends Entry {
   body: string;
+  /** True if the writer took it from the audit. With no writer, it is whatever lies in the maildir. */
+  verified: boolean;
 }
 
 /** A sent message. Its `state` is that of the recipient who is furthest behind; it has no `path` while nobody has it. */

@@ -20,6 +20,7 @@ const FIELDS = [
   "dispatch",
   "fresh",
   "keep_open",
+  "allow_secret",
   "date",
 ];
 const FIELD = /^([A-Za-z][\w-]*)[ \t]*:(.*)$/s;
@@ -122,6 +123,7 @@ export function parseLetter(bytes: Buffer, owner: string): { input: Record<strin
     kind: word("kind")?.toLowerCase(),
     key: value("key"),
     dispatch: flag("dispatch"),
+    allowSecret: flag("allow_secret"),
     fresh: flag("fresh"),
     keepOpen: flag("keep_open"),
   };

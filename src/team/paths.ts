@@ -14,6 +14,8 @@ export interface TeamPaths {
   keys: string;
   run: string;
   heartbeat: string;
+  /** While this exists, the next writer starts from an empty state. */
+  rebuild: string;
   writerLog: string;
   receipts: string;
 }
@@ -32,6 +34,7 @@ export function teamPaths(root: string): TeamPaths {
     keys: path.join(home, "keys"),
     run,
     heartbeat: path.join(run, "heartbeat.json"),
+    rebuild: path.join(run, "rebuild"),
     writerLog: path.join(run, "writer.log"),
     receipts: path.join(run, "receipts"),
   };

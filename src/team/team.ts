@@ -83,6 +83,18 @@ export function teamInForce(root: string): Team | undefined {
 
 /** The team as the writer has it, or soon will: team.json less what waits for the operator, or the last good one. */
 export function loadTeam(root: string): Team {
+  const paths = teamPaths(root);
+  const sources = [paths.config, paths.inForce].map((file) => readIfExists(file) ?? Buffer.alloc(0));
+  // Checking a large team costs milliseconds, which a program that uses the library would pay on every call.
+  if (loaded?.team.root !== root || !sources.every((bytes, i) => loaded?.sources[i]?.equals(bytes))) {
+    loaded = { sources, team: loadAnew(root) };
+  }
+  return loaded.team;
+}
+
+let loaded: { sources: Buffer[]; team: Team } | undefined;
+
+function loadAnew(root: string): Team {
   try {
     const team = readTeam(root);
     const file = withoutGated(readJson(team.paths.inForce), team.file);

@@ -1,4 +1,5 @@
 // Acts on pending wakes. It runs after each pass of the commit loop, and keeps nothing that a restart would miss.
+
 import { spawn } from "node:child_process";
 import type { Desk } from "../events/feature";
 import { heldMessages } from "../mail/holding";
@@ -8,6 +9,7 @@ import { type Bell, type Board, bellFile, boardFile } from "../team/bell";
 import { writeMakingDirs } from "../team/files";
 import { requireSetUp } from "../team/install";
 import { SYSTEM } from "../team/names";
+import type { Team } from "../team/team";
 import { judgeFor, wakeDrafts } from "./deciding";
 import { endDrafts } from "./ending";
 import { ringEvent, runEvent } from "./events";
@@ -27,6 +29,8 @@ export class Waker {
   private readonly desk: Desk;
   private readonly supervisor: Supervisor;
   private readonly written = new Map<string, { text: string; at: number }>();
+  private team: Team | undefined;
+  private ringing: string[] = [];
   private timer: NodeJS.Timeout | undefined;
 
   constructor(desk: Desk) {
@@ -62,10 +66,14 @@ export class Waker {
     );
     for (const { name, value } of limits) board.limited[name.slice("limited ".length)] = value;
 
-    for (const name of team.agents.keys()) {
+    // Every agent needs a bell that its session can watch; after that, only those that change are written.
+    const due = team === this.team ? new Set([...this.ringing, ...bells.keys()]) : team.agents.keys();
+    for (const name of due) {
       const bell = bells.get(name) ?? { pending: [], ring: [] };
       this.put(bellFile(team.paths, name), bell, bell.ring.length > 0 && !board.runs[name]);
     }
+    this.team = team;
+    this.ringing = [...bells.keys()];
     this.put(boardFile(team.paths), board, false);
     clearTimeout(this.timer);
     if (busy || Object.keys(board.runs).length) this.timer = setTimeout(this.desk.lookAgain, POLL_MS);

@@ -2,18 +2,24 @@ import type { Desk, EventKind, Feature, Rule } from "../events/feature";
 import { logFeature } from "../events/log";
 import { membershipFeature } from "../events/membership";
 import { mailFeature } from "../mail/feature";
+import { findingFeature } from "../mail/finding";
 import { guardingFeature } from "../mail/guarding";
 import { reportsFeature } from "../mail/reports";
+import { tamperingFeature } from "../mail/tampering";
 import { wakeFeature } from "../wake/rules";
 import { Waker } from "../wake/waker";
 import { watchFeature } from "../watch/rules";
 import { Watcher } from "../watch/watcher";
+import { Indexer } from "./indexer";
+import { Inspector } from "./inspector";
 import { upkeepServices } from "./upkeep";
 
 export const FEATURES: Feature[] = [
   logFeature,
   membershipFeature,
   mailFeature,
+  findingFeature,
+  tamperingFeature,
   guardingFeature,
   reportsFeature,
   wakeFeature,
@@ -26,5 +32,5 @@ export const RULES = new Map<string, Rule>(FEATURES.flatMap(({ rules }) => rules
 
 /** What runs beside the commit loop. Each gets a tick after every pass. */
 export function startServices(desk: Desk): { tick(): void }[] {
-  return [new Watcher(desk), new Waker(desk), ...upkeepServices(desk)];
+  return [new Watcher(desk), new Waker(desk), new Inspector(desk), new Indexer(desk), ...upkeepServices(desk)];
 }

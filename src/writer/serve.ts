@@ -37,6 +37,8 @@ function run(root: string, fence: Fence, supervised: boolean): void {
   const ledger = new Ledger(root, () => {
     if (!fence.held()) throw new Error("another writer has taken over");
   });
+  if (fs.existsSync(paths.rebuild)) ledger.forgetState();
+  removeFile(paths.rebuild);
   const intact = (): boolean => fs.existsSync(paths.heartbeat) && fence.held();
   const loop = new Loop(root, ledger, pulse, intact);
 

@@ -2,7 +2,9 @@ import fs from "node:fs";
 import path from "node:path";
 import { type Audit, blobId } from "../audit/audit";
 import type { BlobFile, ViewFile } from "../events/feature";
-import { readIfExists, syncPath, writeMakingDirs } from "../team/files";
+import { MAX_ATTACHMENTS } from "../message/limits";
+import { lstatIfExists, removeFile, syncPath, writeMakingDirs } from "../team/files";
+import { readPlain } from "../team/untrusted";
 
 /** Writes the files that show the state. They are not fsynced before a receipt, so it tracks which still need it. */
 export class Views {
@@ -21,17 +23,29 @@ export class Views {
     this.unsynced.add(view.path).add(dir).add(path.dirname(dir));
   }
 
+  /** It replaces only what a power cut can leave. Anything else is the inspector's to set aside and report. */
   private putBlob(view: BlobFile, distrust: boolean): void {
+    const truth = (): Buffer => this.audit.blob(view.blob);
+    const isTorn = (bytes: Buffer, whole = truth()): boolean =>
+      bytes.length <= whole.length && bytes.every((byte, i) => !byte || byte === whole[i]);
+    const contentOf = (file: string): Buffer | undefined =>
+      lstatIfExists(file)?.isFile() ? readPlain(file, MAX_ATTACHMENTS)?.bytes : undefined;
+    let there = lstatIfExists(view.path) !== undefined;
     for (const other of view.elsewhere ?? []) {
       if (!fs.existsSync(other)) continue;
+      const twin = there ? contentOf(other) : undefined;
+      if (there && !(twin && isTorn(twin))) continue;
       fs.mkdirSync(path.dirname(view.path), { recursive: true });
-      fs.renameSync(other, view.path);
+      if (there) removeFile(other);
+      else fs.renameSync(other, view.path);
+      there = true;
       this.unsynced.delete(other);
       this.unsynced.add(path.dirname(other));
     }
-    const held = distrust ? readIfExists(view.path) : undefined;
-    const good = distrust ? held && blobId(held) === view.blob : fs.existsSync(view.path);
-    if (!good) writeMakingDirs(view.path, this.audit.blob(view.blob), { mode: 0o444, tempDir: view.tempDir });
+    const held = there && distrust ? contentOf(view.path) : undefined;
+    if (!there || (held && blobId(held) !== view.blob && isTorn(held))) {
+      writeMakingDirs(view.path, truth(), { mode: 0o444, tempDir: view.tempDir });
+    }
   }
 
   get backlog(): number {

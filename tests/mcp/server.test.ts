@@ -54,7 +54,7 @@ test("dispatch says who was woken, and ask gives the answer", async () => {
 test("it offers only the agent's verbs, in under 6 KB, from a bundle of its own", async () => {
   const { tools } = await (await connect(await makeTeam(), "api")).client.listTools();
   expect(tools.map(({ name }) => name).join(" ")).toBe(
-    "email dispatch ask bug pushback resolve inbox view reply close sent thread wait contacts whoami",
+    "email dispatch ask bug pushback resolve inbox view reply close sent thread wait search contacts whoami",
   );
   expect(Buffer.byteLength(JSON.stringify(tools))).toBeLessThan(6000);
   const bundles = fs.readdirSync(path.join(REPO, "dist")).filter((name) => name.endsWith(".js"));

@@ -28,7 +28,7 @@ const SESSION_EVENTS = [
 /** What an agent may run without being asked. Not `bug` or `brief`, whose --run takes any command. */
 const AGENT_VERBS = [
   "email dispatch ask reply close pushback inbox view sent thread wait",
-  "whoami contacts owner status log runs bugs",
+  "whoami contacts owner status search log verify runs bugs",
 ].flatMap((verbs) => verbs.split(" "));
 
 function hooks(seat: Seat): Tree {

@@ -1,0 +1,184 @@
+// Delivery, listing, search, restart and idling as the store grows. BENCH_STORED sets the largest size.
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { againstNode, bin, median, memoryOf, row, withTeam } from "./support.mjs";
+
+const LARGEST = Number(process.env.BENCH_STORED ?? 100_000);
+const AGENTS = Array.from({ length: 200 }, (_, i) => `a${i}`);
+const SENDERS = 16;
+const IN_FLIGHT = 256;
+const ROUND = 1000;
+
+// About 1 KB of words, a few common and most rare, as in prose.
+let seed = 1;
+function word() {
+  seed = (seed * 48_271) % 2_147_483_647;
+  return `w${Math.floor(30_000 ** (seed / 2_147_483_647)).toString(36)}`;
+}
+const BODIES = Array.from({ length: 5000 }, () => Array.from({ length: 230 }, word).join(" "));
+const bodyOf = (n) => `${BODIES[n % BODIES.length]} item${n}x`;
+
+/** Sends through the library, and gives deliveries a second. */
+async function send(team, count, to = (n) => AGENTS[n % 50]) {
+  const senders = AGENTS.slice(0, SENDERS).map(team.as);
+  const end = team.stored + count;
+  const began = performance.now();
+  const lane = async (_, i) => {
+    while (team.stored < end) {
+      const n = team.stored++;
+      const { status } = await senders[i % SENDERS].email({ to: to(n), subject: `Message ${n}`, body: bodyOf(n) });
+      if (status !== "delivered") throw new Error(`A message was ${status}`);
+    }
+  };
+  await Promise.all(Array.from({ length: IN_FLIGHT }, lane));
+  return count / ((performance.now() - began) / 1000);
+}
+
+/** Write, fsync, rename, fsync the folder: one at a time, with no audit. */
+function bareMaildir(team) {
+  const dir = fs.mkdtempSync(path.join(team.root, "bare-"));
+  const began = performance.now();
+  for (let n = 0; n < ROUND; n++) {
+    fs.writeFileSync(path.join(dir, "tmp"), Buffer.from(bodyOf(n)), { flush: true });
+    fs.renameSync(path.join(dir, "tmp"), path.join(dir, `${n}.md`));
+    const fd = fs.openSync(dir, "r");
+    fs.fsyncSync(fd);
+    fs.closeSync(fd);
+  }
+  return ROUND / ((performance.now() - began) / 1000);
+}
+
+function gitAddCommit(team) {
+  const cwd = fs.mkdtempSync(path.join(team.root, "git-"));
+  const env = { PATH: process.env.PATH, HOME: team.root };
+  const git = (...args) =>
+    execFileSync("git", ["-c", "user.name=b", "-c", "user.email=b@b", "-c", "gc.auto=0", ...args], { cwd, env });
+  const put = (n) => {
+    fs.mkdirSync(path.join(cwd, AGENTS[n % 50]), { recursive: true });
+    fs.writeFileSync(path.join(cwd, AGENTS[n % 50], `${n}.md`), bodyOf(n));
+    return `${AGENTS[n % 50]}/${n}.md`;
+  };
+  git("init", "-q");
+  for (let n = 0; n < 10_000; n++) put(n);
+  git("add", "-A");
+  git("commit", "-qm", "stored");
+  const began = performance.now();
+  for (let n = 10_000; n < 10_020; n++) {
+    git("add", put(n));
+    git("commit", "-qm", "mail");
+  }
+  return 20 / ((performance.now() - began) / 1000);
+}
+
+/** The writer's processor time, in milliseconds. */
+function cpuOf(pid) {
+  const fields = fs.readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");
+  return (Number(fields[11]) + Number(fields[12])) * 10;
+}
+
+/** Until the writer has done what it puts off: indexing, syncing and merging. */
+async function settle(team) {
+  const pid = await team.pid();
+  for (let calm = 0; calm < 2; ) {
+    const before = cpuOf(pid);
+    await sleep(1500);
+    calm = cpuOf(pid) - before < 45 ? calm + 1 : 0;
+  }
+}
+
+/** Rounds of ours and of the bare maildir in turn. */
+async function rates(team, rounds = 5) {
+  const results = [];
+  for (let i = 0; i < rounds; i++) results.push({ ours: await send(team, ROUND), bare: bareMaildir(team) });
+  return { ours: median(results.map(({ ours }) => ours)), bare: median(results.map(({ bare }) => bare)) };
+}
+
+async function restart(team) {
+  const times = [];
+  for (let i = 0; i < 5; i++) {
+    await team.as("operator").writer.stop();
+    times.push(team.time([bin, "writer", "start"]));
+  }
+  return median(times);
+}
+
+async function searchAndIdle(team, emptyRestart) {
+  const stored = team.stored.toLocaleString("en-US");
+  const rare = `item${team.stored >> 1}x`;
+  const grep = () => {
+    const began = performance.now();
+    execFileSync("grep", ["-rl", rare, ".aipass/mail"], { cwd: team.root });
+    return performance.now() - began;
+  };
+  const pairs = Array.from({ length: 5 }, () => [team.time([bin, "search", rare]), grep()]);
+  const [ours, theirs] = [0, 1].map((i) => median(pairs.map((pair) => pair[i])));
+  row(
+    `aipass search in ${stored}`,
+    `${(theirs / ours).toFixed(1)} x grep -r (${ours.toFixed(0)} ms, ${theirs.toFixed(0)} ms)`,
+    "at least 10",
+    theirs / ours >= 10,
+  );
+
+  const pid = await team.pid();
+  const before = cpuOf(pid);
+  await sleep(20_000);
+  const [share, { now, peak }] = [(cpuOf(pid) - before) / 200, memoryOf(pid)];
+  row(
+    `Idle writer, 200 agents, ${stored}`,
+    `${now} MB (${peak} MB at its busiest), ${share.toFixed(2)}% of a core`,
+    "under 200 MB and 1%",
+    now < 200 && share < 1,
+  );
+
+  const full = await restart(team);
+  row(
+    `Clean restart with ${stored}`,
+    `${(full / emptyRestart).toFixed(2)} x empty (${full.toFixed(0)} ms, ${emptyRestart.toFixed(0)} ms)`,
+    "at most 2",
+    full <= 2 * emptyRestart,
+  );
+}
+
+export default () =>
+  withTeam(AGENTS, async (team) => {
+    team.stored = 0;
+    const emptyRestart = await restart(team);
+    await send(team, 1000);
+    const small = await rates(team);
+    const versus = `${(small.ours / small.bare).toFixed(2)} x a bare maildir (${small.ours.toFixed(0)}/s, ${small.bare.toFixed(0)}/s)`;
+    row("Deliveries a second, from 1,000 stored", versus, "at least 1", small.ours >= small.bare);
+
+    await send(team, 10_000, () => "a199");
+    await settle(team);
+    const { ours } = await rates(team, 3);
+    const git = gitAddCommit(team);
+    row(
+      "Deliveries a second, over 10,000 stored",
+      `${(ours / git).toFixed(0)} x git add + commit (${ours.toFixed(0)}/s, ${git.toFixed(1)}/s)`,
+      "at least 100",
+      ours >= 100 * git,
+    );
+    await settle(team);
+    againstNode(
+      team,
+      [{ name: "aipass inbox, newest 20 of 10,000", target: 2, run: () => team.time([bin, "inbox", "@a199"]) }],
+      41,
+    );
+
+    for (const size of [100_000, 1_000_000].filter((it) => it <= LARGEST)) {
+      await send(team, size - team.stored);
+      await settle(team);
+      if (size === 100_000) await searchAndIdle(team, emptyRestart);
+      await send(team, ROUND);
+      const large = await rates(team);
+      const cost = small.ours / large.ours;
+      row(
+        `Cost of a delivery with ${size.toLocaleString("en-US")}`,
+        `${cost.toFixed(2)} x that with 1,000 (${large.ours.toFixed(0)}/s, ${small.ours.toFixed(0)}/s)`,
+        "at most 1.25",
+        cost <= 1.25,
+      );
+    }
+  });
