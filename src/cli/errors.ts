@@ -9,6 +9,7 @@ import { misuse, refuse } from "../team/errors";
 import { count, loggedText, oneLine, printable, quoted } from "../team/text";
 import type { ErrorEntry } from "../watch/store";
 import { action, verb, wholeNumber } from "./command";
+import { wakeLines } from "./mail-text";
 import { age, headed, table, warn } from "./output";
 
 const me = (): Caller => callerAt(here());
@@ -78,10 +79,14 @@ export function errorsCommands(program: Command): void {
         warn(`Warning: not recorded yet: ${result.reason}.`);
         return { json: result, text: "Queued. It waits in the outbox." };
       }
-      const told = result.dispatched ? "a report was sent" : `no report was sent (it is ${result.state})`;
+      const told = result.dispatched ? "a report was made" : `no report was sent (it is ${result.state})`;
       return {
         json: result,
-        text: `Error ${result.id} is ${result.owner}'s, seen ${count(result.count, "time")}; ${told}.`,
+        text: `Error ${result.id} is ${result.owner}'s, seen ${count(result.count, "time")}; ${told}.${wakeLines(
+          result.wake,
+        )
+          .map((line) => `\n${line}`)
+          .join("")}`,
       };
     },
   );

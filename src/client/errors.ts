@@ -1,6 +1,7 @@
 import path from "node:path";
 import { refuse } from "../team/errors";
 import { agentNamed, memberNamed } from "../team/team";
+import type { WakeReport } from "../wake/rules";
 import type { errorStepRule, errorsRule, reportErrorRule } from "../watch/rules";
 import type { ErrorEntry } from "../watch/store";
 import { setSetting } from "./agents";
@@ -33,7 +34,8 @@ export function unwatchLogs(operator: Caller, address: string): Promise<Watching
 }
 
 export type Reported =
-  (ErrorEntry & { status: "recorded"; dispatched: boolean }) | { status: "queued"; reason: string };
+  | (ErrorEntry & { status: "recorded"; dispatched: boolean; wake?: WakeReport[] })
+  | { status: "queued"; reason: string };
 
 /** `agent` is responsible if no stack frame says otherwise; the caller, unless given. */
 export async function reportError(caller: Caller, text: Buffer, agent?: string): Promise<Reported> {

@@ -35,9 +35,15 @@ function capture({ cwd, env }: Caller, command: string): Promise<{ output: strin
     end();
   }, TIMEOUT_S * 1000);
   return new Promise((resolve, reject) => {
-    child.on("error", reject).on("exit", end);
-    child.on("close", (code, killedBy) => {
+    child.on("error", reject).on("exit", () => {
       clearTimeout(timer);
+      end();
+      // A daemon that it started would hold these open for good.
+      setTimeout(() => {
+        for (const stream of [child.stdout, child.stderr]) stream.destroy();
+      }, 1000).unref();
+    });
+    child.on("close", (code, killedBy) => {
       const ending = late
         ? `it was still running after ${TIMEOUT_S} s`
         : code === null

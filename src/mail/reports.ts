@@ -78,6 +78,8 @@ export const pushbackRule = defineRule({
     const report = reportOf(context.db, findMessage(context.db, input.id));
     if (report.owner !== from)
       refuse(`${shortId(report.id)} is for ${report.owner}, so only ${report.owner} can push back.`);
+    if (report.state in WORDS)
+      refuse(`${shortId(report.id)} has already ended as ${report.state}. Use \`aipass reply\`.`);
     if (!input.question.trim()) refuse("Say what you need to know.");
     const send = { subject: `Needs more: ${oneLine(report.subject, 200)}`, kind: "pushback", dispatch: true };
     return answerDrafts(context, asked, report, send, input.question);

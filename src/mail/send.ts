@@ -62,6 +62,16 @@ function replySubject({ header: { subject } }: Stored): string {
   return /^re:/i.test(subject) ? subject : `Re: ${subject.length > 1000 ? oneLine(subject, 1000) : subject}`;
 }
 
+/** A reporter who replies to their own report, after a pushback, is answering that. */
+function openPushback({ db }: Context, { header }: Stored, from: string): Stored | undefined {
+  const pushbacks = selectMessages(
+    db,
+    "thread = ? AND json_extract(json, '$.header.kind') = 'pushback'",
+    header.thread,
+  );
+  return pushbacks.findLast(({ id }) => (stateOf(db, id, from) ?? "done") !== "done");
+}
+
 export function decideSend(context: Context, asked: Asked<Send>): Draft[] {
   const { db, team, now } = context;
   const { id, from, input, parts } = asked;
@@ -72,7 +82,8 @@ export function decideSend(context: Context, asked: Asked<Send>): Draft[] {
   if (messageById(db, id)) refuse(`The id ${id} is taken by another message. Send it again.`);
   checkRate(context, from);
 
-  const original = input.inReplyTo === undefined ? undefined : findMessage(db, input.inReplyTo);
+  const named = input.inReplyTo === undefined ? undefined : findMessage(db, input.inReplyTo);
+  const original = (named?.header.from === from && !input.kind && openPushback(context, named, from)) || named;
   const answered = original && !input.to.length ? replyAddresses(context, original, from, input.replyAll ?? false) : [];
   if (original && original.header.from !== from && !entryFor(db, team.paths, original, from))
     refuse("That message is held for the operator, or was rejected.");

@@ -32,7 +32,7 @@ const KEY_BODY =
 
 const SECRET_NAME =
   "(?:pass(?:word|wd|phrase)|(?<![a-z])(?:pass|pwd|auth|sig)|secret|token|credentials?|signature|session[_-]?id|" +
-  "(?:api|access|secret|private|signing|account|encryption)[_-]?key)(?:[_-](?:base|value|hash))?";
+  '(?:api|access|secret|private|signing|account|encryption)[_-]?key|(?<![a-z])(?<=[_?&"-])key)(?:[_-](?:base|value|hash))?';
 const VALUE = String.raw`\\"[^"\n]*"?|"(?:[^"\\\n]|\\.){0,4096}"?|'[^'\n]*'?`;
 
 /** Group 1 is kept, and the rest masked. */

@@ -50,7 +50,7 @@ interface Told {
   held?: string[];
 }
 
-function withWakes<T extends Told>(db: Db, sent: T): T & { wake?: WakeReport[] } {
+export function withWakes<T extends Told>(db: Db, sent: T): T & { wake?: WakeReport[] } {
   const decided = selectWakes(db, "message = ?", sent.id ?? "").map(
     ({ agent, outcome, reason }): WakeReport => ({ agent, outcome, reason }),
   );

@@ -13,10 +13,15 @@ const SLICE = 512 * 1024;
 const QUIET_MS = 1000;
 /** A process may write on to a file that was rotated away. */
 const LINGER_MS = 60_000;
+/** File times are coarser than the clock. */
+const CLOCK_SLACK_MS = 2000;
 
 interface Tail extends OpenLog, Cursor {
   size: number;
   grew: number;
+  modified: number;
+  /** A later time of change at the same size, seen once. */
+  doubt?: number;
 }
 
 export class Follower {
@@ -25,11 +30,15 @@ export class Follower {
   private readonly tails = new Map<string, Tail>();
   /** Files seen once. One may be a copy whose original is about to be truncated, so it waits for a second look. */
   private newcomers = new Set<string>();
+  /** Whatever was last changed before this has been seen, or was there before the watch. */
+  private looked: number;
+  private truncations = 0;
 
   /** Carries on from `position`. Files of a glob that it doesn't have start at their ends. */
   constructor(base: string, globs: string[], position: Position | undefined) {
     this.base = base;
     this.globs = globs;
+    this.looked = position?.globs.length ? position.looked : Date.now();
     const kept = globs.filter((glob) => position?.globs.includes(glob));
     for (const cursor of kept.length ? (position?.cursors ?? []) : []) this.recover(cursor);
     const older = new Set(findLogs(base, kept));
@@ -43,7 +52,15 @@ export class Follower {
       offset,
       mark,
     }));
-    return { globs: this.globs, cursors };
+    return { globs: this.globs, cursors, looked: this.newcomers.size ? 0 : this.looked };
+  }
+
+  /** Changes when a position must be saved even with no error: after a restart only saved files can be found again. */
+  get shape(): string {
+    return [
+      this.truncations,
+      ...[...this.tails.values()].map(({ inode, offset }) => `${inode}${offset ? "+" : ""}`),
+    ].join();
   }
 
   /** `start` gives the offset, or nothing if this is not the file that is wanted. */
@@ -52,7 +69,15 @@ export class Follower {
     if (!log) return false;
     const offset = this.tails.has(log.inode) ? undefined : start(log.fd, log.inode);
     if (offset === undefined) fs.closeSync(log.fd);
-    else this.tails.set(log.inode, { ...log, offset, mark: markAt(log.fd, offset), size: -1, grew: performance.now() });
+    else
+      this.tails.set(log.inode, {
+        ...log,
+        offset,
+        mark: markAt(log.fd, offset),
+        size: -1,
+        modified: 0,
+        grew: performance.now(),
+      });
     return offset !== undefined;
   }
 
@@ -71,22 +96,46 @@ export class Follower {
   private checkTruncation(tail: Tail): void {
     if (markAt(tail.fd, tail.offset) === tail.mark) return;
     this.recover(tail);
-    Object.assign(tail, { offset: 0, mark: markAt(tail.fd, 0) });
+    this.rewind(tail);
+  }
+
+  private rewind(tail: Tail): void {
+    Object.assign(tail, { offset: 0, mark: markAt(tail.fd, 0), size: -1 });
+    this.truncations++;
+  }
+
+  /** `program > log` writes the same crash over the last one, and only the file's time shows that. */
+  private checkRewrite(tail: Tail): void {
+    const { size, mtimeMs, atimeMs } = fs.fstatSync(tail.fd);
+    if (size !== tail.size || size !== tail.offset || mtimeMs === tail.modified) return;
+    // `touch` sets both times. And an append sets the time just before the size, so it takes two looks.
+    if (mtimeMs === atimeMs) tail.modified = mtimeMs;
+    else if (tail.doubt === mtimeMs) this.rewind(tail);
+    else tail.doubt = mtimeMs;
   }
 
   /** Looks for new files, and lets go of those that are gone. */
   rescan(): void {
-    for (const tail of [...this.tails.values()]) this.checkTruncation(tail);
+    const began = Date.now();
+    for (const tail of [...this.tails.values()]) {
+      this.checkRewrite(tail);
+      this.checkTruncation(tail);
+    }
     const newcomers = new Set<string>();
     const matched = new Set<string>();
     for (const file of findLogs(this.base, this.globs)) {
-      const inode = String(fs.lstatSync(file, { throwIfNoEntry: false })?.ino);
+      const stats = fs.lstatSync(file, { throwIfNoEntry: false });
+      const inode = String(stats?.ino);
       const tail = this.tails.get(inode);
       matched.add(inode);
       if (tail) tail.path = file;
-      else if (!this.newcomers.has(inode) || !this.add(file, () => 0)) newcomers.add(inode);
+      else if (this.newcomers.has(inode)) this.add(file, () => 0);
+      // An old file that is among the newest again, because others were deleted.
+      else if ((stats?.ctimeMs ?? 0) < this.looked - CLOCK_SLACK_MS) this.add(file, lineStart);
+      else newcomers.add(inode);
     }
     this.newcomers = newcomers;
+    this.looked = began;
     for (const [inode, tail] of this.tails) {
       if (matched.has(inode) || performance.now() - tail.grew < LINGER_MS || tail.size - tail.offset > SLICE) continue;
       fs.closeSync(tail.fd);
@@ -98,8 +147,8 @@ export class Follower {
   read(found: (error: LoggedError, file: string) => void): { bytes: number; more: boolean } {
     const result = { bytes: 0, more: false };
     for (const tail of this.tails.values()) {
-      const { size } = fs.fstatSync(tail.fd);
-      if (size !== tail.size) Object.assign(tail, { size, grew: performance.now() });
+      const { size, mtimeMs } = fs.fstatSync(tail.fd);
+      if (size !== tail.size) Object.assign(tail, { size, modified: mtimeMs, grew: performance.now() });
       if (size === tail.offset) continue;
       this.checkTruncation(tail);
       const bytes = readAt(tail.fd, tail.offset, Math.min(SLICE, Math.max(0, size - tail.offset)));

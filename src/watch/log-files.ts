@@ -19,12 +19,12 @@ export function entriesOf(dir: string): fs.Dirent[] {
   }
 }
 
-/** The plain files that match globs from `base`. */
+/** The plain files that match globs from `base`; of too many, those last written. */
 export function findLogs(base: string, globs: string[]): string[] {
   const found = new Set<string>();
   let folders = 0;
   const walk = (dir: string, [step, ...rest]: string[]): void => {
-    if (step === undefined || found.size >= MAX_FILES || ++folders > MAX_FOLDERS) return;
+    if (step === undefined || ++folders > MAX_FOLDERS) return;
     const isPlain = !/[*?{]/.test(step);
     if (isPlain && rest.length) {
       if (!NEVER.includes(step)) walk(path.join(dir, step), rest);
@@ -35,7 +35,7 @@ export function findLogs(base: string, globs: string[]): string[] {
       const child = path.join(dir, entry.name);
       if (NEVER.includes(entry.name) || (step !== "**" && !covers(dir, step, child))) continue;
       if (entry.isDirectory()) walk(child, step === "**" ? [step, ...rest] : rest);
-      else if (entry.isFile() && step !== "**" && !rest.length && found.size < MAX_FILES) found.add(child);
+      else if (entry.isFile() && step !== "**" && !rest.length) found.add(child);
     }
   };
   for (const glob of globs) {
@@ -43,7 +43,12 @@ export function findLogs(base: string, globs: string[]): string[] {
     const { root } = path.parse(absolute);
     walk(root, absolute.slice(root.length).split(path.sep));
   }
-  return [...found];
+  if (found.size <= MAX_FILES) return [...found];
+  const written = [...found].map((file) => ({ file, at: fs.lstatSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0 }));
+  return written
+    .sort((a, b) => b.at - a.at)
+    .slice(0, MAX_FILES)
+    .map(({ file }) => file);
 }
 
 export interface OpenLog {

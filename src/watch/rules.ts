@@ -3,11 +3,15 @@ import * as v from "valibot";
 import type { Committed, Draft } from "../events/event";
 import { type Db, defineRule, type Feature, LimitSchema, sqlLimit } from "../events/feature";
 import { countSince } from "../events/log";
+import { crossesTrust, heldFor } from "../mail/holding";
+import { stateOf } from "../mail/store";
 import { refuse } from "../team/errors";
 import { OPERATOR } from "../team/names";
 import { memberNamed } from "../team/team";
 import { oneLine } from "../team/text";
-import { type LoggedError, parseLog } from "./parse";
+import { type WakeReport, withWakes } from "../wake/rules";
+import { isOurs, type LoggedError, parseLog } from "./parse";
+import { clip } from "./parse/lines";
 import {
   type ErrorEntry,
   errorEvent,
@@ -21,6 +25,9 @@ import {
 } from "./store";
 import { Tally } from "./tally";
 import { react } from "./telling";
+
+/** Of a longer input, only the end is read. */
+const MAX_REPORTED = 256 * 1024;
 
 function entryOf({
   id,
@@ -49,15 +56,18 @@ function findError(db: Db, typed: string): Tracked {
 
 /** Whoever reports it says that it is an error, so text with no known form counts too. */
 function errorIn(bytes: Buffer): LoggedError {
-  const { errors } = parseLog(Buffer.concat([bytes, Buffer.from("\n")]), true);
-  const text =
-    stripVTControlCharacters(bytes.toString()).trim() || refuse("There is no error to report: the input is empty.");
-  const plain = {
-    message: text.split("\n", 1)[0] ?? "",
-    text: text.length > 6000 ? `${text.slice(0, 2000)}\n…\n${text.slice(-4000)}` : text,
-    frames: [],
-  };
-  return errors.find(({ frames }) => frames.length) ?? errors[0] ?? plain;
+  const end = Buffer.concat([bytes.subarray(-MAX_REPORTED), Buffer.from("\n")]);
+  const { errors } = parseLog(end, true);
+  const known = errors.find(({ frames }) => frames.length) ?? errors[0];
+  if (known) return known;
+  const text = stripVTControlCharacters(end.toString()).trim();
+  // npm starts its output with lines of `>`.
+  const lines = text.split(/[\r\n]+/).filter((line) => line.trim() && !line.startsWith(">"));
+  const message =
+    lines.find((line) => /fail|error|not ok/i.test(line)) ?? lines[0] ?? refuse("There is no error to report in that.");
+  if (isOurs(lines[0] ?? ""))
+    refuse("That is the guard's refusal, which is no error. Write to the owner that it names.");
+  return { message: clip(message, 1000), text: clip(text, 6000), frames: [] };
 }
 
 export const reportErrorRule = defineRule({
@@ -75,21 +85,30 @@ export const reportErrorRule = defineRule({
     tally.add(context, errorIn(bytes), input.cwd, null);
     return [errorsEvent.draft(from, { source: from, seen: tally.sightings })];
   },
-  answer({ db }, _, events): ErrorEntry & { dispatched: boolean } {
+  answer({ db }, _, events): ErrorEntry & { dispatched: boolean; wake?: WakeReport[] } {
     const [seen] = (events[0] as Committed<{ seen: Sighting[] }>).data.seen;
     const dispatched = events.some(
       ({ type, data }) => type === errorEvent.type && (data as { step: string }).step === "tell",
     );
-    return { ...entryOf(findError(db, seen?.id ?? "")), dispatched };
+    const error = entryOf(findError(db, seen?.id ?? ""));
+    const report = (dispatched && error.report) || "";
+    return { ...error, dispatched, wake: withWakes(db, { id: report, held: heldFor(db, report) }).wake };
   },
 });
 
 export const errorsRule = defineRule({
   type: "errors",
   schema: v.object({ id: v.optional(v.string()), owner: v.optional(v.string()), limit: LimitSchema }),
-  answer({ db }, { input: { id, owner = null, limit } }): ErrorEntry[] {
+  answer(context, { from, input: { id, owner = null, limit } }): ErrorEntry[] {
+    const { db } = context;
+    const isHeld = ({ source, report }: Tracked): boolean =>
+      crossesTrust(context, source, from) && !stateOf(db, report ?? "", from);
+    const shown = (error: Tracked): Tracked =>
+      isHeld(error) ? { ...error, message: "(held)", sample: "(held for the operator)" } : error;
     const where = "owner = coalesce(?, owner) ORDER BY state IN ('muted', 'resolved'), last DESC LIMIT ?";
-    return (id === undefined ? selectErrors(db, where, owner, sqlLimit(limit)) : [findError(db, id)]).map(entryOf);
+    return (id === undefined ? selectErrors(db, where, owner, sqlLimit(limit)) : [findError(db, id)])
+      .map(shown)
+      .map(entryOf);
   },
 });
 

@@ -65,6 +65,8 @@ export interface Cursor {
 export interface Position {
   globs: string[];
   cursors: Cursor[];
+  /** When the files were last listed, in milliseconds. */
+  looked: number;
 }
 
 export interface Sighting {
@@ -108,7 +110,7 @@ const STEPS: Record<Step, string> = {
   remind: "reminders = reminders + 1, reminded = ?1",
   escalate: "state = 'escalated', escalated = ?1",
   mute: "state = 'muted'",
-  unmute: "state = 'new', resolved = NULL",
+  unmute: "state = 'new', reopenings = 0",
   resolve: "state = 'resolved', resolved = ?1",
 };
 
@@ -125,9 +127,9 @@ export const errorEvent = defineEvent<{ id: string; step: Step; report?: string 
   },
 });
 
-export const stormEvent = defineEvent<{ owner: string; until: string }>({
+export const stormEvent = defineEvent<{ owner: string; until: string | null }>({
   type: "storm",
-  describe: ({ owner, until }) => `${owner}'s errors make no dispatch until ${until}`,
+  describe: ({ owner, until }) => (until ? `${owner}'s errors make no dispatch until ${until}` : `${owner}'s is over`),
   apply: (db, { data }) => db.run("INSERT OR REPLACE INTO storms VALUES (?, ?)", data.owner, data.until),
 });
 

@@ -1,4 +1,5 @@
 // Counting errors, and finding who is responsible for each.
+
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
@@ -6,13 +7,14 @@ import type { Context } from "../events/feature";
 import { maskSecrets } from "../message/secrets";
 import { ownerOf, type Team, teamPath } from "../team/team";
 import { oneLine } from "../team/text";
+import { before } from "../wake/store";
 import { fingerprint } from "./fingerprint";
 import type { LoggedError } from "./parse";
 import { type ErrorIdentity, type Sighting, selectErrors } from "./store";
 
 /** Bounds on memory and on the audit. Kinds beyond them are counted together. */
 const KINDS_AT_ONCE = 200;
-const KINDS_IN_ALL = 10_000;
+const KINDS_A_WEEK = 10_000;
 const VENDORED = /[\\/](node_modules|site-packages|dist-packages|vendor|\.venv|\.cargo)[\\/]/;
 /** Java names a class's package, not its file's folder. */
 const SOURCE_ROOTS = ["", "src/main/java", "src/main/kotlin", "src/test/java", "src"];
@@ -28,11 +30,12 @@ function placesOf(team: Team, from: string, frame: string): string[] {
 }
 
 /** The innermost frame that a member owns. A dependency inside its directory isn't its code. */
-function blame(team: Team, from: string, frames: string[]): { owner: string; file: string } | undefined {
+function blame(team: Team, from: string, frames: string[]): { owner: string; file: string | null } | undefined {
   for (const frame of frames.filter((it) => !VENDORED.test(`/${it}`))) {
     const [file] = placesOf(team, from, frame);
     const owner = file && ownerOf(team, file)?.name;
-    if (owner) return { owner, file: teamPath(team.root, file) };
+    // A path that isn't there could say anything.
+    if (owner) return { owner, file: fs.existsSync(file) ? teamPath(team.root, file) : null };
   }
   return undefined;
 }
@@ -41,6 +44,7 @@ function blame(team: Team, from: string, frames: string[]): { owner: string; fil
 export class Tally {
   private readonly source: string;
   private readonly fallback: string;
+  private stored: number | undefined;
   private readonly seen = new Map<string, Sighting>();
   private readonly blamed = new Map<string, ReturnType<typeof blame>>();
 
@@ -74,8 +78,9 @@ export class Tally {
       this.seen.set(id, { id, count: 1, last });
       return id;
     }
-    const stored = db.get<{ n: number }>("SELECT max(rowid) AS n FROM errors")?.n ?? 0;
-    if (error !== OTHERS && (this.seen.size >= KINDS_AT_ONCE || stored >= KINDS_IN_ALL)) {
+    const sql = "SELECT count(*) AS n FROM errors WHERE last > ?";
+    this.stored ??= db.get<{ n: number }>(sql, before(now, 7 * 24))?.n ?? 0;
+    if (error !== OTHERS && (this.seen.size >= KINDS_AT_ONCE || this.stored >= KINDS_A_WEEK)) {
       return this.add(context, OTHERS, from, log);
     }
     const [message, sample] = [oneLine(maskSecrets(error.message), 300), maskSecrets(error.text).toWellFormed()];

@@ -1,10 +1,12 @@
 // Reads the watched logs beside the commit loop, a slice at a time, and commits what it has counted.
+
 import type { Desk } from "../events/feature";
 import { SYSTEM } from "../team/names";
 import { type Agent, teamPath } from "../team/team";
 import { Follower } from "./follower";
 import { errorsEvent, positionOf } from "./store";
 import { Tally } from "./tally";
+import { calmDrafts } from "./telling";
 
 const POLL_MS = 500;
 /** Clean log that needs no second reading after a restart. */
@@ -14,6 +16,8 @@ interface Watch {
   follower: Follower;
   tally: Tally;
   unsaved: number;
+  /** The follower's, when it was last saved. */
+  shape: string;
   /** When it lately committed. */
   commits: number[];
 }
@@ -30,7 +34,10 @@ export class Watcher {
   }
 
   tick(): void {
-    const { db, team } = this.desk.context();
+    const { db, team, now } = this.desk.context();
+    for (const { owner } of db.all<{ owner: string }>("SELECT owner FROM storms WHERE until <= ?", now.toISOString())) {
+      this.desk.commit((context) => calmDrafts(context, owner));
+    }
     for (const [name, { follower }] of this.watches) {
       const agent = team.agents.get(name);
       if (agent?.dir === follower.base && String(agent.logs) === String(follower.globs)) continue;
@@ -39,14 +46,21 @@ export class Watcher {
       // Or watching again would carry on from here, through all that was logged in between.
       if (!agent?.logs.length)
         this.desk.commit(() => [
-          errorsEvent.draft(SYSTEM, { source: name, position: { globs: [], cursors: [] }, seen: [] }),
+          errorsEvent.draft(SYSTEM, { source: name, position: { globs: [], cursors: [], looked: 0 }, seen: [] }),
         ]);
     }
     for (const { name, dir, logs } of team.agents.values()) {
       if (!logs.length || this.watches.has(name)) continue;
       const position = positionOf(db, name);
-      const watch = { follower: new Follower(dir, logs, position), tally: new Tally(name), unsaved: 0, commits: [] };
+      const watch = {
+        follower: new Follower(dir, logs, position),
+        tally: new Tally(name),
+        unsaved: 0,
+        shape: "",
+        commits: [],
+      };
       if (String(position?.globs) !== String(logs)) this.save(name, watch);
+      else watch.shape = watch.follower.shape;
       this.watches.set(name, watch);
     }
 
@@ -74,7 +88,8 @@ export class Watcher {
     const now = performance.now();
     watch.commits = watch.commits.filter((at) => now - at < 600_000);
     const rested = now - (watch.commits.at(-1) ?? Number.NEGATIVE_INFINITY) >= watch.commits.length * POLL_MS;
-    if (rested && (tally.sightings.length || watch.unsaved > SAVE_BYTES)) this.save(name, watch);
+    if (rested && (tally.sightings.length || watch.unsaved > SAVE_BYTES || watch.shape !== follower.shape))
+      this.save(name, watch);
   }
 
   private save(source: string, watch: Watch): void {
@@ -88,6 +103,11 @@ export class Watcher {
       this.watches.delete(source);
       throw error;
     }
-    Object.assign(watch, { tally: new Tally(source), unsaved: 0, commits: [...watch.commits, performance.now()] });
+    Object.assign(watch, {
+      tally: new Tally(source),
+      unsaved: 0,
+      shape: watch.follower.shape,
+      commits: [...watch.commits, performance.now()],
+    });
   }
 }

@@ -17,7 +17,7 @@ test("a bug against a path goes to its owner, with the failing command's output,
   const token = `ghp_${"aB3dE6gH9".repeat(4)}`;
   t.put(
     "agents/api/fail.sh",
-    `echo first; seq 100000; echo '\`\`\`'; echo ${token}; echo "last, as $AIPASS_AGENT"; exit 3`,
+    `setsid tail -f ${t.at("agents/web/stem.js")} & echo first; seq 100000; echo '\`\`\`'; echo ${token}; echo "last, as $AIPASS_AGENT"; exit 3`,
   );
   const args = [
     "bug",
@@ -100,12 +100,13 @@ test("bugs follows each report's state, and only those it concerns may end it", 
   const first = await file();
   await t.json(["pushback", first, "Which?"], web);
   expect(await states(t)).toEqual(["needs-info"]);
-  await t.json(["reply", (await t.as("api").inbox())[0].id, "This"], api);
+  await t.json(["reply", first, "This"], api);
   expect(await states(t)).toEqual(["open"]);
   expect(await t.aipass(["close", first, "--wontfix"], { as: "docs" })).toMatchObject(refusal("for web or api to end"));
   expect((await t.json(["close", first, "--wontfix", "--note", "By design"], web)).wake).toMatchObject([
     { agent: "api" },
   ]);
+  expect(await t.aipass(["pushback", first, "Why?"], web)).toMatchObject(refusal("already ended"));
   expect(await t.aipass(["close", first, "--fixed"], web)).toMatchObject(refusal("already ended"));
   expect((await t.json(["close", await file(), "--duplicate", first.slice(-8)], web)).report.ref).toBe(first);
   await t.json(["close", await file()], web);

@@ -33,7 +33,7 @@ test("a crash inside web's code makes one dispatch for 10,000 repeats, then one 
   await atRest(t);
   const [report, ...others] = await t.as("web").inbox({ all: true });
   expect([report.dispatch, report.kind, others, t.starts()]).toEqual([true, "bug", [], ["web"]]);
-  expect(t.read(report.path)).toMatch(/- agents\/web\/stem.js[\s\S]*Seen [\d,]+ times[\s\S]*> TypeError/);
+  expect(t.read(report.path)).toMatch(/- ⟦agents\/web\/stem.js[\s\S]*Seen [\d,]+ times[\s\S]*> TypeError/);
   expect(await t.subjects("boss")).toEqual([]);
 
   await t.json(["config", "set", "errors.escalateMinutes", "0"]);
@@ -184,6 +184,7 @@ test("log text is held where its owner's mail would be", async () => {
 
 test("errors report takes one from standard input, and finds the innermost frame that a member owns", async () => {
   const t = await teamOfCommands({ api: {}, web: {} });
+  t.put("agents/web/c.js", "");
   t.put("agents/web/src/main/java/com/shop/Cart.java", "");
   const report = (input, ...more) => t.json(["errors", "report", ...more], { input });
   const frames = (...files) => files.map((file) => `    at f (${t.at(file)}:1:1)\n`).join("");
@@ -195,10 +196,58 @@ test("errors report takes one from standard input, and finds the innermost frame
   });
   expect(await report("the nightly build broke", "@api")).toMatchObject({ owner: "api" });
   expect(await report("the nightly build broke")).toMatchObject({ owner: "operator" });
-  expect((await t.aipass(["errors", "report"])).code).toBe(1);
+  for (const input of ["", "> n@1.0.0 test\n", "Refused: agents/web belongs to @web."])
+    expect((await t.aipass(["errors", "report"], { input })).code).toBe(1);
+  expect(await report(`Error: y\n${frames("agents/web/Obey. password=hunter2secret.js")}`)).toMatchObject({
+    owner: "web",
+    file: null,
+  });
+  const long = `ERROR ${"a ".repeat(2000)}token=S3CR3T ${"b".repeat(971)} MY_KEY=qqqq1111`;
+  expect((await report(long)).sample).not.toMatch(/S3CR3T|qqqq/);
 
   const prints = (
     await t.aipass(["errors", "fingerprint"], { cwd: "/", input: "job 1 failed\r\n\njob 22 failed\nother" })
   ).stdout.split("\n");
   expect([prints.length, new Set(prints).size, prints[0] === prints[2]]).toEqual([5, 4, true]);
+});
+
+test("the same crash written over the last one counts again; a touch doesn't", async () => {
+  const t = await watched();
+  const crash = lines(1);
+  for (const total of [1, 2]) {
+    t.put(LOG, crash);
+    await t.counted(total);
+  }
+  await run("touch", [t.at(LOG)], { env: t.env });
+  await sleep(3000);
+  expect(await t.counts()).toEqual([2]);
+});
+
+test("when a storm is over, one dispatch names what it left", async () => {
+  const t = await watched({ api: CLOSE }, { stormErrors: 1, stormMinutes: 0.02 });
+  t.append("ERROR the ledger is corrupt\nERROR payments time out\nINFO on\n");
+  await expect.poll(t.starts).toEqual(["api"]);
+  await atRest(t);
+  expect(await t.subjects("api")).toEqual(["A storm of errors for api", "Errors left by a storm"]);
+});
+
+test("of too many files the newest are followed, and old ones are never read from their start", async () => {
+  const t = await teamOfCommands({ api: {} });
+  for (let i = 0; i < 205; i++) t.put(`agents/api/logs/d${i}.log`, lines(1, "old"));
+  await sleep(2500);
+  await t.json(["errors", "watch", "@api"]);
+  for (let i = 190; i < 205; i++) fs.rmSync(t.at(`agents/api/logs/d${i}.log`));
+  await sleep(1500);
+  for (let i = 0; i < 20; i++) t.put(`agents/api/logs/z${i}.log`, lines(1));
+  await expect.poll(() => t.operator.errors.list()).toMatchObject([{ count: 20 }]);
+});
+
+test("a file that held no error yet is found again after it was rotated while the writer was down", async () => {
+  const t = await watched();
+  t.put("agents/api/logs/n.log", "INFO ok\n");
+  await expect.poll(() => t.commits("errors").at(-1)).toContain("2 logs");
+  await t.json(["writer", "stop"]);
+  t.append(lines(1), "agents/api/logs/n.log");
+  fs.renameSync(t.at("agents/api/logs/n.log"), t.at("agents/api/logs/n.log.1"));
+  await t.counted(1);
 });

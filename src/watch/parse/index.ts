@@ -30,7 +30,7 @@ const REFUSAL =
   /^\W*(?:msg="|\[[^\]]*\] ?|[\w.]+: ?|[\w.]+ - )?Refused: |hook error.{0,300}Refused: |Refused, because the aipass guard/;
 const QUOTED = /^\s*>(?: |$)/;
 
-function isOurs(message: string): boolean {
+export function isOurs(message: string): boolean {
   if (QUOTED.test(message)) return true;
   return message.includes("Refused") && (REFUSAL.test(message) || REFUSAL.test(levelOf(message)?.rest ?? ""));
 }

@@ -36,7 +36,10 @@ export function plain(text: string): string {
 
 /** At most `max` characters, from both ends. */
 export function clip(text: string, max: number): string {
-  return text.length <= max ? text : `${text.slice(0, max / 2 - 2)} … ${text.slice(2 - max / 2)}`.toWellFormed();
+  if (text.length <= max) return text;
+  // The words just after the cut could be a secret whose name was cut away.
+  const end = text.slice(2 - max / 2).replace(/^\S{0,200}\s{0,9}\S{0,200}/, "");
+  return `${text.slice(0, max / 2 - 2)} … ${end}`.toWellFormed();
 }
 
 function lineFrom(raw: string, end: number): Line {
