@@ -5,12 +5,15 @@ import { type GitObject, isObjectId, OBJECT_TYPES, objectId } from "./object";
 import { packFolder } from "./pack-folder";
 import { PackSet } from "./pack-set";
 
-/** A user's `git gc` can replace the packs at any moment, even between our listing and opening them. */
-const ATTEMPTS = 3;
+/** A merge or a user's `git gc` can replace the packs at any moment, even between our listing and opening them. */
+const ATTEMPTS = 5;
+/** By then most of them have been merged away, and an open one still takes its space on disk. */
+const MAX_NOTED = 256;
 
 /** Reads objects from disk, packed or loose, and checks each against its id. */
 export class ObjectReader {
   private packs: PackSet | undefined;
+  private noted = 0;
 
   constructor(private readonly gitDir: string) {}
 
@@ -37,6 +40,7 @@ export class ObjectReader {
 
   /** Saves listing the folder again to find a pack that we wrote ourselves. */
   notePack(name: string): void {
+    if (++this.noted % MAX_NOTED === 0) this.close();
     this.packs?.add(name);
   }
 

@@ -5,8 +5,9 @@ import { readIfExists, syncPath } from "../team/files";
 import type { FinishedPack } from "./pack-writer";
 
 const KEEP_NOTE = Buffer.from("aipass is committing this pack\n");
+export const MERGE_NOTE = Buffer.from("aipass is merging into this pack\n");
 /** Not git's own `tmp_` prefix: `git gc --prune=now` deletes those while they are being written. */
-const TEMP = ".aipass-tmp";
+export const TEMP = ".aipass-tmp";
 
 export function packFolder(gitDir: string): string {
   return join(gitDir, "objects", "pack");
@@ -77,13 +78,18 @@ export function clearPackLeftovers(gitDir: string, hasHead: boolean): void {
   const folder = packFolder(gitDir);
   for (const file of readdirSync(folder)) {
     if (file.endsWith(TEMP)) rmSync(join(folder, file), { force: true });
+    // A merge removes an input's index last.
+    if (file.endsWith(".idx") && !existsSync(join(folder, file.replace(/idx$/, "pack")))) {
+      for (const extension of ["rev", "idx"]) rmSync(join(folder, file.replace(/idx$/, extension)), { force: true });
+    }
     if (!file.endsWith(".keep")) continue;
     const path = join(folder, file.slice(0, -".keep".length));
     const keep = `${path}.keep`;
+    const merging = readIfExists(keep)?.equals(MERGE_NOTE);
     if (existsSync(`${path}.idx`)) {
       // With no head yet, the .keep must stay to explain its pack to holdsHistory.
-      if (hasHead && isOurs(keep)) rmSync(keep);
-    } else if (isOurs(keep) || readIfExists(keep)?.length === 0) {
+      if (merging || (hasHead && isOurs(keep))) rmSync(keep);
+    } else if (merging || isOurs(keep) || readIfExists(keep)?.length === 0) {
       // A crash can leave our .keep empty. A pack with no .keep is spared: it may be all of history, mid-repack.
       rmSync(`${path}.pack`, { force: true });
       rmSync(keep);

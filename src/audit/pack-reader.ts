@@ -9,18 +9,37 @@ const FIRST_READ = 4000;
 const IDS_PER_READ = 200;
 const BASE_CACHE_BYTES = 4 * 1024 * 1024;
 
+/** Neighbouring objects share long chains of delta bases. One cache serves all open packs, so memory stays flat. */
+export class BaseCache {
+  private readonly objects = new Map<string, GitObject>();
+  private bytes = 0;
+
+  get(key: string, read: () => GitObject): GitObject {
+    let object = this.objects.get(key);
+    if (object) return object;
+    object = read();
+    this.objects.set(key, object);
+    this.bytes += object.bytes.length;
+    if (this.bytes > BASE_CACHE_BYTES) {
+      this.objects.clear();
+      this.bytes = 0;
+    }
+    return object;
+  }
+}
+
 /** One open pack. Reads only the parts of it and its index that a lookup needs. */
 export class PackReader {
   readonly count: number;
   private readonly indexFd: number;
   private readonly header: Buffer;
   private packFd: number | undefined;
-  /** After `git gc`, neighbouring objects share long chains of delta bases. */
-  private readonly bases = new Map<number, GitObject>();
-  private baseBytes = 0;
 
   /** `path` has no extension. */
-  constructor(private readonly path: string) {
+  constructor(
+    private readonly path: string,
+    private readonly bases: BaseCache = new BaseCache(),
+  ) {
     this.indexFd = openSync(`${path}.idx`, "r");
     try {
       this.header = readAt(this.indexFd, 0, INDEX_IDS);
@@ -111,20 +130,11 @@ export class PackReader {
   }
 
   private baseAt(offset: number): GitObject {
-    let base = this.bases.get(offset);
-    if (base) return base;
-    base = this.objectAt(offset);
-    this.bases.set(offset, base);
-    this.baseBytes += base.bytes.length;
-    if (this.baseBytes > BASE_CACHE_BYTES) {
-      this.bases.clear();
-      this.baseBytes = 0;
-    }
-    return base;
+    return this.bases.get(`${offset} ${this.path.slice(-ID_SIZE)}`, () => this.objectAt(offset));
   }
 }
 
-function readAt(fd: number, position: number, length: number): Buffer {
+export function readAt(fd: number, position: number, length: number): Buffer {
   const bytes = Buffer.allocUnsafe(length);
   return bytes.subarray(0, readSync(fd, bytes, 0, length, position));
 }

@@ -1,10 +1,11 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { GitObject } from "./object";
-import { PackReader } from "./pack-reader";
+import { BaseCache, PackReader } from "./pack-reader";
 import { PackTable } from "./pack-table";
 
-const MAX_OPEN = 8;
+/** Enough for every large pack of a million commits, since a lookup may ask each. */
+const MAX_OPEN = 48;
 /** Packs with more objects than this are few, and quicker to ask one by one than to put in the table. */
 const LARGE_PACK = 20_000;
 
@@ -16,6 +17,7 @@ export class PackSet {
   private readonly large: string[] = [];
   /** Least recently used first. */
   private readonly open = new Map<string, PackReader>();
+  private readonly bases = new BaseCache();
   private lastHit: string | undefined;
 
   constructor(private readonly folder: string) {
@@ -62,7 +64,7 @@ export class PackSet {
   }
 
   private reader(name: string): PackReader {
-    const reader = this.open.get(name) ?? new PackReader(join(this.folder, name));
+    const reader = this.open.get(name) ?? new PackReader(join(this.folder, name), this.bases);
     this.open.delete(name);
     this.open.set(name, reader);
     for (const [oldest, idle] of this.open) {

@@ -67,12 +67,16 @@ export class PackWriter {
 
   finish(): FinishedPack {
     if (this.size + ID_SIZE >= LARGE_OFFSET) throw new Error("Cannot commit 2 GiB or more in one batch.");
-    const header = Buffer.from("PACK\0\0\0\x02\0\0\0\0", "latin1");
-    header.writeUInt32BE(this.objects.size, 8);
-    const pack = seal(Buffer.concat([header, ...this.chunks], this.size + ID_SIZE));
+    const pack = seal(Buffer.concat([packHeader(this.objects.size), ...this.chunks], this.size + ID_SIZE));
     const checksum = pack.subarray(-ID_SIZE);
     return { name: `pack-${checksum.toString("hex")}`, pack, index: encodeIndex([...this.objects.values()], checksum) };
   }
+}
+
+export function packHeader(objects: number): Buffer {
+  const header = Buffer.from("PACK\0\0\0\x02\0\0\0\0", "latin1");
+  header.writeUInt32BE(objects, 8);
+  return header;
 }
 
 function entryHeader(type: number, size: number): number[] {
@@ -81,7 +85,7 @@ function entryHeader(type: number, size: number): number[] {
 }
 
 /** How far back a delta's base lies: seven bits a byte, highest first, each but the last one less than it means. */
-function distance(value: number): number[] {
+export function distance(value: number): number[] {
   const bytes: number[] = [value & 0x7f];
   for (let rest = value >>> 7; rest > 0; rest = (rest - 1) >>> 7) bytes.unshift(0x80 | ((rest - 1) & 0x7f));
   return bytes;
@@ -107,8 +111,13 @@ function encodeIndex(objects: Packed[], packChecksum: Buffer): Buffer {
   return seal(index);
 }
 
+/** What the last bytes of a pack or an index should be. */
+export function checksumOf(file: Buffer): Buffer {
+  return createHash("sha1").update(file.subarray(0, -ID_SIZE)).digest();
+}
+
 /** Fills the end of a file with the checksum of the rest. */
 function seal(file: Buffer): Buffer {
-  file.set(createHash("sha1").update(file.subarray(0, -ID_SIZE)).digest(), file.length - ID_SIZE);
+  file.set(checksumOf(file), file.length - ID_SIZE);
   return file;
 }

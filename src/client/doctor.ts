@@ -1,7 +1,7 @@
 import { type SpawnSyncReturns, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
-import { readHead } from "../audit/head";
+import { readHead, takeStock } from "../audit/head";
 import { caveatsOf, runtimeOf } from "../runtimes";
 import { sandboxObstacle } from "../runtimes/confinement";
 import { isOurHook, PROBE, type Runtime, type Seat } from "../runtimes/runtime";
@@ -30,6 +30,9 @@ export interface Diagnosis {
   checks: Check[];
 }
 
+/** Merging leaves under a hundred; a busy writer adds hundreds between merges. */
+const SPARE_FILES = 2000;
+
 type Finding = string | { note: string };
 
 async function check(name: string, look: () => Finding | Promise<Finding>): Promise<Check> {
@@ -55,11 +58,20 @@ async function checkWriter(caller: Caller): Promise<Finding> {
 async function checkAudit(caller: Caller): Promise<Finding> {
   const { paths } = caller.team;
   const [last] = await log(caller, 1);
-  const head = await readHead(paths.git, last?.commit);
+  const head = await readHead(paths.git, recordedInstall(paths)?.env ?? {}, last?.commit);
   if (process.platform !== "win32" && fs.statSync(paths.keys).mode & 0o077) {
     fail(`Other users can read ${paths.keys}. \`aipass doctor --fix\` closes it.`);
   }
+  if (!head) return { note: "too large to read without git, which is not on the PATH that init recorded" };
   return `its latest commit, ${head.slice(0, 7)}, is whole`;
+}
+
+function checkFileCount({ team }: Caller): Finding {
+  const { files, bytes } = takeStock(team.paths.git);
+  const megabytes = Math.ceil(bytes / 2 ** 20);
+  const found = `${files} files, ${megabytes} MB`;
+  if (files <= SPARE_FILES + megabytes / 16) return found;
+  return fail(`${found}: too many files. Unless the writer is just catching up, run \`git gc\` in ${team.paths.git}.`);
 }
 
 /** Runs the installed hooks that the runtime would run for this payload. */
@@ -133,6 +145,7 @@ export async function doctor(place: Place, fix: boolean): Promise<Diagnosis> {
   const { team } = caller;
   checks.push(await check("writer", () => checkWriter(caller)));
   if (checks.at(-1)?.result !== "problem") checks.push(await check("audit", () => checkAudit(caller)));
+  if (fs.existsSync(team.paths.git)) checks.push(await check("audit files", () => checkFileCount(caller)));
   for (const detail of teamProblems(team)) checks.push({ name: "team", result: "problem", detail });
 
   const install = recordedInstall(team.paths);

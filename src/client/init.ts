@@ -104,6 +104,11 @@ export async function init(place: Place, options: InitOptions): Promise<Initiali
   await ping(operator);
   if (renamed) await setSetting(operator, "name", name);
   const outcome = setUp ? "refreshed" : written ? "created" : "cloned";
+  if (outcome === "cloned" && team.config.audit?.mirror) {
+    problems.push(
+      "team.json names a mirror. To bring back the mail that it holds, run `aipass restore` before sending any.",
+    );
+  }
   return { team: name ?? team.config.name, root, outcome, problems: [...problems, ...status(loadTeam(root)).problems] };
 }
 

@@ -1,5 +1,39 @@
+// The audit's upkeep. It runs between passes of the commit loop, and no delivery waits for it.
 import type { Desk } from "../events/feature";
+import { messageOf } from "../team/errors";
+import { Merger } from "./merger";
+import { Mirrorer } from "./mirrorer";
 
-export function upkeepServices(_desk: Desk): { tick(): void }[] {
-  return [];
+const RETRY_MS = 10_000;
+
+interface Chore {
+  /** Returns how long to wait before the next round. */
+  round(): Promise<number>;
+}
+
+/** One round at a time. A tick costs a look at the clock. */
+function service(desk: Desk, topic: string, chore: Chore): { tick(): void } {
+  let due = 0;
+  const run = async (): Promise<void> => {
+    let wait = RETRY_MS;
+    try {
+      wait = await chore.round();
+      desk.report(topic);
+    } catch (error) {
+      desk.report(topic, `The writer's ${topic} fails: ${messageOf(error)}`);
+    }
+    due = performance.now() + wait;
+  };
+  return {
+    tick(): void {
+      if (performance.now() < due) return;
+      due = Number.POSITIVE_INFINITY;
+      // After this pass's receipts.
+      setImmediate(run);
+    },
+  };
+}
+
+export function upkeepServices(desk: Desk): { tick(): void }[] {
+  return [service(desk, "merging of packs", new Merger(desk)), service(desk, "mirroring", new Mirrorer(desk))];
 }

@@ -1,0 +1,149 @@
+// Brings a lost audit back from its mirror. It is fetched beside its place and renamed in, and nothing is deleted.
+import fs from "node:fs";
+import path from "node:path";
+import { createAudit } from "../audit/create";
+import { fetchAll, MAIN, remoteOf } from "../audit/mirror";
+import { countCommits, git, masked, type Repository } from "../audit/mirror-git";
+import { holdsHistory, packFolder } from "../audit/pack-folder";
+import { eventOf } from "../events/event";
+import { fail, messageOf, misuse, refuse } from "../team/errors";
+import { listIfExists, realPath, syncPath, writeAtomic, writeMakingDirs } from "../team/files";
+import { findRoot } from "../team/find";
+import { OPERATOR } from "../team/names";
+import { type TeamPaths, teamPaths } from "../team/paths";
+import { loadTeam, readTeam, type Team, teamFrom } from "../team/team";
+import type { Exit } from "../wake/ending";
+import { runFiles } from "../wake/run-files";
+import { type Place, requireOperator } from "./caller";
+import { stopWriter } from "./control";
+import { init } from "./init";
+import { ping } from "./link";
+import { leave } from "./outbox";
+
+const SILENCE_MS = 600_000;
+const MAIL = ["--extended-regexp", "--grep=^Event: (mail|held)$"];
+const LOST: Exit = {
+  failure: { reason: "the team was restored from its mirror", passing: true },
+  lastWords: "",
+  tokens: 0,
+  turns: 0,
+};
+
+export interface Restored {
+  team: string;
+  root: string;
+  /** Without its credentials. */
+  mirror: string;
+  /** The mirror's newest commit. */
+  commit: string;
+  messages: number;
+  /** Always: wakes that were pending long ago must not start runs unasked. */
+  paused: true;
+  /** Where the audit that was here now lies. */
+  movedAside: string | null;
+  problems: string[];
+}
+
+/** Refuses unless the mirror has something to add, and all the mail of the audit that is here. */
+async function checkReplaceable(paths: TeamPaths, fetched: Repository, head: string): Promise<void> {
+  if (!fs.existsSync(packFolder(paths.git)) || !holdsHistory(paths.git)) return;
+  // Quoted, as the variable is a list and a path may hold its separator.
+  const env = {
+    ...fetched.env,
+    GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(path.join(fetched.gitDir, "objects")),
+  };
+  const here: Repository = { ...fetched, gitDir: paths.git, env };
+  const byHand = `To restore all the same, move ${path.dirname(paths.git)} away first.`;
+  const [gained, lost] = await Promise.all([
+    countCommits(here, head, `^${MAIN}`),
+    countCommits(here, ...MAIL, MAIN, `^${head}`),
+  ]).catch((error) => fail(`The audit here can't be read (${messageOf(error)}). Nothing was changed. ${byHand}`));
+  if (lost) refuse(`The audit here holds mail that the mirror lacks (${lost}). Nothing was changed. ${byHand}`);
+  if (!gained) refuse(`The audit here already holds all that the mirror does. Nothing was changed. ${byHand}`);
+}
+
+/** A writer starts any run that has neither ended nor left a result, even while wakes are paused. */
+async function endRuns(paths: TeamPaths, fetched: Repository): Promise<void> {
+  const log = await git(fetched, "log", "--reverse", "-z", "--format=%B", "-E", "--grep=^Event: run(-end)?$", MAIN);
+  const open = new Set<string>();
+  for (const message of log.split("\0").filter(Boolean)) {
+    const { type, data } = eventOf("", message);
+    const { id } = data as { id: string };
+    if (type === "run") open.add(id);
+    else open.delete(id);
+  }
+  const staged: TeamPaths = { ...paths, local: path.join(fetched.gitDir, path.basename(paths.local)) };
+  for (const id of open) {
+    if (!/^\w+$/.test(id)) fail("The mirror holds a run that no writer made. Nothing was changed.");
+    writeMakingDirs(runFiles(staged, id).exit, JSON.stringify(LOST), { durable: true });
+  }
+}
+
+/** Returns where the audit that was here went. */
+function putInPlace(team: Team, fetched: Repository, config: string | undefined): string | null {
+  const { paths } = team;
+  const packs = packFolder(fetched.gitDir);
+  for (const file of [...listIfExists(packs), "."]) syncPath(path.join(packs, file));
+  for (const file of [MAIN, path.dirname(MAIN)]) syncPath(path.join(fetched.gitDir, file));
+  const audit = path.dirname(paths.git);
+  const aside = fs.existsSync(audit) ? `${audit}.before-${new Date().toISOString().replace(/\D/g, "")}` : null;
+  if (aside) fs.renameSync(audit, aside);
+  if (config !== undefined) {
+    if (fs.existsSync(paths.config)) fs.copyFileSync(paths.config, `${aside ?? audit}.team.json`);
+    writeAtomic(realPath(paths.config), config, { durable: true });
+  }
+  // A writer takes requests before it looks at wakes, so this holds from its first pass, whoever starts it.
+  leave({ team, name: OPERATOR }, "pause", { paused: true });
+  fs.renameSync(path.dirname(fetched.gitDir), audit);
+  syncPath(paths.home);
+  return aside;
+}
+
+/** `url` is team.json's `audit.mirror` unless given. */
+export async function restore(place: Place, url?: string): Promise<Restored> {
+  requireOperator(place);
+  const cwd = realPath(path.resolve(place.cwd));
+  const root = findRoot(cwd, place.env) ?? cwd;
+  const paths = teamPaths(root);
+  const present = fs.existsSync(paths.config) ? readTeam(root) : undefined;
+  const source =
+    url ||
+    present?.config.audit?.mirror ||
+    misuse("No team.json here names a mirror. Give its URL: aipass restore URL");
+  const remote = remoteOf(source, url ? cwd : root, place.env);
+  const mirror = masked(remote);
+
+  const incoming = path.join(paths.home, "audit.incoming");
+  const fetched: Repository = { gitDir: path.join(incoming, ".git"), env: place.env, silenceMs: SILENCE_MS };
+  let result: Pick<Restored, "commit" | "messages" | "movedAside">;
+  try {
+    fs.rmSync(incoming, { recursive: true, force: true });
+    await createAudit(fetched.gitDir);
+    const unusable = (error: unknown): never =>
+      fail(`Can't get an audit from ${mirror}: ${messageOf(error)}. Nothing was changed.`);
+    const commit = await fetchAll(fetched, remote).catch(unusable);
+    const config = await git(fetched, "cat-file", "blob", `${MAIN}:team.json`).catch(unusable);
+    const team = teamFrom(root, JSON.parse(config));
+    const messages = await countCommits(fetched, "--grep=^Event: mail$", MAIN);
+    await endRuns(paths, fetched);
+    await checkReplaceable(paths, fetched, commit);
+    // Again, for mail that came meanwhile.
+    if ((await stopWriter(team)).stopped) await checkReplaceable(paths, fetched, commit);
+    // The team.json of a bare `init` would remove every agent.
+    result = { commit, messages, movedAside: putInPlace(team, fetched, present?.agents.size ? undefined : config) };
+  } finally {
+    fs.rmSync(incoming, { recursive: true, force: true });
+    if (fs.existsSync(paths.home) && !listIfExists(paths.home).length) fs.rmdirSync(paths.home);
+  }
+
+  const { problems } = await init({ ...place, cwd: root }, {}).catch((error) =>
+    fail(`The audit is restored, but the team isn't set up: ${messageOf(error)} Run \`aipass init\` to finish.`),
+  );
+  const team = loadTeam(root);
+  // That writer started before it was known which variables the team names.
+  if (team.config.env.length) {
+    await stopWriter(team);
+    await ping({ ...place, team, name: OPERATOR });
+  }
+  return { team: team.config.name, root, mirror, ...result, paused: true, problems };
+}
