@@ -4,8 +4,9 @@ import type { GitObject } from "./object";
 import { BaseCache, PackReader } from "./pack-reader";
 import { PackTable } from "./pack-table";
 
-/** Enough for every large pack of a million commits, since a lookup may ask each. */
-const MAX_OPEN = 48;
+const MAX_OPEN = 8;
+/** A lookup may ask every large pack, so these stay open too: enough for a few million commits. */
+const MAX_OPEN_LARGE = 64;
 /** Packs with more objects than this are few, and quicker to ask one by one than to put in the table. */
 const LARGE_PACK = 20_000;
 
@@ -68,7 +69,7 @@ export class PackSet {
     this.open.delete(name);
     this.open.set(name, reader);
     for (const [oldest, idle] of this.open) {
-      if (this.open.size <= MAX_OPEN) break;
+      if (this.open.size <= MAX_OPEN + Math.min(this.large.length, MAX_OPEN_LARGE)) break;
       this.open.delete(oldest);
       idle.close();
     }
