@@ -2,8 +2,10 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 
-/** A pack of this size, index included, is left as it is. */
+/** A merge takes no more inputs once they come to this, indexes included. */
 const FULL = 64 * 1024 * 1024;
+/** A pack of this size is left as it is. Less than full, as a merge sheds headers and repeats. */
+const FINISHED = FULL * 0.875;
 const PER_TIER = 8;
 const TIERS = 5;
 const MAX_INPUTS = 1000;
@@ -23,7 +25,7 @@ export function* smallPacks(folder: string): Generator<Pack> {
     const name = /^(pack-\w+)\.idx$/.exec(file)?.[1];
     if (!name || SPARED.some((extension) => files.has(`${name}.${extension}`))) continue;
     const size = sizeOf(file) + sizeOf(`${name}.pack`);
-    if (size < FULL) yield { name, size };
+    if (size < FINISHED) yield { name, size };
   }
 }
 
