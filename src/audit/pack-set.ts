@@ -1,10 +1,12 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { GitObject } from "./object";
-import { PackReader } from "./pack-reader";
+import { BaseCache, PackReader } from "./pack-reader";
 import { PackTable } from "./pack-table";
 
 const MAX_OPEN = 8;
+/** A lookup may ask every large pack, so these stay open too: enough for a few million commits. */
+const MAX_OPEN_LARGE = 64;
 /** Packs with more objects than this are few, and quicker to ask one by one than to put in the table. */
 const LARGE_PACK = 20_000;
 
@@ -16,6 +18,7 @@ export class PackSet {
   private readonly large: string[] = [];
   /** Least recently used first. */
   private readonly open = new Map<string, PackReader>();
+  private readonly bases = new BaseCache();
   private lastHit: string | undefined;
 
   constructor(private readonly folder: string) {
@@ -62,11 +65,11 @@ export class PackSet {
   }
 
   private reader(name: string): PackReader {
-    const reader = this.open.get(name) ?? new PackReader(join(this.folder, name));
+    const reader = this.open.get(name) ?? new PackReader(join(this.folder, name), this.bases);
     this.open.delete(name);
     this.open.set(name, reader);
     for (const [oldest, idle] of this.open) {
-      if (this.open.size <= MAX_OPEN) break;
+      if (this.open.size <= MAX_OPEN + Math.min(this.large.length, MAX_OPEN_LARGE)) break;
       this.open.delete(oldest);
       idle.close();
     }

@@ -15,6 +15,14 @@ const name = v.pipe(v.string(), v.regex(NAME, `must be ${NAME_RULE}`));
 const whole = v.pipe(v.number(), v.integer("must be a whole number"), v.minValue(0, "must not be negative"));
 const list = v.optional(v.array(text), []);
 
+// team.json goes into the audit, which can't forget.
+const remote = v.pipe(
+  text,
+  v.check(
+    (url) => !/^(https?:\/\/[^/]*|\w+:\/\/[^/]*:[^/]*)@/.test(url),
+    "must not hold credentials. Use git's credential helper, or SSH",
+  ),
+);
 const amount = v.pipe(v.number(), v.minValue(0, "must not be negative"));
 
 const AgentLimitsSchema = v.strictObject({
@@ -95,7 +103,7 @@ export const ConfigSchema = v.strictObject({
     v.optional(v.array(v.pipe(v.string(), v.regex(/^[A-Za-z_]\w*$/, "must be the name of a variable"))), []),
   ),
   audit: v.optional(
-    v.strictObject({ mirror: about("A git remote to which the audit is pushed", v.optional(text)) }),
+    v.strictObject({ mirror: about("A git remote to which the audit is pushed", v.optional(remote)) }),
     {},
   ),
   errors: v.optional(ErrorsSchema, {}),

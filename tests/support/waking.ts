@@ -5,7 +5,7 @@ import { makeTeam, sleep } from "./team";
 export const ANSWER = 'for id in $AIPASS_MESSAGES; do aipass reply $id "done by $AIPASS_AGENT"; done';
 export const CLOSE = "aipass close $AIPASS_MESSAGES";
 /** Holds a run open until the test calls `release`. */
-export const HOLD = 'until [ -e "$AIPASS_TEAM/../released" ]; do sleep 0.05; done';
+export const HOLD = 'while [ -d "$AIPASS_TEAM" ] && [ ! -e "$AIPASS_TEAM/../released" ]; do sleep 0.05; done';
 
 /** A team of agents that are shell lines. Each notes its starts, so that they are counted apart from the audit. */
 export async function teamOfCommands(commands, limits = {}) {
