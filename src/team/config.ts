@@ -18,8 +18,7 @@ const list = v.optional(v.array(text), []);
 // team.json goes into the audit, which can't forget.
 const remote = v.pipe(
   text,
-  v.check(
-    (url) => !/^(https?:\/\/[^/]*|\w+:\/\/[^/]*:[^/]*)@/.test(url),
+  v.regex(/^(?!(https?:\/\/[^/]*|\w+:\/\/[^/]*:[^/]*)@)/,
     "must not hold credentials. Use git's credential helper, or SSH",
   ),
 );

@@ -56,9 +56,10 @@ test("an outage shows with how far behind, and ends unaided; a diverged mirror i
 test("a URL's secret is never shown, a URL runs nothing, and a silent remote is given up", async () => {
   const t = await makeTeam([]);
   const host = await serve((_, response) => response.writeHead(401, { "WWW-Authenticate": "Basic" }).end());
-  await t.json(["config", "set", "audit.mirror", `http://me:hunter2@${host}/a.git`]);
-  await expect.poll(() => problems(t), PATIENT).toContain(`http://***@${host}`);
-  expect((await problems(t)) + t.read(".aipass/run/writer.log")).not.toContain("hunter2");
+  const url = `http://me:hunter2@${host}/a.git`;
+  expect((await t.aipass(["config", "set", "audit.mirror", url])).stderr).toContain("must not hold credentials");
+  const { stderr } = await t.aipass(["restore", url]);
+  expect([stderr.includes(`http://***@${host}`), stderr.includes("hunter2")]).toEqual([true, false]);
 
   for (const url of [`ext::touch ${t.at("ran")}`, `--upload-pack=touch ${t.at("ran")}`])
     expect((await t.aipass(["restore", "--", url])).code).toBe(1);
