@@ -70,6 +70,7 @@ await bundle(
     writer: "src/writer/main.ts",
     runner: "src/writer/runner.ts",
     mcp: "src/mcp/main.ts",
+    verify: "src/client/verify-run.ts",
   },
   [],
 );

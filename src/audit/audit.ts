@@ -1,11 +1,12 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { type CommitDetails, encodeCommit, type ParsedCommit, parseCommit } from "./commit";
+import { commitsBetween, type ReadObject, type StoredCommit } from "./history";
 import { blobId, type ObjectType, objectId } from "./object";
 import { ObjectReader } from "./object-reader";
 import { clearPackLeftovers, holdsHistory, IncomingPack, packFolder } from "./pack-folder";
 import { type NewObject, PackWriter } from "./pack-writer";
-import { clearRefLeftovers, lostRefError, moveRef, readRef, refFolder } from "./ref";
+import { clearRefLeftovers, keepAside, lostRefError, moveRef, readRef, refFolder } from "./ref";
 import { leafFor } from "./shelf";
 import { Tree } from "./tree";
 
@@ -109,14 +110,22 @@ export class Audit {
 
   /** The commits that follow `id` (all of them for null), oldest first. Null if `id` is not in the history. */
   commitsAfter(id: string | null): Iterable<{ id: string; message: string }> | null {
-    const ids: string[] = [];
-    for (let at = this.head; at !== id; at = this.commit(at).parent) {
-      if (at === null) return null;
-      ids.push(at);
-    }
-    ids.reverse();
-    return { [Symbol.iterator]: () => this.withMessages(ids) };
+    const commits = commitsBetween(this.readObject, id, this.head);
+    return commits && { [Symbol.iterator]: () => messagesOf(commits) };
   }
+
+  /** Keeps the head under a ref of its own, and moves the branch to `id`. Nothing may be staged. */
+  resetTo(id: string, fence: () => void): void {
+    const from = this.durableHead();
+    this.durable = undefined;
+    this.root = undefined;
+    fence();
+    if (from !== null) keepAside(this.gitDir, from);
+    moveRef(this.gitDir, from, id, fence);
+    this.durable = id;
+  }
+
+  readonly readObject: ReadObject = (id, type) => this.read(id, type);
 
   /** Drops whatever is still staged. */
   close(): void {
@@ -134,10 +143,6 @@ export class Audit {
     return this.durable;
   }
 
-  private *withMessages(ids: string[]): Generator<{ id: string; message: string }> {
-    for (const id of ids) yield { id, message: this.commit(id).message };
-  }
-
   private commit(id: string): ParsedCommit {
     return parseCommit(this.read(id, "commit"));
   }
@@ -147,6 +152,10 @@ export class Audit {
     if (object.type !== type) throw new Error(`Object ${id} in ${this.gitDir} is a ${object.type}, not a ${type}.`);
     return object.bytes;
   }
+}
+
+function* messagesOf(commits: Iterable<StoredCommit>): Generator<{ id: string; message: string }> {
+  for (const { id, message } of commits) yield { id, message };
 }
 
 /** Edits the tree, and returns the blobs that it now needs. */

@@ -47,3 +47,15 @@ function identity({ name, email }: Person, time: Date): string {
   if (!(seconds >= 0)) throw new Error(`Git cannot record the time ${time}.`);
   return `${name} <${email}> ${seconds} +0000`;
 }
+
+const SIGNED =
+  /^(tree \w{40}\n(?:parent \w{40}\n)?author [^<\n]*<([^>\n]*)>.*\ncommitter .*\n)gpgsig -----BEGIN SSH SIGNATURE-----\n([\w+/= \n]+)-----END SSH SIGNATURE-----\n$/;
+
+/** A commit's author, its signature, and the bytes that this signs. None unless it has just the headers that we write. */
+export function splitSigned(bytes: Buffer): { email: string; signature: Buffer; signed: Buffer } | undefined {
+  const end = bytes.indexOf("\n\n") + 1;
+  const [, headers, email = "", base64 = ""] = SIGNED.exec(bytes.toString("latin1", 0, end)) ?? [];
+  if (!headers) return undefined;
+  const signed = Buffer.concat([bytes.subarray(0, headers.length), bytes.subarray(end)]);
+  return { email, signature: Buffer.from(base64, "base64"), signed };
+}

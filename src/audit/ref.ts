@@ -2,10 +2,11 @@
 import { randomUUID } from "node:crypto";
 import { readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { errorCode, readIfExists, syncPath } from "../team/files";
+import { errorCode, listIfExists, readIfExists, syncPath, writeMakingDirs } from "../team/files";
 import { isObjectId } from "./object";
 
 const BRANCH = "refs/heads/main";
+const SET_ASIDE = "refs/aipass/set-aside";
 const LOCK_PATIENCE_MS = 1000;
 /** Git takes no file that ends in `.lock` for a ref. */
 const TEMP = ".aipass.lock";
@@ -93,4 +94,15 @@ function waitUntil(done: () => boolean): boolean {
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
   }
   return true;
+}
+
+/** Keeps a commit that is about to leave the branch. */
+export function keepAside(gitDir: string, id: string): void {
+  writeMakingDirs(join(gitDir, SET_ASIDE, `${Date.now()}-${id}`), `${id}\n`, { durable: true, tempDir: gitDir });
+}
+
+/** The refs that `keepAside` made, until git packs them. */
+export function keptAside(gitDir: string): string[] {
+  const names = listIfExists(join(gitDir, SET_ASIDE)).filter((name) => /^\d+-[0-9a-f]{40}$/.test(name));
+  return names.map((name) => `${SET_ASIDE}/${name}`);
 }

@@ -37,13 +37,19 @@ export function tooNew(commit: string, what: string): never {
   return fail(`Commit ${commit} of the audit holds ${what}, which this aipass-mail doesn't know. Upgrade the package.`);
 }
 
-export function eventOf(commit: string, message: string): Committed {
+/** None if the message holds no event. Throws if it holds one of another version. */
+export function eventIn(commit: string, message: string): Committed | undefined {
   let event: Partial<Event> | null = null;
   try {
     event = JSON.parse(message.split("\n\n")[1] ?? "");
   } catch {}
-  if (typeof event?.v !== "number") {
-    return fail(`Commit ${commit} of the audit was not made by the writer. Move the branch back to the one before it.`);
-  }
+  if (typeof event?.v !== "number") return undefined;
   return event.v === 1 ? { ...(event as Event), commit } : tooNew(commit, `an event of version ${event.v}`);
+}
+
+export function eventOf(commit: string, message: string): Committed {
+  return (
+    eventIn(commit, message) ??
+    fail(`Commit ${commit} of the audit was not made by the writer. Move the branch back to the one before it.`)
+  );
 }

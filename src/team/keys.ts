@@ -1,6 +1,6 @@
 import type { KeyObject } from "node:crypto";
-import { mkdirSync } from "node:fs";
-import { dirname } from "node:path";
+import { mkdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { readIfExists, writeAtomic } from "./files";
 import {
   certificateLine,
@@ -10,6 +10,7 @@ import {
   gitSigner,
   parsePrivateKey,
   publicKeyLine,
+  readCertificate,
 } from "./openssh";
 
 export interface Key {
@@ -67,4 +68,29 @@ function parseKeyFile(file: string, text: string): KeyObject {
       { cause },
     );
   }
+}
+
+/** The public key that a certificate's line certifies. */
+export function certifiedKey(certificate: string): string {
+  return readCertificate(Buffer.from(certificate.split(" ")[1] ?? "", "base64")).key;
+}
+
+export const TEAM_KEY = "team.key";
+/** The team key's successor, from before the commit that announces it until after. No member's name has an underscore. */
+export const NEXT_TEAM_KEY = "team_next.key";
+
+/** The public halves of the team keys in this folder: none if they are lost, or hidden by a sandbox. */
+export function heldTeamKeys(dir: string): string[] {
+  // In this order, so that the successor taking over hides neither.
+  return [NEXT_TEAM_KEY, TEAM_KEY].flatMap((name): string[] => {
+    try {
+      return [
+        readFileSync(join(dir, `${name}.pub`), "utf8")
+          .split(" ", 2)
+          .join(" "),
+      ];
+    } catch {
+      return [];
+    }
+  });
 }

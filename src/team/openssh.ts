@@ -1,10 +1,11 @@
 // OpenSSH's encodings for Ed25519: PROTOCOL.key, PROTOCOL.certkeys and PROTOCOL.sshsig in its source.
-import { createHash, createPrivateKey, createPublicKey, type KeyObject, randomBytes, sign } from "node:crypto";
+import { createHash, createPrivateKey, createPublicKey, type KeyObject, randomBytes, sign, verify } from "node:crypto";
 
 const KEY_TYPE = "ssh-ed25519";
 const CERTIFICATE_TYPE = "ssh-ed25519-cert-v01@openssh.com";
 const USER_CERTIFICATE = 1;
 const PKCS8_PREFIX = Buffer.from("302e020100300506032b657004220420", "hex");
+const SPKI_PREFIX = Buffer.from("302a300506032b6570032100", "hex");
 const UNENCRYPTED_KEY = Buffer.concat([Buffer.from("openssh-key-v1\0"), strings("none", "none", ""), uint32(1)]);
 const SSHSIG = Buffer.from("SSHSIG");
 const SSHSIG_SCOPE = strings("git", "", "sha512");
@@ -27,6 +28,10 @@ class Reader {
     const taken = this.rest.subarray(0, length);
     this.rest = this.rest.subarray(length);
     return taken;
+  }
+
+  get left(): number {
+    return this.rest.length;
   }
 
   string(): Buffer {
@@ -125,8 +130,74 @@ export function certifies(certificate: Buffer, key: KeyObject, principal: string
 /** Returns a function that makes armoured signatures in the namespace `git`. */
 export function gitSigner(key: KeyObject, certificate: Buffer): (data: Buffer) => string {
   const header = Buffer.concat([SSHSIG, uint32(1), strings(certificate), SSHSIG_SCOPE]);
-  return (data: Buffer): string => {
-    const signed = Buffer.concat([SSHSIG, SSHSIG_SCOPE, strings(createHash("sha512").update(data).digest())]);
-    return armour("SSH SIGNATURE", Buffer.concat([header, strings(signatureBlob(key, signed))]));
-  };
+  return (data: Buffer): string =>
+    armour("SSH SIGNATURE", Buffer.concat([header, strings(signatureBlob(key, signedForGit(data)))]));
+}
+
+function signedForGit(data: Buffer): Buffer {
+  return Buffer.concat([SSHSIG, SSHSIG_SCOPE, strings(createHash("sha512").update(data).digest())]);
+}
+
+/** As `ssh-keygen -l` shows it. */
+export function fingerprint(publicKey: string): string {
+  const blob = Buffer.from(publicKey.split(" ")[1] ?? "", "base64");
+  return `SHA256:${createHash("sha256").update(blob).digest("base64").replace(/=+$/, "")}`;
+}
+
+/** What a certificate says. Both keys are `ssh-ed25519 AAAA…` lines. */
+export interface Certificate {
+  principal: string;
+  key: string;
+  authority: string;
+  verifier: KeyObject;
+}
+
+function keyFromRaw(raw: Buffer): KeyObject {
+  return createPublicKey({ key: Buffer.concat([SPKI_PREFIX, raw]), format: "der", type: "spki" });
+}
+
+/** The bytes in a blob that names its type first. */
+function ed25519In(blob: Buffer): Buffer {
+  const fields = new Reader(blob);
+  if (fields.string().toString() !== KEY_TYPE) throw new Error("it is not Ed25519");
+  return fields.string();
+}
+
+/** Throws unless the authority that it names has signed it. */
+export function readCertificate(bytes: Buffer): Certificate {
+  const fields = new Reader(bytes);
+  if (fields.string().toString() !== CERTIFICATE_TYPE) throw new Error("it is not a certificate");
+  fields.string(); // nonce
+  const raw = fields.string();
+  fields.take(12); // serial, type
+  fields.string(); // key id
+  const principal = new Reader(fields.string()).string().toString();
+  fields.take(16); // validity
+  for (let unused = 0; unused < 3; unused++) fields.string();
+  const authority = fields.string();
+  const body = bytes.subarray(0, bytes.length - fields.left);
+  if (!verify(null, body, keyFromRaw(ed25519In(authority)), ed25519In(fields.string())))
+    throw new Error("it is forged");
+  const line = (blob: Buffer): string => `${KEY_TYPE} ${blob.toString("base64")}`;
+  return { principal, key: line(strings(KEY_TYPE, raw)), authority: line(authority), verifier: keyFromRaw(raw) };
+}
+
+/** A few certificates sign all of history, and reading one costs more than checking a signature. */
+const certificates = new Map<string, Certificate>();
+
+/** The certificate under which `data` was signed in the namespace `git`; none if the signature is not good. */
+export function gitSignedBy(signature: Buffer, data: Buffer): Certificate | undefined {
+  try {
+    const fields = new Reader(signature);
+    if (!fields.take(SSHSIG.length + 4).equals(Buffer.concat([SSHSIG, uint32(1)]))) return undefined;
+    const bytes = fields.string();
+    const name = bytes.toString("latin1");
+    const certificate = certificates.get(name) ?? readCertificate(bytes);
+    if (certificates.size > 2000) certificates.clear();
+    certificates.set(name, certificate);
+    if (!fields.take(SSHSIG_SCOPE.length).equals(SSHSIG_SCOPE)) return undefined;
+    return verify(null, signedForGit(data), certificate.verifier, ed25519In(fields.string())) ? certificate : undefined;
+  } catch {
+    return undefined;
+  }
 }

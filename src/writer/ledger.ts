@@ -1,14 +1,16 @@
 import path from "node:path";
 import { Audit } from "../audit/audit";
+import { isTrustEvent, signerFor, type Trust } from "../audit/trust";
 import { type Committed, commitMessage, type Draft, type Event, eventOf, tooNew } from "../events/event";
 import type { Context, EventKind } from "../events/feature";
 import { logEvent } from "../events/log";
-import { configText } from "../events/membership";
+import { configText, teamKeys, trustOf } from "../events/membership";
 import { fail } from "../team/errors";
 import { SYSTEM } from "../team/names";
 import { teamPaths } from "../team/paths";
 import { type Team, teamFrom } from "../team/team";
 import { EVENTS, FEATURES, TABLES } from "./features";
+import { History } from "./history";
 import { Keyring } from "./keyring";
 import { State } from "./state";
 import { Views } from "./views";
@@ -23,11 +25,13 @@ function kindOf({ type, commit }: Committed): EventKind {
 /** Keeps the audit, the state and the view files in step. The audit is the truth. */
 export class Ledger {
   state: State;
+  readonly history: History;
   private readonly root: string;
   private readonly audit: Audit;
   private readonly views: Views;
   private readonly fence: () => void;
   private keyring: Keyring | undefined;
+  private trusted: Trust | undefined;
   private latest: Context | undefined;
   private cached: { text: string; team: Team } | undefined;
 
@@ -36,6 +40,7 @@ export class Ledger {
     this.root = root;
     this.fence = fence;
     this.audit = new Audit(teamPaths(root).git);
+    this.history = new History(teamPaths(root), this.audit, fence);
     this.views = new Views(this.audit);
     this.state = State.open(this.stateFile, TABLES);
   }
@@ -49,6 +54,12 @@ export class Ledger {
     const text = configText(this.state);
     if (text && text !== this.cached?.text) this.cached = { text, team: teamFrom(this.root, JSON.parse(text)) };
     return text ? this.cached?.team : undefined;
+  }
+
+  /** Whose keys count now. It is a new object after each change, and after each recovery. */
+  get trust(): Trust {
+    this.trusted ??= trustOf(this.state);
+    return this.trusted;
   }
 
   /** What rules decide from. */
@@ -67,6 +78,7 @@ export class Ledger {
   }
 
   forgetState(): void {
+    this.trusted = undefined;
     this.state.close();
     this.state = State.empty(this.stateFile, TABLES);
   }
@@ -74,16 +86,21 @@ export class Ledger {
   /** Brings the state, then the view files, up to the audit. `alive` is called often, as this can take long. */
   recover(allViews: boolean, alive: () => void): void {
     if (allViews) this.state.setStamp("synced", null);
+    this.trusted = undefined;
+    const pastKeys = teamKeys(this.state).map(({ publicKey }) => publicKey);
+    const gate = this.history.inspect(this.state.stamp("applied"), pastKeys, alive);
     let missed = this.audit.commitsAfter(this.state.stamp("applied"));
     if (!missed) {
       this.forgetState();
       missed = this.audit.commitsAfter(null) ?? [];
     }
     this.state.transact(() => {
-      for (const { id, message } of missed) {
-        this.apply(eventOf(id, message));
+      for (const commit of missed) {
+        if (!gate.admits(commit, this.trust)) break;
+        this.apply(eventOf(commit.id, commit.message));
         alive();
       }
+      gate.close(this.state.stamp("applied"), this.trust);
     });
     for (const { id, message } of this.audit.commitsAfter(this.state.stamp("synced")) ?? []) {
       this.show(eventOf(id, message), true);
@@ -111,11 +128,17 @@ export class Ledger {
     try {
       const result = this.state.transact(() => {
         const value = work(record, now);
-        if (events.length) this.audit.flush(this.fence); // The commit point.
+        if (events.length) {
+          this.audit.flush(this.fence); // The commit point.
+          this.history.witness(this.trust);
+        }
         return value;
       });
       for (const event of events) this.show(event, false);
       return result;
+    } catch (error) {
+      this.trusted = undefined;
+      throw error;
     } finally {
       this.audit.discard();
     }
@@ -126,7 +149,8 @@ export class Ledger {
     const keys = this.keyring ?? this.keysFor(this.team?.config.name ?? "");
     const message = commitMessage(event, kindOf({ ...event, commit: "" }).describe(data, actor), trailers);
     const [author, committer] = [keys.address(actor), keys.address(SYSTEM)];
-    const commit = this.audit.stage({ author, committer, time: now, message, files, signer: keys.signer(actor) });
+    const signer = keys.signer(signerFor(this.trust, actor), this.trust);
+    const commit = this.audit.stage({ author, committer, time: now, message, files, signer });
     // Applied from its stored form, so that a replay can't differ.
     const committed = eventOf(commit, message);
     this.apply(committed);
@@ -137,6 +161,7 @@ export class Ledger {
     const kind = kindOf(event);
     kind.apply?.(this.state, event);
     for (const feature of FEATURES) feature.follow?.(this.state, event);
+    if (isTrustEvent(event)) this.trusted = undefined;
     logEvent(this.state, event, kind.describe(event.data, event.actor));
     this.state.setStamp("applied", event.commit);
   }

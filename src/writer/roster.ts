@@ -1,5 +1,6 @@
 import path from "node:path";
 import { writeSigners } from "../audit/signers";
+import type { Trust } from "../audit/trust";
 import { configDrafts, identityDrafts, keyDrafts, teamKeyDrafts, teamKeys } from "../events/membership";
 import { withoutGated } from "../team/changes";
 import { formatConfig } from "../team/config";
@@ -20,6 +21,7 @@ export class Roster {
   private readonly root: string;
   private readonly ledger: Ledger;
   private configStamp: string | undefined;
+  private trust: Trust | undefined;
   private published: Team | undefined;
   private readonly identityStamps = new Map<string, string>();
 
@@ -31,7 +33,9 @@ export class Roster {
   /** The team in force, after taking up any edit. A broken edit leaves the last good one. */
   current(): Team {
     const stamp = stampOf(lstatIfExists(teamPaths(this.root).config));
-    if (stamp !== this.configStamp || this.ledger.team !== this.published) this.takeUp();
+    const changed = this.ledger.team !== this.published || this.ledger.trust !== this.trust;
+    if (changed || stamp !== this.configStamp) this.takeUp();
+    this.trust = this.ledger.trust;
     this.configStamp = stamp;
     const team = this.ledger.team ?? fail("The audit holds no team.");
     if (team !== this.published) this.publish(team);
@@ -48,10 +52,20 @@ export class Roster {
     }
     const keys = this.ledger.keysFor(team.config.name);
     const db = this.ledger.state;
-    this.ledger.transact((record) => {
+    if (this.ledger.trust.retired[keys.teamKey.publicKey] && keys.teamKey.publicKey === this.ledger.trust.teamKey) {
+      // Signed under the old key, which so vouches for the new one.
+      const next = { team: keys.team, publicKey: keys.nextTeamKey(), vouched: true };
+      this.ledger.transact((record) => record(teamKeyDrafts(db, next)));
+    }
+    keys.settle(this.ledger.trust);
+    this.ledger.transact((record, now) => {
       record(teamKeyDrafts(db, { team: keys.team, publicKey: keys.teamKey.publicKey }));
-      for (const member of [SYSTEM, ...members(team)]) record(keyDrafts(db, member, keys.signer(member).certificate));
+      for (const member of [SYSTEM, ...members(team)]) {
+        const { trust } = this.ledger;
+        if (!trust.revoked.includes(member)) record(keyDrafts(db, member, keys.signer(member, trust).certificate));
+      }
       record(configDrafts(SYSTEM, before?.file, team.file));
+      this.ledger.history.tell(this.ledger.context(now), record);
     });
     const signers = teamKeys(db).map((key) => allowedSigner(key.team, key.publicKey));
     writeSigners(team.paths.git, signers);

@@ -1,0 +1,122 @@
+// Whose keys count at one point in history. The writer and `verify` both derive it from the events alone.
+import { certifiedKey } from "../team/keys";
+import { OPERATOR, SYSTEM } from "../team/names";
+import { gitSignedBy } from "../team/openssh";
+import { splitSigned } from "./commit";
+
+/** The team key's name, where a member's could stand. */
+export const TEAM = "team";
+
+export interface TeamKey {
+  team: string;
+  publicKey: string;
+  /** Its commit is signed under the team key before it. */
+  vouched?: boolean;
+}
+
+/** Something in history that only the operator can vouch for. */
+export interface Doubt {
+  kind: "team-key" | "lost";
+  commit: string;
+  /** The commit that accepted it. */
+  accepted?: string;
+}
+
+export interface Trust {
+  team: string;
+  /** Empty before the first commit. */
+  teamKey: string;
+  /** Each member's latest public key. */
+  keys: Record<string, string>;
+  retired: Record<string, true>;
+  revoked: string[];
+  doubts: Doubt[];
+  acceptedAt?: string;
+}
+
+interface Entry {
+  type: string;
+  actor: string;
+  at: string;
+  commit: string;
+  data: unknown;
+}
+
+/** The events that change the trust, and who may sign each. */
+const ACTORS = new Map<string, string>([
+  ["team-key", SYSTEM],
+  ["key", SYSTEM],
+  ["lost", SYSTEM],
+  ["rotate", OPERATOR],
+  ["revoke", OPERATOR],
+  ["trust", OPERATOR],
+]);
+
+export function noTrust(): Trust {
+  return { team: "", teamKey: "", keys: {}, retired: {}, revoked: [], doubts: [] };
+}
+
+export function isTrustEvent({ type }: Entry): boolean {
+  return ACTORS.has(type);
+}
+
+/** What the writer records in a revoked member's name, such as a refusal, it signs itself. */
+export function signerFor({ revoked }: Trust, actor: string): string {
+  return revoked.includes(actor) ? SYSTEM : actor;
+}
+
+/** The team key that this event brings in with nothing but its own word, if it does. */
+export function unvouchedKey({ teamKey }: Trust, { type, data }: Entry): string | undefined {
+  const key = type === "team-key" ? (data as TeamKey | null) : null;
+  return key && !key.vouched && key.publicKey !== teamKey ? key.publicKey : undefined;
+}
+
+/** Updates `trust` in place. */
+export function followTrust(trust: Trust, event: Entry): Trust {
+  const { type, commit } = event;
+  const retire = (key: string | undefined): void => {
+    if (key) trust.retired[key] = true;
+  };
+  if (type === "team-key") {
+    const { team, publicKey } = event.data as TeamKey;
+    if (trust.teamKey && unvouchedKey(trust, event)) {
+      // Whoever brought in a key could also accept it, so an acceptance lasts only as long as that key's line.
+      for (const doubt of trust.doubts) if (doubt.kind === type) doubt.accepted = undefined;
+      trust.doubts.push({ kind: type, commit });
+    }
+    // A certificate is public, so a leaked member's key would work under the next team key too.
+    if (publicKey !== trust.teamKey) for (const key of [trust.teamKey, ...Object.values(trust.keys)]) retire(key);
+    Object.assign(trust, { team, teamKey: publicKey });
+  } else if (type === "key") {
+    const { member, certificate } = event.data as { member: string; certificate: string };
+    const key = certifiedKey(certificate);
+    if (key !== trust.keys[member]) retire(trust.keys[member]);
+    trust.keys[member] = key;
+  } else if (type === "rotate" || type === "revoke") {
+    const { member } = event.data as { member: string };
+    retire(member === TEAM ? trust.teamKey : trust.keys[member]);
+    trust.revoked = [...trust.revoked.filter((name) => name !== member), ...(type === "revoke" ? [member] : [])];
+  } else if (type === "lost") trust.doubts.push({ kind: type, commit });
+  else if (type === "trust") {
+    for (const doubt of trust.doubts) doubt.accepted ??= commit;
+    trust.acceptedAt = event.at;
+  }
+  return trust;
+}
+
+/** Why a commit that holds `event` can't follow the history that gave `trust`; nothing if it can. */
+export function signatureFlaw(trust: Trust, bytes: Buffer, event: Entry): string | undefined {
+  const parts = splitSigned(bytes);
+  if (!parts) return "it is not signed";
+  const certificate = gitSignedBy(parts.signature, parts.signed);
+  if (!certificate) return "its signature is not good";
+  if (certificate.authority !== (unvouchedKey(trust, event) ?? trust.teamKey)) {
+    return "the team key of its time did not certify its key";
+  }
+  if (trust.retired[certificate.key]) return "its key had been rotated or revoked";
+  const team = event.type === "team-key" ? (event.data as TeamKey | null)?.team : trust.team;
+  const named =
+    parts.email === `${event.actor}@${team}` && certificate.principal === `${signerFor(trust, event.actor)}@${team}`;
+  if (!named) return "its signer, its author and its event's actor are not the same";
+  return (ACTORS.get(event.type) ?? event.actor) === event.actor ? undefined : "its signer has no say over keys";
+}

@@ -1,0 +1,144 @@
+// Anyone who can write the audit can move its branch. The writer trusts what it witnessed, and after that only what
+// its keys have signed.
+import type { Audit } from "../audit/audit";
+import { ancestry, foundIn, type ReadObject } from "../audit/history";
+import { readWitnesses, writeWitnesses } from "../audit/history-witness";
+import { keptAside } from "../audit/ref";
+import { signatureFlaw, type Trust, unvouchedKey } from "../audit/trust";
+import { eventIn } from "../events/event";
+import type { Context } from "../events/feature";
+import { eventsOfRequest } from "../events/log";
+import { lostEvent, setAsideEvent } from "../events/membership";
+import { noticeDraft } from "../mail/events";
+import { fail } from "../team/errors";
+import { errorCode } from "../team/files";
+import { heldTeamKeys } from "../team/keys";
+import { OPERATOR, SYSTEM } from "../team/names";
+import type { TeamPaths } from "../team/paths";
+import type { Recorder } from "./ledger";
+
+/** Stands between the audit and one replay. */
+export interface Gate {
+  /** Asked of each commit in turn, with the trust before it. */
+  admits(commit: { id: string; message: string }, trust: Trust): boolean;
+  /** Sets aside whatever follows the last commit that was applied. */
+  close(applied: string | null, trust: Trust): void;
+}
+
+export class History {
+  /** A witnessed commit that is gone, until that is recorded. */
+  private lost: string | undefined;
+
+  constructor(
+    private readonly paths: TeamPaths,
+    private readonly audit: Audit,
+    private readonly fence: () => void,
+  ) {}
+
+  witness({ teamKey }: Trust): void {
+    const { head } = this.audit;
+    if (head) writeWitnesses(this.paths, { head, teamKey });
+  }
+
+  /** Puts a moved branch back. `applied` and `pastKeys` are from the state, which is a witness too. */
+  inspect(applied: string | null, pastKeys: string[], alive: () => void): Gate {
+    const read: ReadObject = (id, type) => {
+      alive();
+      return this.audit.readObject(id, type);
+    };
+    const witnesses = readWitnesses(this.paths);
+    const heads = [...new Set([...(applied ? [applied] : []), ...witnesses.map(({ head }) => head)])];
+    const found = this.putBack(read, heads);
+    // The oldest, so that forging one witness gains nothing.
+    const base = found.at(-1);
+    const own = new Set([...heldTeamKeys(this.paths.keys), ...pastKeys]);
+    let checking = !base || found.includes(applied ?? "");
+    let ours = Boolean(base) || !heads.length || !own.size || this.audit.head === null;
+
+    return {
+      admits: (commit, trust) => {
+        if (!checking) {
+          checking = commit.id === base;
+          return true;
+        }
+        const event = eventIn(commit.id, commit.message);
+        if (!event || signatureFlaw(trust, read(commit.id, "commit"), event)) return false;
+        ours ||= own.has(trust.teamKey);
+        const key = unvouchedKey(trust, event);
+        // A key that isn't ours can only belong to a restored history, or to the time before ours.
+        return !key || own.has(key) || !heads.length || (!base && !own.has(trust.teamKey));
+      },
+      close: (last, trust) => {
+        if (last !== this.audit.head || !ours) {
+          if (!last || !(ours || own.has(trust.teamKey))) this.foreign();
+          if (last !== this.audit.head) this.audit.resetTo(last, this.fence);
+        }
+        if (!this.lost) this.witness(trust);
+      },
+    };
+  }
+
+  private foreign(): never {
+    return fail(
+      `The history in ${this.paths.git} was not made with this team's keys, so none of it was applied. ` +
+        "Put the true audit back, from a mirror or a backup.",
+    );
+  }
+
+  /** Returns the witnessed commits that are on the branch afterwards, newest first. */
+  private putBack(read: ReadObject, heads: string[]): string[] {
+    const found = foundIn(read, this.audit.head, heads);
+    const absent = heads.filter((id) => !found.includes(id));
+    // One witness may be behind another.
+    const [best] = absent
+      .map((id) => ({ id, holds: heldBy(read, id, heads) }))
+      .filter(({ holds }) => holds.length && (holds.includes(heads[0] ?? "") || !found.includes(heads[0] ?? "")))
+      .sort((a, b) => b.holds.length - a.holds.length);
+    if (!best) {
+      this.lost ??= absent[0];
+      return found;
+    }
+    this.audit.resetTo(best.id, this.fence);
+    return best.holds;
+  }
+
+  /** Records what was done, with one notice. It goes by the refs, so that a crash before this hides nothing. */
+  tell(context: Context, record: Recorder): void {
+    const news: string[] = [];
+    for (const ref of keptAside(this.paths.git)) {
+      if (eventsOfRequest(context.db, ref).length) continue;
+      record([setAsideEvent.draft(SYSTEM, { ref })], { key: ref, digest: "" });
+      news.push(
+        `The writer put the branch right, and applied nothing that it had not signed. To see what it found: git -C ${this.paths.git} log ${ref}`,
+      );
+    }
+    if (this.lost) {
+      record([lostEvent.draft(SYSTEM, { head: this.lost })]);
+      news.push(
+        `The commits up to ${this.lost} are gone, so the writer goes on from those that are left. \`aipass verify\` reports this until you run \`aipass keys accept\`.`,
+      );
+    }
+    // Until a commit has recorded the loss, the witnesses still name it, and the next recovery finds it again.
+    this.lost = undefined;
+    if (news.length) {
+      const subject = "The audit's history was changed behind the writer's back";
+      record([noticeDraft(context, [OPERATOR], subject, `${news.join("\n")}\n`)]);
+    }
+  }
+}
+
+/** The witnessed commits in the history of `tip`, newest first; none unless all of that history is there. */
+function heldBy(read: ReadObject, tip: string, heads: string[]): string[] {
+  const held: string[] = [];
+  try {
+    for (const { id, tree } of ancestry(read, tip)) {
+      if (id === tip) read(tree, "tree");
+      if (heads.includes(id)) held.push(id);
+    }
+  } catch (error) {
+    // A disk that fails to answer has not lost anything.
+    if (errorCode((error as Error).cause ?? error)?.match(/^E(IO|MFILE|NFILE|ACCES|NOMEM)$/)) throw error;
+    return [];
+  }
+  return held;
+}
