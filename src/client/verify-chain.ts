@@ -42,7 +42,8 @@ export class Chain {
         before = this.readable(commit.tree) ? commit.tree : before;
       }
       this.check(commit);
-      this.listener.onProgress?.({ step: "commits", done: ++this.checked, total });
+      this.checked++;
+      this.listener.onProgress?.({ step: "commits", done: this.checked, total });
     }
     this.head = head;
     return true;

@@ -12,6 +12,8 @@ export interface Checkpoint {
   time: number;
   trust: Trust;
   table: FileTable;
+  /** A full run has failed since, so this is only a witness: no run may start from it. */
+  doubted?: boolean;
 }
 
 const VERSION = 1;

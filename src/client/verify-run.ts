@@ -73,7 +73,7 @@ async function check(
     head,
     [...witnesses, ...(checkpoint ? [checkpoint] : [])].map((it) => it.head),
   );
-  const start = !full && checkpoint && found.includes(checkpoint.head) ? checkpoint : undefined;
+  const start = !full && checkpoint && !checkpoint.doubted && found.includes(checkpoint.head) ? checkpoint : undefined;
 
   const mailOf = (id: string): MailData => eventOf(id, parseCommit(read(id, "commit")).message).data as MailData;
   const table = start?.table ?? new FileTable();
@@ -161,5 +161,7 @@ export async function runVerify(paths: TeamPaths, options: VerifyOptions): Promi
   } finally {
     reader.close();
   }
+  const checkpoint = options.full && !verdict.ok ? readCheckpoint(paths) : undefined;
+  if (checkpoint) writeCheckpoint(paths, { ...checkpoint, table: new FileTable(), doubted: true });
   return verdict;
 }

@@ -1,6 +1,7 @@
 // Anyone who can write the audit can move its branch. The writer trusts what it witnessed, and after that only what
 // its keys have signed.
 import type { Audit } from "../audit/audit";
+import { splitSigned } from "../audit/commit";
 import { ancestry, foundIn, type ReadObject } from "../audit/history";
 import { readWitnesses, writeWitnesses } from "../audit/history-witness";
 import { keptAside } from "../audit/ref";
@@ -14,6 +15,7 @@ import { fail } from "../team/errors";
 import { errorCode } from "../team/files";
 import { heldTeamKeys } from "../team/keys";
 import { OPERATOR, SYSTEM } from "../team/names";
+import { gitSignedBy } from "../team/openssh";
 import type { TeamPaths } from "../team/paths";
 import type { Recorder } from "./ledger";
 
@@ -49,10 +51,12 @@ export class History {
     const witnesses = readWitnesses(this.paths);
     const heads = [...new Set([...(applied ? [applied] : []), ...witnesses.map(({ head }) => head)])];
     const found = this.putBack(read, heads);
-    // The oldest, so that forging one witness gains nothing.
-    const base = found.at(-1);
     const own = new Set([...heldTeamKeys(this.paths.keys), ...pastKeys]);
-    let checking = !base || found.includes(applied ?? "");
+    const resumes = found.includes(applied ?? "");
+    // The oldest, so that forging one witness gains nothing; and our signature on it covers all that came before.
+    const oldest = found.at(-1);
+    const base = oldest && (resumes || own.has(authorityOf(read(oldest, "commit")))) ? oldest : undefined;
+    let checking = !base || resumes;
     let ours = Boolean(base) || !heads.length || !own.size || this.audit.head === null;
 
     return {
@@ -141,4 +145,10 @@ function heldBy(read: ReadObject, tip: string, heads: string[]): string[] {
     return [];
   }
   return held;
+}
+
+/** The team key under which a commit is signed; empty if it isn't. */
+function authorityOf(commit: Buffer): string {
+  const parts = splitSigned(commit);
+  return (parts && gitSignedBy(parts.signature, parts.signed)?.authority) ?? "";
 }

@@ -39,6 +39,16 @@ test.each([
       remove(t, "run");
     },
   ],
+  [
+    "a tail with forged witnesses",
+    ["signature"],
+    (t) => {
+      const commit = forge(t, t.at("other"), { type: "pause", actor: "operator" });
+      for (const file of [".aipass/run/head", ".aipass/audit/.git/aipass/head"])
+        t.put(file, commit + t.read(file).slice(40));
+      remove(t, "run/state.db");
+    },
+  ],
   ["a rollback", ["history", "planted"], (t) => t.audit("update-ref", "HEAD", before(t, "two"))],
   ["a rewrite", ["signature", "history", "planted"], (t) => unsigned(t, before(t, "two"))],
 ])("%s is reported, then set aside with one notice", async (_, kinds, tamper) => {

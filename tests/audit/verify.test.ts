@@ -78,6 +78,7 @@ test("--full finds a damaged object", async () => {
   const t = await makeTeam();
   await t.json(["email", "@web", "S"]);
   await t.json(["writer", "stop"]);
+  await t.json(["verify"]);
   const blob = t.audit("hash-object", t.at(".aipass/mail/web/new", t.files("web")[0])).trim();
   const folder = t.at(".aipass/audit/.git/objects/pack");
   for (const name of fs.readdirSync(folder).filter((it) => it.endsWith(".pack"))) {
@@ -92,6 +93,7 @@ test("--full finds a damaged object", async () => {
   expect((await verdictOf(t, "--full")).problems).toMatchObject([
     { kind: "object", message: expect.stringContaining(blob) },
   ]);
+  expect(await kindsOf(t)).toEqual(["object"]);
 });
 
 test.runIf(process.platform === "linux")("the progress bar is only for a terminal", async () => {
