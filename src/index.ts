@@ -9,12 +9,16 @@ import { type Diagnosis, doctor } from "./client/doctor";
 import * as errors from "./client/errors";
 import * as finding from "./client/finding";
 import { acceptPending, type Initialised, type InitOptions, init, uninstall } from "./client/init";
+import * as keys from "./client/keys";
 import * as reading from "./client/reading";
+import { type Repaired, repair } from "./client/repair";
 import * as reporting from "./client/reporting";
+import { type Restored, restore } from "./client/restore";
 import * as running from "./client/runs";
 import * as sending from "./client/sending";
 import { getSetting } from "./client/settings";
 import { type Contact, contacts, type Identity, type Status, status, whoami } from "./client/status";
+import { type Verdict, verify } from "./client/verify";
 import type { LogEntry } from "./events/log";
 import type { Found } from "./mail/finding";
 import type { Decided, Held } from "./mail/holding";
@@ -97,6 +101,14 @@ export interface Team {
   approve(id: string, options?: { always?: boolean }): Promise<Decided & { wake?: WakeReport[] }>;
   reject(id: string, reason?: string): Promise<Decided>;
   allow(agent: string, path: string, options?: { seconds?: number }): Promise<Grant>;
+  verify(options?: { full?: boolean }): Promise<Verdict>;
+  repair(): Promise<Repaired>;
+  keys: {
+    list(): ReturnType<typeof keys.listKeys>;
+    rotate(member: string): ReturnType<typeof keys.rotateKey>;
+    revoke(member: string): ReturnType<typeof keys.revokeKey>;
+    accept(): ReturnType<typeof keys.acceptKeys>;
+  };
   doctor(options?: { fix?: boolean }): Promise<Diagnosis>;
   uninstall(): Promise<{ files: string[] }>;
   agent: {
@@ -170,6 +182,14 @@ export function openTeam(options: string | OpenOptions = {}): Team {
     approve: async (id, options) => running.approve(operator(), id, options?.always ?? false),
     reject: async (id, reason) => running.reject(operator(), id, reason),
     allow: async (agent, path, options) => allow(operator(), agent, path, options?.seconds),
+    verify: async (options) => verify(teamAt(place), { full: options?.full }),
+    repair: async () => repair(operator()),
+    keys: {
+      list: async () => keys.listKeys(me()),
+      rotate: async (member) => keys.rotateKey(operator(), member),
+      revoke: async (member) => keys.revokeKey(operator(), member),
+      accept: async () => keys.acceptKeys(operator()),
+    },
     doctor: async (options) => doctor(place, options?.fix ?? false),
     uninstall: async () => uninstall(operator()),
     agent: {
@@ -193,4 +213,9 @@ export function openTeam(options: string | OpenOptions = {}): Team {
 /** `aipass init`. */
 export function initTeam(options: OpenOptions & InitOptions = {}): Promise<Initialised> {
   return init(placeOf(options), options);
+}
+
+/** `aipass restore`. */
+export function restoreTeam(options: OpenOptions & { url?: string } = {}): Promise<Restored> {
+  return restore(placeOf(options), options.url);
 }

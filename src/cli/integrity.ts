@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { callerAt, here, operatorAt, teamAt } from "../client/caller";
 import { acceptKeys, listKeys, revokeKey, rotateKey } from "../client/keys";
+import { repair } from "../client/repair";
 import { type Progress, type Verdict, verify } from "../client/verify";
 import { teamPath } from "../team/team";
 import { count, oneLine } from "../team/text";
@@ -93,6 +94,22 @@ export function integrityCommands(program: Command): void {
       if (onProgress) write(2, CLEAR_LINE);
       if (!verdict.ok) process.exitCode = 1;
       return { json: verdict, text: verdictText(team.root, verdict) };
+    },
+  );
+  action(
+    verb(program, "repair", "rebuild the maildirs and the writer's state from the audit, then verify", "repair"),
+    async () => {
+      const operator = operatorAt(here());
+      const result = await repair(operator);
+      if (!result.ok) process.exitCode = 1;
+      const kept = result.strays.slice(0, SHOWN).map((file) => `Not in the audit, and kept as ${oneLine(file, 500)}`);
+      const more = result.strays.length > SHOWN ? [`And ${result.strays.length - SHOWN} more, beside those.`] : [];
+      return {
+        json: result,
+        text: ["Rebuilt every view from the audit.", ...kept, ...more, verdictText(operator.team.root, result)].join(
+          "\n",
+        ),
+      };
     },
   );
   keysCommands(verb(program, "keys", "list, rotate and revoke the keys that sign the audit", "keys list"));

@@ -9,9 +9,15 @@ import { straysDir } from "../team/strays";
 import type { Caller } from "./caller";
 import { stopWriter } from "./control";
 import { ask } from "./link";
+import { type Verdict, verify } from "./verify";
 
-/** Rebuilds every view from the audit. Returns where it put the files that the audit lacks. */
-export async function rebuild(operator: Caller): Promise<string[]> {
+export interface Repaired extends Verdict {
+  /** Where the files that the audit lacks are kept now. */
+  strays: string[];
+}
+
+/** Rebuilds every view from the audit, and then verifies, so that it never says "repaired" with the damage still there. */
+export async function repair(operator: Caller): Promise<Repaired> {
   const { paths } = operator.team;
   const strays = (): string[] =>
     listIfExists(straysDir(paths)).flatMap((dir) =>
@@ -31,5 +37,5 @@ export async function rebuild(operator: Caller): Promise<string[]> {
     const trouble = liveHeartbeat(paths)?.problems.find((problem) => problem.startsWith("The maildirs"));
     if (trouble) fail(trouble);
   }
-  return strays().filter((file) => !before.has(file));
+  return { ...(await verify(operator.team, { full: true })), strays: strays().filter((file) => !before.has(file)) };
 }

@@ -24,7 +24,7 @@ export function configText(db: Db): string | undefined {
   return setting(db, "config");
 }
 
-const configEvent = defineEvent<{ changes: Change[] }>({
+export const configEvent = defineEvent<{ changes: Change[] }>({
   type: "config",
   describe: ({ changes }) => changes.map((it) => (it.key.length ? describeChange(it) : "new team")).join("; "),
   apply(db, { data }) {

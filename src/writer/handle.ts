@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import type { Committed } from "../events/event";
 import { type Asked, type Context, checkInput } from "../events/feature";
 import { eventsOfRequest } from "../events/log";
+import { checkNotRevoked } from "../events/membership";
 import { refusalDrafts, refusedEvent } from "../mail/refusal";
 import { sendRule } from "../mail/send";
 import { ID, newId } from "../message/id";
@@ -65,6 +66,7 @@ function decide(context: Context, item: Item): (record: Recorder) => () => unkno
     refuse(`The id ${id} was already used by another request. Send it again.`);
   }
   const drafts = first ? [] : (rule.decide?.(context, asked) ?? []);
+  checkNotRevoked(context.db, asked.from, drafts);
   return (record) => {
     const events: Committed[] = [...earlier, ...record(drafts, { key, digest: asked.digest })];
     return () => rule.answer(context, asked, events);

@@ -4,7 +4,7 @@ import { isTrustEvent, signerFor, type Trust } from "../audit/trust";
 import { type Committed, commitMessage, type Draft, type Event, eventOf, tooNew } from "../events/event";
 import type { Context, EventKind } from "../events/feature";
 import { logEvent } from "../events/log";
-import { configText, teamKeys, trustOf } from "../events/membership";
+import { configEvent, configText, teamKeys, trustOf } from "../events/membership";
 import { fail } from "../team/errors";
 import { SYSTEM } from "../team/names";
 import { teamPaths } from "../team/paths";
@@ -33,6 +33,7 @@ export class Ledger {
   private keyring: Keyring | undefined;
   private trusted: Trust | undefined;
   private latest: Context | undefined;
+  private teamIsKnown = false;
   private cached: { text: string; team: Team } | undefined;
 
   /** `fence` throws unless this process is still the one writer. */
@@ -51,9 +52,12 @@ export class Ledger {
 
   /** The team in force; none before the first commit. */
   get team(): Team | undefined {
+    if (this.teamIsKnown) return this.cached?.team;
     const text = configText(this.state);
-    if (text && text !== this.cached?.text) this.cached = { text, team: teamFrom(this.root, JSON.parse(text)) };
-    return text ? this.cached?.team : undefined;
+    if (text !== this.cached?.text)
+      this.cached = text ? { text, team: teamFrom(this.root, JSON.parse(text)) } : undefined;
+    this.teamIsKnown = true;
+    return this.cached?.team;
   }
 
   /** Whose keys count now. It is a new object after each change, and after each recovery. */
@@ -77,8 +81,14 @@ export class Ledger {
     return this.keyring;
   }
 
-  forgetState(): void {
+  /** The state has changed in some way other than by applying an event. */
+  private forgetCaches(): void {
     this.trusted = undefined;
+    this.teamIsKnown = false;
+  }
+
+  forgetState(): void {
+    this.forgetCaches();
     this.state.close();
     this.state = State.empty(this.stateFile, TABLES);
   }
@@ -86,7 +96,7 @@ export class Ledger {
   /** Brings the state, then the view files, up to the audit. `alive` is called often, as this can take long. */
   recover(allViews: boolean, alive: () => void): void {
     if (allViews) this.state.setStamp("synced", null);
-    this.trusted = undefined;
+    this.forgetCaches();
     const pastKeys = teamKeys(this.state).map(({ publicKey }) => publicKey);
     const gate = this.history.inspect(this.state.stamp("applied"), pastKeys, alive);
     let missed = this.audit.commitsAfter(this.state.stamp("applied"));
@@ -137,7 +147,7 @@ export class Ledger {
       for (const event of events) this.show(event, false);
       return result;
     } catch (error) {
-      this.trusted = undefined;
+      this.forgetCaches();
       throw error;
     } finally {
       this.audit.discard();
@@ -162,6 +172,7 @@ export class Ledger {
     kind.apply?.(this.state, event);
     for (const feature of FEATURES) feature.follow?.(this.state, event);
     if (isTrustEvent(event)) this.trusted = undefined;
+    if (event.type === configEvent.type) this.teamIsKnown = false;
     logEvent(this.state, event, kind.describe(event.data, event.actor));
     this.state.setStamp("applied", event.commit);
   }

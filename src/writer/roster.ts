@@ -80,14 +80,17 @@ export class Roster {
   }
 
   noteIdentities(team: Team): void {
-    for (const { name, dir } of team.agents.values()) {
-      const file = agentFile(dir, "identity.md");
-      const stamp = stampSafely(file);
-      if (stamp === this.identityStamps.get(name)) continue;
-      const bytes = readUntrusted(path.dirname(file), path.basename(file), MAX_IDENTITY) ?? Buffer.alloc(0);
-      this.ledger.transact((record) => record(identityDrafts(this.ledger.state, name, bytes)));
-      this.identityStamps.set(name, stamp);
-    }
+    const changed = [...team.agents.values()]
+      .map(({ name, dir }) => ({ name, file: agentFile(dir, "identity.md") }))
+      .map((it) => ({ ...it, stamp: stampSafely(it.file) }))
+      .filter(({ name, stamp }) => stamp !== this.identityStamps.get(name));
+    this.ledger.transact((record) => {
+      for (const { name, file } of changed) {
+        const bytes = readUntrusted(path.dirname(file), path.basename(file), MAX_IDENTITY) ?? Buffer.alloc(0);
+        record(identityDrafts(this.ledger.state, name, bytes));
+      }
+    });
+    for (const { name, stamp } of changed) this.identityStamps.set(name, stamp);
   }
 }
 
