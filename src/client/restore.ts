@@ -92,6 +92,8 @@ function putInPlace(team: Team, fetched: Repository, config: string | undefined)
     if (fs.existsSync(paths.config)) fs.copyFileSync(paths.config, `${aside ?? audit}.team.json`);
     writeAtomic(realPath(paths.config), config, { durable: true });
   }
+  // Its witnesses, state and checkpoint speak of the audit that is being replaced.
+  fs.rmSync(paths.run, { recursive: true, force: true });
   // A writer takes requests before it looks at wakes, so this holds from its first pass, whoever starts it.
   leave({ team, name: OPERATOR }, "pause", { paused: true });
   fs.renameSync(path.dirname(fetched.gitDir), audit);
