@@ -18,6 +18,16 @@ export default defineConfig({
       },
       {
         test: {
+          name: "stress",
+          include: ["tests/stress/*.test.ts"],
+          env: { CRASHES: process.env.CRASHES ?? "1000", SEED: process.env.SEED ?? String(Date.now() % 1e9) },
+          globalSetup: setup,
+          ...patience,
+          testTimeout: 3_600_000,
+        },
+      },
+      {
+        test: {
           name: "e2e",
           include: ["tests/e2e/*.test.ts"],
           globalSetup: [setup, "tests/support/fetch-clients.ts"],

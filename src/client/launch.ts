@@ -1,22 +1,30 @@
 import fs from "node:fs";
+import type { Socket } from "node:net";
 import path from "node:path";
-import { lstatIfExists, readIfExists } from "../team/files";
+import { lstatIfExists } from "../team/files";
 import type { Env } from "../team/find";
+import { onReadOnlyDisk } from "../team/heartbeat";
 import { builtEnv, readInstall, writerScript } from "../team/install";
-import { teamPaths } from "../team/paths";
+import { type TeamPaths, teamPaths } from "../team/paths";
 import { teamInForce } from "../team/team";
 
 /** The writer's exit code when another is already there. */
 export const EXIT_BUSY = 3;
 const MAX_LOG = 1024 * 1024;
 
-/** Where a writer that can't start leaves the reason. */
-export function failureFile(root: string): string {
-  return path.join(teamPaths(root).run, "writer.failure");
+/** A writer must start even where it can have no log, to wait for the disk. */
+function openLog(paths: TeamPaths): number | "ignore" {
+  try {
+    fs.mkdirSync(paths.run, { recursive: true });
+    if ((lstatIfExists(paths.writerLog)?.size ?? 0) > MAX_LOG) fs.renameSync(paths.writerLog, `${paths.writerLog}.1`);
+    return fs.openSync(paths.writerLog, "a");
+  } catch {
+    return "ignore";
+  }
 }
 
 export interface Launch {
-  /** Set once the process has ended: `busy` if another writer holds the team, or else why. */
+  /** Set once the process has given up: `busy` if another writer holds the team, or else why. */
   ended?: "busy" | { failure: string };
 }
 
@@ -24,30 +32,31 @@ export interface Launch {
 export function launchWriter(root: string, env: Env): Launch {
   const paths = teamPaths(root);
   const install = readInstall(paths);
-  fs.accessSync(paths.local, fs.constants.W_OK);
-  fs.mkdirSync(paths.run, { recursive: true });
-  if ((lstatIfExists(paths.writerLog)?.size ?? 0) > MAX_LOG) fs.renameSync(paths.writerLog, `${paths.writerLog}.1`);
-  const log = fs.openSync(paths.writerLog, "a");
+  if (!onReadOnlyDisk(paths)) fs.accessSync(paths.local, fs.constants.W_OK);
+  const log = openLog(paths);
   const launch: Launch = {};
   try {
     const { spawn } = require("node:child_process") as typeof import("node:child_process");
-    spawn(install.node, [writerScript(install), root], {
+    const child = spawn(install.node, [writerScript(install), root], {
       cwd: path.parse(root).root,
       env: builtEnv(install, teamInForce(root)?.config.env ?? [], env),
-      stdio: ["ignore", log, log],
+      stdio: ["ignore", "pipe", log],
       detached: true,
       windowsHide: true,
     })
       .on("error", (error) => {
         launch.ended = { failure: error.message };
       })
-      .on("exit", (code) => {
-        const failure = code === 1 && (readIfExists(failureFile(root))?.toString() ?? `see ${paths.writerLog}`);
-        launch.ended = failure ? { failure } : "busy";
-      })
-      .unref();
+      .on("close", (code) => {
+        launch.ended ??= code === 1 ? { failure: `See ${paths.writerLog}` } : "busy";
+      });
+    child.unref();
+    // A writer that can't start says why on this pipe, which needs no disk.
+    (child.stdout as Socket | null)?.unref().on("data", (failure: Buffer) => {
+      launch.ended = { failure: failure.toString() };
+    });
   } finally {
-    fs.closeSync(log);
+    if (log !== "ignore") fs.closeSync(log);
   }
   return launch;
 }

@@ -3,16 +3,16 @@ import fs from "node:fs";
 import type * as v from "valibot";
 import type { Rule } from "../events/feature";
 import { newId } from "../message/id";
-import { QUEUED, type Receipt, receiptPath } from "../message/request";
+import { type Receipt, receiptPath } from "../message/request";
 import { AipassError, fail, messageOf } from "../team/errors";
 import { readJson, removeFile } from "../team/files";
-import { liveHeartbeat, STALE_MS, STUCK } from "../team/heartbeat";
+import { diskTrouble, liveHeartbeat, STALE_MS, STUCK } from "../team/heartbeat";
 import { requireSetUp } from "../team/install";
 import { elapsed, sleep } from "../team/process";
 import { outboxOf } from "../team/team";
 import type { Caller } from "./caller";
 import { type Launch, launchWriter } from "./launch";
-import { drop, type Outgoing } from "./outbox";
+import { drop, markQueued, type Outgoing } from "./outbox";
 
 const PATIENCE_MS = 60_000;
 
@@ -41,6 +41,8 @@ function watchOverWriter({ team, env, name }: Caller): () => string | undefined 
     }
     if (typeof launch?.ended === "object") return `the writer can't start. ${launch.ended.failure}`;
     if (launch && (!launch.ended || now - launched < 1000)) return undefined;
+    const disk = launch && diskTrouble(team.paths);
+    if (disk) return disk;
     if (launch && now - lastAlive > STALE_MS) return "the writer doesn't answer. `aipass writer stop` ends it";
     try {
       launch = launchWriter(team.root, env);
@@ -63,6 +65,15 @@ function takeReceipt(file: string): Receipt | undefined {
   return receipt;
 }
 
+/** The receipt was swept or the outbox cleaned. Asking again is safe: the id is the same. */
+function dropAgain(caller: Caller, id: string, out: Outgoing): void {
+  try {
+    drop(caller, id, ".req", out);
+  } catch {
+    fail("The request left the outbox with no receipt, and can't be put back. `aipass log` shows whether it was done.");
+  }
+}
+
 /** Waits for the answer. Without one, it gives the request's path and the reason. */
 async function exchange(
   caller: Caller,
@@ -80,8 +91,7 @@ async function exchange(
     if (receipt) throw new AipassError(receipt.code, receipt.message);
     if (elapsed() - checked > 100) {
       checked = elapsed();
-      // The receipt was swept or the outbox cleaned. Asking again is safe: the id is the same.
-      if (gone) drop(caller, id, ".req", out);
+      if (gone) dropAgain(caller, id, out);
       const reason = giveUp();
       if (reason) return { file, reason: reason.replace(/\.$/, "") };
     }
@@ -103,8 +113,7 @@ export async function tell<R extends Rule>(
   const id = newId();
   const result = await exchange(caller, id, { type, input, parts });
   if ("answer" in result) return result as { answer: AnswerOf<R> };
-  drop(caller, id, QUEUED, { type, input, parts });
-  removeFile(result.file);
+  markQueued(result.file);
   return { queued: id, reason: result.reason };
 }
 

@@ -3,7 +3,7 @@ import path from "node:path";
 import { newId } from "../message/id";
 import { encodeRequest, QUEUED } from "../message/request";
 import { fail } from "../team/errors";
-import { errorCode, realPath, writeAtomic } from "../team/files";
+import { errorCode, realPath, syncPath, writeAtomic } from "../team/files";
 import { makeOutbox } from "../team/layout";
 import { outboxOf } from "../team/team";
 import type { Caller } from "./caller";
@@ -27,9 +27,22 @@ export function drop({ team, name }: Pick<Caller, "team" | "name">, id: string, 
     if (!fs.existsSync(outbox)) dir ? makeOutbox(dir) : fs.mkdirSync(outbox, { recursive: true });
     writeAtomic(file, bytes, { durable: ending.endsWith(QUEUED) });
   } catch (error) {
-    fail(`Nothing was sent: ${name}'s outbox ${outbox} can't be written from here (${errorCode(error)}).`);
+    const why = errorCode(error) === "ENOSPC" ? "is on a full disk" : "can't be written from here";
+    // If only the last flush failed, the writer will take it.
+    if (!fs.existsSync(file)) fail(`Nothing was sent: ${name}'s outbox ${outbox} ${why} (${errorCode(error)}).`);
   }
   return file;
+}
+
+/** Marks a request as one that nobody waits for, and flushes it. A rename needs no room on the disk. */
+export function markQueued(file: string): void {
+  const queued = file.replace(/\.req$/, QUEUED);
+  try {
+    fs.renameSync(file, queued);
+    for (const target of [queued, path.dirname(file)]) syncPath(target);
+  } catch {
+    // The writer has just taken it, or will under either name, so this must not look like a failure to send.
+  }
 }
 
 /** Leaves a request for whenever a writer next looks. Starts nothing and waits for nothing. */

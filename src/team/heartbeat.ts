@@ -1,5 +1,6 @@
+import fs from "node:fs";
 import path from "node:path";
-import { listIfExists, lstatIfExists, readJson } from "./files";
+import { listIfExists, lstatIfExists, readIfExists, readJson, within } from "./files";
 import type { TeamPaths } from "./paths";
 import { liveness, type ProcessId, processId } from "./process";
 
@@ -36,6 +37,21 @@ export function liveHeartbeat(paths: TeamPaths): Heartbeat | undefined {
   if (touched === undefined || Math.abs(Date.now() - touched) > STALE_MS) return undefined;
   const beat = readJson<Heartbeat>(paths.heartbeat);
   return beat?.process?.folder === folderId(paths) && liveness(beat.process) !== "dead" ? beat : undefined;
+}
+
+/** Whether the file system itself is read-only (on Linux). A sandbox's view of it is, while the disk is not. */
+export function onReadOnlyDisk({ local }: TeamPaths): boolean {
+  const mounts = (readIfExists("/proc/self/mountinfo")?.toString() ?? "").split("\n").map((line) => line.split(" "));
+  const mount = mounts.findLast(([, , , , point]) => point && within(point.replaceAll("\\040", " "), local));
+  return /^ro\b/.test(mount?.at(-1) ?? "");
+}
+
+/** What anyone can see of a disk on which the writer has no way to leave word. */
+export function diskTrouble(paths: TeamPaths): string | undefined {
+  if (onReadOnlyDisk(paths)) return `the disk that holds ${paths.home} is read-only`;
+  if (!fs.existsSync(paths.local)) return undefined;
+  const { blocks, bavail, files, ffree } = fs.statfsSync(paths.local);
+  return (blocks && !bavail) || (files && !ffree) ? `the disk that holds ${paths.home} is full` : undefined;
 }
 
 /** Each writer claims the next number in this folder; only the highest may commit. */

@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import lockfile from "proper-lockfile";
-import { createExclusive, listIfExists, removeFile, writeAtomic } from "../team/files";
+import { createExclusive, listIfExists, removeFile } from "../team/files";
 import { epochHolder, epochsDir, latestEpoch, thisWriter } from "../team/heartbeat";
 import type { TeamPaths } from "../team/paths";
 import { liveness } from "../team/process";
@@ -39,19 +39,26 @@ export function takeFence(paths: TeamPaths): Fence | undefined {
     unlock = undefined;
     // The lock goes stale over a suspend; the epoch says whether anyone made use of that.
     if (!held() || !fs.existsSync(paths.run)) return;
-    fs.rmSync(`${lock}.lock`, { recursive: true, force: true });
-    unlock = lockfile.lockSync(lock, { ...LOCK, onCompromised: relock });
+    try {
+      fs.rmSync(`${lock}.lock`, { recursive: true, force: true });
+      unlock = lockfile.lockSync(lock, { ...LOCK, onCompromised: relock });
+    } catch {
+      // A full or read-only disk, on which nobody else can take over either.
+      setTimeout(relock, LOCK.update).unref();
+    }
   };
+  let released = false;
   const held = (): boolean =>
-    fs.statSync(file, { throwIfNoEntry: false })?.ino === ino && latestEpoch(paths) === last + 1;
+    !released && fs.statSync(file, { throwIfNoEntry: false })?.ino === ino && latestEpoch(paths) === last + 1;
   relock();
 
   return {
     held,
     release(): void {
       if (!held()) return;
+      released = true;
       unlock?.();
-      writeAtomic(file, "null");
+      fs.truncateSync(file);
     },
   };
 }

@@ -81,7 +81,14 @@ function attempt<T>(work: () => T): T | AipassError {
   }
 }
 
+/** A power cut can bring back the name of a request that was done, without its bytes. That is no cause for refusal. */
+function isHusk({ db }: Context, { kind, bytes, flaw, name, owner }: Item): boolean {
+  if (kind !== "request" || bytes.length || flaw) return false;
+  return eventsOfRequest(db, name.slice(0, name.indexOf(".")))[0]?.actor === owner;
+}
+
 export function handle(context: Context, item: Item, record: Recorder): Outcome {
+  if (isHusk(context, item)) return { item };
   const id = awaitedId(item);
   if (!id && eventsOfRequest(context.db, fileKey(item))[0]?.type === refusedEvent.type) return { item };
 

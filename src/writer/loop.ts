@@ -2,8 +2,10 @@
 // Each pass is synchronous, so requests that arrive during one share the next one's pack.
 
 import fs from "node:fs";
+import { refFolder } from "../audit/ref";
 import { messageOf } from "../team/errors";
-import { STUCK } from "../team/heartbeat";
+import { syncPath } from "../team/files";
+import { diskTrouble, STUCK } from "../team/heartbeat";
 import { hasMaildir, makeMaildir } from "../team/layout";
 import { teamPaths } from "../team/paths";
 import { members, outboxOf, type Team } from "../team/team";
@@ -15,7 +17,7 @@ import { checkNotAnothers, type Haul, Pickup } from "./pickup";
 import type { Pulse } from "./pulse";
 import { Roster } from "./roster";
 import { clearAway, writeReceipt } from "./settle";
-import { isDamage } from "./state";
+import { isDamage, isDiskError } from "./state";
 
 const RETRY_MS = 1000;
 
@@ -87,7 +89,8 @@ export class Loop {
         this.pass();
         this.pulse.report("commit");
       } catch (error) {
-        this.pulse.report("commit", `${STUCK} ${messageOf(error)}`);
+        const disk = isDiskError(error) && diskTrouble(teamPaths(this.root));
+        this.pulse.report("commit", `${STUCK} ${disk || messageOf(error)}`);
         if (isDamage(error)) this.ledger.forgetState();
         this.recovered = false;
         this.everything = true;
@@ -130,6 +133,8 @@ export class Loop {
     const lost = known ? members(known).filter((member) => !hasMaildir(paths, member)) : [];
     if (!this.recovered || lost.length) {
       if (lost.length) this.pulse.setReady(false);
+      // The last pass may have ended between moving the branch and flushing it, and its requests get receipts now.
+      syncPath(refFolder(paths.git));
       this.ledger.recover(lost.length > 0, () => this.pulse.touch());
       for (const member of lost) makeMaildir(paths, member);
       this.recovered = true;

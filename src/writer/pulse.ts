@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { writeAtomic } from "../team/files";
-import { type Heartbeat, thisWriter } from "../team/heartbeat";
+import { type Heartbeat, STUCK, thisWriter } from "../team/heartbeat";
 import type { TeamPaths } from "../team/paths";
 
 export function log(line: string): void {
@@ -11,6 +11,9 @@ export function log(line: string): void {
   }
 }
 
+/** The heartbeat is padded to this, so that on a full disk there is room in it to say so. */
+const ROOM = 4096;
+
 /** The heartbeat, and the problems that `status` shows. */
 export class Pulse {
   private readonly file: string;
@@ -18,19 +21,33 @@ export class Pulse {
   private readonly problems = new Map<string, string>();
   private ready = false;
   private touched = 0;
+  private outdated = false;
 
   constructor(paths: TeamPaths) {
     this.file = paths.heartbeat;
     this.fixed = { process: thisWriter(paths), since: new Date().toISOString() };
-    this.write();
+    writeAtomic(this.file, this.text([]));
+  }
+
+  private text(problems: string[]): string {
+    const beat: Heartbeat = { ...this.fixed, ready: this.ready, problems };
+    const json = JSON.stringify(beat);
+    return json + " ".repeat(Math.max(0, ROOM - Buffer.byteLength(json)));
   }
 
   private write(): void {
-    const beat: Heartbeat = { ...this.fixed, ready: this.ready, problems: [...this.problems.values()] };
+    const problems = [...this.problems.values()];
+    this.outdated = false;
     try {
-      writeAtomic(this.file, JSON.stringify(beat));
-    } catch (error) {
-      log(`Can't write the heartbeat: ${error}`);
+      writeAtomic(this.file, this.text(problems));
+    } catch {
+      this.outdated = true;
+      const worst = problems.find((problem) => problem.startsWith(STUCK)) ?? problems[0];
+      try {
+        fs.writeFileSync(this.file, this.text(worst ? [worst.slice(0, 600)] : []), { flag: "r+" });
+      } catch {
+        // Clients see a read-only disk for themselves.
+      }
     }
   }
 
@@ -41,6 +58,7 @@ export class Pulse {
     this.touched = now;
     try {
       fs.utimesSync(this.file, now / 1000, now / 1000);
+      if (this.outdated) this.write();
     } catch {}
   }
 

@@ -1,8 +1,10 @@
 // The writer's life: take the fence, recover, serve, and leave when it is no longer the right process.
 import fs from "node:fs";
-import { EXIT_BUSY, failureFile, launchWriter } from "../client/launch";
+import net from "node:net";
+import { EXIT_BUSY, launchWriter } from "../client/launch";
 import { messageOf } from "../team/errors";
-import { listIfExists, lstatIfExists, removeFile, stampOf } from "../team/files";
+import { listIfExists, lstatIfExists, removeFile, stampOf, writeMakingDirs } from "../team/files";
+import { diskTrouble } from "../team/heartbeat";
 import { installFile, readInstall, writerScript } from "../team/install";
 import { makeHome } from "../team/layout";
 import { type TeamPaths, teamPaths } from "../team/paths";
@@ -12,8 +14,11 @@ import { Ledger } from "./ledger";
 import { Loop } from "./loop";
 import { log, Pulse } from "./pulse";
 import { sweepReceipts } from "./settle";
+import { isDiskError, quietly } from "./state";
 
 const TICK_MS = 1000;
+/** About the room that a start needs. */
+const PROBE_BYTES = 256 * 1024;
 /** Tells a supervisor of `writer run` to start it again. */
 const EXIT_RESTART = 75;
 
@@ -88,6 +93,28 @@ function run(root: string, fence: Fence, supervised: boolean): void {
   }, TICK_MS);
 }
 
+/** Starts a writer once the disk can be written again, so that queued mail needs nobody's next command. */
+function awaitDisk(root: string): void {
+  const paths = teamPaths(root);
+  const { dev, ino } = fs.statSync(paths.local);
+  // One process waits, however many were started. Linux's abstract socket names are a lock that needs no disk.
+  const lock = net.createServer((socket) => socket.destroy()).on("error", () => process.exit(1));
+  lock.listen(`\0aipass-mail-${dev}-${ino}`);
+  const probe = `${paths.run}/room`;
+  setInterval(() => {
+    if (!fs.existsSync(paths.config)) process.exit(1);
+    try {
+      writeMakingDirs(probe, Buffer.alloc(PROBE_BYTES));
+      removeFile(probe);
+    } catch (error) {
+      if (isDiskError(error)) return;
+    }
+    lock.close();
+    launchWriter(root, process.env);
+    process.exit(0);
+  }, TICK_MS);
+}
+
 /** Becomes the team's writer, and ends the process when that is over. */
 export function serve(root: string, supervised: boolean): void {
   const paths = teamPaths(root);
@@ -96,13 +123,15 @@ export function serve(root: string, supervised: boolean): void {
     readInstall(paths);
     fence = takeFence(paths);
     if (!fence) process.exit(EXIT_BUSY);
-    removeFile(failureFile(root));
     run(root, fence, supervised);
   } catch (error) {
-    log(`Can't start: ${messageOf(error)}`);
-    if (fs.existsSync(paths.run)) fs.writeFileSync(failureFile(root), messageOf(error));
-    if (fence?.held()) removeFile(paths.heartbeat);
-    fence?.release();
-    process.exit(1);
+    const disk = diskTrouble(paths);
+    const why = disk ? `It seems that ${disk}: ${messageOf(error)}` : messageOf(error);
+    log(`Can't start: ${why}`);
+    if (!supervised) quietly(() => fs.writeSync(1, why));
+    quietly(() => fence?.held() && removeFile(paths.heartbeat));
+    quietly(() => fence?.release());
+    if (supervised || !isDiskError(error)) process.exit(1);
+    awaitDisk(root);
   }
 }

@@ -10,6 +10,11 @@ export function isStateError(error: unknown): boolean {
   return error instanceof SQLite3Error;
 }
 
+/** The disk is full, read-only or failing. SQLite doesn't say which. */
+export function isDiskError(error: unknown): boolean {
+  return /\b(ENOSPC|EDQUOT|EROFS)\b|disk I\/O error|disk is full/.test(messageOf(error));
+}
+
 export function isDamage(error: unknown): boolean {
   return /database disk image is malformed|file is not a database|malformed database schema/.test(messageOf(error));
 }
@@ -23,7 +28,9 @@ export class State implements Db {
   static open(file: string, tables: string): State {
     try {
       return new State(file, tables);
-    } catch {
+    } catch (error) {
+      // No fault of the file's, and a rebuild needs more room still.
+      if (isDiskError(error)) throw error;
       return State.empty(file, tables);
     }
   }
@@ -104,8 +111,8 @@ export class State implements Db {
   }
 }
 
-/** Letting go of a damaged file throws its error again. */
-function quietly(release: () => void): void {
+/** Letting go of a damaged file, or on a bad disk, throws the same error again. */
+export function quietly(release: () => void): void {
   try {
     release();
   } catch {}
