@@ -64,18 +64,21 @@ const hostile = (whole) =>
     fc.uint8Array().map((bytes) => Buffer.from(bytes)),
   );
 
+function readOrRefuse(read) {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof AipassError) return error;
+    throw error;
+  }
+}
+
 describe(`seed ${SEED}`, () => {
   test.each([
     ["decodeRequest", request, decodeRequest],
     ["parseLetter", letter, (bytes) => parseLetter(bytes, "api")],
   ])("%s reads or refuses, and never fails otherwise", (_, whole, read) => {
-    const property = fc.property(hostile(whole), (bytes) => {
-      try {
-        read(bytes);
-      } catch (error) {
-        if (!(error instanceof AipassError)) throw error;
-      }
-    });
+    const property = fc.property(hostile(whole), (bytes) => void readOrRefuse(() => read(bytes)));
     fc.assert(property, runs(100));
   });
 
@@ -123,9 +126,11 @@ describe(`seed ${SEED}`, () => {
       joined(marks, ""),
       spliced(fc.constantFrom(...commands).map((command) => Buffer.from(command))).map(String),
     );
+    // The hook turns a line that can't be read into a refusal.
+    const verdict = (command) => readOrRefuse(() => refusal(command));
     const property = fc.property(text, (command) => {
-      refusal(command);
-      expect(refusal(`echo x > ../web/src/w.ts\n${command}`)).toBeDefined();
+      verdict(command);
+      expect(verdict(`echo x > ../web/src/w.ts\n${command}`)).toBeDefined();
     });
     fc.assert(property, runs(50));
   });

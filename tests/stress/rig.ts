@@ -33,7 +33,7 @@ export async function makeRig(faults = {}) {
   const mail = new Map();
   const commits = [];
   let pending = [];
-  let writer;
+  let writer: ReturnType<typeof run>;
 
   const receiptOf = ({ who, id }) => readJson(t.at(".aipass/run/receipts", who, `${id}.json`));
   const waiting = ({ who, name }) => fs.existsSync(t.outbox(who, name));
