@@ -1,10 +1,13 @@
 import { deflateSync } from "node:zlib";
 
 const MAX_BLOCK = 0xffff;
+/** Setting zlib up for less than this costs a tenth of a delivery, to save a few hundred bytes. */
+const SMALL = 2048;
 const SAMPLE = 16 * 1024;
 
 /** A zlib stream, compressed lightly unless a sample shows that a large input would not shrink. */
 export function compress(bytes: Buffer): Buffer {
+  if (bytes.length <= SMALL) return store(bytes);
   const middle = bytes.length >>> 1;
   const futile =
     bytes.length > 8 * SAMPLE &&

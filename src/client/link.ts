@@ -1,4 +1,5 @@
 // Talking to the writer: drop a request in one's own outbox, and watch for the receipt.
+
 import fs from "node:fs";
 import type * as v from "valibot";
 import type { Rule } from "../events/feature";
@@ -6,21 +7,41 @@ import { newId } from "../message/id";
 import { type Receipt, receiptPath } from "../message/request";
 import { AipassError, fail, messageOf } from "../team/errors";
 import { readJson, removeFile } from "../team/files";
-import { diskTrouble, liveHeartbeat, STALE_MS, STUCK } from "../team/heartbeat";
+import type { Env } from "../team/find";
+import { diskTrouble, type Heartbeat, liveHeartbeat, STALE_MS, STUCK } from "../team/heartbeat";
 import { requireSetUp } from "../team/install";
 import { elapsed, sleep } from "../team/process";
-import { outboxOf } from "../team/team";
+import { outboxOf, type Team } from "../team/team";
 import type { Caller } from "./caller";
 import { type Launch, launchWriter } from "./launch";
 import { drop, markQueued, type Outgoing } from "./outbox";
 
 const PATIENCE_MS = 60_000;
+const CHECK_MS = 100;
 
 /** The request waits in the outbox. */
 export interface Queued {
   queued: string;
   /** Why the writer hasn't taken it. */
   reason: string;
+}
+
+// A program may have hundreds of requests under way. They share these, or each would start a writer of its own.
+let underWay = 0;
+let lastBeat: { root: string; at: number; beat: Heartbeat } | undefined;
+let lastLaunch: { root: string; at: number; launch: Launch } | undefined;
+
+function recentHeartbeat({ root, paths }: Team): Heartbeat | undefined {
+  if (lastBeat?.root === root && elapsed() - lastBeat.at < CHECK_MS / 2) return lastBeat.beat;
+  const beat = liveHeartbeat(paths);
+  lastBeat = beat && { root, at: elapsed(), beat };
+  return beat;
+}
+
+function sharedLaunch(root: string, env: Env): Launch {
+  const fresh = lastLaunch?.root === root && elapsed() - lastLaunch.at < (lastLaunch.launch.ended ? 0 : STALE_MS);
+  if (!lastLaunch || !fresh) lastLaunch = { root, at: elapsed(), launch: launchWriter(root, env) };
+  return lastLaunch.launch;
 }
 
 /** Returns a check to call while waiting. It starts the writer when there is none, and says when to give up, and why. */
@@ -31,7 +52,7 @@ function watchOverWriter({ team, env, name }: Caller): () => string | undefined 
   let lastAlive = began;
   return () => {
     const now = elapsed();
-    const beat = liveHeartbeat(team.paths);
+    const beat = recentHeartbeat(team);
     if (now - began > PATIENCE_MS)
       return beat?.ready === false ? "the writer is still recovering" : "the writer is slow";
     if (beat) {
@@ -45,7 +66,7 @@ function watchOverWriter({ team, env, name }: Caller): () => string | undefined 
     if (disk) return disk;
     if (launch && now - lastAlive > STALE_MS) return "the writer doesn't answer. `aipass writer stop` ends it";
     try {
-      launch = launchWriter(team.root, env);
+      launch = sharedLaunch(team.root, env);
       launched = now;
       return undefined;
     } catch (error) {
@@ -85,17 +106,20 @@ async function exchange(
   const giveUp = watchOverWriter(caller);
   let checked = Number.NEGATIVE_INFINITY;
   for (let round = 0; ; round++) {
-    const gone = !fs.existsSync(file);
+    const due = elapsed() - checked > CHECK_MS;
+    const gone = due && round > 0 && !fs.existsSync(file);
     const receipt = takeReceipt(receiptPath(caller.team.paths, caller.name, id));
     if (receipt?.ok) return receipt;
     if (receipt) throw new AipassError(receipt.code, receipt.message);
-    if (elapsed() - checked > 100) {
+    if (due) {
       checked = elapsed();
       if (gone) dropAgain(caller, id, out);
       const reason = giveUp();
       if (reason) return { file, reason: reason.replace(/\.$/, "") };
     }
-    await sleep(Math.min(1 + round / 8, 20));
+    underWay++;
+    await sleep(Math.min(1 + round / 8 + underWay / 16, 20));
+    underWay--;
   }
 }
 

@@ -7,7 +7,7 @@ import { type Change, describeChange, gatedChanges } from "../team/changes";
 import { messageOf } from "../team/errors";
 import { listIfExists, realPath } from "../team/files";
 import { type Grant, liveGrants } from "../team/grants";
-import { epochHolder, liveHeartbeat } from "../team/heartbeat";
+import { diskTrouble, epochHolder, liveHeartbeat } from "../team/heartbeat";
 import { readInstall, recordedInstall } from "../team/install";
 import { OPERATOR } from "../team/names";
 import { agentFile } from "../team/paths";
@@ -109,6 +109,8 @@ export function teamProblems(team: Team): string[] {
   } catch (error) {
     problems.push(messageOf(error));
   }
+  const disk = beat ? undefined : diskTrouble(team.paths);
+  if (disk) problems.push(`No mail is delivered while ${disk}.`);
   const holder = beat ? undefined : epochHolder(team.paths);
   if (holder && liveness(holder) === "alive") {
     problems.push(`The writer (pid ${holder.pid}) doesn't answer. \`aipass writer stop\` ends it.`);

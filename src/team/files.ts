@@ -14,12 +14,15 @@ function unlessMissing<T>(read: () => T): T | undefined {
   }
 }
 
+// An exception costs ten times this look.
+const isAbsent = (file: string): boolean => !lstatIfExists(file);
+
 export function readIfExists(file: string): Buffer | undefined {
-  return unlessMissing(() => fs.readFileSync(file));
+  return isAbsent(file) ? undefined : unlessMissing(() => fs.readFileSync(file));
 }
 
 export function listIfExists(dir: string): string[] {
-  return unlessMissing(() => fs.readdirSync(dir)) ?? [];
+  return (isAbsent(dir) ? undefined : unlessMissing(() => fs.readdirSync(dir))) ?? [];
 }
 
 export function lstatIfExists(file: fs.PathLike): fs.Stats | undefined {

@@ -4,6 +4,7 @@ import { listIfExists, lstatIfExists, readIfExists, removeFile, writeAtomic, wri
 import { PACKAGE_DIR } from "./install";
 import { OPERATOR } from "./names";
 import { agentFile, type TeamPaths } from "./paths";
+import { setAside } from "./strays";
 
 const AGENT_IGNORES = "/.gitignore\n/outbox/\n/team-root\n";
 const MAILDIR = ["tmp", "new", "cur", "done", "files", "refused"];
@@ -25,12 +26,17 @@ export function makeHome(paths: TeamPaths): void {
 }
 
 export function makeMaildir(paths: TeamPaths, member: string): void {
-  for (const folder of MAILDIR) fs.mkdirSync(path.join(paths.mail, member, folder), { recursive: true });
+  for (const dir of ["", ...MAILDIR].map((folder) => path.join(paths.mail, member, folder))) {
+    const stats = lstatIfExists(dir);
+    if (stats?.isDirectory()) continue;
+    if (stats) setAside(paths, dir, path.basename(dir));
+    fs.mkdirSync(dir, { recursive: true });
+  }
   fs.mkdirSync(path.join(paths.receipts, member), { recursive: true });
 }
 
 export function hasMaildir(paths: TeamPaths, member: string): boolean {
-  return fs.existsSync(path.join(paths.mail, member, "new"));
+  return lstatIfExists(path.join(paths.mail, member, "new"))?.isDirectory() ?? false;
 }
 
 export function makeOutbox(agentDir: string): void {

@@ -8,7 +8,7 @@ export function straysDir(paths: TeamPaths): string {
 }
 
 /** Moves something out of the maildirs, whatever it is, without opening it. Returns where it is now. */
-export function setAside(paths: TeamPaths, file: string | Buffer, name: string): string {
+export function setAside(paths: TeamPaths, file: string, name: string): string {
   fs.mkdirSync(straysDir(paths), { recursive: true });
   const dir = fs.mkdtempSync(path.join(straysDir(paths), `${new Date().toISOString().slice(0, 10)}-`));
   const kept = path.join(dir, name);

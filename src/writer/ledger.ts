@@ -108,6 +108,7 @@ export class Ledger {
       for (const commit of missed) {
         if (!gate.admits(commit, this.trust)) break;
         this.apply(eventOf(commit.id, commit.message));
+        this.state.setStamp("applied", commit.id);
         alive();
       }
       gate.close(this.state.stamp("applied"), this.trust);
@@ -139,6 +140,7 @@ export class Ledger {
       const result = this.state.transact(() => {
         const value = work(record, now);
         if (events.length) {
+          this.state.setStamp("applied", this.audit.head);
           this.audit.flush(this.fence); // The commit point.
           this.history.witness(this.trust);
         }
@@ -174,7 +176,6 @@ export class Ledger {
     if (isTrustEvent(event)) this.trusted = undefined;
     if (event.type === configEvent.type) this.teamIsKnown = false;
     logEvent(this.state, event, kind.describe(event.data, event.actor));
-    this.state.setStamp("applied", event.commit);
   }
 
   private show(event: Committed, distrust: boolean): void {

@@ -4,9 +4,10 @@
 import fs from "node:fs";
 import { refFolder } from "../audit/ref";
 import { messageOf } from "../team/errors";
-import { syncPath } from "../team/files";
+import { listIfExists, syncPath } from "../team/files";
 import { diskTrouble, STUCK } from "../team/heartbeat";
 import { hasMaildir, makeMaildir } from "../team/layout";
+import { NAME } from "../team/names";
 import { teamPaths } from "../team/paths";
 import { members, outboxOf, type Team } from "../team/team";
 import { startServices } from "./features";
@@ -67,6 +68,10 @@ export class Loop {
   /** Whether the state and the views match the audit. */
   get sound(): boolean {
     return this.recovered;
+  }
+
+  get size(): number {
+    return this.team?.agents.size ?? 0;
   }
 
   rescan(): void {
@@ -135,6 +140,8 @@ export class Loop {
       if (lost.length) this.pulse.setReady(false);
       // The last pass may have ended between moving the branch and flushing it, and its requests get receipts now.
       syncPath(refFolder(paths.git));
+      // Whatever stands where a maildir's folder should be would stop every delivery.
+      for (const member of listIfExists(paths.mail)) if (NAME.test(member)) makeMaildir(paths, member);
       this.ledger.recover(lost.length > 0, () => this.pulse.touch());
       for (const member of lost) makeMaildir(paths, member);
       this.recovered = true;

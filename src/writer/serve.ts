@@ -82,7 +82,8 @@ function run(root: string, fence: Fence, supervised: boolean): void {
     if (!intact()) return;
 
     pulse.touch();
-    if (++ticks % 2 === 0) loop.rescan();
+    // Less often in a large team, to stay idle when there is nothing to do.
+    if (++ticks % Math.max(2, Math.ceil(loop.size / 40)) === 0) loop.rescan();
     try {
       const idle = Date.now() - loop.lastBusy > TICK_MS;
       if (loop.sound && (idle || ledger.unsyncedViews > 20_000)) ledger.checkpoint(idle ? 100 : 300);

@@ -72,20 +72,14 @@ test("a request seen again gets its first receipt; its id with another sender or
   expect(t.commits("mail")).toHaveLength(1);
 });
 
-test("a hand-written file that is still there after its commit is not sent again", async () => {
+test("a hand-written file that is seen again after its commit is not sent again", async () => {
   const t = await makeTeam();
-  // With a file where the staging folder should be, the writer fails between the commit and the views.
+  // With a file where the staging folder should be, the writer fails between the commit and the views, and recovers.
   fs.rmSync(t.at(".aipass/mail/web/tmp"), { recursive: true });
   t.put(".aipass/mail/web/tmp", "");
   t.put(t.outbox("api", "a.md"), "---\nto: web\nsubject: once\n---\n");
-  await expect.poll(() => t.commits("mail")).toHaveLength(1);
-  kill(t.writers()[0]);
-  await expect.poll(t.writers).toEqual([]);
-  expect([fs.readdirSync(t.outbox("api")), t.files("web")]).toEqual([["a.md"], []]);
-
-  fs.rmSync(t.at(".aipass/mail/web/tmp"));
-  await t.json(["writer", "start"]);
   await expect.poll(() => fs.readdirSync(t.outbox("api"))).toEqual([]);
+  expect(t.read(".aipass/run/writer.log")).toContain("ENOTDIR");
   expect([t.commits("mail").length, t.files("web").length]).toEqual([1, 1]);
 });
 
