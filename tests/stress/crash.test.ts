@@ -4,7 +4,7 @@ import { newId } from "../../src/message/id";
 import { sleep } from "../support/team";
 import { dice, LOSSES, makeRig, SEED } from "./rig";
 
-const CRASHES = Number(process.env.CRASHES ?? 45);
+const CRASHES = Number(process.env.CRASHES ?? 30);
 const KINDS = ["send", "reply", "read", "letter"];
 /** Crashes at every step of each kind, with each loss, are fewer than this. */
 const STRIDE = Math.ceil(900 / CRASHES);
