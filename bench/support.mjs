@@ -45,7 +45,7 @@ export async function withTeam(agents, work) {
     limits: { mailPerMinute: 0 },
   };
   fs.mkdirSync(path.join(root, ".aipass"));
-  fs.writeFileSync(path.join(root, ".aipass/team.json"), JSON.stringify(config));
+  fs.writeFileSync(path.join(root, ".aipass/team.json"), `${JSON.stringify(config, null, 2)}\n`);
   await initTeam({ cwd: root, env });
   try {
     return await work({ root, env, dirOf, as, time, pid: async () => (await as("operator").writer.start()).pid });

@@ -20,5 +20,7 @@ if (verb === "hook") {
 } else if (verb === "mcp" && !wantsHelp) {
   require("../dist/mcp.js").main(rest);
 } else {
-  require("./load.js").load("cli").main(args);
+  require("./load.js")
+    .load(/^(email|dispatch|ask|reply|inbox|view|close|sent|thread|wait|search|log)$/.test(verb) ? "everyday" : "cli")
+    .main(args);
 }

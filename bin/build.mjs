@@ -61,7 +61,10 @@ const bundle = async (entryPoints, external) => {
     put(file, `//${createHash("sha256").update(text).digest("hex")}\n${text}`);
 };
 
-await bundle({ cli: "src/cli/main.ts", index: "src/index.ts" }, ["isomorphic-git", "proper-lockfile"]);
+await bundle({ cli: "src/cli/main.ts", everyday: "src/cli/everyday.ts", index: "src/index.ts" }, [
+  "isomorphic-git",
+  "proper-lockfile",
+]);
 // These run outside the agents' sandboxes, so they load nothing from a node_modules that agents may share.
 await bundle(
   {

@@ -2,6 +2,7 @@
 
 import { addAgent, removeAgent, setAgent, setSetting } from "./client/agents";
 import { allow } from "./client/allow";
+import * as answering from "./client/answering";
 import { type AskOptions, askTeammate } from "./client/asking";
 import { type Caller, callerAt, operatorAt, type Place, teamAt } from "./client/caller";
 import { startWriter, stopWriter } from "./client/control";
@@ -78,9 +79,9 @@ export interface Team {
   log(options?: finding.LogOptions): Promise<LogEntry[]>;
   bug(report: reporting.Report): Promise<sending.Sent>;
   brief(report: reporting.Report): Promise<sending.Sent>;
-  pushback(id: string, question: string): Promise<reporting.Answered>;
+  pushback(id: string, question: string): Promise<answering.Answered>;
   /** `close` with `--fixed`, `--wontfix` or `--duplicate`. */
-  resolve(id: string, how: Parameters<typeof reporting.resolve>[2]): Promise<reporting.Answered>;
+  resolve(id: string, how: Parameters<typeof answering.resolve>[2]): Promise<answering.Answered>;
   bugs(options?: reporting.BugsOptions): Promise<ReportEntry[]>;
   owner(path: string): Promise<reporting.Ownership>;
   errors: {
@@ -160,8 +161,8 @@ export function openTeam(options: string | OpenOptions = {}): Team {
     log: async (query = {}) => finding.log(me(), query),
     bug: async (report) => reporting.file(me(), "bug", report),
     brief: async (report) => reporting.file(me(), "brief", report),
-    pushback: async (id, question) => reporting.pushback(me(), id, question),
-    resolve: async (id, how) => reporting.resolve(me(), id, how),
+    pushback: async (id, question) => answering.pushback(me(), id, question),
+    resolve: async (id, how) => answering.resolve(me(), id, how),
     bugs: async (query = {}) => reporting.bugs(me(), query),
     owner: async (path) => reporting.owner(teamAt(place), place, path),
     errors: {

@@ -32,7 +32,7 @@ test("imports point down the layers, never up", () => {
 });
 
 test("the everyday bundles hold no YAML parser, SQLite or pack writer", () => {
-  for (const bundle of ["cli", "guard", "index"]) {
+  for (const bundle of ["cli", "everyday", "guard", "index"]) {
     expect(fs.readFileSync(path.join(REPO, `dist/${bundle}.js`), "utf8")).not.toMatch(
       /gray-matter|sqlite3-wasm|node:zlib/,
     );

@@ -3,14 +3,23 @@ import { callerAt, here, teamAt } from "../client/caller";
 import { contacts, type Status, status, whoami } from "../client/status";
 import { shortId } from "../message/id";
 import { OPERATOR } from "../team/names";
-import { teamPath } from "../team/team";
+import { type Team, teamPath } from "../team/team";
 import { count, oneLine, printable } from "../team/text";
 import { action, verb } from "./command";
-import { contactsText } from "./mail-text";
-import { headed, yellow } from "./output";
+import { headed, table, yellow } from "./output";
 
 export function dirText(root: string, dir: string): string {
   return oneLine(teamPath(root, dir), 300);
+}
+
+export function contactsText(team: Team): string {
+  return table(
+    contacts(team).map(({ name, dir, role, manager }) => [
+      `@${name}`,
+      name === OPERATOR ? "everything else" : dirText(team.root, dir),
+      `${manager ? "(manager) " : ""}${oneLine(role)}`,
+    ]),
+  );
 }
 
 function statusText({ team, root, writer, agents, operator, grants, paused, limited, held, problems }: Status): string {

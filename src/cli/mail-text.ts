@@ -1,14 +1,12 @@
+import type { Answered } from "../client/answering";
 import { DEFAULT_LIMIT, type Inbox } from "../client/reading";
-import type { Answered } from "../client/reporting";
 import type { Sent } from "../client/sending";
-import { contacts } from "../client/status";
 import type { Found } from "../mail/finding";
 import type { Message, SentEntry } from "../message/entry";
 import type { Header } from "../message/format";
 import { shortId } from "../message/id";
 import { REPORT_HELP } from "../message/report";
 import { OPERATOR } from "../team/names";
-import { type Team, teamPath } from "../team/team";
 import { count, oneLine, printable, quoted } from "../team/text";
 import type { WakeReport } from "../wake/rules";
 import { age, bold, dim, table } from "./output";
@@ -119,16 +117,6 @@ export function threadText(messages: Message[], full?: boolean): string {
   return (
     [...(left ? [`${left} earlier not shown: add --full.`] : []), ...texts].join("\n\n") ||
     "All of this thread is held for the operator."
-  );
-}
-
-export function contactsText(team: Team): string {
-  return table(
-    contacts(team).map(({ name, dir, role, manager }) => [
-      `@${name}`,
-      name === OPERATOR ? "everything else" : oneLine(teamPath(team.root, dir), 300),
-      `${manager ? "(manager) " : ""}${oneLine(role)}`,
-    ]),
   );
 }
 

@@ -1,13 +1,13 @@
 import { type Command, Option } from "commander";
+import { resolve } from "../client/answering";
 import { type Caller, callerAt, here } from "../client/caller";
 import * as reading from "../client/reading";
-import { resolve } from "../client/reporting";
 import { shortId } from "../message/id";
 import { misuse } from "../team/errors";
 import { action, seconds, verb, wholeNumber } from "./command";
 import { BODY_CAP, capOf, inboxText, messageText, sentListText, threadText } from "./mail-text";
 import { dim, warn } from "./output";
-import { answeredResult } from "./reporting";
+import { answeredResult } from "./sending";
 
 const me = (): Caller => callerAt(here());
 const limitFlag = (): Option =>

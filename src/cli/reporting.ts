@@ -1,26 +1,17 @@
 import type { Command } from "commander";
+import { pushback } from "../client/answering";
 import { callerAt, here, teamAt } from "../client/caller";
 import { DEFAULT_LIMIT } from "../client/reading";
-import {
-  type Answered,
-  type BugsOptions,
-  bugs,
-  compose,
-  file,
-  owner,
-  pushback,
-  type Report,
-} from "../client/reporting";
+import { type BugsOptions, bugs, compose, file, owner, type Report } from "../client/reporting";
 import { readCapped } from "../client/sending";
 import { shortId } from "../message/id";
 import { checkBodySize } from "../message/limits";
 import type { ReportKind } from "../message/report";
 import { refuse } from "../team/errors";
 import { decodeText, oneLine, printable } from "../team/text";
-import { action, once, type Result, repeated, verb, wholeNumber } from "./command";
-import { answeredText } from "./mail-text";
+import { action, once, repeated, verb, wholeNumber } from "./command";
 import { age, headed } from "./output";
-import { sendFlags, sentResult } from "./sending";
+import { answeredResult, sendFlags, sentResult } from "./sending";
 
 const paragraphs = (value: string, earlier?: string): string => (earlier ? `${earlier}\n\n${value}` : value);
 
@@ -49,10 +40,6 @@ function reportCommand(command: Command, kind: ReportKind): void {
       return { json: composed, text: printable(composed.body).trimEnd() };
     },
   );
-}
-
-export function answeredResult(result: Answered): Result {
-  return { json: result, text: answeredText(result) };
 }
 
 export function reportingCommands(program: Command): void {

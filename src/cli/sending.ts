@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import { type Command, Option } from "commander";
+import type { Answered } from "../client/answering";
 import { askTeammate } from "../client/asking";
 import { type Caller, callerAt, here } from "../client/caller";
 import { DEFAULT_WAIT_S } from "../client/reading";
@@ -10,7 +11,7 @@ import { misuse } from "../team/errors";
 import { members, type Team } from "../team/team";
 import { oneLine } from "../team/text";
 import { action, once, type Result, repeated, seconds, verb } from "./command";
-import { BODY_CAP, messageText, sentText } from "./mail-text";
+import { answeredText, BODY_CAP, messageText, sentText } from "./mail-text";
 import { warn } from "./output";
 
 interface SendFlags extends Omit<SendOptions, "body"> {
@@ -132,4 +133,8 @@ export function sendingCommands(program: Command): void {
       return sentResult(await reply(me(), id, sendOptions(words, flags)));
     },
   );
+}
+
+export function answeredResult(result: Answered): Result {
+  return { json: result, text: answeredText(result) };
 }

@@ -16,16 +16,35 @@ export interface Listed {
 }
 
 const FILE = /^[0-9a-z]{20}--.+\.md$/;
+const isMessage = (name: string): boolean => FILE.test(name);
 
-/** Oldest first. Folders are read in the order that mail moves, so a message on the move is not missed. */
-export function listMail(paths: TeamPaths, member: string, states: State[] = STATES): Listed[] {
-  const listed = states.flatMap((state) =>
-    listIfExists(path.join(paths.mail, member, FOLDERS[state]))
-      .filter((file) => FILE.test(file))
-      .map((file) => ({ id: file.slice(0, 20), member, state, file })),
+/** The newest `limit` (0 for all), oldest first, and how many there are in each state. */
+export function newestMail(
+  paths: TeamPaths,
+  member: string,
+  states: State[],
+  limit: number,
+): { listed: Listed[]; counts: number[] } {
+  // Folders are read in the order that mail moves, so a message on the move is not missed.
+  const folders = states.map((state) => ({
+    state,
+    files: listIfExists(path.join(paths.mail, member, FOLDERS[state]))
+      .filter(isMessage)
+      .sort(),
+  }));
+  const listed = folders.flatMap(({ state, files }) =>
+    files.slice(-limit).map((file) => ({ id: file.slice(0, 20), member, state, file })),
   );
   listed.sort((a, b) => (a.file < b.file ? -1 : a.file > b.file ? 1 : 0));
-  return listed.filter(({ file }, i) => file !== listed[i + 1]?.file);
+  return {
+    listed: listed.filter(({ file }, i) => file !== listed[i + 1]?.file).slice(-limit),
+    counts: folders.map(({ files }) => files.length),
+  };
+}
+
+/** Oldest first. */
+export function listMail(paths: TeamPaths, member: string, states: State[] = STATES): Listed[] {
+  return newestMail(paths, member, states, 0).listed;
 }
 
 function readStart(file: string, max: number): string | undefined {

@@ -1,5 +1,5 @@
 import type { closeRule, readRule, sentRule, threadIdRule, threadRule } from "../mail/reading";
-import type { Entry, Message, SentEntry } from "../message/entry";
+import { type Entry, type Message, type SentEntry, STATES } from "../message/entry";
 import { idPart, newId, shortId, theMatch } from "../message/id";
 import { outboxKind, QUEUED } from "../message/request";
 import { AipassError, fail, refuse } from "../team/errors";
@@ -12,7 +12,7 @@ import { sleep } from "../team/process";
 import { memberNamed, members, outboxOf, type Team } from "../team/team";
 import type { Caller } from "./caller";
 import { ask, ping, tell } from "./link";
-import { listedAs, listMail, readEntry, readMessage } from "./maildir";
+import { listedAs, listMail, newestMail, readEntry, readMessage } from "./maildir";
 import { drop } from "./outbox";
 
 export const DEFAULT_LIMIT = 20;
@@ -67,10 +67,9 @@ export async function inbox(caller: Caller, { agent, all, limit = DEFAULT_LIMIT 
   // A removed agent's mail can still be read.
   const member = listIfExists(team.paths.mail).includes(name) ? name : memberNamed(team, name);
   await catchUp(caller, member);
-  const listed = listMail(team.paths, member, all ? undefined : ["new", "read"]);
-  const entries = listed.slice(-limit).flatMap((it) => readEntry(team.paths, it) ?? []);
-  const unread = listed.filter(({ state }) => state === "new").length;
-  return { member, entries: entries.reverse(), total: listed.length, unread };
+  const { listed, counts } = newestMail(team.paths, member, all ? STATES : ["new", "read"], limit);
+  const entries = listed.flatMap((it) => readEntry(team.paths, it) ?? []);
+  return { member, entries: entries.reverse(), total: counts.reduce((sum, n) => sum + n), unread: counts[0] ?? 0 };
 }
 
 export async function findLocally(caller: Caller, id: string): Promise<Entry> {

@@ -1,15 +1,13 @@
 import fs from "node:fs";
-import type { ReportEntry, Resolution, reportsRule } from "../mail/reports";
-import { idPart } from "../message/id";
+import type { ReportEntry, reportsRule } from "../mail/reports";
 import { checkReport, joined, parseReport, type ReportKind, renderReport, type Sections } from "../message/report";
 import { refuse } from "../team/errors";
 import { realPath, within } from "../team/files";
 import { normalName, OPERATOR } from "../team/names";
 import { memberNamed, members, ownerOf, type Team, teamPath } from "../team/team";
 import { oneLine } from "../team/text";
-import type { pushbackRule, resolveRule, WakeReport } from "../wake/rules";
 import type { Caller, Place } from "./caller";
-import { ask, tell } from "./link";
+import { ask } from "./link";
 import { type SendOptions, type Sent, send } from "./sending";
 
 export interface Ownership {
@@ -99,34 +97,6 @@ export async function compose(
 export async function file(caller: Caller, kind: ReportKind, report: Report): Promise<Sent> {
   const { to, subject, body } = await compose(caller, kind, report);
   return send(caller, { to: [to], subject, kind, dispatch: report.dispatch ?? true }, { ...report, body });
-}
-
-export interface Answered {
-  /** Of the message that tells the other side, if there is one. */
-  id?: string;
-  status: "done" | "held" | "queued";
-  report?: ReportEntry;
-  wake?: WakeReport[];
-  /** Why it is queued. */
-  reason?: string;
-}
-
-function answered(result: Awaited<ReturnType<typeof tell<typeof resolveRule>>>): Answered {
-  if (!("answer" in result)) return { id: result.queued, status: "queued", reason: result.reason };
-  const { held, ...answer } = result.answer;
-  return { ...answer, status: held ? "held" : "done" };
-}
-
-export async function pushback(caller: Caller, id: string, question: string): Promise<Answered> {
-  return answered(await tell<typeof pushbackRule>(caller, "pushback", { id: idPart(id), question }));
-}
-
-export async function resolve(
-  caller: Caller,
-  id: string,
-  how: Omit<Resolution, "report"> & { note?: string },
-): Promise<Answered> {
-  return answered(await tell<typeof resolveRule>(caller, "resolve", { id: idPart(id), ...how }));
 }
 
 export interface BugsOptions {

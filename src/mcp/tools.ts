@@ -1,11 +1,11 @@
 // The agent's verbs. Every word here is sent to the model in each session, so there are few.
 
 import * as v from "valibot";
+import { contactsText } from "../cli/looking";
 import {
   answeredText,
   BODY_CAP,
   capOf,
-  contactsText,
   foundText,
   inboxText,
   messageText,
@@ -13,11 +13,12 @@ import {
   sentText,
   threadText,
 } from "../cli/mail-text";
+import { pushback, resolve } from "../client/answering";
 import { askTeammate } from "../client/asking";
 import type { Caller } from "../client/caller";
 import { search } from "../client/finding";
 import * as reading from "../client/reading";
-import { file, pushback, resolve } from "../client/reporting";
+import { file } from "../client/reporting";
 import { dispatch, email, reply, type SendOptions, type Sent } from "../client/sending";
 import { whoami } from "../client/status";
 import { PRIORITIES } from "../message/format";

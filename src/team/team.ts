@@ -41,10 +41,7 @@ export function teamFrom(root: string, file: unknown): Team {
     const dir = path.resolve(root, settings.dir ?? `agents/${name}`);
     if (within(dir, root)) refuse(`${name}'s directory can't be the team root or above it. Choose another folder.`);
     if (
-      path
-        .relative(root, dir)
-        .split(path.sep)
-        .some((part) => part === ".aipass" || part === ".git")
+      /(^|[\\/])\.(aipass|git)([\\/]|$)/.test(within(root, dir) ? dir.slice(root.length) : path.relative(root, dir))
     ) {
       refuse(`${name}'s directory can't lie in a .aipass or .git folder. Choose another folder.`);
     }
@@ -87,17 +84,18 @@ export function loadTeam(root: string): Team {
   const sources = [paths.config, paths.inForce].map((file) => readIfExists(file) ?? Buffer.alloc(0));
   // Checking a large team costs milliseconds, which a program that uses the library would pay on every call.
   if (loaded?.team.root !== root || !sources.every((bytes, i) => loaded?.sources[i]?.equals(bytes))) {
-    loaded = { sources, team: loadAnew(root) };
+    loaded = { sources, team: loadAnew(root, sources[0]?.equals(sources[1] as Buffer) ?? false) };
   }
   return loaded.team;
 }
 
 let loaded: { sources: Buffer[]; team: Team } | undefined;
 
-function loadAnew(root: string): Team {
+/** `inForce`: team.json is, to the byte, what the writer has taken up, so nothing in it can be waiting. */
+function loadAnew(root: string, inForce: boolean): Team {
   try {
     const team = readTeam(root);
-    const file = withoutGated(readJson(team.paths.inForce), team.file);
+    const file = inForce ? team.file : withoutGated(readJson(team.paths.inForce), team.file);
     return file === team.file ? team : teamFrom(root, file);
   } catch (error) {
     return { ...(teamInForce(root) ?? fail(messageOf(error))), problem: messageOf(error) };

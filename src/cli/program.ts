@@ -1,0 +1,38 @@
+import { Command, CommanderError } from "commander";
+import { AipassError, type ErrorCode, messageOf } from "../team/errors";
+import { printable, safeJson } from "../team/text";
+import { shield } from "./command";
+import { warn, write } from "./output";
+
+/** Set by the build. */
+declare const VERSION: string;
+
+const EXIT: Record<ErrorCode, number> = { refused: 1, failed: 1, usage: 2, timeout: 3 };
+
+export function bareProgram(): Command {
+  return new Command("aipass")
+    .description("Mail for teams of coding agents. You are the agent whose directory you are in, or else the operator.")
+    .version(VERSION)
+    .enablePositionalOptions()
+    .helpCommand(false)
+    .exitOverride()
+    .showHelpAfterError("Add --help for the usage and an example.")
+    .configureOutput({
+      writeOut: (text) => write(1, text),
+      writeErr: (text) => write(2, printable(text.replaceAll("\0", ""))),
+    })
+    .addHelpText("after", '\nExample:\n  aipass email @web "Path fails on dotted names" "parse(\'a.b.ts\') gives a"');
+}
+
+export async function runProgram(program: Command, args: string[]): Promise<void> {
+  try {
+    await program.parseAsync(args.map(shield), { from: "user" });
+  } catch (error) {
+    const parsing = error instanceof CommanderError;
+    if (parsing && error.exitCode === 0) return;
+    const code = parsing ? "usage" : error instanceof AipassError ? error.code : "failed";
+    if (!parsing) warn(messageOf(error));
+    if (args.includes("--json")) write(1, `${safeJson({ error: { code, message: messageOf(error) } })}\n`);
+    process.exitCode = EXIT[code];
+  }
+}
