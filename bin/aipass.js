@@ -1,26 +1,55 @@
 #!/usr/bin/env node
-const args = process.argv.slice(2);
-const [verb, ...rest] = args;
-const wantsHelp = rest.includes("--help") || rest.includes("-h");
+// Routes each command to the smallest bundle that has it, and loads that through V8's code cache.
+const fs = require("node:fs");
+const path = require("node:path");
+const { Script } = require("node:vm");
 
-// Hooks run on every tool call, so they load nothing of the command line.
-if (verb === "hook") {
-  require("./load.js").load("hook").main(rest);
-} else if (verb === "guard" && rest[0] !== "explain" && !wantsHelp) {
+const EVERYDAY = /^(email|dispatch|ask|reply|inbox|view|close|sent|thread|wait|search|log)$/;
+const dist = path.join(__dirname, "..", "dist");
+
+function read(name) {
+  const filename = path.join(dist, `${name}.js`);
+  const source = fs.readFileSync(filename, "utf8");
+  // V8 checks only the source's length, so the name holds the hash with which the build starts each bundle.
+  const hash = Number.parseInt(source.slice(2, 14), 16);
+  return {
+    cache: path.join(dist, "cache", `${name}-${hash}-${process.version}-${process.arch}`),
+    compile: (cachedData) => new Script(`(function(module,require,__dirname){${source}\n})`, { filename, cachedData }),
+  };
+}
+
+function run(script) {
+  const bundle = { exports: {} };
+  script.runInThisContext()(bundle, require, dist);
+  return bundle.exports;
+}
+
+function load(name) {
+  const { cache, compile } = read(name);
+  return run(compile(fs.existsSync(cache) ? fs.readFileSync(cache) : undefined));
+}
+
+function guard(args) {
   // Runtimes let a call through on any exit but 2, so even a broken install must end that way.
   try {
-    require("./load.js").load("guard").main(rest);
+    load("guard").main(args);
   } catch (error) {
     const cause = error.message.split("\n")[0];
     process.stderr.write(
       `The aipass guard can't run (${cause}). Operator: reinstall aipass-mail and run aipass init.\n`,
     );
-    process.exitCode = rest.includes("--fail-open") ? 0 : 2;
+    process.exitCode = args.includes("--fail-open") ? 0 : 2;
   }
-} else if (verb === "mcp" && !wantsHelp) {
-  require("../dist/mcp.js").main(rest);
-} else {
-  require("./load.js")
-    .load(/^(email|dispatch|ask|reply|inbox|view|close|sent|thread|wait|search|log)$/.test(verb) ? "everyday" : "cli")
-    .main(args);
 }
+
+function main(args) {
+  const [verb, ...rest] = args;
+  const wantsHelp = rest.includes("--help") || rest.includes("-h");
+  if (verb === "hook") load("hook").main(rest);
+  else if (verb === "guard" && rest[0] !== "explain" && !wantsHelp) guard(rest);
+  else if (verb === "mcp" && !wantsHelp) require("../dist/mcp.js").main(rest);
+  else load(EVERYDAY.test(verb) ? "everyday" : "cli").main(args);
+}
+
+module.exports = { main, read, run };
+if (require.main === module) main(process.argv.slice(2));

@@ -52,7 +52,10 @@ const bundle = async (entryPoints, external) => {
     minify: true,
     plugins: [plainBuiltins],
     lineLimit: 200,
-    define: { VERSION: JSON.stringify(JSON.parse(fs.readFileSync(path.join(root, "package.json"))).version) },
+    define: {
+      BUNDLED: "true",
+      VERSION: JSON.stringify(JSON.parse(fs.readFileSync(path.join(root, "package.json"))).version),
+    },
     // import() would start Node's slower ES module loader.
     supported: { "dynamic-import": false },
     logOverride: { "direct-eval": "silent" },
@@ -87,7 +90,7 @@ put(
 );
 
 fs.rmSync(path.join(root, "dist/cache"), { recursive: true, force: true });
-execFileSync(process.execPath, [path.join(root, "bin/load.js")]);
+execFileSync(process.execPath, [path.join(root, "bin/warm.js")]);
 
 const config = await build({ ...common, entryPoints: ["src/team/config.ts"], format: "esm" });
 const { ConfigSchema } = await import(`data:text/javascript,${encodeURIComponent(config.outputFiles[0].text)}`);

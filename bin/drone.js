@@ -8,4 +8,4 @@ if (/^@?ai[_-]mail$/i.test(address)) {
   process.stderr.write("This drone only carries mail. Use: drone @ai_mail VERB …, as in: drone @ai_mail inbox\n");
   process.exit(2);
 }
-require("./aipass.js");
+require("./aipass.js").main(process.argv.slice(2));

@@ -10,6 +10,8 @@ import { teamInForce } from "../team/team";
 
 /** The writer's exit code when another is already there. */
 export const EXIT_BUSY = 3;
+/** V8 would keep the tens of megabytes that a burst made it take. */
+const HEAP = ["--max-semi-space-size=4"];
 const MAX_LOG = 1024 * 1024;
 
 /** A writer must start even where it can have no log, to wait for the disk. */
@@ -37,7 +39,7 @@ export function launchWriter(root: string, env: Env): Launch {
   const launch: Launch = {};
   try {
     const { spawn } = require("node:child_process") as typeof import("node:child_process");
-    const child = spawn(install.node, [writerScript(install), root], {
+    const child = spawn(install.node, [...HEAP, writerScript(install), root], {
       cwd: path.parse(root).root,
       env: builtEnv(install, teamInForce(root)?.config.env ?? [], env),
       stdio: ["ignore", "pipe", log],

@@ -34,10 +34,11 @@ function refusalOf(invocation: Invocation, listed: boolean): string | undefined 
   return refusal.text;
 }
 
-export function main(args: string[]): void {
+/** `input` is standard input unless given. */
+export function main(args: string[], input?: string): void {
   let refusal: string | undefined;
   try {
-    const invocation = invocationOf(args);
+    const invocation = invocationOf(args, input);
     refusal = invocation && refusalOf(invocation, args.includes("--listed"));
   } catch (error) {
     if (args.includes("--fail-open")) return;

@@ -18,10 +18,10 @@ function flag(args: string[], name: string): string | undefined {
 }
 
 /** Undefined if the session is another agent's: Claude Code also runs the hooks at the top of the repository. */
-export function invocationOf(args: string[]): Invocation | undefined {
+export function invocationOf(args: string[], input?: string): Invocation | undefined {
   const [root, name] = [flag(args, "--team"), flag(args, "--agent")];
   if (!root || !name) refuse("it needs --agent NAME and --team ROOT");
-  const payload: unknown = JSON.parse(fs.readFileSync(0, "utf8"));
+  const payload: unknown = JSON.parse(input ?? fs.readFileSync(0, "utf8"));
   if (!isTree(payload)) refuse("its input is not a JSON object");
   const team = loadTeam(realPath(root));
   const agent = agentNamed(team, name);

@@ -6,8 +6,11 @@ import { closest, decodeText, oneLine } from "./text";
 export const RUNTIMES = ["claude", "codex", "pi", "command", "none"] as const;
 export const TRUSTS = ["listed", "sandbox", "bypass"] as const;
 
+/** Set in the bundles. Only the JSON Schema needs the descriptions, and they would slow every hook. */
+declare const BUNDLED: true | undefined;
+
 function about<S extends v.GenericSchema>(description: string, schema: S): S {
-  return v.pipe(schema, v.description(description)) as v.GenericSchema as S;
+  return typeof BUNDLED === "undefined" ? (v.pipe(schema, v.description(description)) as v.GenericSchema as S) : schema;
 }
 
 const text = v.pipe(v.string(), v.nonEmpty("must not be empty"));
@@ -18,7 +21,8 @@ const list = v.optional(v.array(text), []);
 // team.json goes into the audit, which can't forget.
 const remote = v.pipe(
   text,
-  v.regex(/^(?!(https?:\/\/[^/]*|\w+:\/\/[^/]*:[^/]*)@)/,
+  v.regex(
+    /^(?!(https?:\/\/[^/]*|\w+:\/\/[^/]*:[^/]*)@)/,
     "must not hold credentials. Use git's credential helper, or SSH",
   ),
 );

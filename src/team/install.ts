@@ -47,7 +47,7 @@ export function recordedInstall(paths: TeamPaths): Install | undefined {
 /** Makes the hooks start faster with this Node, if the package's folder can be written. */
 export function warmCodeCache(): void {
   const { spawnSync } = require("node:child_process") as typeof import("node:child_process");
-  spawnSync(process.execPath, [path.join(PACKAGE_DIR, "bin", "load.js")], { env: {}, stdio: "ignore" });
+  spawnSync(process.execPath, [path.join(PACKAGE_DIR, "bin", "warm.js")], { env: {}, stdio: "ignore" });
 }
 
 /** True if that changed anything. */

@@ -1,3 +1,5 @@
+import { isAscii } from "node:buffer";
+
 // What a terminal would obey, or what reorders or breaks a line unseen.
 // biome-ignore lint/suspicious/noControlCharactersInRegex: finding them is the point
 const UNSAFE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g;
@@ -37,6 +39,8 @@ export function count(n: number, noun: string): string {
 
 /** Text as editors save it: UTF-8, or UTF-16 with a byte order mark. Undefined if it is neither. */
 export function decodeText(bytes: Buffer): string | undefined {
+  // Plain ASCII, which most is, needs no decoder, and making one takes a while.
+  if (isAscii(bytes) && !bytes.includes(0)) return bytes.toString("latin1");
   const mark = bytes.length < 2 ? 0 : bytes.readUInt16BE(0);
   const encoding = mark === 0xfffe ? "utf-16le" : mark === 0xfeff ? "utf-16be" : "utf-8";
   try {

@@ -7,7 +7,7 @@ import { messageOf } from "../team/errors";
 import { listIfExists, syncPath } from "../team/files";
 import { diskTrouble, STUCK } from "../team/heartbeat";
 import { hasMaildir, makeMaildir } from "../team/layout";
-import { NAME } from "../team/names";
+import { NAME, OPERATOR } from "../team/names";
 import { teamPaths } from "../team/paths";
 import { members, outboxOf, type Team } from "../team/team";
 import { startServices } from "./features";
@@ -21,6 +21,7 @@ import { clearAway, writeReceipt } from "./settle";
 import { isDamage, isDiskError } from "./state";
 
 const RETRY_MS = 1000;
+const BATCH_FILES = 128;
 
 export class Loop {
   /** When the last file was taken. */
@@ -108,9 +109,7 @@ export class Loop {
 
   private pass(): void {
     const team = this.prepare();
-    const owners = members(team).filter((owner) => this.due.has(owner));
-    this.due.clear();
-    const hauls = owners.map((owner) => this.collect(team, owner));
+    const hauls = this.collectBatch(team);
     try {
       const items = hauls.flatMap((haul) => haul.items);
       // A request can be younger than the look at team.json above, and count on an edit since.
@@ -156,6 +155,24 @@ export class Loop {
     this.everything = false;
     this.pulse.setReady(true);
     return team;
+  }
+
+  /** Outboxes take turns. A bounded batch lets senders prepare their next while the writer works. */
+  private collectBatch(team: Team): Haul[] {
+    const hauls: Haul[] = [];
+    let files = 0;
+    for (const owner of [...this.due]) {
+      if (files >= BATCH_FILES) {
+        this.schedule();
+        break;
+      }
+      this.due.delete(owner);
+      if (owner !== OPERATOR && !team.agents.has(owner)) continue;
+      const haul = this.collect(team, owner);
+      hauls.push(haul);
+      files += haul.items.length;
+    }
+    return hauls;
   }
 
   /** Whatever is wrong with one outbox stops no other. */

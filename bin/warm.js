@@ -1,0 +1,49 @@
+// Makes V8's code caches for this Node, since compiling is most of what a hook costs. Without them all works, only slower.
+const fs = require("node:fs");
+const os = require("node:os");
+const path = require("node:path");
+const v8 = require("node:v8");
+const { read, run } = require("./aipass.js");
+
+const COMMON_LINES = [
+  "git status --short && git diff HEAD -- src | head -50; git add a b && git commit -m \"$(cat <<'EOF'\nx\nEOF\n)\"",
+  "cd src && ls -la; cat a.ts | grep -n x > /dev/null 2>&1 || echo 'none'",
+  "npm install x && npm run build 2>&1 | tee out.log; npx tsc --noEmit",
+  'mkdir -p a/b; cp a b; mv b c; rm -rf "$PWD/d" *.tmp; touch e; sed -i s/a/b/ f',
+];
+
+/** The guard is big and mostly unused in any one call, so it keeps only what common calls need. */
+function compileGuard(compile) {
+  const script = compile();
+  const root = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "aipass-warm-")));
+  try {
+    for (const dir of [".aipass", ".git", "agents/a"]) fs.mkdirSync(path.join(root, dir), { recursive: true });
+    fs.writeFileSync(path.join(root, ".git/HEAD"), "");
+    fs.writeFileSync(path.join(root, ".aipass/team.json"), '{"version":1,"name":"t","agents":{"a":{}}}');
+    const calls = [["Write", { file_path: "a" }], ...COMMON_LINES.map((command) => ["Bash", { command }])];
+    const { main } = run(script);
+    for (const [tool_name, tool_input] of calls)
+      main(["--agent", "a", "--team", root], JSON.stringify({ tool_name, tool_input }));
+  } finally {
+    fs.rmSync(root, { recursive: true });
+  }
+  return script;
+}
+
+function compileAll(compile) {
+  v8.setFlagsFromString("--no-lazy");
+  const script = compile();
+  v8.setFlagsFromString("--lazy");
+  return script;
+}
+
+for (const name of ["guard", "hook", "everyday", "cli"]) {
+  const { cache, compile } = read(name);
+  if (fs.existsSync(cache)) continue;
+  fs.mkdirSync(path.dirname(cache), { recursive: true });
+  fs.writeFileSync(
+    `${cache}.${process.pid}`,
+    (name === "guard" ? compileGuard : compileAll)(compile).createCachedData(),
+  );
+  fs.renameSync(`${cache}.${process.pid}`, cache);
+}
