@@ -6,6 +6,7 @@ import type { Message, SentEntry } from "../message/entry";
 import type { Header } from "../message/format";
 import { shortId } from "../message/id";
 import { REPORT_HELP } from "../message/report";
+import { UNVERIFIED } from "../team/heartbeat";
 import { OPERATOR } from "../team/names";
 import { count, oneLine, printable, quoted } from "../team/text";
 import type { WakeReport } from "../wake/rules";
@@ -52,12 +53,13 @@ export function sentText(sent: Sent): string {
   return [outcomeLine(sent), ...wakeLines(sent.wake?.filter(({ agent }) => agent !== OPERATOR))].join("\n");
 }
 
-export function inboxText({ member, entries, total, unread }: Inbox, all: boolean): string {
+export function inboxText({ member, entries, total, unread, watched }: Inbox, all: boolean): string {
   if (!total) return `${member} has no ${all ? "" : "open "}mail.`;
   const rows = entries.map((it) => [shortId(it.id), it.state, oneLine(it.from), age(it.date), subjectLine(it)]);
   return [
     dim(`${member}: ${all ? count(total, "message") : `${total} open`}, ${unread} unread`),
     table(rows, (line, row) => (entries[row]?.state === "new" ? bold(line) : line)),
+    ...(watched ? [] : [dim(UNVERIFIED)]),
     ...(total > entries.length ? [dim(`${total - entries.length} older not shown; --limit 0 shows all.`)] : []),
   ].join("\n");
 }
@@ -79,7 +81,7 @@ export function sentListText(member: string, entries: SentEntry[]): string {
 export function messageText(message: Message, cap: number): string {
   const { id, from, to, subject, date, state, priority, attachments = [], body } = message;
   const head = table([
-    ...(message.verified ? [] : [["Note:", "unverified: no writer is there to check it against the audit"]]),
+    ...(message.verified ? [] : [["Note:", "unverified: no writer could check it against the audit"]]),
     ["From:", oneLine(from)],
     ["To:", names(to)],
     ["Subject:", oneLine(subject, cap)],

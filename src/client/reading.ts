@@ -59,6 +59,8 @@ export interface Inbox {
   entries: Entry[];
   total: number;
   unread: number;
+  /** Whether a writer is there to remove what was planted. */
+  watched: boolean;
 }
 
 export async function inbox(caller: Caller, { agent, all, limit = DEFAULT_LIMIT }: InboxOptions): Promise<Inbox> {
@@ -69,7 +71,13 @@ export async function inbox(caller: Caller, { agent, all, limit = DEFAULT_LIMIT 
   await catchUp(caller, member);
   const { listed, counts } = newestMail(team.paths, member, all ? STATES : ["new", "read"], limit);
   const entries = listed.flatMap((it) => readEntry(team.paths, it) ?? []);
-  return { member, entries: entries.reverse(), total: counts.reduce((sum, n) => sum + n), unread: counts[0] ?? 0 };
+  return {
+    member,
+    entries: entries.reverse(),
+    total: counts.reduce((sum, n) => sum + n),
+    unread: counts[0] ?? 0,
+    watched: liveHeartbeat(team.paths) !== undefined,
+  };
 }
 
 export async function findLocally(caller: Caller, id: string): Promise<Entry> {

@@ -1,4 +1,5 @@
 // Brings a lost audit back from its mirror. It is fetched beside its place and renamed in, and nothing is deleted.
+
 import fs from "node:fs";
 import path from "node:path";
 import { createAudit } from "../audit/create";
@@ -6,12 +7,14 @@ import { fetchAll, MAIN, remoteOf } from "../audit/mirror";
 import { countCommits, git, masked, type Repository } from "../audit/mirror-git";
 import { holdsHistory, packFolder } from "../audit/pack-folder";
 import { eventOf } from "../events/event";
+import { changesBetween } from "../team/changes";
 import { fail, messageOf, misuse, refuse } from "../team/errors";
 import { listIfExists, realPath, syncPath, writeAtomic, writeMakingDirs } from "../team/files";
 import { findRoot } from "../team/find";
-import { OPERATOR } from "../team/names";
+import { OPERATOR, SYSTEM } from "../team/names";
 import { type TeamPaths, teamPaths } from "../team/paths";
 import { loadTeam, readTeam, type Team, teamFrom } from "../team/team";
+import { oneLine } from "../team/text";
 import type { Exit } from "../wake/ending";
 import { runFiles } from "../wake/run-files";
 import { type Place, requireOperator } from "./caller";
@@ -54,10 +57,13 @@ async function checkReplaceable(paths: TeamPaths, fetched: Repository, head: str
   };
   const here: Repository = { ...fetched, gitDir: paths.git, env };
   const byHand = `To restore all the same, move ${path.dirname(paths.git)} away first.`;
-  const [gained, lost] = await Promise.all([
+  const [gained, mail, notices] = await Promise.all([
     countCommits(here, head, `^${MAIN}`),
     countCommits(here, ...MAIL, MAIN, `^${head}`),
+    countCommits(here, ...MAIL, `--author=^${SYSTEM} `, MAIN, `^${head}`),
   ]).catch((error) => fail(`The audit here can't be read (${messageOf(error)}). Nothing was changed. ${byHand}`));
+  // The writer's own notices, as of the very loss that is being mended, stay in the audit that is moved aside.
+  const lost = mail - notices;
   if (lost) refuse(`The audit here holds mail that the mirror lacks (${lost}). Nothing was changed. ${byHand}`);
   if (!gained) refuse(`The audit here already holds all that the mirror does. Nothing was changed. ${byHand}`);
 }
@@ -117,6 +123,7 @@ export async function restore(place: Place, url?: string): Promise<Restored> {
 
   const incoming = path.join(paths.home, "audit.incoming");
   const fetched: Repository = { gitDir: path.join(incoming, ".git"), env: place.env, silenceMs: SILENCE_MS };
+  const notes: string[] = [];
   let result: Pick<Restored, "commit" | "messages" | "movedAside">;
   try {
     fs.rmSync(incoming, { recursive: true, force: true });
@@ -131,6 +138,14 @@ export async function restore(place: Place, url?: string): Promise<Restored> {
     await checkReplaceable(paths, fetched, commit);
     // Again, for mail that came meanwhile.
     if ((await stopWriter(team)).stopped) await checkReplaceable(paths, fetched, commit);
+    const differences = present?.agents.size ? changesBetween(present.file, team.file) : [];
+    if (differences.length) {
+      writeAtomic(`${paths.config}.mirror`, config);
+      const keys = oneLine(differences.map(({ key }) => key.join(".")).join(", "), 300);
+      notes.push(
+        `The team.json here stays, but differs from the mirror's in ${keys}. That one is in ${paths.config}.mirror.`,
+      );
+    }
     // The team.json of a bare `init` would remove every agent.
     result = { commit, messages, movedAside: putInPlace(team, fetched, present?.agents.size ? undefined : config) };
   } finally {
@@ -147,5 +162,5 @@ export async function restore(place: Place, url?: string): Promise<Restored> {
     await stopWriter(team);
     await ping({ ...place, team, name: OPERATOR });
   }
-  return { team: team.config.name, root, mirror, ...result, paused: true, problems };
+  return { team: team.config.name, root, mirror, ...result, paused: true, problems: [...notes, ...problems] };
 }

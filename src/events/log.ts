@@ -39,6 +39,10 @@ export function logEvent(db: Db, event: Committed, summary: string): void {
   );
 }
 
+export function lastCommit(db: Db): string | undefined {
+  return db.get<{ oid: string }>("SELECT oid FROM events ORDER BY seq DESC LIMIT 1")?.oid;
+}
+
 export function eventsOfRequest(db: Db, key: string): Committed[] {
   const rows = db.all<{ json: string }>("SELECT json FROM events WHERE request = ? ORDER BY seq", key);
   return rows.map(({ json }) => JSON.parse(json) as Committed);

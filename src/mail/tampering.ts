@@ -62,8 +62,10 @@ export const sweptRule = defineRule({
 });
 
 export const tamperingFeature: Feature = {
-  tables:
-    "CREATE TABLE sweeps (one INTEGER PRIMARY KEY, began REAL); CREATE INDEX copies_by_member ON copies (member, state, id);",
+  tables: `
+    CREATE TABLE sweeps (one INTEGER PRIMARY KEY, began REAL);
+    CREATE TABLE folders (path TEXT PRIMARY KEY, inode TEXT);
+    CREATE INDEX copies_by_member ON copies (member, state, id);`,
   events: [tamperEvent],
   rules: [sweptRule],
 };

@@ -50,7 +50,7 @@ export function stampOf(stats: fs.Stats | undefined): string {
 /** Flushes a file or a directory to disk. Windows can't do so for directories or read-only files. */
 export function syncPath(target: string): void {
   try {
-    const fd = fs.openSync(target, "r");
+    const fd = fs.openSync(target, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
     try {
       fs.fsyncSync(fd);
     } finally {

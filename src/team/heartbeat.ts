@@ -10,6 +10,8 @@ export const STALE_MS = 5000;
 /** Starts the problem of a writer that can't get on at all. */
 export const STUCK = "The writer can't go on until this is mended:";
 
+export const UNVERIFIED = "No writer is running, so these are unverified until you view them.";
+
 export interface WriterId extends ProcessId {
   /** The inode of the folder that it serves. A copy of a team holds its original's writer's files too. */
   folder: number;

@@ -60,7 +60,7 @@ function* namesIn(dir: string): Iterable<string> {
 export function* suspects(context: () => Context, since: number): Iterable<string | undefined> {
   const { paths, root } = context().team;
   const changed = (file: string): boolean => (lstatIfExists(file)?.ctimeMs ?? Number.POSITIVE_INFINITY) >= since;
-  for (const member of listIfExists(paths.mail)) {
+  for (const member of listIfExists(paths.mail).filter((name) => !name.startsWith("."))) {
     const home = path.join(paths.mail, member);
     if (!lstatIfExists(home)?.isDirectory()) {
       yield home;
@@ -74,9 +74,12 @@ export function* suspects(context: () => Context, since: number): Iterable<strin
     }
     for (const state of STATES) {
       const folder = path.join(home, FOLDERS[state]);
-      for (const file of namesIn(folder)) yield changed(file) ? file : undefined;
+      // A folder that was swapped for another brings files whose own times are old.
+      const inode = String(lstatIfExists(folder)?.ino);
+      const swapped = !context().db.get("SELECT 1 FROM folders WHERE path = ? AND inode = ?", folder, inode);
+      for (const file of namesIn(folder)) yield swapped || changed(file) ? file : undefined;
       // A file can only have gone if its folder has changed.
-      for (let after = changed(folder) || attachmentsChanged ? "" : undefined; after !== undefined; ) {
+      for (let after = swapped || changed(folder) || attachmentsChanged ? "" : undefined; after !== undefined; ) {
         const { db } = context();
         const page = "SELECT id FROM copies WHERE member = ? AND state = ? AND id > ? ORDER BY id LIMIT 100";
         const messages = selectMessages(db, `id IN (${page}) ORDER BY id`, member, state, after);
@@ -88,6 +91,7 @@ export function* suspects(context: () => Context, since: number): Iterable<strin
         after = messages.at(-1)?.id;
         for (const file of files) yield fs.existsSync(file) ? undefined : file;
       }
+      if (swapped) context().db.run("INSERT OR REPLACE INTO folders VALUES (?, ?)", folder, inode);
     }
   }
 }

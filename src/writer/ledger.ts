@@ -42,7 +42,7 @@ export class Ledger {
     this.fence = fence;
     this.audit = new Audit(teamPaths(root).git);
     this.history = new History(teamPaths(root), this.audit, fence);
-    this.views = new Views(this.audit);
+    this.views = new Views(teamPaths(root), this.audit);
     this.state = State.open(this.stateFile, TABLES);
   }
 

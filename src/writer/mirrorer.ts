@@ -3,8 +3,8 @@ import { createHash } from "node:crypto";
 import path from "node:path";
 import { hasDiverged, push, remoteOf } from "../audit/mirror";
 import { countCommits, masked, type Repository } from "../audit/mirror-git";
-import { readRef } from "../audit/ref";
 import type { Desk } from "../events/feature";
+import { lastCommit } from "../events/log";
 import { messageOf } from "../team/errors";
 import { readJson, writeAtomic } from "../team/files";
 import { oneLine } from "../team/text";
@@ -45,7 +45,8 @@ export class Mirrorer {
       this.desk.report("mirror");
     }
     const { target } = this;
-    const head = url && readRef(paths.git);
+    // Not the branch, which may hold a commit made behind the writer's back; a push can't be taken back.
+    const head = url && lastCommit(this.desk.context().db);
     if (!url || !head || head === target.commit) return LOOK_MS;
 
     const repository: Repository = { gitDir: paths.git, env: process.env, silenceMs: SILENCE_MS };

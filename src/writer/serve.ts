@@ -36,7 +36,8 @@ function run(root: string, fence: Fence, supervised: boolean): void {
   const installed = installStamp(paths);
   makeHome(paths);
   for (const member of listIfExists(paths.mail)) {
-    for (const name of listIfExists(`${paths.mail}/${member}/tmp`)) removeFile(`${paths.mail}/${member}/tmp/${name}`);
+    const tmp = `${paths.mail}/${member}/tmp`;
+    for (const name of listIfExists(tmp)) if (/^\.\w+\.tmp$/.test(name)) quietly(() => removeFile(`${tmp}/${name}`));
   }
   const pulse = new Pulse(paths);
   const ledger = new Ledger(root, () => {

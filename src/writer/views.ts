@@ -4,14 +4,18 @@ import { type Audit, blobId } from "../audit/audit";
 import type { BlobFile, ViewFile } from "../events/feature";
 import { MAX_ATTACHMENTS } from "../message/limits";
 import { lstatIfExists, removeFile, syncPath, writeMakingDirs } from "../team/files";
+import type { TeamPaths } from "../team/paths";
+import { setAside } from "../team/strays";
 import { readPlain } from "../team/untrusted";
 
 /** Writes the files that show the state. They are not fsynced before a receipt, so it tracks which still need it. */
 export class Views {
   private readonly unsynced = new Set<string>();
   private readonly audit: Audit;
+  private readonly paths: TeamPaths;
 
-  constructor(audit: Audit) {
+  constructor(paths: TeamPaths, audit: Audit) {
+    this.paths = paths;
     this.audit = audit;
   }
 
@@ -31,11 +35,13 @@ export class Views {
     const contentOf = (file: string): Buffer | undefined =>
       lstatIfExists(file)?.isFile() ? readPlain(file, MAX_ATTACHMENTS)?.bytes : undefined;
     let there = lstatIfExists(view.path) !== undefined;
+    const dir = path.dirname(view.path);
+    if (!there && lstatIfExists(dir)?.isDirectory() === false) setAside(this.paths, dir, path.basename(dir));
     for (const other of view.elsewhere ?? []) {
       if (!fs.existsSync(other)) continue;
       const twin = there ? contentOf(other) : undefined;
       if (there && !(twin && isTorn(twin))) continue;
-      fs.mkdirSync(path.dirname(view.path), { recursive: true });
+      fs.mkdirSync(dir, { recursive: true });
       if (there) removeFile(other);
       else fs.renameSync(other, view.path);
       there = true;
@@ -57,7 +63,9 @@ export class Views {
     const until = performance.now() + ms;
     for (const file of this.unsynced) {
       if (performance.now() > until) return false;
-      if (fs.existsSync(file)) syncPath(file);
+      // Opening a FIFO that was put in a file's place would never return.
+      const found = lstatIfExists(file);
+      if (found?.isFile() || found?.isDirectory()) syncPath(file);
       this.unsynced.delete(file);
     }
     return true;

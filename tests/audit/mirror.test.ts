@@ -3,7 +3,7 @@ import http from "node:http";
 import type { AddressInfo } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
 import { git } from "../../src/audit/mirror-git";
-import { makeTeam, teamAt } from "../support/team";
+import { makeTeam, sleep, teamAt } from "../support/team";
 import { CLOSE, HOLD, teamOfCommands } from "../support/waking";
 
 type Team = ReturnType<typeof teamAt>;
@@ -115,4 +115,30 @@ test("a restored team starts neither a pending wake nor an unfinished run until 
   await expect.poll(() => other.commits("run-end"), PATIENT).toHaveLength(1);
   expect([other.commits("run").length, t.starts().length]).toEqual([1, 1]);
   expect(await other.json(["status"])).toMatchObject({ paused: true, agents: [{ run: null, wakes: { count: 2 } }] });
+});
+
+test("a commit made behind the writer's back is never pushed", async () => {
+  const t = await mirroredTeam();
+  await caughtUp(t);
+  const forged = t.audit("commit-tree", "-p", "main", "-m", "by hand", "main^{tree}").trim();
+  t.audit("update-ref", "refs/heads/main", forged);
+  await sleep(2500);
+  expect(mirrored(t)).not.toBe(forged);
+  await send(t, "after");
+  await caughtUp(t);
+});
+
+test("restore works after init has made a new audit, and says how an older team.json differs", async () => {
+  const t = await mirroredTeam();
+  const older = t.read(".aipass/team.json");
+  await t.json(["agent", "add", "docs"]);
+  await send(t, "kept");
+  await caughtUp(t);
+  await t.json(["writer", "stop"]);
+  fs.rmSync(t.at(".aipass/audit"), { recursive: true });
+  t.put(".aipass/team.json", older);
+  await t.aipass(["init"]);
+  await expect.poll(() => t.commits("mail")).not.toEqual([]);
+  expect((await t.json(["restore", MIRROR])).problems[0]).toContain("differs from the mirror's in agents.docs");
+  expect(t.files("web")).toHaveLength(1);
 });

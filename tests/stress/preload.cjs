@@ -57,6 +57,10 @@ fs.fsyncSync = fs.fdatasyncSync = (fd) => {
   // The journal stands for the disk, so the real call would only cost time.
   if (!skipSync || !new RegExp(skipSync).test(name)) note("sync", name);
 };
+fs.fsync = (fd, done) => {
+  fs.fsyncSync(fd);
+  setImmediate(done, null);
+};
 // Node's own can bypass the calls above.
 fs.writeFileSync = (file, data, { flag = "w", mode, flush } = {}) => {
   const fd = typeof file === "number" ? file : fs.openSync(file, flag, mode);

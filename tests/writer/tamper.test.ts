@@ -85,6 +85,17 @@ test("honest mail raises no alarm, and a FIFO, link or folder in a maildir stall
     .toEqual(Array(20).fill(true));
 });
 
+test("a FIFO in place of a message that is not yet flushed doesn't hang the writer's stop", async () => {
+  const t = await makeTeam();
+  await t.as("api").email({ to: "web", subject: "S" });
+  const file = t.at(".aipass/mail/web/new", t.files("web")[0]);
+  execFileSync("mkfifo", [t.at("fifo")]);
+  fs.renameSync(t.at("fifo"), file);
+  await t.json(["writer", "stop"]);
+  expect(t.read(".aipass/run/writer.log")).toContain("Stopping: SIGTERM");
+  expect(fs.existsSync(t.at(".aipass/run/heartbeat.json"))).toBe(false);
+});
+
 test("after repair, verify passes and a real send arrives; read states are kept, and no stray is discarded", async () => {
   const t = await makeTeam();
   const read = await t.as("web").email({ to: "api", subject: "Read" });
@@ -101,4 +112,31 @@ test("after repair, verify passes and a real send arrives; read states are kept,
   expect(await t.json(["verify", "--full"])).toMatchObject({ ok: true, problems: [] });
   expect(await t.as("api").inbox()).toMatchObject([{ id: read.id, state: "read" }]);
   expect((await t.as("api").email({ to: "web", subject: "After" })).status).toBe("delivered");
+});
+
+test("a file where an attachment's folder should be, or a folder in tmp, stops no mail", async () => {
+  const t = await makeTeam();
+  t.put("agents/api/a.txt", "attached");
+  const { id } = await t.as("api").email({ to: "web", subject: "S", attach: ["a.txt"] });
+  await t.json(["writer", "stop"]);
+  fs.rmSync(t.at(".aipass/mail/web/files", id), { recursive: true });
+  t.put(`.aipass/mail/web/files/${id}`, "x");
+  t.put(".aipass/mail/web/tmp/folder/x", "x");
+  expect((await t.aipass(["inbox", "@web"])).stdout).toContain("unverified");
+  const { attachments, verified } = await t.as("web").view(id);
+  expect([verified, t.read(attachments[0].path)]).toEqual([true, "attached"]);
+});
+
+test("a maildir folder that is swapped for an older copy is noticed", async () => {
+  const t = await makeTeam();
+  await t.as("api").email({ to: "web", subject: "S", body: "true" });
+  const [name] = t.files("web");
+  const file = `.aipass/mail/web/new/${name}`;
+  const truth = t.read(file);
+  t.put(`copy/${name}`, `${truth} lies`);
+  await sleep(2500);
+  await t.json(["repair"]);
+  fs.renameSync(t.at(".aipass/mail/web/new"), t.at("old"));
+  fs.renameSync(t.at("copy"), t.at(".aipass/mail/web/new"));
+  await expect.poll(() => fs.existsSync(t.at(file)) && t.read(file)).toBe(truth);
 });
