@@ -3,7 +3,7 @@ import { type Entry, type Message, type SentEntry, STATES } from "../message/ent
 import { idPart, newId, shortId, theMatch } from "../message/id";
 import { outboxKind, QUEUED } from "../message/request";
 import { AipassError, fail, refuse } from "../team/errors";
-import { listIfExists } from "../team/files";
+import { listIfExists, lstatIfExists } from "../team/files";
 import { liveHeartbeat } from "../team/heartbeat";
 import { requireSetUp } from "../team/install";
 import { hasMaildir } from "../team/layout";
@@ -35,13 +35,18 @@ async function reachWriter(caller: Caller): Promise<boolean> {
   );
 }
 
+/** `git clean` takes the state with the maildirs, of which a writer may have put back only a part by then. */
+function isBehind(team: Team): boolean {
+  return !lstatIfExists(team.paths.state) || members(team).some((name) => waitingIn(team, name).length);
+}
+
 /** Maildirs are read as they are, unless they are being rebuilt or mail waits for a writer. */
 async function catchUp(caller: Caller, member: string): Promise<void> {
   const { team } = caller;
   requireSetUp(team.paths);
   const beat = liveHeartbeat(team.paths);
   if (!hasMaildir(team.paths, member) || beat?.ready === false) await ping(caller);
-  else if (!beat && members(team).some((name) => waitingIn(team, name).length)) await reachWriter(caller);
+  else if (!beat && isBehind(team)) await reachWriter(caller);
 }
 
 export interface InboxOptions {

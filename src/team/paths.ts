@@ -14,6 +14,7 @@ export interface TeamPaths {
   keys: string;
   run: string;
   heartbeat: string;
+  state: string;
   /** While this exists, the next writer starts from an empty state. */
   rebuild: string;
   writerLog: string;
@@ -34,6 +35,7 @@ export function teamPaths(root: string): TeamPaths {
     keys: path.join(home, "keys"),
     run,
     heartbeat: path.join(run, "heartbeat.json"),
+    state: path.join(run, "state.db"),
     rebuild: path.join(run, "rebuild"),
     writerLog: path.join(run, "writer.log"),
     receipts: path.join(run, "receipts"),

@@ -1,4 +1,3 @@
-import path from "node:path";
 import { Audit } from "../audit/audit";
 import { isTrustEvent, signerFor, type Trust } from "../audit/trust";
 import { type Committed, commitMessage, type Draft, type Event, eventOf, tooNew } from "../events/event";
@@ -47,7 +46,7 @@ export class Ledger {
   }
 
   private get stateFile(): string {
-    return path.join(teamPaths(this.root).run, "state.db");
+    return teamPaths(this.root).state;
   }
 
   /** The team in force; none before the first commit. */

@@ -60,7 +60,7 @@ test.each([
   t.audit("merge-base", "--is-ancestor", head, "HEAD");
   expect([asideIn(t), t.commits("set-aside").length, t.commits("pause").length]).toEqual([[found], 1, 0]);
   expect([t.files("operator").length, t.files("api").length, await kindsOf(t, "--full")]).toEqual([1, 2, []]);
-  t.audit("fsck", "--strict");
+  t.fsck();
 });
 
 test("a running writer puts the branch right at its next commit", async () => {

@@ -133,6 +133,10 @@ test("git sees only team.json and identities, and git clean costs no mail, histo
   t.git("clean", "-fdxq");
   expect([await t.json(["inbox", "--all"], { as: "web" }), t.read(".aipass/keys/api.key")]).toEqual(before);
   expect(t.read(before[0][0].attachments[0].path)).toBe("attached");
+  await t.json(["writer", "stop"]);
+  t.git("clean", "-fdxq");
+  fs.mkdirSync(t.at(".aipass/mail/web/new"), { recursive: true });
+  expect(await t.json(["inbox", "--all"], { as: "web" })).toEqual(before[0]);
   expect((await t.json(["email", "@web", "after"], { as: "api" })).status).toBe("delivered");
   expect(untracked()).toEqual([]);
 });

@@ -36,7 +36,7 @@ test("any subject and body round-trip, and forge nothing", async () => {
   );
   expect(t.files("web", "cur")).toHaveLength(200);
   expect(t.audit("log", "--format=%B", "--", "mail/web").match(/^From: .*/gm)).toEqual(Array(200).fill("From: api"));
-  expect(t.audit("fsck", "--strict")).toBe("");
+  expect(t.fsck()).toBe("");
 });
 
 test("no output holds a terminal escape, and a body can't pass for a header", async () => {

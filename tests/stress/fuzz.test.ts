@@ -96,7 +96,7 @@ describe(`seed ${SEED}`, () => {
     expect(t.commits("mail").filter((line) => !/^mail: (api|aipass) -> /.test(line))).toEqual([]);
     expect(t.audit("log", "--format=%b")).not.toContain("The writer failed on it");
     expect([t.writers(), (await t.as("api").status()).problems]).toEqual([writers, []]);
-    t.audit("fsck", "--strict");
+    t.fsck();
   });
 
   test("the guard judges any shell text, and nothing after a forbidden write hides it", () => {

@@ -144,7 +144,7 @@ export async function makeRig(faults = {}) {
       }
     }
     expect(found.sort()).toEqual([...mail.values()].map(({ id, to, folder }) => `${id} ${to}/${folder}`).sort());
-    expect(t.audit("fsck", "--strict", "--no-dangling")).toBe("");
+    expect(t.fsck("--no-dangling")).toBe("");
   }
 
   /** Stops a new writer at one step of one request, after checking what it made of the last crash. */

@@ -74,10 +74,24 @@ export function teamAt(root, home = path.join(path.dirname(root), "home")) {
       maxBuffer: 1 << 28,
     });
   const audit = (...args) => git("-C", ".aipass/audit", ...args);
+  /** Git's fsck trips over a pack that is merged away under it, so only a run that saw no such change counts. */
+  const fsck = (...args) => {
+    for (;;) {
+      const folder = at(".aipass/audit/.git/objects/pack");
+      const stamp = () => fs.statSync(folder, { bigint: true }).mtimeNs + fs.readdirSync(folder).join();
+      const before = stamp();
+      try {
+        return audit("fsck", "--strict", ...args);
+      } catch (error) {
+        if (stamp() === before) throw error;
+      }
+    }
+  };
   return {
     root,
     env,
     at,
+    fsck,
     dirOf,
     aipass,
     json,

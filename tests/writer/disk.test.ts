@@ -54,7 +54,7 @@ async function expectDelivered(t, count) {
   for (const file of t.files("web")) expect(t.read(`.aipass/mail/web/new/${file}`)).toMatch(/\nwhole$/);
   await expect.poll(async () => (await t.json(["status"])).problems).toEqual([]);
   await expect.poll(() => t.writers().length).toBe(1);
-  t.audit("fsck", "--strict");
+  t.fsck();
 }
 
 describe.each([

@@ -24,7 +24,7 @@ test("8 processes sending 50 messages each deliver exactly 400 files and 400 com
   );
   expect(results.map(({ stdout }) => stdout).join("")).toBe("delivered\n".repeat(400));
   expect([t.files("web").length, new Set(t.commits("mail")).size, t.commits("mail").length]).toEqual([400, 400, 400]);
-  expect(t.audit("fsck", "--strict")).toBe("");
+  expect(t.fsck()).toBe("");
   expect(t.writers()).toHaveLength(1);
 });
 
@@ -53,7 +53,7 @@ test("killing the writer again and again under load loses and doubles nothing", 
   await t.json(["writer", "start"]);
   expect(t.files("web").map((name) => name.slice(0, 20))).toEqual(sent.map(({ id }) => id).sort());
   expect(t.commits("mail")).toHaveLength(sent.length);
-  expect(t.audit("fsck", "--strict", "--no-dangling")).toBe("");
+  expect(t.fsck("--no-dangling")).toBe("");
 });
 
 test("of many that race for a stale lock, one becomes the writer", async () => {
