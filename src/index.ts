@@ -21,6 +21,10 @@ import { getSetting } from "./client/settings";
 import { type Contact, contacts, type Identity, type Status, status, whoami } from "./client/status";
 import { type Verdict, verify } from "./client/verify";
 import type { LogEntry } from "./events/log";
+import { type ImportVerbs, importVerbs } from "./library/importing";
+import { type KnowledgeVerbs, knowledgeVerbs } from "./library/knowledge";
+import { type PackVerbs, packVerbs } from "./library/packs";
+import { type TaskVerbs, taskVerbs } from "./library/tasks";
 import type { Found } from "./mail/finding";
 import type { Decided, Held } from "./mail/holding";
 import type { ReportEntry } from "./mail/reports";
@@ -60,7 +64,7 @@ export interface OpenOptions {
 }
 
 /** The command line's verbs. Each gives what `--json` prints, or rejects with an `AipassError`. */
-export interface Team {
+export interface Team extends TaskVerbs, KnowledgeVerbs, PackVerbs, ImportVerbs {
   whoami(): Promise<Identity>;
   contacts(): Promise<Contact[]>;
   status(): Promise<Status>;
@@ -140,10 +144,14 @@ function placeOf(options: string | OpenOptions): Place {
 export function openTeam(options: string | OpenOptions = {}): Team {
   const place = placeOf(options);
   teamAt(place);
-  // team.json is read anew for each call, so a long-lived program follows it.
   const me = (): Caller => callerAt(place);
   const operator = (): Caller => operatorAt(place);
+  const callers = { place, me, operator };
   return {
+    ...taskVerbs(callers),
+    ...knowledgeVerbs(callers),
+    ...packVerbs(callers),
+    ...importVerbs(callers),
     whoami: async () => whoami(me()),
     contacts: async () => contacts(teamAt(place)),
     status: async () => status(teamAt(place)),

@@ -5,7 +5,7 @@ import { teamFrom } from "../src/team/team";
 import { REPO } from "./support/team";
 
 const LAYERS = [
-  ["cli", "hooks", "mcp", "web", "index.ts"],
+  ["cli", "hooks", "mcp", "web", "library", "index.ts"],
   ["writer"],
   ["client"],
   ["wake", "watch", "relay"],

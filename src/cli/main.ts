@@ -3,14 +3,18 @@ import { verb } from "./command";
 import { errorsCommands } from "./errors";
 import { findingCommands } from "./finding";
 import { guardingCommands } from "./guarding";
+import { importCommands } from "./importing";
 import { integrityCommands } from "./integrity";
+import { knowledgeCommands } from "./knowledge";
 import { lookingCommands } from "./looking";
 import { operatorCommands } from "./operator";
+import { packCommands } from "./packs";
 import { bareProgram, runProgram } from "./program";
 import { readingCommands } from "./reading";
 import { reportingCommands } from "./reporting";
 import { restoreCommand } from "./restore";
 import { sendingCommands } from "./sending";
+import { taskCommands } from "./tasks";
 import { runsCommand, wakingCommands } from "./waking";
 
 export function buildProgram(): Command {
@@ -28,7 +32,12 @@ export function buildProgram(): Command {
     "--json",
     "no effect: the protocol is JSON",
   );
+  program.commandsGroup("Work:");
+  taskCommands(program);
+  knowledgeCommands(program);
   operatorCommands(program);
+  packCommands(program);
+  importCommands(program);
   wakingCommands(program);
   integrityCommands(program);
   restoreCommand(program);

@@ -25,6 +25,8 @@ import { PRIORITIES } from "../message/format";
 import { shortId } from "../message/id";
 import { printable } from "../team/text";
 import { withAttachments } from "./attachments";
+import { KNOWLEDGE_TOOLS } from "./knowledge-tools";
+import { TASK_TOOLS } from "./task-tools";
 import { optional, type Tool, tool } from "./tool";
 
 /** Under the minute after which clients give up on a call. */
@@ -154,4 +156,6 @@ export const TOOLS: Record<string, Tool> = {
     const { name, team, dir } = whoami(caller);
     return `${name} in team ${team} (${printable(dir)})`;
   }),
+  ...TASK_TOOLS,
+  ...KNOWLEDGE_TOOLS,
 };

@@ -5,6 +5,8 @@ export interface TeamPaths {
   home: string;
   config: string;
   mail: string;
+  tasks: string;
+  lessons: string;
   /** The audit's git directory. */
   git: string;
   /** Kept inside the audit's git directory, which `git clean` spares and `git pull` can't write to. */
@@ -29,6 +31,8 @@ export function teamPaths(root: string): TeamPaths {
     home,
     config: path.join(home, "team.json"),
     mail: path.join(home, "mail"),
+    tasks: path.join(home, "tasks"),
+    lessons: path.join(home, "lessons"),
     git,
     local: path.join(git, "aipass"),
     inForce: path.join(git, "aipass", "in-force.json"),

@@ -1,11 +1,14 @@
 import type { Desk, EventKind, Feature, Rule } from "../events/feature";
 import { logFeature } from "../events/log";
 import { membershipFeature } from "../events/membership";
+import { knowledgeFeature } from "../knowledge/feature";
 import { mailFeature } from "../mail/feature";
 import { findingFeature } from "../mail/finding";
 import { guardingFeature } from "../mail/guarding";
+import { importingFeature } from "../mail/importing";
 import { reportsFeature } from "../mail/reports";
 import { tamperingFeature } from "../mail/tampering";
+import { tasksFeature } from "../tasks/feature";
 import { wakeFeature } from "../wake/rules";
 import { Waker } from "../wake/waker";
 import { watchFeature } from "../watch/rules";
@@ -22,6 +25,9 @@ export const FEATURES: Feature[] = [
   tamperingFeature,
   guardingFeature,
   reportsFeature,
+  importingFeature,
+  tasksFeature,
+  knowledgeFeature,
   wakeFeature,
   watchFeature,
 ];

@@ -1,0 +1,3 @@
+import type { Feature } from "../events/feature";
+
+export const tasksFeature: Feature = { tables: "", events: [], rules: [] };
