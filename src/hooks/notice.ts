@@ -57,7 +57,12 @@ export function mailLine(paths: TeamPaths, listed: Listed, bodyChars: number): s
   const message = readPreview(paths, listed);
   if (!message) return [];
   const wants = message.waits ? "waiting for your reply" : message.dispatch && "dispatch: reply when done";
-  const marks = [message.state === "read" && "read", wants, message.priority !== "normal" && message.priority];
+  const marks = [
+    message.imported && "imported",
+    message.state === "read" && "read",
+    wants,
+    message.priority !== "normal" && message.priority,
+  ];
   const note = marks.some(Boolean) ? ` (${oneLine(marks.filter(Boolean).join(", "), 60)})` : "";
   const body = bodyChars && message.body.trim() ? `: ${inQuotes(message.body, bodyChars)}` : "";
   return [

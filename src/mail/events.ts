@@ -28,6 +28,10 @@ export function copyViews(db: Db, root: string, member: string, { header, file, 
   return [...attachments, { path: messagePath(paths, member, state, file), blob, elsewhere, tempDir }];
 }
 
+function setState(db: Db, id: string, member: string, state: State): void {
+  db.run("UPDATE copies SET state = ? WHERE id = ? AND member = ?", state, id, member);
+}
+
 export const mailEvent = defineEvent<MailData>({
   type: "mail",
   describe: ({ header: { from, to, subject }, held }) =>
@@ -50,6 +54,26 @@ export const heldEvent = defineEvent<MailData>({
   type: "held",
   describe: ({ header }) => `${header.from} -> ${header.to.join(", ")}: ${shortId(header.id)} waits for the operator`,
   apply: mailEvent.apply,
+});
+
+export interface ImportData extends MailData {
+  /** Each recipient's copy: its state on arrival, and the marks by which a later import knows it. */
+  copies: Record<string, { state: State; origins: string[] }>;
+}
+
+/** Mail from AIPass, signed by the operator. It is no `mail` event, so nothing that acts on a delivery sees it. */
+export const importEvent = defineEvent<ImportData>({
+  type: "import",
+  describe: mailEvent.describe,
+  apply(db, event) {
+    const { copies, ...data } = event.data;
+    mailEvent.apply?.(db, { ...event, data });
+    for (const [member, { state, origins }] of Object.entries(copies)) {
+      setState(db, data.header.id, member, state);
+      for (const origin of origins) db.run("INSERT OR IGNORE INTO origins VALUES (?, ?)", origin, data.header.id);
+    }
+  },
+  views: mailEvent.views,
 });
 
 /** A message's file and its attachments, as the audit names them. */
@@ -108,8 +132,7 @@ function stateEvent(type: string, state: State): DefinedEvent<{ id: string }> {
   return defineEvent({
     type,
     describe: ({ id }, actor) => `${actor}: ${shortId(id)}`,
-    apply: (db, { actor, data }) =>
-      db.run("UPDATE copies SET state = ? WHERE id = ? AND member = ?", state, data.id, actor),
+    apply: (db, { actor, data }) => setState(db, data.id, actor, state),
     views(db, root, { actor, data }) {
       const message = messageById(db, data.id);
       return message ? copyViews(db, root, actor, message) : [];

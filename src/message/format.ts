@@ -22,6 +22,8 @@ export interface Header {
   /** Seconds more that the one who waits is asked to wait. */
   more_time?: number;
   priority?: Priority;
+  /** The operator brought it in from AIPass and signed it. `from` and `date` are only what AIPass's files claimed. */
+  imported?: true;
   attachments?: { name: string; size: number }[];
 }
 

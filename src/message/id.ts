@@ -20,7 +20,12 @@ let lastTick = 0;
  */
 export function newId(): string {
   lastTick = Math.max(lastTick + 1, Date.now() * 32);
-  return encode(lastTick, 10) + encode(Math.floor(Math.random() * 32 ** 10), 10);
+  return idAt(lastTick);
+}
+
+/** An id that sorts at this time, in 32nds of a millisecond. */
+export function idAt(tick: number): string {
+  return encode(tick, 10) + encode(Math.floor(Math.random() * 32 ** 10), 10);
 }
 
 export function shortId(id: string): string {
