@@ -31,3 +31,9 @@ export function inMainCheckout(dir: string): string | undefined {
   if (!checkout || checkout.gitDir === checkout.commonDir || path.basename(checkout.commonDir) !== ".git") return;
   return path.join(path.dirname(checkout.commonDir), path.relative(checkout.top, dir));
 }
+
+/** An agent in a worktree owns every branch that starts so. A sandbox can open a folder of refs, but not one ref. */
+export function branchPrefix(agent: string): string {
+  // Git allows no part of a ref to end in .lock.
+  return `aipass/${agent.replace(/\.lock$/, "_lock")}/`;
+}

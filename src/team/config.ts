@@ -59,6 +59,8 @@ const LimitsSchema = about(
 const AgentSchema = v.strictObject({
   dir: about("Its directory, from the team root. Default: agents/NAME", v.optional(text)),
   role: about("What it is for, in a line", v.optional(v.string(), "")),
+  roleName: about("Its role's folder in .aipass/roles. Lessons for that role reach it", v.optional(name)),
+  worktree: about("Whether its directory is a git worktree, with branches of its own", v.optional(v.boolean(), false)),
   manager: about("Whether it coordinates the others", v.optional(v.boolean(), false)),
   runtime: about("What runs it. Default: command if it has one, else claude", v.optional(v.picklist(RUNTIMES))),
   command: about("The shell line that runs it, for the runtime `command`", v.optional(text)),
