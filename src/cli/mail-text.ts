@@ -1,6 +1,7 @@
 import type { Answered } from "../client/answering";
 import { DEFAULT_LIMIT, type Inbox } from "../client/reading";
 import type { Sent } from "../client/sending";
+import { LESSON_PROMPT } from "../knowledge/prompt";
 import type { Found } from "../mail/finding";
 import type { Message, SentEntry } from "../message/entry";
 import type { Header } from "../message/format";
@@ -19,8 +20,12 @@ function names(list: string[]): string {
   return oneLine(list.join(", "), 200);
 }
 
-function subjectLine({ subject, priority, attachments, dispatch, waits }: Header): string {
-  const flags = [priority !== "normal" && priority, waits ? "question" : dispatch && "dispatch"].filter(Boolean);
+function subjectLine({ subject, priority, attachments, dispatch, waits, imported }: Header): string {
+  const flags = [
+    imported && "imported",
+    priority !== "normal" && priority,
+    waits ? "question" : dispatch && "dispatch",
+  ].filter(Boolean);
   const flag = flags.length ? `[${oneLine(flags.join(", "))}] ` : "";
   return `${flag}${oneLine(subject)}${attachments ? ` (${count(attachments.length, "file")})` : ""}`;
 }
@@ -82,7 +87,10 @@ export function messageText(message: Message, cap: number): string {
   const { id, from, to, subject, date, state, priority, attachments = [], body } = message;
   const head = table([
     ...(message.verified ? [] : [["Note:", "unverified: no writer could check it against the audit"]]),
-    ["From:", oneLine(from)],
+    [
+      "From:",
+      `${oneLine(from)}${message.imported ? " (imported from AIPass: signed by the operator, not by this sender)" : ""}`,
+    ],
     ["To:", names(to)],
     ["Subject:", oneLine(subject, cap)],
     ["Date:", oneLine(date)],
@@ -125,7 +133,8 @@ export function threadText(messages: Message[], full?: boolean): string {
 export function answeredText({ report, status, reason, wake }: Answered): string {
   const held = status === "held" ? " The message that says so is held for the operator." : "";
   const line = report ? `${shortId(report.id)} is now ${report.state}.${held}` : `Queued, and not done yet: ${reason}.`;
-  return [line, ...wakeLines(wake)].join("\n");
+  const prompt = report?.kind === "bug" && report.state === "fixed" ? [LESSON_PROMPT] : [];
+  return [line, ...wakeLines(wake), ...prompt].join("\n");
 }
 
 export function foundText(found: Found[]): string {

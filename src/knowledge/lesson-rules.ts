@@ -1,0 +1,130 @@
+// Who may propose, accept, reject and retire a lesson. These rules draft lesson events and notices, and nothing else.
+import * as v from "valibot";
+import type { Committed, Draft } from "../events/event";
+import { type Context, defineRule } from "../events/feature";
+import { noticeDraft } from "../mail/events";
+import { crossesTrust } from "../mail/holding";
+import { newId, shortId } from "../message/id";
+import { refuse } from "../team/errors";
+import { OPERATOR } from "../team/names";
+import { agentNamed } from "../team/team";
+import { oneLine, quoted } from "../team/text";
+import {
+  audienceOf,
+  checkedLesson,
+  checkedReason,
+  isFor,
+  LESSON_STATES,
+  type Lesson,
+  type LessonContent,
+  NO_EVIDENCE,
+} from "./lesson";
+import { DECISIONS, lessons, type Proposed, proposeEvent, seedEvent } from "./lesson-events";
+import { refuseRevoked } from "./records";
+
+/** A runaway agent must not bury the reviewers. */
+const MAX_WAITING = 50;
+
+const content = { text: v.string(), evidence: v.string(), for: v.string() };
+
+function contentOf({ team }: Context, input: LessonContent): LessonContent {
+  return { ...checkedLesson(input), for: audienceOf(team, input.for) };
+}
+
+function sameAs({ db }: Context, { text, for: audience }: LessonContent): Lesson[] {
+  return lessons.all(db).filter((it) => it.text === text && it.for === audience);
+}
+
+function lessonIn({ db }: Context, [event]: Committed[]): Lesson {
+  return lessons.find(db, (event as Committed<Proposed>).data.lesson);
+}
+
+export const proposeRule = defineRule({
+  type: "lesson-propose",
+  schema: v.strictObject(content),
+  decide(context, { from, input }): Draft[] {
+    const { db } = context;
+    refuseRevoked(db, from);
+    const lesson = contentOf(context, input);
+    if (!lesson.evidence) refuse(NO_EVIDENCE);
+    const twin = sameAs(context, lesson).find(({ state }) => state === "proposed" || state === "accepted");
+    if (twin) refuse(`That lesson is already ${twin.state}, as ${shortId(twin.id)}.`);
+    if (lessons.all(db, "proposed").filter(({ author }) => author === from).length >= MAX_WAITING)
+      refuse(`${MAX_WAITING} of ${from}'s lessons wait for review. Ask a teammate to review those first.`);
+    const id = newId();
+    const proposed = proposeEvent.draft(from, { lesson: id, ...lesson });
+    if (from === OPERATOR) return [proposed];
+    const name = shortId(id);
+    const body = `${quoted(lesson.text)}\n\nIts evidence: aipass lesson show ${name}. You or another agent can decide: aipass lesson accept|reject ${name} "REASON".\n`;
+    return [proposed, noticeDraft(context, [OPERATOR], `${from} proposes lesson ${name} for ${lesson.for}`, body)];
+  },
+  answer: (context, _, events): Lesson => lessonIn(context, events),
+});
+
+/** One that the team has had before, in whatever state, is left alone: a retired lesson must not come back. */
+export const seedRule = defineRule({
+  type: "lesson-seed",
+  operatorOnly: true,
+  schema: v.strictObject({ ...content, source: v.string() }),
+  decide(context, { from, input }): Draft[] {
+    const lesson = contentOf(context, input);
+    if (sameAs(context, lesson).length) return [];
+    return [seedEvent.draft(from, { lesson: newId(), ...lesson, source: oneLine(input.source) })];
+  },
+  answer: (context, _, events): Lesson | null => (events.length ? lessonIn(context, events) : null),
+});
+
+/** Mail between an agent that bypasses permissions and one that doesn't waits for the operator. So does a lesson. */
+function needsOperator(context: Context, lesson: Lesson): boolean {
+  const readers = [...context.team.agents.values()].filter((agent) => isFor(lesson.for, agent));
+  return readers.some(({ name }) => crossesTrust(context, lesson.author, name));
+}
+
+export const decideRule = defineRule({
+  type: "lesson-decide",
+  schema: v.strictObject({ id: v.string(), as: v.picklist(["accept", "reject", "retire"]), reason: v.string() }),
+  decide(context, { from, input: { id, as, reason: typed } }): Draft[] {
+    const { db, team } = context;
+    refuseRevoked(db, from);
+    const lesson = lessons.find(db, id);
+    const name = shortId(lesson.id);
+    const needed = as === "retire" ? "accepted" : "proposed";
+    if (lesson.state !== needed) refuse(`Lesson ${name} is ${lesson.state}. You can ${as} only one that is ${needed}.`);
+    if (as !== "retire" && from === lesson.author)
+      refuse(`You are ${from}, who proposed ${name}, so someone else must ${as} it. Ask a teammate.`);
+    if (as === "accept" && from !== OPERATOR && needsOperator(context, lesson))
+      refuse(`Only the operator can accept ${name}: either its author or one of its readers bypasses permissions.`);
+    const reason = checkedReason(typed);
+    const decided = DECISIONS[as].draft(from, { lesson: lesson.id, reason });
+    const told = as === "retire" || !team.agents.has(lesson.author) ? OPERATOR : lesson.author;
+    if (as === "accept" || told === from) return [decided];
+    const why = crossesTrust(context, from, told) ? "" : `${from}'s reason:\n${quoted(reason)}\n\n`;
+    const subject = `${from} ${as === "retire" ? "retired" : "rejected"} lesson ${name}`;
+    return [decided, noticeDraft(context, [told], subject, `${why}See: aipass lesson show ${name}\n`)];
+  },
+  answer: (context, _, events): Lesson => lessonIn(context, events),
+});
+
+export const showRule = defineRule({
+  type: "lesson",
+  schema: v.object({ id: v.string() }),
+  answer: ({ db }, { input }): Lesson => lessons.find(db, input.id),
+});
+
+export const listRule = defineRule({
+  type: "lessons",
+  schema: v.object({
+    states: v.array(v.picklist(LESSON_STATES, `must be one of ${LESSON_STATES.join(", ")}`)),
+    for: v.optional(v.string()),
+  }),
+  /** Newest first. For an agent, that is all that it gets: its own, its role's and the team's. */
+  answer({ db, team }, { input }): Lesson[] {
+    const audience = input.for && audienceOf(team, input.for);
+    const reader = audience?.startsWith("@") ? agentNamed(team, audience) : undefined;
+    return lessons
+      .all(db)
+      .filter((it) => input.states.includes(it.state))
+      .filter((it) => !audience || (reader ? isFor(it.for, reader) : it.for === audience))
+      .reverse();
+  },
+});
