@@ -3,6 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { blobId } from "../audit/object";
 import type { Committed } from "../events/event";
+import type { ImportData } from "../mail/events";
 import type { Decision } from "../mail/holding";
 import type { MailData } from "../mail/store";
 import { FOLDERS, STATES } from "../message/entry";
@@ -67,12 +68,13 @@ export class Maildirs {
   ) {}
 
   follow({ type, actor, commit, data }: Committed): void {
-    if (type === "mail" || type === "held") {
-      const mail = data as MailData;
+    if (type === "mail" || type === "held" || type === "import") {
+      const mail = data as MailData & Partial<ImportData>;
       for (const { key, member, name, blob, attached } of copiesOf(mail, mail.header.to)) {
         const row = this.table.add(key);
         row.describe(name, blob, commit);
-        row.state = mail.held?.includes(member) ? HELD : attached ? ATTACHED : NEW;
+        const state = NEW + STATES.indexOf(mail.copies?.[member]?.state ?? "new");
+        row.state = mail.held?.includes(member) ? HELD : attached ? ATTACHED : state;
       }
     } else if (type === "approve") {
       const { id, members } = data as Decision;

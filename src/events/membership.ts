@@ -172,7 +172,7 @@ export const keysRule = defineRule({
 
 /** Refuses a request that would send mail from a member whose key is revoked. */
 export function checkNotRevoked(db: Db, from: string, drafts: Draft[]): void {
-  const sends = drafts.some(({ type, actor }) => actor === from && (type === "mail" || type === "held"));
+  const sends = drafts.some(({ type, actor }) => actor === from && ["mail", "held", "import"].includes(type));
   if (sends && setting(db, `revoked:${from}`)) {
     refuse(
       `${from}'s key is revoked, so nothing was sent. The operator gives it a new one: aipass keys rotate ${from}`,
