@@ -33,6 +33,7 @@ function agentFlags(command: Command): Command {
   return command
     .option("--dir <folder>", "the directory that it owns (default: agents/NAME)")
     .option("--role <text>", "what it is for, in a line")
+    .option("--worktree", "its directory is a git worktree of the project, with a branch of its own")
     .option("--manager", "it coordinates the others")
     .addOption(new Option("--runtime <runtime>", "what runs it; none for a script (default: claude)").choices(RUNTIMES))
     .option("--command <line>", "run it with this shell line instead")

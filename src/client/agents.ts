@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { prepareConfinement } from "../runtimes/confinement";
+import { prepareConfinement, prepareWorktree } from "../runtimes/confinement";
 import { checkWirable, installHooks, removeHooks } from "../runtimes/wiring";
 import type { Change } from "../team/changes";
 import type { AgentSettings } from "../team/config";
@@ -17,6 +17,7 @@ import type { Caller } from "./caller";
 import { ping } from "./link";
 import { waitingIn } from "./reading";
 import { editTeam, getSetting, settingKey } from "./settings";
+import { checkWorktree, makeWorktree } from "./worktree";
 
 function identityFor({ name, role }: Agent): string {
   const template = fs.readFileSync(path.join(PACKAGE_DIR, "templates", "identity.md"), "utf8");
@@ -38,6 +39,7 @@ function checkFurnishable(team: Team, agent: Agent): void {
   if (lstatIfExists(dir)?.isDirectory() === false) refuse(`${dir} is a file. Give ${agent.name} a folder.`);
   const other = [dir, pointedRoot(dir)].find((it) => it && it !== team.root && fs.existsSync(teamPaths(it).local));
   if (other) refuse(`${dir} belongs to the team in ${other}. Give ${agent.name} another folder.`);
+  if (agent.worktree) checkWorktree(team, agent);
   checkWirable({ team, agent, install: requireSetUp(team.paths) });
 }
 
@@ -46,10 +48,17 @@ export function furnish(team: Team, agent: Agent): void {
   checkFurnishable(team, agent);
   const { dir } = agent;
   const seat = { team, agent, install: requireSetUp(team.paths) };
+  if (agent.worktree) {
+    makeWorktree(team, agent);
+    prepareWorktree(agent);
+    // The project may track a file where the hooks go.
+    checkWirable(seat);
+  }
   makeOutbox(dir);
   fs.mkdirSync(agentFile(dir, "memory"), { recursive: true });
   writeIfAbsent(agentFile(dir, "identity.md"), identityFor(agent));
-  if (!within(team.root, dir)) writeAtomic(agentFile(dir, "team-root"), `${team.root}\n`);
+  // A worktree has a copy of team.json, which must not pass for the team.
+  if (agent.worktree || !within(team.root, dir)) writeAtomic(agentFile(dir, "team-root"), `${team.root}\n`);
   else if (pointedRoot(dir)) removeFile(agentFile(dir, "team-root"));
   if (agent.sandbox) prepareConfinement(seat);
   installHooks(seat);
@@ -94,16 +103,26 @@ function checkCommand(settings: AgentSettings | undefined): void {
   if (settings?.runtime === "command" && !settings.command) refuse("That runtime needs --command 'SHELL LINE'.");
 }
 
-export async function addAgent(operator: Caller, address: string, settings: AgentSettings): Promise<Agent> {
-  const name = normalName(address);
-  if (!NAME.test(name)) refuse(`"${oneLine(address, 70)}" can't be a name. Use ${NAME_RULE}.`);
-  const value = stored(operator, { dir: path.join(operator.team.root, "agents", name), ...withoutUnset(settings) });
-  checkCommand(value);
-  const team = await editAgents(operator, ({ agents }) => {
-    if (agents.has(name)) refuse(`There is already an agent ${name}. Change it with \`aipass agent set ${name}\`.`);
-    return [{ key: ["agents", name], value }];
+/** All of them or none. Here `role` is only ever text. */
+export async function addAgents(operator: Caller, wanted: Record<string, AgentSettings>): Promise<Agent[]> {
+  const added = Object.entries(wanted).map(([address, settings]) => {
+    const name = normalName(address);
+    if (!NAME.test(name)) refuse(`"${oneLine(address, 70)}" can't be a name. Use ${NAME_RULE}.`);
+    const value = stored(operator, { dir: path.join(operator.team.root, "agents", name), ...withoutUnset(settings) });
+    checkCommand(value);
+    return { name, value };
   });
-  return agentNamed(team, name);
+  const team = await editAgents(operator, ({ agents }) =>
+    added.map(({ name, value }) => {
+      if (agents.has(name)) refuse(`There is already an agent ${name}. Change it with \`aipass agent set ${name}\`.`);
+      return { key: ["agents", name], value };
+    }),
+  );
+  return added.map(({ name }) => agentNamed(team, name));
+}
+
+export async function addAgent(operator: Caller, address: string, settings: AgentSettings): Promise<Agent> {
+  return (await addAgents(operator, { [address]: settings }))[0] as Agent;
 }
 
 function withoutUnset(settings: AgentSettings): AgentSettings {

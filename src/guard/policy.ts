@@ -2,6 +2,7 @@
 
 import fs from "node:fs";
 import path from "node:path";
+import { branchPrefix } from "../team/checkout";
 import { ancestors, within } from "../team/files";
 import { PACKAGE_DIR } from "../team/install";
 import { OPERATOR } from "../team/names";
@@ -146,9 +147,17 @@ function onUnknown(facts: Facts, { action, target }: Touch): Ruling {
   return refused ? { why: "unknown", owner: OPERATOR, target } : "unknown";
 }
 
+/** Agents that share a checkout share its branches too, but not those of an agent in a worktree. */
+function onBranch({ team, agent }: Facts, target: string): Ruling {
+  const holder = [...team.agents.values()].find((it) => it.worktree && target.startsWith(branchPrefix(it.name)));
+  const isOpen = holder ? holder.name === agent.name : !agent.worktree;
+  return isOpen ? "own" : { why: "branch", owner: holder?.name ?? OPERATOR, target };
+}
+
 export function rulingOn(facts: Facts, touch: Touch): Ruling {
   const { action, target } = touch;
   if (action === "run") return "unknown";
+  if (action === "branch") return onBranch(facts, target);
   if (action === "message") return { why: action, owner: target, target: touch.command };
   if (action === "impersonate" || action === "operate" || action === "leave") {
     return { why: action, owner: OPERATOR, target };

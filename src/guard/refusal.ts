@@ -1,6 +1,7 @@
 // What the guard says.
 
 import path from "node:path";
+import { branchPrefix } from "../team/checkout";
 import { OPERATOR } from "../team/names";
 import { teamPath } from "../team/team";
 import { oneLine, shellWord } from "../team/text";
@@ -38,6 +39,7 @@ export function reasonFor(facts: Facts, ruling: Ruling): string {
     impersonate: `You are ${you}, and speak only as yourself. ${target} would change that.`,
     operate: `${target} is a command for @${owner}, not for an agent.`,
     message: `${target} goes round the team's mail, so @${owner} may never see it and nothing records it.`,
+    branch: `The branch ${target} is for @${owner} to make or move.${facts.agent.worktree ? ` Yours start with ${branchPrefix(facts.agent.name)}. To try another's commit: git switch --detach COMMIT` : ""}`,
     leave: `${target} would move this session out of your directory, ${home}. @${owner} can give you a worktree.`,
   }[why];
 }

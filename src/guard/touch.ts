@@ -6,8 +6,8 @@ export function isKnown(text: string): boolean {
 }
 
 export type PathAction = "read" | "write" | "remove" | "stage";
-/** `run` is code that the guard can't see into. The others are refused whatever their target. */
-export type OtherAction = "run" | "impersonate" | "operate" | "message" | "leave";
+/** `run` is code that the guard can't see into. `branch` makes, moves or deletes one. The others are always refused. */
+export type OtherAction = "run" | "impersonate" | "operate" | "message" | "leave" | "branch";
 
 /** Something that a tool call does. */
 export interface Touch {

@@ -2,9 +2,10 @@
 import fs from "node:fs";
 import path from "node:path";
 import { AUTHORITY, covers } from "../guard/policy";
-import { checkoutOf } from "../team/checkout";
-import { listIfExists, realPath, within } from "../team/files";
+import { branchPrefix, type Checkout, checkoutOf } from "../team/checkout";
+import { listIfExists, realPath, within, writeIfAbsent } from "../team/files";
 import { agentFile } from "../team/paths";
+import type { Agent } from "../team/team";
 import type { Seat } from "./runtime";
 
 export interface Confinement {
@@ -43,10 +44,44 @@ function grantedPaths({ team, agent }: Seat): string[] {
   });
 }
 
+function branchFolders({ commonDir }: Checkout, agent: string): [refs: string, logs: string] {
+  const refs = path.join("refs", "heads", branchPrefix(agent).slice(0, -1));
+  return [path.join(commonDir, refs), path.join(commonDir, "logs", refs)];
+}
+
+/** The agent's own worktree. With reftable, all refs share a file, and there is no folder to open. */
+function ownWorktree({ worktree, dir }: Agent): Checkout | undefined {
+  const checkout = worktree ? checkoutOf(dir) : undefined;
+  return checkout?.top === dir && !fs.existsSync(path.join(checkout.commonDir, "reftable")) ? checkout : undefined;
+}
+
+/** What committing needs, less what sets the programs that git runs, and less what is another worktree's. */
+function gitAccess({ team, agent }: Seat): { allow: string[]; deny: string[] } {
+  const checkout = checkoutOf(agent.dir);
+  if (!checkout) return { allow: [], deny: [] };
+  const { top, gitDir, commonDir } = checkout;
+  const own = (it: Checkout, name: string): string[] => [it.gitDir, ...branchFolders(it, name)];
+  const theirs = [...team.agents.values()].flatMap((other) => {
+    const tree = other.name !== agent.name && ownWorktree(other);
+    return tree && tree.commonDir === commonDir ? own(tree, other.name) : [];
+  });
+  // Each of these could point git at a repository with hooks of the agent's making.
+  const pointers = [
+    path.join(top, ".git"),
+    ...["commondir", "gitdir", "config.worktree"].map((it) => path.join(gitDir, it)),
+  ];
+  return {
+    allow: ownWorktree(agent) ? [path.join(commonDir, "objects"), ...own(checkout, agent.name)] : [commonDir],
+    deny: [
+      ...["hooks", "config"].map((name) => path.join(commonDir, name)),
+      ...[...theirs, ...(gitDir === commonDir ? [] : pointers)].filter((it) => fs.existsSync(it)),
+    ],
+  };
+}
+
 export function confinementOf(seat: Seat): Confinement {
   const { team, agent, install } = seat;
-  const checkout = checkoutOf(agent.dir);
-  const git = checkout ? [checkout.commonDir] : [];
+  const git = gitAccess(seat);
   // A grant that an agent has replaced with a link must not open what the link leads to.
   const granted = grantedPaths(seat).filter((it) => realPath(it) === it);
   const caches = install.env.HOME ? CACHES.map((cache) => path.join(install.env.HOME ?? "", cache)) : [];
@@ -59,9 +94,9 @@ export function confinementOf(seat: Seat): Confinement {
   );
   const existing = [team.paths.home, agentFile(agent.dir, "team-root"), ...theirs].filter((it) => fs.existsSync(it));
   return {
-    allowWrite: [...git, ...granted, ...caches],
+    allowWrite: [...git.allow, ...granted, ...caches],
     denyWrite: [
-      ...git.flatMap((dir) => [path.join(dir, "hooks"), path.join(dir, "config")]),
+      ...git.deny,
       ...existing,
       // The guard and the writer run from here, and `shared` may cover node_modules.
       ...(within(install.package, agent.dir) ? [] : [install.package]),
@@ -78,6 +113,15 @@ export function prepareConfinement(seat: Seat): void {
   const modules = grantedPaths(seat).filter((it) => path.basename(it) === "node_modules");
   const caches = home && fs.existsSync(home) ? CACHES.slice(0, 2).map((cache) => path.join(home, cache)) : [];
   for (const dir of [...modules, ...caches]) fs.mkdirSync(dir, { recursive: true });
+  prepareWorktree(seat.agent);
+}
+
+export function prepareWorktree(agent: Agent): void {
+  const tree = ownWorktree(agent);
+  if (!tree) return;
+  // `git gc` removes a folder of refs that it has emptied, and git ignores a name that ends so.
+  for (const dir of branchFolders(tree, agent.name)) writeIfAbsent(path.join(dir, "keep.lock"), "");
+  writeIfAbsent(path.join(tree.gitDir, "config.worktree"), "");
 }
 
 /** Why this machine has no OS sandbox, if it hasn't. */

@@ -34,6 +34,21 @@ export function ignore(target: string): Ignored | undefined {
     writeMakingDirs(beside, own);
     return { file: beside, text: own, made: true };
   }
+  return addExclusion(target);
+}
+
+/** For good, by the repository's own list, which `git clean` can't remove. */
+export function exclude(target: string): void {
+  const checkout = checkoutOf(path.dirname(target));
+  const listed =
+    checkout &&
+    readIfExists(path.join(checkout.commonDir, "info", "exclude"))
+      ?.toString()
+      .split("\n");
+  if (checkout && !listed?.includes(anchoredPattern(checkout.top, target))) addExclusion(target);
+}
+
+function addExclusion(target: string): Ignored | undefined {
   const checkout = checkoutOf(path.dirname(target));
   if (!checkout) return undefined;
   const file = path.join(checkout.commonDir, "info", "exclude");

@@ -51,6 +51,7 @@ const LimitsSchema = about(
     teamDollarsPerDay: about("Dollars for all runs in 24 hours", v.optional(amount, 25)),
     teamTokensPerDay: about("Tokens for all runs in 24 hours", v.optional(whole, 5_000_000)),
     runsAtOnce: about("Runs under way at one time", v.optional(whole, 3)),
+    leaseMinutes: about("Minutes without activity after which a claim or a lock runs out", v.optional(amount, 60)),
     retries: about("Further tries after a passing failure; 0 for none", v.optional(whole, 3)),
     retrySeconds: about("The wait before the first retry; each later one is four times longer", v.optional(amount, 30)),
   }),

@@ -8,6 +8,7 @@ import { isOneOf, type Options } from "../shell/options";
 import { asLines } from "../shell/state";
 import { isKnown, type PathAction, UNKNOWN } from "../touch";
 import { move, pairsOf } from "./files";
+import { noteBranches } from "./git-branches";
 import { standIn } from "./walk";
 
 interface Git {
@@ -69,7 +70,7 @@ const clean: Verb = (git) => {
   if (options.has("n dry-run")) return;
   const isAllOwn = within(call.scene.setting.agent.dir, top);
   // In its own directory it would take the agent's hooks and identity, which git doesn't track.
-  const action = options.has("d x X") && !isAllOwn ? "remove" : "write";
+  const action = options.has("x X") || (options.has("d") && !isAllOwn) ? "remove" : "write";
   for (const file of options.operands.length ? options.operands.flatMap((it) => specPath(git, it)) : ["."]) {
     call.touch(action, file, { deep: true, follow: false, advice: "clean can be given paths: git clean -fd -- PATHS" });
   }
@@ -215,7 +216,10 @@ function git(outer: Call): void {
   const lists = args.length ? isOneOf(args[0], LISTING) : isOneOf(verb, "branch tag remote reflog");
   const isReading = isOneOf(verb, READING) || lists || (verb === "reflog" && !isOneOf(args[0], "expire delete"));
   // In a repository that isn't the agent's to share, such as the audit, even a commit is a write.
-  if (!isReading && !within(repository, call.scene.setting.agent.dir)) call.write(repository);
+  const { team, agent } = call.scene.setting;
+  const isHome = agent.worktree ? repository === agent.dir : within(repository, agent.dir);
+  if (!isReading && !isHome) call.write(repository);
+  if (!isReading && isHome && [...team.agents.values()].some((it) => it.worktree)) noteBranches(verb, call);
   Object.entries(verbs()).find(([names]) => isOneOf(verb, names))?.[1]({ call, options, top });
   outer.printed = call.printed;
 }

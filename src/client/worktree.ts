@@ -1,0 +1,85 @@
+// An agent's own git worktree. Nothing here removes a file, a worktree or a branch.
+import { spawnSync } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { AUTHORITY } from "../guard/policy";
+import { exclude } from "../runtimes/ignoring";
+import { branchPrefix, checkoutOf } from "../team/checkout";
+import { refuse } from "../team/errors";
+import { listIfExists, lstatIfExists, readIfExists, writeIfAbsent, writeMakingDirs } from "../team/files";
+import { agentFile } from "../team/paths";
+import type { Agent, Team } from "../team/team";
+import { oneLine } from "../team/text";
+
+export function firstBranch(agent: string): string {
+  return `${branchPrefix(agent)}work`;
+}
+
+function tryGit(cwd: string, ...args: string[]): string | undefined {
+  // Set inside a git hook, these would point git at another index or repository.
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG|EXEC)/.test(name)));
+  const quiet = ["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"];
+  const { error, status, stderr } = spawnSync("git", [...quiet, ...args], { cwd, env, encoding: "utf8" });
+  if (error) refuse("A worktree needs git, which is not on the PATH. Install it.");
+  return status === 0 ? undefined : oneLine(stderr, 400);
+}
+
+function git(cwd: string, ...args: string[]): void {
+  const problem = tryGit(cwd, ...args);
+  if (problem !== undefined) refuse(`git ${args[0]} failed in ${cwd}: ${problem}`);
+}
+
+/** Throws unless the project can have worktrees. Returns its git folder. */
+export function requireCommit(root: string): string {
+  const help = "A worktree starts from a commit of the project, but";
+  const checkout = checkoutOf(root) ?? refuse(`${help} ${root} is in no git repository. Run \`git init\`, and commit.`);
+  if (tryGit(root, "rev-parse", "--verify", "HEAD") !== undefined) refuse(`${help} it has none yet. Commit first.`);
+  return checkout.commonDir;
+}
+
+const isLinked = (dir: string): boolean => lstatIfExists(path.join(dir, ".git"))?.isFile() ?? false;
+
+/** Throws if the agent's directory neither is a worktree of the project nor can become one. Changes nothing. */
+export function checkWorktree(team: Team, { name, dir }: Agent): void {
+  const common = requireCommit(team.root);
+  const checkout = checkoutOf(dir);
+  // After a move, its .git leads nowhere until it is repaired.
+  if (isLinked(dir) && (checkout?.top !== dir || checkout.commonDir === common)) return;
+  const found = listIfExists(dir).find((it) => it !== ".aipass" && !(it.startsWith(".") && AUTHORITY.includes(it)));
+  if (found) refuse(`${dir} holds ${oneLine(found)}, so it can't become a worktree. Give ${name} a new --dir.`);
+}
+
+/** Git adds a worktree only in an empty folder, and this one may already hold the agent's mail and notes. */
+function addWorktree(team: Team, { name, dir }: Agent, common: string): void {
+  const pointer = path.join(dir, ".git");
+  for (const id of listIfExists(path.join(common, "worktrees"))) {
+    // What a deleted folder left behind still holds the branch.
+    const entry = path.join(common, "worktrees", id);
+    if (readIfExists(path.join(entry, "gitdir"))?.toString().trim() === pointer) fs.rmSync(entry, { recursive: true });
+  }
+  fs.mkdirSync(dir, { recursive: true });
+  const staging = fs.mkdtempSync(path.join(dir, ".aipass-"));
+  try {
+    const [empty, branch] = [path.join(staging, path.basename(dir)), firstBranch(name)];
+    const isNew = tryGit(team.root, "rev-parse", "--verify", `refs/heads/${branch}`) !== undefined;
+    git(team.root, "worktree", "add", "--no-checkout", ...(isNew ? ["-b", branch, empty] : [empty, branch]));
+    writeMakingDirs(pointer, `gitdir: ${checkoutOf(empty)?.gitDir}\n`);
+  } finally {
+    fs.rmSync(staging, { recursive: true });
+  }
+  git(team.root, "worktree", "repair", dir);
+  git(dir, "read-tree", "HEAD");
+  // It overwrites nothing, and fails if it would have to.
+  git(dir, "checkout-index", "--all", "--index");
+}
+
+/** Makes the worktree if it is missing, and mends it after a move. */
+export function makeWorktree(team: Team, agent: Agent): void {
+  const { dir } = agent;
+  if (!isLinked(dir)) addWorktree(team, agent, requireCommit(team.root));
+  else if (checkoutOf(dir)?.top !== dir) git(team.root, "worktree", "repair", dir);
+  exclude(dir);
+  // Here .aipass is also the team's folder in the project, where a merge must not put one agent's identity or notes.
+  const ignores = agentFile(dir, ".gitignore");
+  if (!writeIfAbsent(ignores, "*\n") && !/^\*$/m.test(String(readIfExists(ignores)))) fs.appendFileSync(ignores, "*\n");
+}
