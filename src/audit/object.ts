@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { createHash, hash } from "node:crypto";
 
 export type ObjectType = "commit" | "tree" | "blob" | "tag";
 
@@ -10,8 +10,15 @@ export interface GitObject {
 /** In the order of their numbers in a pack, which start at 1. */
 export const OBJECT_TYPES: readonly ObjectType[] = ["commit", "tree", "blob", "tag"];
 
+const scratch = Buffer.allocUnsafe(16 * 1024);
+
 export function objectId({ type, bytes }: GitObject): string {
-  return createHash("sha1").update(`${type} ${bytes.length}\0`).update(bytes).digest("hex");
+  const header = `${type} ${bytes.length}\0`;
+  const size = header.length + bytes.length;
+  if (size > scratch.length) return createHash("sha1").update(header).update(bytes).digest("hex");
+  // Copying a small object costs less than making a Hash.
+  scratch.set(bytes, scratch.write(header, "latin1"));
+  return hash("sha1", scratch.subarray(0, size));
 }
 
 export function blobId(bytes: Buffer): string {

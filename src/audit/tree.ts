@@ -13,14 +13,20 @@ interface Entry {
   /** The name, with a slash after a folder's: the order in which git sorts. */
   key: string;
   encoded: string;
+  /** Where it starts in its tree's bytes. */
+  offset?: number;
 }
 
 /** A git tree being edited. Subtrees are read when first opened, and then stay in memory until released. */
 export class Tree {
   private readonly entries: Entry[];
+  /** The entries joined, for as long as nothing changes but the ids of subtrees. */
+  private bytes: Buffer | undefined;
   private readonly opened = new Map<string, Tree>();
   /** Opened since the last save. Nothing else can have changed. */
-  private readonly touched = new Map<string, Tree>();
+  private readonly touched = new Set<Tree>();
+  /** What names it in its parent. */
+  private entry: Entry | undefined;
 
   constructor(
     private readonly readTree: (id: string) => Buffer,
@@ -51,10 +57,10 @@ export class Tree {
       if (this.find(key)) throw new Error(`${JSON.stringify(name)} is a file in the audit, not a folder.`);
       const entry = this.find(`${key}/`);
       tree = new Tree(this.readTree, entry && Buffer.from(entry.encoded.slice(-ID_SIZE), "latin1").toString("hex"));
-      if (!entry) this.put({ key: `${key}/`, encoded: "" });
+      tree.entry = entry ?? this.put({ key: `${key}/`, encoded: "" });
       this.opened.set(name, tree);
     }
-    this.touched.set(name, tree);
+    this.touched.add(tree);
     return tree;
   }
 
@@ -71,16 +77,28 @@ export class Tree {
 
   /** Adds every tree that changed to `objects`, and returns this one's id. */
   save(objects: NewObject[]): string {
-    for (const [name, tree] of this.touched) {
-      const key = toKey(name);
-      this.put({ key: `${key}/`, encoded: encodeEntry(FOLDER_MODE, key, tree.save(objects)) });
+    const patched = this.bytes && Buffer.from(this.bytes);
+    for (const tree of this.touched) {
+      const entry = tree.entry as Entry;
+      entry.encoded = encodeEntry(FOLDER_MODE, entry.key.slice(0, -1), tree.save(objects));
+      patched?.write(entry.encoded, entry.offset ?? 0, "latin1");
     }
     this.touched.clear();
-    const bytes = Buffer.from(this.entries.map(({ encoded }) => encoded).join(""), "latin1");
+    const bytes = patched ?? this.join();
+    this.bytes = bytes;
     const id = objectId({ type: "tree", bytes });
     if (id !== this.id) objects.push({ id, type: "tree", bytes, replaces: this.id });
     this.id = id;
     return id;
+  }
+
+  private join(): Buffer {
+    let text = "";
+    for (const entry of this.entries) {
+      entry.offset = text.length;
+      text += entry.encoded;
+    }
+    return Buffer.from(text, "latin1");
   }
 
   private find(key: string): Entry | undefined {
@@ -88,9 +106,11 @@ export class Tree {
     return entry?.key === key ? entry : undefined;
   }
 
-  private put(entry: Entry): void {
+  private put(entry: Entry): Entry {
+    this.bytes = undefined;
     const at = this.position(entry.key);
     this.entries.splice(at, this.entries[at]?.key === entry.key ? 1 : 0, entry);
+    return entry;
   }
 
   private position(key: string): number {

@@ -11,7 +11,7 @@ import { teamInForce } from "../team/team";
 /** The writer's exit code when another is already there. */
 export const EXIT_BUSY = 3;
 /** V8 would keep the tens of megabytes that a burst made it take. */
-const HEAP = ["--max-semi-space-size=4"];
+const HEAP = ["--max-semi-space-size=8"];
 const MAX_LOG = 1024 * 1024;
 
 /** A writer must start even where it can have no log, to wait for the disk. */

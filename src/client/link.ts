@@ -28,6 +28,7 @@ export interface Queued {
 
 // A program may have hundreds of requests under way. They share these, or each would start a writer of its own.
 let underWay = 0;
+let lastSeen = Number.NEGATIVE_INFINITY;
 let lastBeat: { root: string; at: number; beat: Heartbeat } | undefined;
 let lastLaunch: { root: string; at: number; launch: Launch } | undefined;
 
@@ -57,6 +58,7 @@ function watchOverWriter({ team, env, name }: Caller): () => string | undefined 
       return beat?.ready === false ? "the writer is still recovering" : "the writer is slow";
     if (beat) {
       lastAlive = now;
+      lastSeen = now;
       const mine = (problem: string): boolean => problem.startsWith(STUCK) || problem.includes(outboxOf(team, name));
       return now - began > 3000 ? beat.problems.find(mine) : undefined;
     }
@@ -143,10 +145,13 @@ export async function tell<R extends Rule>(
 
 /** For what needs its answer now: if the writer can't be reached, the request is withdrawn. */
 export async function ask<R extends Rule>(caller: Caller, type: string, input: InputOf<R>): Promise<AnswerOf<R>> {
+  const began = elapsed();
   const result = await exchange(caller, newId(), { type, input });
   if ("answer" in result) return result.answer as AnswerOf<R>;
   removeFile(result.file);
-  return fail(`That needs the writer, but ${result.reason}.`);
+  // A writer that had read it before it stalled may still commit it.
+  const doubt = lastSeen >= began ? " If it changes anything, `aipass log` shows whether it was done." : "";
+  return fail(`That needs the writer, but ${result.reason}.${doubt}`);
 }
 
 /** Returns once the writer runs, has recovered and has taken up team.json. */

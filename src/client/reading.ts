@@ -40,13 +40,14 @@ function isBehind(team: Team): boolean {
   return !lstatIfExists(team.paths.state) || members(team).some((name) => waitingIn(team, name).length);
 }
 
-/** Maildirs are read as they are, unless they are being rebuilt or mail waits for a writer. */
-async function catchUp(caller: Caller, member: string): Promise<void> {
+/** Maildirs are read as they are, unless they are being rebuilt or mail waits for a writer. True if a writer runs. */
+async function catchUp(caller: Caller, member: string): Promise<boolean> {
   const { team } = caller;
   requireSetUp(team.paths);
   const beat = liveHeartbeat(team.paths);
   if (!hasMaildir(team.paths, member) || beat?.ready === false) await ping(caller);
-  else if (!beat && isBehind(team)) await reachWriter(caller);
+  else if (!beat) return isBehind(team) && reachWriter(caller);
+  return true;
 }
 
 export interface InboxOptions {
@@ -73,7 +74,7 @@ export async function inbox(caller: Caller, { agent, all, limit = DEFAULT_LIMIT 
   const name = normalName(agent ?? caller.name);
   // A removed agent's mail can still be read.
   const member = listIfExists(team.paths.mail).includes(name) ? name : memberNamed(team, name);
-  await catchUp(caller, member);
+  const watched = await catchUp(caller, member);
   const { listed, counts } = newestMail(team.paths, member, all ? STATES : ["new", "read"], limit);
   const entries = listed.flatMap((it) => readEntry(team.paths, it) ?? []);
   return {
@@ -81,7 +82,7 @@ export async function inbox(caller: Caller, { agent, all, limit = DEFAULT_LIMIT 
     entries: entries.reverse(),
     total: counts.reduce((sum, n) => sum + n),
     unread: counts[0] ?? 0,
-    watched: liveHeartbeat(team.paths) !== undefined,
+    watched,
   };
 }
 

@@ -37,12 +37,14 @@ export interface Desk {
   commit(decide: (context: Context) => Draft[]): void;
   /** Asks for another pass, and so for another tick. */
   lookAgain(): void;
+  /** True, once, for a view file that the writer itself has just put in place. */
+  justWrote(file: string): boolean;
   /** Sets or, with no text, clears a problem that `status` shows. */
   report(topic: string, problem?: string): void;
 }
 
-/** A file that shows part of the state. */
-export type ViewFile = BlobFile | { path: string; text: string };
+/** A file that shows part of the state. With no text, it must not be there. */
+export type ViewFile = BlobFile | { path: string; text: string | null };
 
 export interface BlobFile {
   path: string;

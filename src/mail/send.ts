@@ -131,10 +131,10 @@ export const sendRule = defineRule({
   schema: SendSchema,
   decide: decideSend,
   answer(context, asked, [first]): Delivered {
-    const message = first ? messageById(context.db, (first.data as MailData).header.id) : sentWithKey(context, asked);
-    const { id, commit, header, closes } = message ?? fail("The writer has no record of the message. Send it again.");
-    const { from, to, thread } = header;
-    const holds = holdsOf(context.db, id);
+    const message = first ? { ...(first.data as MailData), commit: first.commit } : sentWithKey(context, asked);
+    const { commit, header, closes } = message ?? fail("The writer has no record of the message. Send it again.");
+    const { id, from, to, thread } = header;
+    const holds = message?.held ? holdsOf(context.db, id) : {};
     const held = Object.keys(holds);
     if (Object.values(holds).includes("rejected"))
       refuse(`That was sent before as ${shortId(id)}, and the operator rejected it.`);

@@ -47,6 +47,15 @@ export function stampOf(stats: fs.Stats | undefined): string {
   return stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}` : "";
 }
 
+/** For a path that an agent can make unreadable, or a loop of links. */
+export function stampSafely(file: string): string {
+  try {
+    return stampOf(lstatIfExists(file));
+  } catch {
+    return "";
+  }
+}
+
 /** Flushes a file or a directory to disk. Windows can't do so for directories or read-only files. */
 export function syncPath(target: string): void {
   try {
@@ -71,7 +80,7 @@ export interface WriteOptions {
 
 /** Readers see the old file or the whole new one. */
 export function writeAtomic(file: string, data: string | Uint8Array, options: WriteOptions = {}): void {
-  const temp = path.join(options.tempDir ?? path.dirname(file), `.${Math.random().toString(36).slice(2)}.tmp`);
+  const temp = `${options.tempDir ?? path.dirname(file)}${path.sep}.${Math.random().toString(36).slice(2)}.tmp`;
   try {
     fs.writeFileSync(temp, data, { flag: "wx", mode: options.mode, flush: options.durable });
     fs.renameSync(temp, file);
@@ -128,6 +137,12 @@ export function ancestors(dir: string): string[] {
 
 /** Where a write to `target` would land: links are followed as the kernel does, also to files not yet there. */
 export function realPath(target: string, from: string = process.cwd()): string {
+  // One call, where the walk below makes one for each folder. Elsewhere it would also change the case of names.
+  if (process.platform === "linux" && path.isAbsolute(target) && fs.existsSync(target)) {
+    try {
+      return fs.realpathSync.native(target);
+    } catch {}
+  }
   let hops = 0;
   const follow = (start: string, route: string): string => {
     const { root } = path.parse(route);

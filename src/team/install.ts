@@ -69,7 +69,9 @@ export function writerScript(install: Install): string {
 export function requireSetUp(paths: TeamPaths): Install {
   return (
     recordedInstall(paths) ??
-    fail(`This team is not set up on this machine. Run \`aipass init\` in ${path.dirname(paths.home)}.`)
+    fail(
+      `This team is not set up on this machine. Run \`aipass init\` in ${path.dirname(paths.home)}, or \`aipass restore\` if it has a mirror.`,
+    )
   );
 }
 

@@ -1,5 +1,5 @@
 // OpenSSH's encodings for Ed25519: PROTOCOL.key, PROTOCOL.certkeys and PROTOCOL.sshsig in its source.
-import { createHash, createPrivateKey, createPublicKey, type KeyObject, randomBytes, sign, verify } from "node:crypto";
+import { createPrivateKey, createPublicKey, hash, type KeyObject, randomBytes, sign, verify } from "node:crypto";
 
 const KEY_TYPE = "ssh-ed25519";
 const CERTIFICATE_TYPE = "ssh-ed25519-cert-v01@openssh.com";
@@ -135,13 +135,13 @@ export function gitSigner(key: KeyObject, certificate: Buffer): (data: Buffer) =
 }
 
 function signedForGit(data: Buffer): Buffer {
-  return Buffer.concat([SSHSIG, SSHSIG_SCOPE, strings(createHash("sha512").update(data).digest())]);
+  return Buffer.concat([SSHSIG, SSHSIG_SCOPE, strings(hash("sha512", data, "buffer"))]);
 }
 
 /** As `ssh-keygen -l` shows it. */
 export function fingerprint(publicKey: string): string {
   const blob = Buffer.from(publicKey.split(" ")[1] ?? "", "base64");
-  return `SHA256:${createHash("sha256").update(blob).digest("base64").replace(/=+$/, "")}`;
+  return `SHA256:${hash("sha256", blob, "base64").replace(/=+$/, "")}`;
 }
 
 /** What a certificate says. Both keys are `ssh-ed25519 AAAA…` lines. */

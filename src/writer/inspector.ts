@@ -75,7 +75,7 @@ export class Inspector {
       };
       try {
         const watcher = fs.watch(dir, (_, name) =>
-          name && name !== path.basename(dir) ? this.hint(path.join(dir, name)) : lost(),
+          name && name !== path.basename(dir) ? this.hint(dir + path.sep + name) : lost(),
         );
         this.watchers.set(dir, watcher.on("error", lost));
       } catch {
@@ -85,6 +85,8 @@ export class Inspector {
   }
 
   private hint(file: string): void {
+    // Its own rename makes one signal. Any later change to the file makes another.
+    if (this.desk.justWrote(file)) return;
     if (this.hints.size >= MAX_HINTS) this.nextSweep = 0;
     else if (!this.hints.has(file)) this.hints.set(file, performance.now());
     this.soon(DELAY_MS);

@@ -1,17 +1,17 @@
 import { Audit } from "../audit/audit";
 import { isTrustEvent, signerFor, type Trust } from "../audit/trust";
 import { type Committed, commitMessage, type Draft, type Event, eventOf, tooNew } from "../events/event";
-import type { Context, EventKind } from "../events/feature";
+import type { Context, EventKind, ViewFile } from "../events/feature";
 import { logEvent } from "../events/log";
 import { configEvent, configText, teamKeys, trustOf } from "../events/membership";
-import { fail } from "../team/errors";
+import { fail, messageOf } from "../team/errors";
 import { SYSTEM } from "../team/names";
-import { teamPaths } from "../team/paths";
+import { type TeamPaths, teamPaths } from "../team/paths";
 import { type Team, teamFrom } from "../team/team";
 import { EVENTS, FEATURES, TABLES } from "./features";
 import { History } from "./history";
 import { Keyring } from "./keyring";
-import { State } from "./state";
+import { isDiskError, State } from "./state";
 import { Views } from "./views";
 import { worldOf } from "./world";
 
@@ -25,9 +25,12 @@ function kindOf({ type, commit }: Committed): EventKind {
 export class Ledger {
   state: State;
   readonly history: History;
+  readonly views: Views;
   private readonly root: string;
+  private readonly paths: TeamPaths;
+  /** Events whose view files could not be written, and why. They stop nothing else. */
+  private readonly unshown = new Map<Committed, string>();
   private readonly audit: Audit;
-  private readonly views: Views;
   private readonly fence: () => void;
   private keyring: Keyring | undefined;
   private trusted: Trust | undefined;
@@ -39,14 +42,11 @@ export class Ledger {
   constructor(root: string, fence: () => void) {
     this.root = root;
     this.fence = fence;
-    this.audit = new Audit(teamPaths(root).git);
-    this.history = new History(teamPaths(root), this.audit, fence);
-    this.views = new Views(teamPaths(root), this.audit);
-    this.state = State.open(this.stateFile, TABLES);
-  }
-
-  private get stateFile(): string {
-    return teamPaths(this.root).state;
+    this.paths = teamPaths(root);
+    this.audit = new Audit(this.paths.git);
+    this.history = new History(this.paths, this.audit, fence);
+    this.views = new Views(this.paths, this.audit);
+    this.state = State.open(this.paths.state, TABLES);
   }
 
   /** The team in force; none before the first commit. */
@@ -76,7 +76,7 @@ export class Ledger {
 
   /** Signs from now on under this team name. */
   keysFor(name: string): Keyring {
-    if (this.keyring?.team !== name) this.keyring = new Keyring(teamPaths(this.root).keys, name);
+    if (this.keyring?.team !== name) this.keyring = new Keyring(this.paths.keys, name);
     return this.keyring;
   }
 
@@ -89,12 +89,13 @@ export class Ledger {
   forgetState(): void {
     this.forgetCaches();
     this.state.close();
-    this.state = State.empty(this.stateFile, TABLES);
+    this.state = State.empty(this.paths.state, TABLES);
   }
 
   /** Brings the state, then the view files, up to the audit. `alive` is called often, as this can take long. */
   recover(allViews: boolean, alive: () => void): void {
     if (allViews) this.state.setStamp("synced", null);
+    this.unshown.clear();
     this.forgetCaches();
     const pastKeys = teamKeys(this.state).map(({ publicKey }) => publicKey);
     const gate = this.history.inspect(this.state.stamp("applied"), pastKeys, alive);
@@ -178,16 +179,37 @@ export class Ledger {
   }
 
   private show(event: Committed, distrust: boolean): void {
-    for (const view of kindOf(event).views?.(this.state, this.root, event) ?? []) this.views.put(view, distrust);
+    const put = (view: ViewFile): string | undefined => {
+      try {
+        this.views.put(view, distrust);
+        return undefined;
+      } catch (error) {
+        // A full disk is everyone's trouble.
+        if (isDiskError(error)) throw error;
+        return messageOf(error);
+      }
+    };
+    for (const view of kindOf(event).views?.(this.state, this.root, event) ?? []) {
+      if (!put(view)) continue;
+      if (!this.unshown.size) this.views.mendMaildirs();
+      const failure = put(view);
+      if (failure) this.unshown.set(event, failure);
+    }
   }
 
-  get unsyncedViews(): number {
-    return this.views.backlog;
+  /** Tries again to write the view files that failed, as far as the next failure, which it returns. */
+  showAgain(): string | undefined {
+    for (const event of [...this.unshown.keys()]) {
+      this.unshown.delete(event);
+      this.show(event, true);
+      if (this.unshown.has(event)) return this.unshown.get(event);
+    }
+    return undefined;
   }
 
   /** Flushes view files for about `ms`; once all are on disk, recovery need not look at them again. */
   checkpoint(ms: number): void {
-    if (this.views.sync(ms) && this.state.stamp("synced") !== this.audit.head) {
+    if (this.views.sync(ms) && !this.unshown.size && this.state.stamp("synced") !== this.audit.head) {
       this.state.setStamp("synced", this.audit.head);
     }
   }

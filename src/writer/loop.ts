@@ -1,13 +1,12 @@
 // The commit loop: pick up, decide, commit, update the views, write receipts, remove the requests.
 // Each pass is synchronous, so requests that arrive during one share the next one's pack.
 
-import fs from "node:fs";
 import { refFolder } from "../audit/ref";
 import { messageOf } from "../team/errors";
-import { listIfExists, syncPath } from "../team/files";
+import { syncPath } from "../team/files";
 import { diskTrouble, STUCK } from "../team/heartbeat";
 import { hasMaildir, makeMaildir } from "../team/layout";
-import { NAME, OPERATOR } from "../team/names";
+import { OPERATOR } from "../team/names";
 import { teamPaths } from "../team/paths";
 import { members, outboxOf, type Team } from "../team/team";
 import { startServices } from "./features";
@@ -51,6 +50,7 @@ export class Loop {
       context: () => ledger.context(new Date()),
       commit: (decide) => ledger.transact((record, now) => void record(decide(ledger.context(now)))),
       report: (topic, problem) => pulse.report(topic, problem),
+      justWrote: (file) => ledger.views.fresh.delete(file),
       lookAgain: () => this.schedule(),
     });
   }
@@ -108,6 +108,7 @@ export class Loop {
   }
 
   private pass(): void {
+    this.ledger.views.fresh.clear();
     const team = this.prepare();
     const hauls = this.collectBatch(team);
     try {
@@ -139,8 +140,7 @@ export class Loop {
       if (lost.length) this.pulse.setReady(false);
       // The last pass may have ended between moving the branch and flushing it, and its requests get receipts now.
       syncPath(refFolder(paths.git));
-      // Whatever stands where a maildir's folder should be would stop every delivery.
-      for (const member of listIfExists(paths.mail)) if (NAME.test(member)) makeMaildir(paths, member);
+      this.ledger.views.mendMaildirs();
       this.ledger.recover(lost.length > 0, () => this.pulse.touch());
       for (const member of lost) makeMaildir(paths, member);
       this.recovered = true;
@@ -149,7 +149,11 @@ export class Loop {
     if (this.everything || team !== this.team) {
       this.roster.noteIdentities(team);
       this.hints.keepOnly(members(team));
-      for (const member of members(team)) this.due.add(member);
+      for (const member of members(team)) {
+        if (team !== this.team || !this.pickup.isStillEmpty(outboxOf(team, member))) this.due.add(member);
+      }
+      const failure = this.ledger.showAgain();
+      this.pulse.report("views", failure && `A file is in the audit but can't be written, so is not shown: ${failure}`);
     }
     this.team = team;
     this.everything = false;
@@ -181,10 +185,8 @@ export class Loop {
     try {
       checkNotAnothers(team, outbox);
       const haul = this.pickup.collect(owner, outbox);
-      if (haul.dir) {
-        const { ino, birthtimeMs } = fs.statSync(haul.dir.path);
-        this.hints.follow(owner, outbox, `${outbox}:${ino}:${birthtimeMs}`);
-      } else this.hints.forget(owner);
+      if (haul.identity) this.hints.follow(owner, outbox, haul.identity);
+      else this.hints.forget(owner);
       clearTimeout(this.timers.get(owner));
       if (haul.againInMs !== undefined)
         this.timers.set(
@@ -203,7 +205,14 @@ export class Loop {
   }
 
   private settle(team: Team, { item, receipt }: Outcome): void {
-    if (receipt) writeReceipt(team.paths, item.owner, receipt.id, receipt.content);
+    const topic = `receipts ${item.owner}`;
+    try {
+      if (receipt) writeReceipt(team.paths, item.owner, receipt.id, receipt.content);
+      if (receipt) this.pulse.report(topic);
+    } catch (error) {
+      if (isDiskError(error)) throw error;
+      this.pulse.report(topic, `What is taken from ${outboxOf(team, item.owner)} gets no receipt: ${messageOf(error)}`);
+    }
     try {
       clearAway(item);
     } catch {

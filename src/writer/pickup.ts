@@ -5,7 +5,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { MAX_LETTER } from "../message/letter";
 import { MAX_REQUEST, outboxKind } from "../message/request";
-import { errorCode, lstatIfExists, stampOf, within } from "../team/files";
+import { errorCode, lstatIfExists, stampOf, stampSafely, within } from "../team/files";
 import type { Team } from "../team/team";
 import { oneLine } from "../team/text";
 import { type PinnedDir, pinDir, readPlain, readUntrusted, unfit } from "../team/untrusted";
@@ -16,6 +16,7 @@ const SETTLE_EMPTY_MS = 5000;
 /** The most that one outbox adds to a batch, so that a flood from one agent delays nobody else. */
 const BATCH_FILES = 64;
 const BATCH_BYTES = 16 * 1024 * 1024;
+const COARSE_MS = 2500;
 
 export type Flaw = NonNullable<ReturnType<typeof unfit>> | "unreadable";
 
@@ -36,6 +37,8 @@ export interface Haul {
   /** When to look at this outbox again without being told to. */
   againInMs?: number;
   dir?: PinnedDir;
+  /** Tells the folder from one that has replaced it. */
+  identity?: string;
 }
 
 /** Knows one file across a crash: by owner, name, inode, time and content. */
@@ -70,23 +73,36 @@ export class Pickup {
   /** Files that are dealt with but can't be removed. */
   private readonly stuck = new Set<string>();
 
+  /** The stamp of each outbox that was last found empty. */
+  private readonly empty = new Map<string, string>();
+
+  /** One look at the folder's times, where reading it takes six. */
+  isStillEmpty(outbox: string): boolean {
+    return this.empty.has(outbox) && this.empty.get(outbox) === stampSafely(outbox);
+  }
+
   skip({ stats }: Item): void {
     this.stuck.add(stampOf(stats));
   }
 
   /** The files that are ready, oldest first. The caller closes `dir`. */
   collect(owner: string, outbox: string): Haul {
+    this.empty.delete(outbox);
     const dir = pinDir(outbox);
     if (!dir) return { items: [] };
     try {
-      return { ...this.take(owner, dir.path), dir };
+      const stats = fs.statSync(dir.path);
+      const names = fs.readdirSync(dir.path, "latin1");
+      // File times are coarse: a change just after another may leave them as they were.
+      if (!names.length && Date.now() - stats.ctimeMs > COARSE_MS) this.empty.set(outbox, stampOf(stats));
+      return { ...this.take(owner, dir.path, names), dir, identity: `${outbox}:${stats.ino}:${stats.birthtimeMs}` };
     } catch (error) {
       dir.close();
       throw error;
     }
   }
 
-  private take(owner: string, dir: string): Haul {
+  private take(owner: string, dir: string, names: string[]): Haul {
     const before = this.settling.get(owner);
     const settling = new Map<string, { stamp: string; since: number }>();
     this.settling.set(owner, settling);
@@ -96,7 +112,7 @@ export class Pickup {
     let requests = 0;
 
     // As latin1, because a name need not be UTF-8. A request's name starts with its time.
-    for (const raw of fs.readdirSync(dir, "latin1").sort()) {
+    for (const raw of names.sort()) {
       const kind = outboxKind(raw);
       if (!kind || (kind === "request" && requests > BATCH_FILES)) continue;
       const file = Buffer.concat([Buffer.from(`${dir}/`), Buffer.from(raw, "latin1")]);

@@ -5,7 +5,7 @@ import { configDrafts, identityDrafts, keyDrafts, teamKeyDrafts, teamKeys } from
 import { withoutGated } from "../team/changes";
 import { formatConfig } from "../team/config";
 import { fail, messageOf } from "../team/errors";
-import { lstatIfExists, readIfExists, stampOf, writeAtomic } from "../team/files";
+import { lstatIfExists, readIfExists, stampOf, stampSafely, writeAtomic } from "../team/files";
 import { allowedSigner } from "../team/keys";
 import { makeMaildir } from "../team/layout";
 import { SYSTEM } from "../team/names";
@@ -91,14 +91,5 @@ export class Roster {
       }
     });
     for (const { name, stamp } of changed) this.identityStamps.set(name, stamp);
-  }
-}
-
-/** An agent can make its own folders unreadable, or a loop of links. */
-function stampSafely(file: string): string {
-  try {
-    return stampOf(lstatIfExists(file));
-  } catch {
-    return "";
   }
 }

@@ -87,7 +87,7 @@ function run(root: string, fence: Fence, supervised: boolean): void {
     if (++ticks % Math.max(2, Math.ceil(loop.size / 40)) === 0) loop.rescan();
     try {
       const idle = Date.now() - loop.lastBusy > TICK_MS;
-      if (loop.sound && (idle || ledger.unsyncedViews > 20_000)) ledger.checkpoint(idle ? 100 : 300);
+      if (loop.sound && (idle || ledger.views.backlog > 20_000)) ledger.checkpoint(idle ? 100 : 300);
       if (ticks % 30 === 0) sweepReceipts(paths);
       sweepPresence(paths);
       pulse.report("upkeep");

@@ -32,7 +32,13 @@ export function keepRefused({ paths }: Team, item: Item): string {
 }
 
 export function writeReceipt(paths: TeamPaths, member: string, id: string, receipt: Receipt): void {
-  writeMakingDirs(receiptPath(paths, member, id), JSON.stringify(receipt));
+  const [file, text] = [receiptPath(paths, member, id), JSON.stringify(receipt)];
+  try {
+    // No rename is needed: a client takes half a receipt for none, and looks again.
+    fs.writeFileSync(file, text, { flag: "wx" });
+  } catch {
+    writeMakingDirs(file, text);
+  }
 }
 
 export function clearAway(item: Item): void {

@@ -3,13 +3,17 @@ import path from "node:path";
 import { type Audit, blobId } from "../audit/audit";
 import type { BlobFile, ViewFile } from "../events/feature";
 import { MAX_ATTACHMENTS } from "../message/limits";
-import { lstatIfExists, removeFile, syncPath, writeMakingDirs } from "../team/files";
+import { listIfExists, lstatIfExists, removeFile, syncPath, writeMakingDirs } from "../team/files";
+import { makeMaildir } from "../team/layout";
+import { NAME } from "../team/names";
 import type { TeamPaths } from "../team/paths";
 import { setAside } from "../team/strays";
 import { readPlain } from "../team/untrusted";
 
 /** Writes the files that show the state. They are not fsynced before a receipt, so it tracks which still need it. */
 export class Views {
+  /** Made since the present pass began. */
+  readonly fresh = new Set<string>();
   private readonly unsynced = new Set<string>();
   private readonly audit: Audit;
   private readonly paths: TeamPaths;
@@ -21,8 +25,9 @@ export class Views {
 
   /** `distrust` compares what is there: after a power cut a file can have its name and no content. */
   put(view: ViewFile, distrust: boolean): void {
-    if ("text" in view) writeMakingDirs(view.path, view.text);
-    else this.putBlob(view, distrust);
+    if (!("text" in view)) this.putBlob(view, distrust);
+    else if (view.text === null) removeFile(view.path);
+    else writeMakingDirs(view.path, view.text);
     const dir = path.dirname(view.path);
     this.unsynced.add(view.path).add(dir).add(path.dirname(dir));
   }
@@ -51,6 +56,18 @@ export class Views {
     const held = there && distrust ? contentOf(view.path) : undefined;
     if (!there || (held && blobId(held) !== view.blob && isTorn(held))) {
       writeMakingDirs(view.path, truth(), { mode: 0o444, tempDir: view.tempDir });
+      this.fresh.add(view.path);
+    }
+  }
+
+  /** Clears whatever stands where a maildir's folder should be. One that can't be mended stops no other. */
+  mendMaildirs(): void {
+    for (const member of listIfExists(this.paths.mail).filter((name) => NAME.test(name))) {
+      try {
+        makeMaildir(this.paths, member);
+      } catch {
+        // Writing there fails next, and that is reported.
+      }
     }
   }
 

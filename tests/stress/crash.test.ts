@@ -73,6 +73,16 @@ test("a commit that a killed writer never flushed is flushed before the next one
   await rig.finish();
 });
 
+test("a hand-written file that is seen again after its commit is not sent again", async () => {
+  const rig = await makeRig();
+  const id = newId();
+  rig.start({ cue: `${id}.md`, step: `unlink ${id}.md` });
+  rig.jobs.letter(id);
+  expect(await rig.crash("nothing")).toBe(`unlink ${id}.md`);
+  expect(rig.t.commits("mail")).toHaveLength(1);
+  await rig.finish();
+});
+
 test.each([
   ["packs", "\\.pack", "bytes", /bad object/],
   ["the branch's folder", "heads$", "names", /lost at done/],

@@ -3,7 +3,7 @@
 const fs = require("node:fs");
 const path = require("node:path");
 
-const { journal, stash, cue, step, skipSync, badDisk, hurry } = JSON.parse(process.env.FAULTS);
+const { journal, stash, cue, step, skipSync, badDisk, only, hurry } = JSON.parse(process.env.FAULTS);
 const real = { ...fs };
 const journalFd = journal && real.openSync(journal, "a");
 const opened = new Map();
@@ -16,14 +16,15 @@ function die(where) {
   process.kill(process.pid, "SIGKILL");
 }
 
-/** The file `badDisk` is a link to the error's code, while the disk is bad. */
-function checkDisk(op, needsRoom) {
+/** The file `badDisk` is a link to the error's code, while the disk is bad. `only` limits that to some paths. */
+function checkDisk(op, needsRoom, file) {
+  if (only && !new RegExp(only).test(file)) return;
   const code = badDisk && real.lstatSync(badDisk, { throwIfNoEntry: false }) && real.readlinkSync(badDisk);
   if (code === "EROFS" || (code && needsRoom)) throw Object.assign(new Error(`${code}: injected, ${op}`), { code });
 }
 
 function before(op, file, needsRoom = false) {
-  if (op !== "fsync") checkDisk(op, needsRoom);
+  if (op !== "fsync") checkDisk(op, needsRoom, file);
   const where = `${op} ${path.basename(String(file))}`;
   if (steps !== undefined && (steps++ === step || where === step)) die(where);
 }

@@ -10,9 +10,9 @@ import { makeTeam, scratch, teamAt } from "../support/team";
 const mount = (...args) => spawnSync("mount", args).status === 0;
 
 /** Fails the writers that clients start, too: the recorded Node is a script that adds the preload. */
-async function inject(t, code) {
+async function inject(t, code, only) {
   const [node, badDisk] = [t.at("../node"), t.at("../bad-disk")];
-  const script = `#!/bin/sh\nFAULTS='${JSON.stringify({ badDisk })}' exec node --require '${PRELOAD}' "$@"\n`;
+  const script = `#!/bin/sh\nFAULTS='${JSON.stringify({ badDisk, only })}' exec node --require '${PRELOAD}' "$@"\n`;
   fs.writeFileSync(node, script, { mode: 0o755 });
   await t.as("operator").writer.stop();
   const install = ".aipass/audit/.git/aipass/install.json";
@@ -117,4 +117,25 @@ test("with room for a request or none, what is reported as not sent never arrive
   if (real) expect(second).toMatchObject({ code: 1, stderr: expect.stringMatching(/Nothing was sent.*full disk/) });
   mend();
   await expectDelivered(t, real ? 1 : 2);
+});
+
+test("one member's maildir or receipts that can't be written stop nobody else, and catch up unaided", async () => {
+  const t = await makeTeam();
+  const disk = await inject(t, "EACCES", "/(mail|receipts)/web/");
+  await t.as("operator").writer.start();
+  disk.spoil();
+  await t.as("api").email({ to: "web", subject: "Waits" });
+  expect(await t.as("web").email({ to: "api", subject: "No receipt" })).toMatchObject({
+    status: "queued",
+    reason: expect.stringContaining("EACCES"),
+  });
+  expect((await t.as("operator").email({ to: "api", subject: "Goes" })).status).toBe("delivered");
+  expect([t.files("web").length, t.files("api").length]).toEqual([0, 2]);
+  await expect.poll(async () => (await t.aipass(["status"])).stdout).toContain("can't be written, so is not shown");
+
+  disk.mend();
+  await expect.poll(() => t.files("web").length).toBe(1);
+  expect((await t.as("web").email({ to: "api", subject: "Again" })).status).toBe("delivered");
+  expect(t.commits("mail").filter((line) => line.endsWith("No receipt"))).toHaveLength(1);
+  expect((await t.as("operator").verify()).problems).toEqual([]);
 });

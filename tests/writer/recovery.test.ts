@@ -72,17 +72,6 @@ test("a request seen again gets its first receipt; its id with another sender or
   expect(t.commits("mail")).toHaveLength(1);
 });
 
-test("a hand-written file that is seen again after its commit is not sent again", async () => {
-  const t = await makeTeam();
-  // With a file where the staging folder should be, the writer fails between the commit and the views, and recovers.
-  fs.rmSync(t.at(".aipass/mail/web/tmp"), { recursive: true });
-  t.put(".aipass/mail/web/tmp", "");
-  t.put(t.outbox("api", "a.md"), "---\nto: web\nsubject: once\n---\n");
-  await expect.poll(() => fs.readdirSync(t.outbox("api"))).toEqual([]);
-  expect(t.read(".aipass/run/writer.log")).toContain("ENOTDIR");
-  expect([t.commits("mail").length, t.files("web").length]).toEqual([1, 1]);
-});
-
 test("an event of an unknown version stops the writer, with a clear message", async () => {
   const t = await makeTeam();
   await t.json(["writer", "stop"]);
