@@ -1,7 +1,11 @@
+import { type Imported, type ImportOptions, importInstall } from "../client/importing";
 import type { Callers } from "./callers";
 
-export type ImportVerbs = object;
+export interface ImportVerbs {
+  /** Brings in the agents, memory and mail of the AIPass install in `dir`. */
+  import(dir: string, options?: ImportOptions): Promise<Imported>;
+}
 
-export function importVerbs(_: Callers): ImportVerbs {
-  return {};
+export function importVerbs({ operator }: Callers): ImportVerbs {
+  return { import: async (dir, options = {}) => importInstall(operator(), dir, options) };
 }

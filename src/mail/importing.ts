@@ -76,8 +76,8 @@ function importDrafts({ db, team }: Context, operator: string, batch: OldMail[])
       imported: true,
     };
     for (const origin of Object.values(copies).flatMap((copy) => copy.origins)) drafted.set(origin, header);
-    const { data, ...rest } = mailDraft(header, parts);
-    return importEvent.draft(operator, { ...(data as MailData), copies } satisfies ImportData, rest);
+    const { data, trailers, files } = mailDraft(header, parts);
+    return importEvent.draft(operator, { ...(data as MailData), copies } satisfies ImportData, { trailers, files });
   });
 }
 

@@ -30,7 +30,8 @@ export interface SentEntry extends Header {
 }
 
 export function messagePath(paths: TeamPaths, member: string, state: State, file: string): string {
-  return path.join(paths.mail, member, FOLDERS[state], file);
+  // Not path.join, which is slow for what runs six times a delivery.
+  return [paths.mail, member, FOLDERS[state], file].join(path.sep);
 }
 
 export function attachmentPath(paths: TeamPaths, member: string, id: string, name: string): string {
