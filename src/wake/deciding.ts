@@ -7,6 +7,7 @@ import { approveEvent } from "../mail/holding";
 import { endsReport } from "../mail/reports";
 import { type MailData, messageById, type Stored } from "../mail/store";
 import { shortId } from "../message/id";
+import { TASK_KIND } from "../tasks/telling";
 import { OPERATOR, SYSTEM } from "../team/names";
 import { activityOf } from "../team/presence";
 import { limitsOf } from "../team/team";
@@ -128,7 +129,8 @@ function claimOf(context: Context, message: Stored, agent: string): Claim | unde
   const answers =
     (original?.dispatch && original.from === agent && agent !== header.from) ||
     endsReport(db, header, agent) ||
-    (header.from === SYSTEM && header.kind === NO_ANSWER && owesAnswer(db, agent));
+    (header.from === SYSTEM && header.kind === NO_ANSWER && owesAnswer(db, agent)) ||
+    (header.kind === TASK_KIND && !header.dispatch && owesAnswer(db, agent));
   if (!answers && !header.dispatch) return undefined;
   const awaited =
     answers && db.get("SELECT 1 FROM asks WHERE message = ? AND until > ?", original?.id ?? "", now.toISOString());

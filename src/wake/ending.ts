@@ -8,6 +8,7 @@ import { messageById, type Stored } from "../mail/store";
 import { shortId } from "../message/id";
 import { maskSecrets } from "../message/secrets";
 import type { Report } from "../runtimes/runtime";
+import { selectTasks, UNFINISHED } from "../tasks/store";
 import { OPERATOR, SYSTEM } from "../team/names";
 import { limitsOf } from "../team/team";
 import { oneLine, quoted } from "../team/text";
@@ -39,10 +40,13 @@ function dollarsBefore({ db }: Context, session: string | undefined): number {
   return session ? (selectRuns(db, where, session)[0]?.end?.sessionDollars ?? 0) : 0;
 }
 
-/** It has dispatched someone and will be woken by the answer, so what it owes can wait for that run. */
+/** It has dispatched someone, or handed out a task, and will be woken by the answer, so what it owes can wait for that run. */
 function awaitsAnother({ db }: Context, { agent }: Run, since: string): boolean {
   const asked = db.get("SELECT 1 FROM owing WHERE sender = ?1 AND member != ?1 AND at >= ?2", agent, since);
-  return asked !== undefined || selectWakes(db, `${PENDING} AND agent = ? AND cause = 'answer'`, agent).length > 0;
+  const handedOut = selectTasks(db, `${UNFINISHED} AND json ->> 'lead' = ? AND json ->> 'updated' >= ?`, agent, since).some(
+    ({ state, owner, reason }) => owner && owner !== agent && state !== "approved" && reason === null,
+  );
+  return asked !== undefined || handedOut || selectWakes(db, `${PENDING} AND agent = ? AND cause = 'answer'`, agent).length > 0;
 }
 
 function outcomeOf(context: Context, run: Run, exit: Exit): Pick<RunEnd, "outcome" | "reason"> {

@@ -43,7 +43,7 @@ export const ringEvent = defineEvent<{ agent: string; messages: string[] }>({
 });
 
 /** No answer from this member is expected any more. */
-function settle(db: Db, message: string, member: string): void {
+export function settle(db: Db, message: string, member: string): void {
   db.run("DELETE FROM owing WHERE message = ? AND member = ?", message, member);
   db.run("DELETE FROM asks WHERE message = ?", message);
 }

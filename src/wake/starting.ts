@@ -9,6 +9,7 @@ import { REPORT_HELP } from "../message/report";
 import { effectiveTrust, runtimeOf } from "../runtimes";
 import { prepareConfinement } from "../runtimes/confinement";
 import type { Seat } from "../runtimes/runtime";
+import { TASK_KIND } from "../tasks/telling";
 import { fail } from "../team/errors";
 import { writeMakingDirs } from "../team/files";
 import { sessionEnv } from "../team/install";
@@ -58,6 +59,9 @@ function promptFor(db: Db, { messages }: Run): string {
       /^(bug|brief)$/.test(messageById(db, messageById(db, id)?.header.thread ?? "")?.header.kind ?? ""),
     )
       ? [`For a report: ${REPORT_HELP}`]
+      : []),
+    ...(messages.some((id) => messageById(db, id)?.header.kind === TASK_KIND)
+      ? ["Mail about a task needs no reply: the `aipass task` command that it names answers it."]
       : []),
     "If you need a teammate, `aipass dispatch` them and end your turn: their reply wakes you.",
   ].join("\n");

@@ -9,6 +9,8 @@ import { importingFeature } from "../mail/importing";
 import { reportsFeature } from "../mail/reports";
 import { tamperingFeature } from "../mail/tampering";
 import { tasksFeature } from "../tasks/feature";
+import { TaskKeeper } from "../tasks/keeper";
+import { nextFeature } from "../wake/next";
 import { wakeFeature } from "../wake/rules";
 import { Waker } from "../wake/waker";
 import { watchFeature } from "../watch/rules";
@@ -29,6 +31,7 @@ export const FEATURES: Feature[] = [
   tasksFeature,
   knowledgeFeature,
   wakeFeature,
+  nextFeature,
   watchFeature,
 ];
 
@@ -38,5 +41,5 @@ export const RULES = new Map<string, Rule>(FEATURES.flatMap(({ rules }) => rules
 
 /** What runs beside the commit loop. Each gets a tick after every pass. */
 export function startServices(desk: Desk): { tick(): void }[] {
-  return [new Watcher(desk), new Waker(desk), new Inspector(desk), new Indexer(desk), ...upkeepServices(desk)];
+  return [new Watcher(desk), new TaskKeeper(desk), new Waker(desk), new Inspector(desk), new Indexer(desk), ...upkeepServices(desk)];
 }

@@ -1,0 +1,77 @@
+import type * as v from "valibot";
+import type { Priority } from "../message/format";
+import type { acquireRule, Lock, locksRule, releaseRule } from "../tasks/locks";
+import type { listRule, showRule } from "../tasks/rules";
+import { checkTextSize, type Task, type TaskDetails, type TaskState } from "../tasks/task";
+import { AipassError } from "../team/errors";
+import { elapsed, sleep } from "../team/process";
+import type { addRule, Next, nextRule, stepRule, TaskResult } from "../wake/next";
+import type { Caller } from "./caller";
+import { ask } from "./link";
+
+export interface NewTask {
+  /** The brief. */
+  body?: string;
+  /** It is kept for this member, who is dispatched once it is ready. */
+  owner?: string;
+  priority?: Priority;
+  /** The tasks that must be done first. */
+  after?: string[];
+  /** The id of the message or bug report that it is about. */
+  link?: string;
+}
+
+export interface TaskQuery {
+  owner?: string;
+  state?: TaskState;
+  /** Also those that have ended, the latest first. */
+  all?: boolean;
+  /** 20 unless given; 0 for all. */
+  limit?: number;
+}
+
+export type StepInput = v.InferInput<typeof stepRule.schema>;
+
+export function addTask(caller: Caller, title: string, options: NewTask = {}): Promise<TaskResult> {
+  checkTextSize(Buffer.byteLength(options.body ?? ""));
+  return ask<typeof addRule>(caller, "task-add", { ...options, title });
+}
+
+export function stepTask(caller: Caller, input: StepInput): Promise<TaskResult> {
+  checkTextSize(Buffer.byteLength(input.text ?? ""));
+  return ask<typeof stepRule>(caller, "task-step", input);
+}
+
+export function showTask(caller: Caller, id: string): Promise<TaskDetails> {
+  return ask<typeof showRule>(caller, "task-show", { id });
+}
+
+export function listTasks(caller: Caller, query: TaskQuery = {}): Promise<Task[]> {
+  return ask<typeof listRule>(caller, "task-list", query);
+}
+
+export function next(caller: Caller, limit = 10): Promise<Next> {
+  return ask<typeof nextRule>(caller, "next", { limit });
+}
+
+/** Tries for `wait` seconds. */
+export async function acquireLock(caller: Caller, name: string, wait = 0): Promise<Lock> {
+  const deadline = elapsed() + wait * 1000;
+  for (;;) {
+    const lock = await ask<typeof acquireRule>(caller, "lock-acquire", { name });
+    if (lock.holder === caller.name) return lock;
+    if (elapsed() >= deadline) {
+      const held = `${lock.name} is held by @${lock.holder}, since ${lock.since}. Write to them, or`;
+      throw new AipassError(wait ? "timeout" : "refused", `${held} ${wait ? "try again" : "add --wait 90s"}.`);
+    }
+    await sleep(Math.min(500, deadline - elapsed()));
+  }
+}
+
+export function releaseLock(caller: Caller, name: string): Promise<{ name: string; released: boolean }> {
+  return ask<typeof releaseRule>(caller, "lock-release", { name });
+}
+
+export function listLocks(caller: Caller, name?: string): Promise<Lock[]> {
+  return ask<typeof locksRule>(caller, "lock-list", { name });
+}

@@ -1,0 +1,37 @@
+// What to do now, as `aipass next` and the start of a session both say it.
+import type { Caller } from "../client/caller";
+import { next } from "../client/tasks";
+import { shortId } from "../message/id";
+import { type Task, waitsFor } from "../tasks/task";
+import { OPERATOR } from "../team/names";
+import type { Next, NextItem } from "../wake/next";
+import { inQuotes } from "./notice";
+
+function advice(task: Task, member: string): string {
+  const { id, state, owner, review, reason } = task;
+  if (state === "open") return `${owner ? "yours, and ready" : "ready"}: aipass task claim ${id}`;
+  if (state === "claimed") return `yours${review ? ", back from review" : ""}: aipass task show ${id}`;
+  if (state === "review" && review?.reviewer === member) return `yours to review: aipass task show ${id}`;
+  if (state === "approved" && member === OPERATOR) return `approved: aipass task merge ${id}`;
+  return reason === null ? `yours, ${waitsFor(task)}` : `blocked by ${inQuotes(reason, 100)}: aipass task unblock ${id}`;
+}
+
+function lineOf(item: NextItem, member: string): string {
+  const urgency = item.priority === "normal" ? "" : ` (${item.priority})`;
+  if ("title" in item) return `- ${item.id}${urgency} ${inQuotes(item.title, 100)}, ${advice(item, member)}`;
+  const what = item.kind === "waiting" ? `@${item.from} is waiting for your reply` : `dispatch from @${item.from}`;
+  return `- ${what}${urgency}, ${inQuotes(item.subject, 100)}: aipass view ${shortId(item.id)}`;
+}
+
+export function linesOfNext({ member, items, more }: Next): string[] {
+  return [...items.map((item) => lineOf(item, member)), ...(more ? [`[${more} more: aipass next --limit 0]`] : [])];
+}
+
+export function nextText(found: Next): string {
+  return linesOfNext(found).join("\n") || `Nothing waits for ${found.member}, and no task is ready.`;
+}
+
+/** Holds no time of day. Throws if the writer can't be reached. */
+export async function nextLines(caller: Caller): Promise<string[]> {
+  return linesOfNext(await next(caller));
+}

@@ -1,0 +1,123 @@
+// What a member should do now, from its open dispatches and the tasks.
+import * as v from "valibot";
+import type { Committed } from "../events/event";
+import { type Context, type Db, defineRule, type Feature, LimitSchema, type Rule } from "../events/feature";
+import { closeEvent } from "../mail/events";
+import { crossesTrust } from "../mail/holding";
+import { type Stored, selectMessages } from "../mail/store";
+import { PRIORITIES, type Priority } from "../message/format";
+import * as tasks from "../tasks/rules";
+import { type TaskData, taskEvent } from "../tasks/store";
+import type { Task } from "../tasks/task";
+import { mailOf, type TaskMail } from "../tasks/telling";
+import { OPERATOR } from "../team/names";
+import { settle } from "./events";
+import { type WakeReport, withWakes } from "./rules";
+
+export type NextItem =
+  /** `waiting`: its sender is in `ask` right now. */
+  | { kind: "waiting" | "dispatch"; id: string; from: string; subject: string; priority: Priority }
+  /** `own`: the caller's to work on, review, merge or unblock; last, those of its own that wait for someone else. */
+  | ({ kind: "own" | "ready" } & Task);
+
+export interface Next {
+  member: string;
+  items: NextItem[];
+  /** How many more there are. */
+  more: number;
+}
+
+function mailItems({ db, now }: Context, member: string): { item: NextItem; task?: string }[] {
+  const where = "id IN (SELECT id FROM dispatches JOIN copies USING (id, member) WHERE member = ?) ORDER BY seq";
+  const open: (Stored & TaskMail)[] = selectMessages(db, where, member);
+  return open
+    .map(({ task, header: { id, from, subject, priority = "normal" } }) => {
+      const waits = db.get("SELECT 1 FROM asks WHERE message = ? AND until > ?", id, now.toISOString());
+      return { task, item: { kind: waits ? "waiting" : "dispatch", id, from, subject, priority } as const };
+    })
+    .sort((a, b) => PRIORITIES.indexOf(b.item.priority) - PRIORITIES.indexOf(a.item.priority));
+}
+
+/** Whose move it is. */
+export function turnOf({ state, owner, review, reason, lead }: Task): string | null | undefined {
+  if (state === "blocked") return reason === null ? undefined : lead;
+  return state === "review" ? review?.reviewer : state === "approved" ? OPERATOR : owner;
+}
+
+export const nextRule = defineRule({
+  type: "next",
+  schema: v.object({ limit: LimitSchema }),
+  answer(context, { from, input: { limit } }): Next {
+    const all = tasks
+      .unfinishedTasks(context)
+      .filter(({ creator, owner }) => owner === from || !crossesTrust(context, creator, from));
+    const mail = mailItems(context, from);
+    const dispatched = new Set(mail.map(({ task }) => task));
+    const as = (kind: "own" | "ready", wanted: (task: Task) => boolean): NextItem[] =>
+      all.filter(wanted).map((task) => ({ kind, ...task }));
+    // Once a task is claimed, the task says more than the mail that handed it over.
+    const begun = new Set(all.flatMap(({ id, state, owner }) => (state === "claimed" && owner === from ? id : [])));
+    const items = [
+      ...mail.filter(({ item }) => item.kind === "waiting").map(({ item }) => item),
+      ...mail.filter(({ item, task = "" }) => item.kind === "dispatch" && !begun.has(task)).map(({ item }) => item),
+      ...as("own", (task) => begun.has(task.id)),
+      ...as("own", (task) => turnOf(task) === from && !begun.has(task.id) && !dispatched.has(task.id)),
+      ...as("own", (task) => task.owner === from && turnOf(task) !== from),
+      ...as("ready", ({ state, owner }) => state === "open" && !owner),
+    ];
+    const shown = items.slice(0, limit || undefined);
+    return { member: from, items: shown, more: items.length - shown.length };
+  },
+});
+
+/** The task has moved on, so nobody is to be woken for what was asked of them before, nor owes an answer to it. */
+function withdraw(db: Db, { actor, data: { task, step, set } }: Committed<TaskData>): void {
+  if (!set.state || step === "lapse") return;
+  const sql = "DELETE FROM dispatches WHERE task = ? AND member != ? RETURNING id, member";
+  for (const { id, member } of db.all<{ id: string; member: string }>(sql, task, actor)) {
+    db.run("UPDATE wakes SET state = 'done' WHERE message = ? AND agent = ?", id, member);
+    settle(db, id, member);
+  }
+}
+
+function follow(db: Db, event: Committed): void {
+  const { type, actor, data } = event;
+  const mail = mailOf(event);
+  for (const member of mail?.header.dispatch ? mail.header.to : []) {
+    db.run("INSERT INTO dispatches VALUES (?, ?, ?)", member, mail?.header.id ?? "", mail?.task ?? null);
+  }
+  if (type === closeEvent.type) {
+    db.run("DELETE FROM dispatches WHERE member = ? AND id = ?", actor, (data as { id: string }).id);
+  }
+  if (type === taskEvent.type) withdraw(db, event as Committed<TaskData>);
+}
+
+export interface TaskResult extends tasks.Stepped {
+  /** What the step's mail did to wake anyone. */
+  wake: WakeReport[];
+}
+
+function waking<Schema extends v.GenericSchema>(rule: Rule<Schema, tasks.Stepped>): Rule<Schema, TaskResult> {
+  return {
+    ...rule,
+    answer: (context, asked, events) => ({
+      ...rule.answer(context, asked, events),
+      wake: events
+        .flatMap((event) => mailOf(event) ?? [])
+        .flatMap(({ header, held }) => withWakes(context.db, { id: header.id, held }).wake ?? []),
+    }),
+  };
+}
+
+export const addRule = waking(tasks.addRule);
+export const stepRule = waking(tasks.stepRule);
+
+/** Listed after the tasks' feature, since two of its rules replace that one's. */
+export const nextFeature: Feature = {
+  tables: `
+    CREATE TABLE dispatches (member TEXT, id TEXT, task TEXT, PRIMARY KEY (member, id)) WITHOUT ROWID;
+    CREATE INDEX dispatches_by_task ON dispatches (task) WHERE task IS NOT NULL;`,
+  events: [],
+  rules: [nextRule, addRule, stepRule],
+  follow,
+};
