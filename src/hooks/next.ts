@@ -13,7 +13,9 @@ function advice(task: Task, member: string): string {
   if (state === "claimed") return `yours${review ? ", back from review" : ""}: aipass task show ${id}`;
   if (state === "review" && review?.reviewer === member) return `yours to review: aipass task show ${id}`;
   if (state === "approved" && member === OPERATOR) return `approved: aipass task merge ${id}`;
-  return reason === null ? `yours, ${waitsFor(task)}` : `blocked by ${inQuotes(reason, 100)}: aipass task unblock ${id}`;
+  return reason === null
+    ? `yours, ${waitsFor(task)}`
+    : `blocked by ${inQuotes(reason, 100)}: aipass task unblock ${id}`;
 }
 
 function lineOf(item: NextItem, member: string): string {

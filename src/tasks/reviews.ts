@@ -3,8 +3,8 @@ import { refuse } from "../team/errors";
 import { OPERATOR } from "../team/names";
 import { memberNamed } from "../team/team";
 import { oneLine } from "../team/text";
-import { FREED, historyOf } from "./store";
 import { type Move, news, requireClaimable, type Step, titled } from "./steps";
+import { FREED, historyOf } from "./store";
 import { type Review, shortCommit, type Task } from "./task";
 
 /** Whoever has ever put work on this task up for review has a part in it. */

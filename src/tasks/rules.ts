@@ -154,7 +154,8 @@ export const listRule = defineRule({
     // Someone who has left the team still owns what they finished.
     const known = owner && store.selectTasks(db, "json ->> 'owner' = ?", normalName(owner)).length;
     const name = owner && (known ? normalName(owner) : memberNamed(team, owner));
-    const ended = all || state === "done" || state === "cancelled" ? store.selectTasks(db, `NOT ${store.UNFINISHED}`) : [];
+    const ended =
+      all || state === "done" || state === "cancelled" ? store.selectTasks(db, `NOT ${store.UNFINISHED}`) : [];
     ended.sort((a, b) => b.updated.localeCompare(a.updated));
     return [...unfinishedTasks(context), ...ended.map((task) => current(context, task))]
       .filter((task) => (!name || task.owner === name) && (!state || task.state === state))

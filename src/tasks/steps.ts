@@ -174,7 +174,8 @@ export const done: Step = (move) => {
 
 export const cancel: Step = (move) => {
   const { id, lead } = move.task;
-  if (!manages(move)) refuse(`Only @${lead}, a manager or the operator can cancel ${id}. Release it, or write to them.`);
+  if (!manages(move))
+    refuse(`Only @${lead}, a manager or the operator can cancel ${id}. Release it, or write to them.`);
   return { set: { state: "cancelled" }, tell: [news(move, "Cancelled")] };
 };
 

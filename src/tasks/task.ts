@@ -80,7 +80,8 @@ export function checkTextSize(size: number): void {
 
 /** What a task waits for, with none of its users' words. */
 export function waitsFor({ state, blockedBy, review }: Task): string {
-  if (state === "blocked") return blockedBy.length ? `waits for ${oneLine(blockedBy.join(", "))}` : "waits to be unblocked";
+  if (state === "blocked")
+    return blockedBy.length ? `waits for ${oneLine(blockedBy.join(", "))}` : "waits to be unblocked";
   if (state === "review") return `waits for @${review?.reviewer}'s review`;
   return state === "approved" ? "waits for the operator's merge" : "";
 }

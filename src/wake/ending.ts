@@ -43,10 +43,17 @@ function dollarsBefore({ db }: Context, session: string | undefined): number {
 /** It has dispatched someone, or handed out a task, and will be woken by the answer, so what it owes can wait for that run. */
 function awaitsAnother({ db }: Context, { agent }: Run, since: string): boolean {
   const asked = db.get("SELECT 1 FROM owing WHERE sender = ?1 AND member != ?1 AND at >= ?2", agent, since);
-  const handedOut = selectTasks(db, `${UNFINISHED} AND json ->> 'lead' = ? AND json ->> 'updated' >= ?`, agent, since).some(
-    ({ state, owner, reason }) => owner && owner !== agent && state !== "approved" && reason === null,
+  const handedOut = selectTasks(
+    db,
+    `${UNFINISHED} AND json ->> 'lead' = ? AND json ->> 'updated' >= ?`,
+    agent,
+    since,
+  ).some(({ state, owner, reason }) => owner && owner !== agent && state !== "approved" && reason === null);
+  return (
+    asked !== undefined ||
+    handedOut ||
+    selectWakes(db, `${PENDING} AND agent = ? AND cause = 'answer'`, agent).length > 0
   );
-  return asked !== undefined || handedOut || selectWakes(db, `${PENDING} AND agent = ? AND cause = 'answer'`, agent).length > 0;
 }
 
 function outcomeOf(context: Context, run: Run, exit: Exit): Pick<RunEnd, "outcome" | "reason"> {

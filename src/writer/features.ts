@@ -41,5 +41,12 @@ export const RULES = new Map<string, Rule>(FEATURES.flatMap(({ rules }) => rules
 
 /** What runs beside the commit loop. Each gets a tick after every pass. */
 export function startServices(desk: Desk): { tick(): void }[] {
-  return [new Watcher(desk), new TaskKeeper(desk), new Waker(desk), new Inspector(desk), new Indexer(desk), ...upkeepServices(desk)];
+  return [
+    new Watcher(desk),
+    new TaskKeeper(desk),
+    new Waker(desk),
+    new Inspector(desk),
+    new Indexer(desk),
+    ...upkeepServices(desk),
+  ];
 }
