@@ -10,12 +10,12 @@ import { count, loggedText, oneLine, printable, quoted } from "../team/text";
 import type { ErrorEntry } from "../watch/store";
 import { action, verb, wholeNumber } from "./command";
 import { wakeLines } from "./mail-text";
-import { age, headed, table, warn } from "./output";
+import { age, headed, isTerminal, table, warn } from "./output";
 
 const me = (): Caller => callerAt(here());
 
 function input(): Buffer {
-  if (require("node:tty").isatty(0)) misuse("It reads standard input: pipe the text in.");
+  if (isTerminal(0)) misuse("It reads standard input: pipe the text in.");
   return readCapped(
     0,
     (size) => size <= MAX_BODY || refuse("The input is over 4 MiB. Pass only the error, as with `tail -n 200`."),
@@ -141,7 +141,7 @@ export function errorsCommands(program: Command): void {
       "errors fingerprint < messages.txt",
     ),
     async () => {
-      if (require("node:tty").isatty(0)) misuse("It reads standard input: pipe the text in.");
+      if (isTerminal(0)) misuse("It reads standard input: pipe the text in.");
       const { fingerprint } = await import("../watch/fingerprint");
       const lines = readCapped(0, () => {})
         .toString()

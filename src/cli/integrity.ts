@@ -6,7 +6,7 @@ import { type Progress, type Verdict, verify } from "../client/verify";
 import { teamPath } from "../team/team";
 import { count, oneLine } from "../team/text";
 import { action, verb } from "./command";
-import { headed, write } from "./output";
+import { canDraw, headed, write } from "./output";
 
 const BAR = 30;
 const CLEAR_LINE = "\r\x1b[K";
@@ -89,7 +89,7 @@ export function integrityCommands(program: Command): void {
     ).option("--full", "check everything, not only what is new since the last clean run"),
     async (_, { full }) => {
       const team = teamAt(here());
-      const onProgress = process.env.TERM !== "dumb" && require("node:tty").isatty(2) ? progressBar() : undefined;
+      const onProgress = canDraw(2) ? progressBar() : undefined;
       const verdict = await verify(team, { full, onProgress });
       if (onProgress) write(2, CLEAR_LINE);
       if (!verdict.ok) process.exitCode = 1;

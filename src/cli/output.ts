@@ -20,11 +20,21 @@ export function warn(text: string): void {
   write(2, `${printable(text)}\n`);
 }
 
+/** `node:tty` loads the network modules, so a pipe or a file is told apart without it. */
+export function isTerminal(fd: 0 | 1 | 2): boolean {
+  return fs.fstatSync(fd).isCharacterDevice() && require("node:tty").isatty(fd);
+}
+
+/** Whether it obeys escape sequences. */
+export function canDraw(fd: 1 | 2): boolean {
+  return process.env.TERM !== "dumb" && isTerminal(fd);
+}
+
 let coloured: boolean | undefined;
 
 function style(code: number): (text: string) => string {
   return (text) => {
-    coloured ??= !process.env.NO_COLOR && process.env.TERM !== "dumb" && require("node:tty").isatty(1);
+    coloured ??= !process.env.NO_COLOR && canDraw(1);
     return coloured && text ? `\x1b[${code}m${text}\x1b[0m` : text;
   };
 }

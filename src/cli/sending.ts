@@ -12,7 +12,7 @@ import { members, type Team } from "../team/team";
 import { oneLine } from "../team/text";
 import { action, once, type Result, repeated, seconds, verb } from "./command";
 import { answeredText, BODY_CAP, messageText, sentText } from "./mail-text";
-import { warn } from "./output";
+import { isTerminal, warn } from "./output";
 
 interface SendFlags extends Omit<SendOptions, "body"> {
   bodyFile?: string;
@@ -42,7 +42,7 @@ function sendOptions(words: string[], { bodyFile, ...options }: SendFlags): Send
     return { ...options, body: words.join(" ") };
   }
   if (words.length) misuse("Give the body as an argument or with --body-file, not both. Nothing was sent.");
-  if (bodyFile === "-" && require("node:tty").isatty(0)) warn("Type the body, then Ctrl-D.");
+  if (bodyFile === "-" && isTerminal(0)) warn("Type the body, then Ctrl-D.");
   return { ...options, body: readCapped(bodyFile === "-" ? 0 : bodyFile, checkBodySize) };
 }
 
