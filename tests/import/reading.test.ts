@@ -97,3 +97,17 @@ test("a copy of an install is read, not the original that its paths name; an out
   expect(found.branches.map(({ dir }) => dir)).toEqual([path.join(copy, "a"), path.join(outside, "b")]);
   expect(found.skipped.map(({ reason }) => reason)).toEqual(["a already has its name"]);
 });
+
+test("a date that could be read two ways is not guessed, and a broken file's line is named", () => {
+  const row = mail("1", "@a", "When", 1, { timestamp: "01/02/2026 10:00" });
+  const found = read({
+    ...inbox("b", row),
+    "b/.ai_mail.local/deleted.json": [{ ...row, timestamp: "2026-02-01T10:00:00Z" }],
+    "a/.ai_mail.local/inbox.json": '{\n"messages": [],\n}',
+  });
+  expect(found.mail.map(({ copies }) => copies.b.state)).toEqual(["done"]);
+  expect(found.skipped.map(({ item, reason }) => item ?? reason)).toEqual([
+    "it is not valid JSON at line 3",
+    "the date of 1",
+  ]);
+});

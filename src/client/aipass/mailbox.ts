@@ -67,6 +67,9 @@ function lettersIn(source: Source, owner: Branch, file: string): Letter[] | unde
   const letters = rows.flatMap((row: unknown, i): Letter | [] => {
     if (!isRow(row) || !("subject" in row || "message" in row))
       return source.skip(file, "it is no message", `entry ${i + 1}`) ?? [];
+    const time = timeOf(row.timestamp);
+    if (time === undefined)
+      source.skip(file, "it is not YYYY-MM-DD HH:MM:SS, so the file's time is used", `the date of ${textOf(row.id)}`);
     return {
       owner,
       file,
@@ -74,7 +77,7 @@ function lettersIn(source: Source, owner: Branch, file: string): Letter[] | unde
       id: textOf(row.id),
       subject: textOf(row.subject),
       body: withoutBoilerplate(textOf(row.message), row.auto_execute !== false),
-      time: timeOf(row.timestamp) ?? Math.max(0, Math.floor(lstatIfExists(file)?.mtimeMs ?? 0)),
+      time: time ?? Math.max(0, Math.floor(lstatIfExists(file)?.mtimeMs ?? 0)),
       state: stateOf(row),
     };
   });
@@ -83,7 +86,7 @@ function lettersIn(source: Source, owner: Branch, file: string): Letter[] | unde
 
 /** What stays the same of a copy, whatever its state, and when an upsert rewrites it. */
 export function identityOf({ id, row, subject, body }: Letter): string {
-  return JSON.stringify([id || [row.from, subject, body], (id && row.upsert_key) || row.timestamp]);
+  return JSON.stringify(id ? [id, row.from, row.upsert_key || subject] : [row.from, subject, body, row.timestamp]);
 }
 
 export function readMailbox(source: Source, owner: Branch): Mailbox {

@@ -40,10 +40,10 @@ function dirOf(source: Source, root: string, typed: string): string {
   if (within(root, given) && source.has(given)) return given;
   const steps = typed.split(/[\\/]/);
   const isAbsolute = path.win32.isAbsolute(typed);
-  // An agent that lives outside its project is where the registry says, unless that place has a registry of its own.
   const here = steps.map((_, i) => realPath(steps.slice(i + 1).join("/"), root)).slice(0, isAbsolute ? -1 : 0);
   const moved = here.find((dir) => [".trinity", ".ai_mail.local"].some((it) => source.has(path.join(dir, it))));
   const oldRoot = moved && given.slice(0, -moved.slice(root.length).length);
+  // An agent outside its project is where the registry says, unless that is in the original of this copy.
   return moved && oldRoot && (!source.has(given) || source.list(oldRoot, "_REGISTRY.json").length) ? moved : given;
 }
 

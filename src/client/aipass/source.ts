@@ -1,6 +1,7 @@
 // Reads AIPass's files. Its agents wrote them, so any may be a link to a key, broken, or of an older shape.
 import path from "node:path";
 import { evidentSecret, maskSecrets } from "../../message/secrets";
+import { messageOf } from "../../team/errors";
 import { errorCode, listIfExists, lstatIfExists } from "../../team/files";
 import { decodeText, oneLine } from "../../team/text";
 import { readUntrusted } from "../../team/untrusted";
@@ -79,9 +80,11 @@ export class Source {
       return value === undefined || isRow(value) || Array.isArray(value)
         ? value
         : this.skip(file, "it holds no record");
-    } catch {
+    } catch (error) {
       // The parser's own message quotes the file, which may hold a secret.
-      return this.skip(file, text?.trim() ? "it is not valid JSON" : "it is empty");
+      const position = /position (\d+)/.exec(messageOf(error))?.[1];
+      const where = position ? ` at line ${text?.slice(0, Number(position)).split("\n").length}` : "";
+      return this.skip(file, text?.trim() ? `it is not valid JSON${where}` : "it is empty");
     }
   }
 
