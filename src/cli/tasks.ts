@@ -1,3 +1,163 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import { type Caller, callerAt, here, operatorAt } from "../client/caller";
+import { DEFAULT_LIMIT } from "../client/reading";
+import { checkOut, mergeTask, requestReview } from "../client/reviews";
+import { readCapped } from "../client/sending";
+import * as tasks from "../client/tasks";
+import { nextText } from "../hooks/next";
+import { PRIORITIES } from "../message/format";
+import type { StepName } from "../tasks/rules";
+import { checkTextSize, TASK_STATES } from "../tasks/task";
+import { misuse, refuse } from "../team/errors";
+import { members } from "../team/team";
+import { decodeText } from "../team/text";
+import { action, once, type Result, seconds, verb, wholeNumber } from "./command";
+import * as text from "./task-text";
 
-export function taskCommands(_: Command): void {}
+interface TextFlags {
+  bodyFile?: string;
+}
+
+const me = (): Caller => callerAt(here());
+const taskIds = (value: string, earlier: string[] = []): string[] => [...earlier, ...value.split(",")];
+const printed = <T>(json: T, print: (json: T) => string): Result => ({ json, text: print(json) });
+
+function withText(command: Command): Command {
+  return command.option("--body-file <file>", "take the text from a file, or with - from standard input", once);
+}
+
+function textOf(words: string[], bodyFile: string | undefined): string {
+  if (words.join() === "-") misuse("To take the text from standard input, use --body-file -.");
+  if (bodyFile === undefined) return words.join(" ");
+  if (words.length) misuse("Give the text as an argument or with --body-file, not both. Nothing was done.");
+  const bytes = readCapped(bodyFile === "-" ? 0 : bodyFile, checkTextSize);
+  return decodeText(bytes) ?? refuse(`${bodyFile} is not UTF-8 text. Nothing was done.`);
+}
+
+/** `second` names the argument, if any, that comes between the id and the text. */
+function stepCommand(task: Command, usage: string, about: string, example: string, second?: "to" | "commit"): Command {
+  const step = usage.split(" ")[0] as StepName;
+  const command = verb(task, usage, about, `task ${step} ${example}`);
+  action<TextFlags & { on?: string[] }>(
+    usage.includes("...") ? withText(command) : command,
+    async ([id = "", ...words], { bodyFile, on }) => {
+      const named = second ? { [second]: words.shift() } : {};
+      const result = await tasks.stepTask(me(), { step, id, on, ...named, text: textOf(words, bodyFile) });
+      return { json: result, text: text.stepText(step, result) };
+    },
+  );
+  return command;
+}
+
+function boardCommands(task: Command): void {
+  action<tasks.NewTask & TextFlags>(
+    withText(
+      verb(
+        task,
+        "add <title> [text...]",
+        "add a task; its owner, if you name one, is dispatched once it is ready",
+        'task add "Keep dots in names" --body-file brief.md --owner @dev --after t1',
+      ),
+    )
+      .option("--owner <@name>", "who it is for", once)
+      .addOption(new Option("--priority <priority>", "how urgent it is").choices(PRIORITIES))
+      .option("--after <id>", "a task that must be done first; may be repeated", taskIds)
+      .option("--link <id>", "the message or bug report that it is about", once),
+    async ([title = "", ...words], { bodyFile, ...options }) =>
+      printed(await tasks.addTask(me(), title, { ...options, body: textOf(words, bodyFile) }), (added) =>
+        text.stepText("add", added),
+      ),
+  );
+
+  action<tasks.TaskQuery & { limit: number }>(
+    verb(task, "list [@owner]", "list unfinished tasks, the most urgent first", "task list @dev")
+      .addOption(new Option("--state <state>", "only those in this state").choices(TASK_STATES))
+      .option("--all", "also those that have ended")
+      .option("--limit <n>", "how many; 0 for all", wholeNumber, DEFAULT_LIMIT),
+    async ([owner], { limit, ...query }) => {
+      const found = await tasks.listTasks(me(), { ...query, owner, limit: limit && limit + 1 });
+      return { json: found.slice(0, limit || undefined), text: text.taskListText(found, limit) };
+    },
+  );
+
+  action<{ full?: boolean }>(
+    verb(task, "show <id>", "show a task and its history", "task show t1").option("--full", "cut nothing"),
+    async ([id = ""], { full }) => printed(await tasks.showTask(me(), id), (found) => text.taskText(found, full)),
+  );
+
+  stepCommand(task, "claim <id>", "take a task, for as long as you stay active", "t1");
+  stepCommand(task, "assign <id> <@name> [text...]", "hand a task to a teammate", "t1 @dev", "to");
+  stepCommand(task, "release <id> [why...]", "give a task up", 't1 "Needs someone who knows the parser"');
+  stepCommand(task, "block <id> [why...]", "say what a task waits for", "t2 --on t1").option(
+    "--on <id>",
+    "a task that must be done first; may be repeated",
+    taskIds,
+  );
+  stepCommand(task, "unblock <id> [text...]", "let a blocked task go on", 't2 "The key is in the vault"').option(
+    "--on <id>",
+    "stop waiting for this task; may be repeated",
+    taskIds,
+  );
+  stepCommand(task, "comment <id> [text...]", "add a note; it wakes nobody", 't1 "Also seen with .d.ts"');
+  stepCommand(task, "done <id> [result...]", "finish a task that needs no review", 't1 "The cause was the cache"');
+  stepCommand(task, "cancel <id> [why...]", "end a task undone", 't1 "No longer needed"');
+}
+
+function reviewCommands(task: Command): void {
+  action<TextFlags & { commit?: string }>(
+    withText(
+      verb(
+        task,
+        "review <id> [@reviewer] [text...]",
+        "dispatch a reviewer to your latest commit; again for each round",
+        "task review t1 @reviewer --body-file review.md",
+      ),
+    ).option("--commit <commit>", "another commit than HEAD", once),
+    async ([id = "", ...words], { bodyFile, commit }) => {
+      const caller = me();
+      const named = /^@\S+$/.test(words[0] ?? "") || members(caller.team).includes(words[0] ?? "");
+      const reviewer = named ? words.shift() : undefined;
+      const result = await requestReview(caller, id, { reviewer, commit, text: textOf(words, bodyFile) });
+      return { json: result, text: text.stepText("review", result) };
+    },
+  );
+  action(
+    verb(task, "checkout <id>", "put the commit under review in your own worktree", "task checkout t1"),
+    async ([id = ""]) => printed(await checkOut(me(), id), text.checkedOutText),
+  );
+  stepCommand(task, "approve <id> <commit> [text...]", "approve the commit that you tested", "t1 3f9c2ab", "commit");
+  stepCommand(task, "reject <id> [text...]", "send the work back, saying what must change", 't1 "It needs a test"');
+  action(
+    verb(task, "merge <id>", "(operator) merge exactly the approved commit, and end the task", "task merge t1"),
+    async ([id = ""]) => printed(await mergeTask(operatorAt(here()), id), text.mergedText),
+  );
+}
+
+function lockCommands(lock: Command): void {
+  action<{ wait?: number }>(
+    verb(
+      lock,
+      "acquire <name>",
+      "take a lock, for as long as you stay active",
+      "lock acquire staging-db --wait 90s",
+    ).option("--wait <time>", "if it is held, wait this long; exit 3 if it still is", seconds),
+    async ([name = ""], { wait }) => printed(await tasks.acquireLock(me(), name, wait), text.lockText),
+  );
+  action(verb(lock, "release <name>", "give a lock up", "lock release staging-db"), async ([name = ""]) =>
+    printed(await tasks.releaseLock(me(), name), text.unlockText),
+  );
+  action(verb(lock, "list [name]", "show who holds what", "lock list"), async ([name]) =>
+    printed(await tasks.listLocks(me(), name), text.locksText),
+  );
+}
+
+export function taskCommands(program: Command): void {
+  action<{ limit?: number }>(
+    verb(program, "next", "say what to do now", "next").option("--limit <n>", "how many; 0 for all", wholeNumber),
+    async (_, { limit }) => printed(await tasks.next(me(), limit), nextText),
+  );
+  const task = verb(program, "task", "share out work, review it and merge it", "task claim t1");
+  boardCommands(task);
+  reviewCommands(task);
+  lockCommands(verb(program, "lock", "take turns at a shared thing", "lock acquire staging-db"));
+}

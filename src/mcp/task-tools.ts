@@ -1,3 +1,66 @@
-import type { Tool } from "./tool";
+import * as v from "valibot";
+import { locksText, lockText, stepText, taskListText, taskText, unlockText } from "../cli/task-text";
+import { DEFAULT_LIMIT } from "../client/reading";
+import { requestReview } from "../client/reviews";
+import * as tasks from "../client/tasks";
+import { nextText } from "../hooks/next";
+import { PRIORITIES } from "../message/format";
+import { misuse } from "../team/errors";
+import { optional, type Tool, tool } from "./tool";
 
-export const TASK_TOOLS: Record<string, Tool> = {};
+const STEPS = [
+  "claim",
+  "assign",
+  "release",
+  "block",
+  "unblock",
+  "comment",
+  "done",
+  "cancel",
+  "approve",
+  "reject",
+] as const;
+
+export const TASK_TOOLS: Record<string, Tool> = {
+  next: tool("Say what to do now.", {}, async (caller) => nextText(await tasks.next(caller))),
+  task: tool(
+    "Shared tasks. add needs title; all but add and list need id.",
+    {
+      action: v.picklist(["add", "list", "show", "review", ...STEPS]),
+      id: v.optional(v.string()),
+      title: v.optional(v.string()),
+      text: v.optional(v.string()),
+      to: optional(v.string(), "Owner, or reviewer"),
+      on: optional(v.array(v.string()), "Tasks it waits for"),
+      commit: optional(v.string(), "To review or approve"),
+      link: optional(v.string(), "A message's id"),
+      priority: v.optional(v.picklist(PRIORITIES)),
+      full: optional(v.boolean(), "Cut nothing"),
+    },
+    async (caller, { action, id, title, text, to, on, commit, link, priority, full }) => {
+      if (action === "list") {
+        const limit = full ? 0 : DEFAULT_LIMIT;
+        return taskListText(await tasks.listTasks(caller, { owner: to, limit: limit && limit + 1 }), limit);
+      }
+      if (action === "add") {
+        return stepText(
+          action,
+          await tasks.addTask(caller, title ?? "", { body: text, owner: to, after: on, link, priority }),
+        );
+      }
+      if (!id) misuse("Give the task's id. Nothing was done.");
+      if (action === "show") return taskText(await tasks.showTask(caller, id), full);
+      if (action === "review") return stepText(action, await requestReview(caller, id, { reviewer: to, text, commit }));
+      return stepText(action, await tasks.stepTask(caller, { step: action, id, text, to, on, commit }));
+    },
+  ),
+  lock: tool(
+    "Take turns at a shared thing.",
+    { action: v.picklist(["acquire", "release", "list"]), name: v.optional(v.string()) },
+    async (caller, { action, name }) => {
+      if (action === "list") return locksText(await tasks.listLocks(caller, name));
+      if (action === "acquire") return lockText(await tasks.acquireLock(caller, name ?? ""));
+      return unlockText(await tasks.releaseLock(caller, name ?? ""));
+    },
+  ),
+};

@@ -5,7 +5,7 @@ import { memberNamed } from "../team/team";
 import { oneLine } from "../team/text";
 import { type Move, news, requireClaimable, type Step, titled } from "./steps";
 import { FREED, historyOf } from "./store";
-import { type Review, shortCommit, type Task } from "./task";
+import { approvedReview, type Review, shortCommit } from "./task";
 
 /** Whoever has ever put work on this task up for review has a part in it. */
 function refuseAuthor({ context, task }: Move, name: string, asks: boolean): void {
@@ -79,11 +79,6 @@ export const reject: Step = (move) => {
   if (!move.text) refuse("Say what must change.");
   return sendBack(move, "Changes needed in", { ...review, reviewer: move.from, verdict: "rejected" });
 };
-
-export function approvedReview({ id, state, review }: Task): Review {
-  if (state === "approved" && review) return review;
-  return refuse(`${id} is ${state === "review" ? "still in review" : state}, and only an approved task can be merged.`);
-}
 
 /** The operator's client does the merging, and these two steps record how it went. */
 function mergedReview({ task, from, commit }: Move): Review {

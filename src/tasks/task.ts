@@ -85,3 +85,8 @@ export function waitsFor({ state, blockedBy, review }: Task): string {
   if (state === "review") return `waits for @${review?.reviewer}'s review`;
   return state === "approved" ? "waits for the operator's merge" : "";
 }
+
+export function approvedReview({ id, state, review }: Task): Review {
+  if (state === "approved" && review) return review;
+  return refuse(`${id} is ${state === "review" ? "still in review" : state}, and only an approved task can be merged.`);
+}

@@ -1,0 +1,169 @@
+// The part of a review that touches the project's repository. It runs as the caller, inside the caller's sandbox.
+import path from "node:path";
+import { AUTHORITY } from "../guard/policy";
+import { approvedReview, type Review, shortCommit, type Task } from "../tasks/task";
+import { checkoutOf, inMainCheckout } from "../team/checkout";
+import { messageOf, refuse } from "../team/errors";
+import { realPath, within } from "../team/files";
+import { count, oneLine } from "../team/text";
+import type { TaskResult } from "../wake/next";
+import type { Caller } from "./caller";
+import { type Git, gitIn } from "./project-git";
+import { listTasks, showTask, stepTask } from "./tasks";
+
+export interface ReviewRequest {
+  /** The last round's, unless given. */
+  reviewer?: string;
+  text?: string;
+  /** Anything that git takes for a commit; HEAD unless given. */
+  commit?: string;
+}
+
+export interface CheckedOut {
+  id: string;
+  commit: string;
+  /** Where the work began, for `git diff`. */
+  base: string | null;
+  dir: string;
+}
+
+export interface Merged extends TaskResult {
+  commit: string;
+  /** The branch, and the checkout that holds it. */
+  into: string;
+  dir: string;
+  /** How many commits the author's branch has that weren't merged. */
+  leftOut: number;
+}
+
+const commitOf = (git: Git, name: string): string | undefined =>
+  git.ask("rev-parse", "--verify", "--quiet", "--end-of-options", `${name}^{commit}`);
+const branchOf = (git: Git): string | undefined => git.ask("symbolic-ref", "--quiet", "--short", "HEAD");
+const holds = (git: Git, tip: string, commit: string): boolean =>
+  git.ask("merge-base", "--is-ancestor", commit, tip) !== undefined;
+const namesIn = (listing = ""): string[] => listing.split("\0").filter(Boolean);
+
+/** A session stays who it is wherever it goes, and so must its git. */
+function ownGit(caller: Caller): Git {
+  const dir = caller.team.agents.get(caller.name)?.dir;
+  const git = gitIn(caller, !dir || within(dir, realPath(caller.cwd)) ? caller.cwd : dir);
+  return checkoutOf(git.dir) ? git : refuse(`A review names a commit, and ${git.dir} is in no git repository.`);
+}
+
+function checkClean(git: Git, wayOut: string): void {
+  const changed = namesIn(git.run("diff", "--name-only", "-z", "HEAD", "--", "."));
+  if (changed.length) refuse(`There are uncommitted changes in ${oneLine(changed.join(", "), 200)}. ${wayOut}`);
+}
+
+export async function requestReview(caller: Caller, id: string, request: ReviewRequest = {}): Promise<TaskResult> {
+  const git = ownGit(caller);
+  const name = request.commit ?? "HEAD";
+  const commit = commitOf(git, name) ?? refuse(`"${oneLine(name)}" is not a commit in ${git.dir}. Commit your work.`);
+  if (!request.commit) checkClean(git, "The reviewer would not see them. Commit them, or add --commit HEAD.");
+  const branch = holds(git, "HEAD", commit) ? branchOf(git) : undefined;
+  return stepTask(caller, { step: "review", id, to: request.reviewer, text: request.text, commit, branch });
+}
+
+/** The operator's checkout of the repository that has the commit: the team's own, or else the author's. */
+function targetOf(caller: Caller, { commit, author }: Review): Git {
+  const dir = caller.team.agents.get(author)?.dir;
+  const gits = [caller.team.root, dir && (inMainCheckout(dir) ?? dir)].flatMap((it) => {
+    const top = it && checkoutOf(it)?.top;
+    return top ? gitIn(caller, top) : [];
+  });
+  const found = gits.find((git) => commitOf(git, commit) === commit);
+  return found ?? refuse(`Commit ${commit} is in neither the team's repository nor @${author}'s. Fetch it first.`);
+}
+
+/** Git would write these unseen by the guard: a file put in an outbox is sent in its owner's name. */
+function checkNoAuthority({ team }: Caller, git: Git, base: string | undefined, commit: string, wayOut: string): void {
+  const listing = base ? ["diff", "--no-renames", "--name-only", "-z", base] : ["ls-tree", "-r", "--name-only", "-z"];
+  const homes = [git.dir, team.root, ...[...team.agents.values()].map(({ dir }) => dir)];
+  const guarded = homes.flatMap((dir) => [".aipass", ...AUTHORITY].map((name) => path.join(dir, name).toLowerCase()));
+  const found = namesIn(git.run(...listing, commit)).filter((name) => {
+    const file = path.join(git.dir, name).toLowerCase();
+    return !/(^|\/)\.aipass\/memory\//.test(name) && guarded.some((it) => within(it, file));
+  });
+  if (found.length) {
+    refuse(`${shortCommit(commit)} changes what is the operator's alone: ${oneLine(found.join(", "), 200)}. ${wayOut}`);
+  }
+}
+
+/** Puts the commit under review in the caller's own worktree, on no branch. */
+export async function checkOut(caller: Caller, typed: string): Promise<CheckedOut> {
+  const { id, review } = await showTask(caller, typed);
+  if (!review) refuse(`No review of ${id} has been asked for, so it has no commit.`);
+  const { commit } = review;
+  const target = targetOf(caller, review);
+  const own = caller.team.agents.get(caller.name)?.dir;
+  const top = checkoutOf(ownGit(caller).dir)?.top ?? "";
+  if (!own || !within(own, top) || top === target.dir) {
+    refuse(
+      `${top} is not a worktree of your own, so it is left as it is. Make one: git worktree add --detach FOLDER ${shortCommit(commit)}`,
+    );
+  }
+  const git = gitIn(caller, top);
+  const base = target.ask("merge-base", "HEAD", commit);
+  if (!commitOf(git, commit)) refuse(`Your repository lacks ${commit}. Fetch it from ${target.dir}.`);
+  checkNoAuthority(caller, git, base, commit, "Reject it, or write to @operator.");
+  checkClean(git, "Commit them or undo them first.");
+  git.run("-c", "core.hooksPath=/dev/null", "checkout", "--quiet", "--no-overwrite-ignore", "--detach", commit);
+  return { id, commit, base: base ?? null, dir: top };
+}
+
+/** A commit brings its ancestors along, and one of those may be another task's work that nobody has approved. */
+async function checkNoStowaway(operator: Caller, git: Git, { id }: Task, commit: string): Promise<void> {
+  for (const { id: other, review } of await listTasks(operator, { all: true, limit: 0 })) {
+    if (!review || other === id || review.verdict === "approved") continue;
+    if (!holds(git, commit, review.commit) || holds(git, "HEAD", review.commit)) continue;
+    refuse(
+      `${id}'s commit is built on ${shortCommit(review.commit)} of ${other}, which is not approved. Nothing was merged. Merge ${other} first, or: aipass task reject ${id} "Rebase it"`,
+    );
+  }
+}
+
+/** Returns the files in conflict. Unless it succeeds, the checkout is as it was. */
+function tryMerge(git: Git, { id, title }: Task, { commit, author, reviewer }: Review): string[] {
+  const message = `Merge ${id}: ${oneLine(title, 200)}\n\nBy ${author}; approved by ${reviewer}.`;
+  const plain = ["--ff", "--commit", "--no-squash", "--no-edit", "--no-overwrite-ignore"];
+  try {
+    git.run("-c", "merge.autoStash=false", "merge", ...plain, "-m", message, commit);
+    return [];
+  } catch (error) {
+    const conflicts = namesIn(git.ask("diff", "--name-only", "-z", "--diff-filter=U"));
+    if (commitOf(git, "MERGE_HEAD")) git.run("merge", "--abort");
+    return conflicts.length ? conflicts : refuse(`Nothing was merged, and ${id} stays approved. ${messageOf(error)}`);
+  }
+}
+
+/** Safe to repeat: a commit that is already in the branch is only recorded. */
+export async function mergeTask(operator: Caller, typed: string): Promise<Merged> {
+  const task = await showTask(operator, typed);
+  const { id } = task;
+  const review = approvedReview(task);
+  const { commit } = review;
+  const git = targetOf(operator, review);
+  const into = branchOf(git) ?? refuse(`${git.dir} is on no branch. Switch to the one that ${id} should go into.`);
+  if (!holds(git, "HEAD", commit)) {
+    if (commitOf(git, "MERGE_HEAD") || git.run("ls-files", "--unmerged")) {
+      refuse(`Another merge is under way in ${git.dir}. Finish it or abort it first.`);
+    }
+    const byHand = `Nothing was merged. If you want that, run \`git merge ${shortCommit(commit)}\`, then this again.`;
+    checkNoAuthority(operator, git, git.ask("merge-base", "HEAD", commit), commit, byHand);
+    await checkNoStowaway(operator, git, task, commit);
+    const conflicts = tryMerge(git, task, review);
+    if (conflicts.length) {
+      const files = `${count(conflicts.length, "file")} (${oneLine(conflicts.join(", "), 300)})`;
+      const text = `It conflicts with ${into} in ${files}. Merge ${into} into your branch, resolve that and test again.`;
+      const { owner } = await stepTask(operator, { step: "conflict", id, commit, text });
+      refuse(
+        `${id} conflicts with ${into} in ${files}. Nothing was merged; it has gone back to ${owner ? `@${owner}` : "the open tasks"}, and needs another review.`,
+      );
+    }
+  }
+  const ended = await stepTask(operator, { step: "merge", id, commit, branch: into }).catch((error) =>
+    refuse(`${shortCommit(commit)} is merged into ${into}, but ${id} doesn't say so yet. ${messageOf(error)}`),
+  );
+  const later = review.branch && git.ask("rev-list", "--count", `HEAD..refs/heads/${review.branch}`, "--");
+  return { ...ended, commit, into, dir: git.dir, leftOut: Number(later ?? 0) };
+}
