@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { callerAt, here } from "../client/caller";
-import { type LogOptions, log, type SearchOptions, search } from "../client/finding";
+import { eventTypes, type LogOptions, log, type SearchOptions, search } from "../client/finding";
 import { DEFAULT_LIMIT } from "../client/reading";
 import { oneLine } from "../team/text";
 import { action, verb, wholeNumber } from "./command";
@@ -17,18 +17,24 @@ async function page<T>(limit: number, get: (limit: number) => Promise<T[]>): Pro
   return { shown, more: found.length > shown.length ? dim("\nOlder ones not shown; --limit 0 shows all.") : "" };
 }
 
+async function noEvents(type: string | undefined): Promise<string> {
+  const types = type === undefined ? undefined : await eventTypes(callerAt(here()));
+  const unknown = types && !types.includes(type ?? "");
+  return `No such events.${unknown ? ` The audit's types so far: ${types.join(", ")}.` : ""}`;
+}
+
 export function findingCommands(program: Command): void {
   action<SearchOptions & { limit: number }>(
     verb(
       program,
       "search [words...]",
-      "find mail, newest first; quote a phrase",
+      "find your notes, lessons and mail, newest first; quote a phrase",
       'search timeout "connection refused" --from @web --since 3d',
     )
       .option("--from <name>", "sent by this member")
       .option("--to <name>", "sent to this member")
       .option(...SINCE)
-      .option("--kind <kind>", "such as bug, brief, question, notice or dispatch")
+      .option("--kind <kind>", "such as bug, brief, question, notice, dispatch, memory or lesson")
       .option(...LIMIT),
     async (words, options) => {
       const { shown, more } = await page(options.limit, async (limit) => {
@@ -56,7 +62,7 @@ export function findingCommands(program: Command): void {
         it.event,
         oneLine(it.summary, 120),
       ]);
-      return { json: shown, text: (table(rows) || "No such events.") + more };
+      return { json: shown, text: (table(rows) || (await noEvents(options.event))) + more };
     },
   );
 }

@@ -5,7 +5,7 @@ import { LESSON_PROMPT } from "../knowledge/prompt";
 import type { Found } from "../mail/finding";
 import type { Message, SentEntry } from "../message/entry";
 import type { Header } from "../message/format";
-import { shortId } from "../message/id";
+import { ID, shortId } from "../message/id";
 import { REPORT_HELP } from "../message/report";
 import { UNVERIFIED } from "../team/heartbeat";
 import { OPERATOR } from "../team/names";
@@ -133,19 +133,23 @@ export function threadText(messages: Message[], full?: boolean): string {
 export function answeredText({ report, status, reason, wake }: Answered): string {
   const held = status === "held" ? " The message that says so is held for the operator." : "";
   const line = report ? `${shortId(report.id)} is now ${report.state}.${held}` : `Queued, and not done yet: ${reason}.`;
-  const prompt = report?.kind === "bug" && report.state === "fixed" ? [LESSON_PROMPT] : [];
+  const prompt = report?.state === "fixed" ? [LESSON_PROMPT] : [];
   return [line, ...wakeLines(wake), ...prompt].join("\n");
 }
 
 export function foundText(found: Found[]): string {
-  const rows = found.map((it) => [
-    shortId(it.id),
-    `${it.from} -> ${oneLine(it.to.join(", "), 30)}`,
-    age(it.date),
-    subjectLine(it),
-  ]);
+  const rows = found.map((it) =>
+    "state" in it
+      ? [shortId(it.id), `${it.from} -> ${oneLine(it.to.join(", "), 30)}`, age(it.date), subjectLine(it)]
+      : [
+          ID.test(it.id) ? shortId(it.id) : "-",
+          `${oneLine(it.from)}'s ${it.kind}`,
+          age(it.date),
+          oneLine(it.path, 300),
+        ],
+  );
   return (
     table(rows, (line, row) => (found[row]?.excerpt ? `${line}\n  ${dim(`> ${found[row].excerpt}`)}` : line)) ||
-    "No mail matches."
+    "No mail matches, nor any note or lesson."
   );
 }

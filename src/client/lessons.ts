@@ -1,7 +1,74 @@
-import { LESSON_STATES, type Lesson, type LessonContent } from "../knowledge/lesson";
-import type { listRule, seedRule } from "../knowledge/lesson-rules";
+import { checkedLesson } from "../knowledge/checks";
+import { audienceOf, LESSON_STATES, type Lesson, type LessonContent } from "../knowledge/lesson";
+import type { decideRule, listRule, proposeRule, seedRule, showRule } from "../knowledge/lesson-rules";
+import { idPart } from "../message/id";
+import { misuse, refuse } from "../team/errors";
+import { oneLine, quoted } from "../team/text";
 import type { Caller } from "./caller";
-import { ask } from "./link";
+import { ask, tell } from "./link";
+import { compose } from "./reporting";
+import { type Sent, send } from "./sending";
+
+export interface LessonProposal {
+  text: string;
+  evidence: string;
+  /** A role, `@AGENT`, or `team`, which is the default. */
+  for?: string;
+  /** The file of the project's docs where it belongs. Its owner gets it as a brief, and no lesson is kept. */
+  docs?: string;
+}
+
+export interface Proposed extends LessonContent {
+  /** The lesson's, or the brief's. */
+  id: string;
+  state: "proposed" | "queued" | "briefed";
+  author: string;
+  /** Why it is queued. */
+  reason?: string;
+  brief?: Sent;
+}
+
+async function briefOwner(caller: Caller, docs: string, text: string, evidence: string): Promise<Sent> {
+  const { to, subject, body } = await compose(caller, "brief", {
+    to: docs,
+    where: docs.startsWith("@") ? "The project's docs" : undefined,
+    subject: `For the docs: ${oneLine(text)}`,
+    objective: `Add this lesson to the docs, if you agree with it:\n\n${quoted(text)}`,
+    done: "The docs say it where a reader would look, or you end this with --wontfix and a reason.",
+    known: quoted(evidence),
+  });
+  if (to === caller.name)
+    refuse(`You own ${oneLine(docs, 200)}, so write the lesson there yourself. Nothing was sent.`);
+  return send(caller, { to: [to], subject, kind: "brief", dispatch: true }, { body });
+}
+
+export async function proposeLesson(caller: Caller, proposal: LessonProposal): Promise<Proposed> {
+  const { docs, text = "", evidence = "" } = proposal;
+  if (docs && proposal.for) misuse("A lesson is for teammates or for the docs. Give one of the two.");
+  const words = checkedLesson({ text, evidence }, true);
+  if (docs) {
+    const brief = await briefOwner(caller, docs, words.text, words.evidence);
+    return { id: brief.id, state: "briefed", ...words, for: "docs", author: caller.name, brief };
+  }
+  const content = { ...words, for: audienceOf(caller.team, proposal.for ?? "team") };
+  const result = await tell<typeof proposeRule>(caller, "lesson-propose", content);
+  const lesson = { ...content, author: caller.name };
+  if ("answer" in result) return { id: result.answer.id, state: "proposed", ...lesson };
+  return { id: result.queued, state: "queued", ...lesson, reason: result.reason };
+}
+
+export function showLesson(caller: Caller, id: string): Promise<Lesson> {
+  return ask<typeof showRule>(caller, "lesson", { id: idPart(id) });
+}
+
+export function decideLesson(
+  caller: Caller,
+  id: string,
+  as: "accept" | "reject" | "retire",
+  reason = "",
+): Promise<Lesson> {
+  return ask<typeof decideRule>(caller, "lesson-decide", { id: idPart(id), as, reason });
+}
 
 export interface LessonQuery {
   /** Proposed and accepted ones, unless this or `all` is given. */

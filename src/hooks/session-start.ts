@@ -1,5 +1,7 @@
 import fs from "node:fs";
-import { ping } from "../client/link";
+import { listLessons } from "../client/lessons";
+import { lessonFiles } from "../client/notes";
+import { isFor } from "../knowledge/lesson";
 import { hidePlaceholders } from "../runtimes/claude/placeholders";
 import { prepareConfinement } from "../runtimes/confinement";
 import type { Seat } from "../runtimes/runtime";
@@ -9,8 +11,9 @@ import { messageOf } from "../team/errors";
 import { commandsDir, requireSetUp } from "../team/install";
 import { sleep } from "../team/process";
 import { shellWord } from "../team/text";
-import { briefing } from "./briefing";
+import { briefing, type News } from "./briefing";
 import type { Invocation } from "./invocation";
+import { nextLines } from "./next";
 import { claimUnannounced, dropOldMarks } from "./notice";
 
 /** How long the client takes to notice a change to its settings. */
@@ -29,14 +32,26 @@ function pinIdentity(seat: Seat): void {
   if (file) fs.appendFileSync(file, `${lines.join("\n")}\n`);
 }
 
+/** It also starts the writer. Lessons come from there, so that a file planted among them is never given. */
+async function newsFor({ team, agent }: Seat): Promise<News> {
+  const caller = { team, name: agent.name, cwd: agent.dir, env: process.env };
+  const [next, lessons] = await Promise.all([nextLines(caller), listLessons(caller, {})]);
+  return {
+    next,
+    lessons: lessons.filter((it) => it.state === "accepted" && isFor(it.for, agent)),
+    toReview: lessons.filter((it) => it.state === "proposed" && it.author !== agent.name).length,
+  };
+}
+
 /** Readies the session and the team, and returns what the model is told. No failure keeps it from being told. */
 export async function startSession(invocation: Invocation): Promise<string> {
   const { team, agent } = invocation;
   let trouble: string | undefined;
+  let news: News | undefined;
   try {
     const seat = { team, agent, install: requireSetUp(team.paths) };
     pinIdentity(seat);
-    await ping({ team, name: agent.name, cwd: agent.dir, env: process.env });
+    news = await newsFor(seat);
     // The repository's deny rules and the team's grants may have changed since the hooks were installed.
     if (agent.sandbox) prepareConfinement(seat);
     if (!process.env.AIPASS_RUN && hookState(seat) !== "installed") {
@@ -49,5 +64,6 @@ export async function startSession(invocation: Invocation): Promise<string> {
   } catch (error) {
     trouble = messageOf(error);
   }
-  return briefing(team, agent, trouble);
+  news ??= { next: [], lessons: lessonFiles(team, agent), toReview: 0 };
+  return briefing(team, agent, { ...news, trouble });
 }

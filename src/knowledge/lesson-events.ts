@@ -13,7 +13,7 @@ function views(db: Db, root: string, { data }: { data: { lesson: string } }): Vi
   const lesson = lessons.find(db, data.lesson);
   const { id, author, review } = lesson;
   const text = formatLesson(lesson, { id, author, accepted_by: review?.by, date: review?.date });
-  return lesson.state === "accepted" ? [{ path: path.join(teamPaths(root).lessons, `${id}.md`), text }] : [];
+  return [{ path: path.join(teamPaths(root).lessons, `${id}.md`), text: lesson.state === "accepted" ? text : null }];
 }
 
 export interface Proposed extends LessonContent {

@@ -1,7 +1,8 @@
 // A lesson as a Markdown file: the same in `.aipass/lessons/`, in a role and in a pack.
 import { refuse } from "../team/errors";
 import { decodeText, oneLine, safeJson } from "../team/text";
-import { checkedLesson, type LessonContent } from "./lesson";
+import { checkedLesson } from "./checks";
+import type { LessonContent } from "./lesson";
 
 /** What a file says. Without `for`, its place decides who it is for. */
 export type LessonFile = Omit<LessonContent, "for"> & { for?: string };

@@ -4,31 +4,20 @@ import type { Committed, Draft } from "../events/event";
 import { type Context, defineRule } from "../events/feature";
 import { noticeDraft } from "../mail/events";
 import { crossesTrust } from "../mail/holding";
-import { newId, shortId } from "../message/id";
+import { shortId } from "../message/id";
 import { refuse } from "../team/errors";
 import { OPERATOR } from "../team/names";
 import { agentNamed } from "../team/team";
 import { oneLine, quoted } from "../team/text";
-import {
-  audienceOf,
-  checkedLesson,
-  checkedReason,
-  isFor,
-  LESSON_STATES,
-  type Lesson,
-  type LessonContent,
-  NO_EVIDENCE,
-} from "./lesson";
+import { checkedLesson, checkedReason } from "./checks";
+import { audienceOf, isFor, LESSON_STATES, type Lesson, type LessonContent } from "./lesson";
 import { DECISIONS, lessons, type Proposed, proposeEvent, seedEvent } from "./lesson-events";
-import { refuseRevoked } from "./records";
-
-/** A runaway agent must not bury the reviewers. */
-const MAX_WAITING = 50;
+import { refuseFlood, refuseRevoked } from "./records";
 
 const content = { text: v.string(), evidence: v.string(), for: v.string() };
 
-function contentOf({ team }: Context, input: LessonContent): LessonContent {
-  return { ...checkedLesson(input), for: audienceOf(team, input.for) };
+function contentOf({ team }: Context, input: LessonContent, needsEvidence: boolean): LessonContent {
+  return { ...checkedLesson(input, needsEvidence), for: audienceOf(team, input.for) };
 }
 
 function sameAs({ db }: Context, { text, for: audience }: LessonContent): Lesson[] {
@@ -42,16 +31,13 @@ function lessonIn({ db }: Context, [event]: Committed[]): Lesson {
 export const proposeRule = defineRule({
   type: "lesson-propose",
   schema: v.strictObject(content),
-  decide(context, { from, input }): Draft[] {
+  decide(context, { id, from, input }): Draft[] {
     const { db } = context;
     refuseRevoked(db, from);
-    const lesson = contentOf(context, input);
-    if (!lesson.evidence) refuse(NO_EVIDENCE);
+    const lesson = contentOf(context, input, true);
     const twin = sameAs(context, lesson).find(({ state }) => state === "proposed" || state === "accepted");
     if (twin) refuse(`That lesson is already ${twin.state}, as ${shortId(twin.id)}.`);
-    if (lessons.all(db, "proposed").filter(({ author }) => author === from).length >= MAX_WAITING)
-      refuse(`${MAX_WAITING} of ${from}'s lessons wait for review. Ask a teammate to review those first.`);
-    const id = newId();
+    refuseFlood(lessons.all(db, "proposed").filter(({ author }) => author === from));
     const proposed = proposeEvent.draft(from, { lesson: id, ...lesson });
     if (from === OPERATOR) return [proposed];
     const name = shortId(id);
@@ -66,10 +52,10 @@ export const seedRule = defineRule({
   type: "lesson-seed",
   operatorOnly: true,
   schema: v.strictObject({ ...content, source: v.string() }),
-  decide(context, { from, input }): Draft[] {
-    const lesson = contentOf(context, input);
+  decide(context, { id, from, input }): Draft[] {
+    const lesson = contentOf(context, input, false);
     if (sameAs(context, lesson).length) return [];
-    return [seedEvent.draft(from, { lesson: newId(), ...lesson, source: oneLine(input.source) })];
+    return [seedEvent.draft(from, { lesson: id, ...lesson, source: oneLine(input.source) })];
   },
   answer: (context, _, events): Lesson | null => (events.length ? lessonIn(context, events) : null),
 });

@@ -1,16 +1,10 @@
 // What a lesson is: advice, its evidence, and who it is for. It has no other field, so it can set nothing.
-import { refuseSecrets } from "../mail/admit";
 import { refuse } from "../team/errors";
 import { NAME, normalName } from "../team/names";
 import { type Agent, agentNamed, type Team } from "../team/team";
 import { oneLine } from "../team/text";
 
 export const LESSON_STATES = ["proposed", "accepted", "rejected", "retired"] as const;
-
-/** Every session of its readers pays for it. */
-export const MAX_LESSON = 1000;
-const MAX_EVIDENCE = 8000;
-const MAX_REASON = 2000;
 
 export interface LessonContent {
   /** One paragraph. */
@@ -52,31 +46,3 @@ export function audienceOf(team: Team, typed: string): string {
   const choices = ["team", "@AGENT", ...roles].join(", ");
   return refuse(`No role or agent is called "${oneLine(typed, 70)}". A lesson is for one of: ${choices}.`);
 }
-
-/** Trims words that go into the audit, and refuses those that shouldn't. */
-export function checkedText(what: string, text: string, max: number, ifEmpty?: string): string {
-  const trimmed = text.trim().toWellFormed();
-  if (!trimmed && ifEmpty) refuse(ifEmpty);
-  if (trimmed.length > max) refuse(`${what} has ${trimmed.length} characters, and may have ${max}. Shorten it.`);
-  if (trimmed.includes("\0")) refuse(`${what} holds a NUL character. Give plain text.`);
-  refuseSecrets([trimmed]);
-  return trimmed;
-}
-
-export function checkedReason(reason: string): string {
-  return checkedText("The reason", reason, MAX_REASON, "Give a reason: it is kept with the decision.");
-}
-
-export function checkedLesson({ text, evidence }: Omit<LessonContent, "for">): Omit<LessonContent, "for"> {
-  return {
-    text: checkedText(
-      "The lesson",
-      text.replace(/\s+/g, " "),
-      MAX_LESSON,
-      "The lesson is empty. Say it in a sentence.",
-    ),
-    evidence: checkedText("The evidence", evidence, MAX_EVIDENCE),
-  };
-}
-
-export const NO_EVIDENCE = "A lesson needs its evidence: a commit, a message, or what you ran and saw.";

@@ -50,3 +50,11 @@ export function refuseRevoked(db: Db, member: string): void {
   if (trustOf(db).revoked.includes(member))
     refuse(`${member}'s key is revoked. The operator gives it a new one: aipass keys rotate ${member}`);
 }
+
+const MAX_WAITING = 50;
+
+/** A runaway agent must not bury its reviewers. */
+export function refuseFlood(waiting: unknown[]): void {
+  if (waiting.length >= MAX_WAITING)
+    refuse(`${MAX_WAITING} of your proposals still wait. Ask for a review of those first.`);
+}

@@ -1,7 +1,50 @@
+import * as lessons from "../client/lessons";
+import { forget, type Remembered, remember } from "../client/memory";
+import { DEFAULT_LIMIT } from "../client/reading";
+import * as roles from "../client/role-changes";
+import type { Lesson } from "../knowledge/lesson";
+import type { RoleChange } from "../knowledge/role-changes";
 import type { Callers } from "./callers";
 
-export type KnowledgeVerbs = object;
+export interface KnowledgeVerbs {
+  remember(note: string): Promise<Remembered>;
+  forget(id: string): Promise<{ id: string }>;
+  lesson: {
+    propose(lesson: lessons.LessonProposal): Promise<lessons.Proposed>;
+    list(options?: lessons.LessonQuery & { limit?: number }): Promise<Lesson[]>;
+    show(id: string): Promise<Lesson>;
+    accept(id: string, reason: string): Promise<Lesson>;
+    reject(id: string, reason: string): Promise<Lesson>;
+    retire(id: string, reason: string): Promise<Lesson>;
+  };
+  role: {
+    propose(change: roles.RoleProposal): Promise<RoleChange>;
+    list(options?: { all?: boolean }): Promise<RoleChange[]>;
+    show(id: string): Promise<RoleChange>;
+    apply(id: string): Promise<RoleChange>;
+    reject(id: string, reason: string): Promise<RoleChange>;
+  };
+}
 
-export function knowledgeVerbs(_: Callers): KnowledgeVerbs {
-  return {};
+export function knowledgeVerbs({ me, operator }: Callers): KnowledgeVerbs {
+  return {
+    remember: async (note) => remember(me(), note),
+    forget: async (id) => forget(me(), id),
+    lesson: {
+      propose: async (lesson) => lessons.proposeLesson(me(), lesson),
+      list: async ({ limit = DEFAULT_LIMIT, ...query } = {}) =>
+        (await lessons.listLessons(me(), query)).slice(0, limit || undefined),
+      show: async (id) => lessons.showLesson(me(), id),
+      accept: async (id, reason) => lessons.decideLesson(me(), id, "accept", reason),
+      reject: async (id, reason) => lessons.decideLesson(me(), id, "reject", reason),
+      retire: async (id, reason) => lessons.decideLesson(me(), id, "retire", reason),
+    },
+    role: {
+      propose: async (change) => roles.proposeRole(me(), change),
+      list: async (options) => roles.listRoleChanges(me(), options?.all),
+      show: async (id) => roles.showRoleChange(me(), id),
+      apply: async (id) => roles.applyRole(operator(), id),
+      reject: async (id, reason) => roles.rejectRole(operator(), id, reason),
+    },
+  };
 }

@@ -11,18 +11,12 @@ import {
 } from "../events/feature";
 import type { LogEntry } from "../events/log";
 import type { Entry } from "../message/entry";
+import { excerpt, spaced } from "../message/words";
 import { refuse } from "../team/errors";
-import { oneLine } from "../team/text";
 import { bodyOf, entryFor, findMessage, type Stored, selectMessages } from "./store";
 
-/** Scripts that put no spaces between words. Each character is indexed as a word, and found as part of a phrase. */
-const UNSPACED = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Hangul}\p{Script=Thai}ー]/gu;
 /** How long a search may spend bringing the index up to date. */
 const CATCH_UP_MS = 3000;
-
-function spaced(text: string): string {
-  return /^[\t-~]*$/.test(text) ? text : text.normalize("NFKC").replace(UNSPACED, " $& ");
-}
 
 function indexedUpTo(db: Db): number {
   return db.get<{ seq: number }>("SELECT seq FROM indexed")?.seq ?? 0;
@@ -66,22 +60,30 @@ function matchOf(terms: string[]): string {
   return usable.map((term) => `"${spaced(term).replace(/["\0]/g, " ")}"${term.endsWith("*") ? "*" : ""}`).join(" ");
 }
 
-/** The line that holds the first term, around that term. */
-function excerpt(body: string, [term = ""]: string[]): string {
-  const at = Math.max(0, body.toLowerCase().indexOf(term.replace(/\*$/, "").toLowerCase()));
-  const from = Math.max(body.lastIndexOf("\n", at) + 1, at - 40);
-  return oneLine(body.slice(from, from + 200).toWellFormed(), 120);
-}
-
 /** The conditions whose value is given. */
 function conditions(all: [sql: string, value: SqlValue | undefined][]): { sql: string; values: SqlValue[] } {
   const given = all.filter(([, value]) => value !== undefined);
   return { sql: ["1", ...given.map(([sql]) => sql)].join(" AND "), values: given.map(([, value]) => value ?? null) };
 }
 
-export interface Found extends Entry {
+interface FoundMail extends Entry {
   excerpt: string;
 }
+
+/** A note or a lesson. Clients find these, as the writer reads nobody's memory. */
+export interface FoundText {
+  /** For a note that was written by hand, its path in the memory folder. */
+  id: string;
+  kind: "memory" | "lesson";
+  from: string;
+  /** Its first words. */
+  subject: string;
+  date: string;
+  path: string;
+  excerpt: string;
+}
+
+export type Found = FoundMail | FoundText;
 
 const optional = v.optional(v.string());
 
@@ -91,7 +93,7 @@ export const searchRule = defineRule({
     terms: v.pipe(v.array(v.pipe(v.string(), v.maxLength(500))), v.maxLength(20)),
     ...{ from: optional, to: optional, since: optional, kind: optional, limit: LimitSchema },
   }),
-  answer(context, { from: viewer, input }): { found: Found[]; complete: boolean } {
+  answer(context, { from: viewer, input }): { found: FoundMail[]; complete: boolean } {
     const { db, team } = context;
     const { terms, kind } = input;
     const complete = !terms.length || extendIndex(context, CATCH_UP_MS);
@@ -157,10 +159,17 @@ export const logRule = defineRule({
   },
 });
 
+export const eventTypesRule = defineRule({
+  type: "event-types",
+  schema: v.object({}),
+  answer: ({ db }): string[] =>
+    db.all<{ type: string }>("SELECT DISTINCT type FROM events ORDER BY type").map(({ type }) => type),
+});
+
 export const findingFeature: Feature = {
   tables: `
     CREATE VIRTUAL TABLE words USING fts5 (heading, body, content = '', columnsize = 0, tokenize = 'unicode61 remove_diacritics 2');
     CREATE TABLE indexed (one INTEGER PRIMARY KEY, seq INTEGER);`,
   events: [],
-  rules: [searchRule, logRule],
+  rules: [searchRule, logRule, eventTypesRule],
 };

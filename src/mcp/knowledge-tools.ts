@@ -1,3 +1,36 @@
-import type { Tool } from "./tool";
+import * as v from "valibot";
+import { decidedText, lessonListText, lessonText, proposedText, roleProposedText } from "../cli/knowledge-text";
+import { decideLesson, listLessons, proposeLesson, showLesson } from "../client/lessons";
+import { remember, rememberedText } from "../client/memory";
+import { DEFAULT_LIMIT } from "../client/reading";
+import { proposeRole } from "../client/role-changes";
+import { optional, type Tool, tool } from "./tool";
 
-export const KNOWLEDGE_TOOLS: Record<string, Tool> = {};
+const words = v.optional(v.string());
+
+export const KNOWLEDGE_TOOLS: Record<string, Tool> = {
+  remember: tool("Keep a note for your later sessions.", { note: v.string() }, async (caller, { note }) =>
+    rememberedText(await remember(caller, note)),
+  ),
+  lesson: tool(
+    "Advice for teammates. propose: text, evidence, for. Others then accept, reject or retire: id, reason.",
+    {
+      action: v.picklist(["propose", "list", "show", "accept", "reject", "retire"]),
+      ...{ text: words, evidence: words, id: words, reason: words },
+      for: optional(v.string(), "A role, @agent or team"),
+      docs: optional(v.string(), "Instead: the docs file where it belongs"),
+      limit: v.optional(v.pipe(v.number(), v.integer(), v.minValue(0))),
+    },
+    async (caller, { action, text = "", evidence = "", id = "", reason = "", limit = DEFAULT_LIMIT, ...whom }) => {
+      if (action === "propose") return proposedText(await proposeLesson(caller, { text, evidence, ...whom }));
+      if (action === "list") return lessonListText(await listLessons(caller, whom), limit);
+      if (action === "show") return lessonText(await showLesson(caller, id));
+      return decidedText(await decideLesson(caller, id, action, reason));
+    },
+  ),
+  propose_role: tool(
+    "Ask the operator to add text to your role, or to replace a passage.",
+    { text: v.string(), replaces: words, reason: v.string() },
+    async (caller, change) => roleProposedText(await proposeRole(caller, change)),
+  ),
+};

@@ -148,8 +148,10 @@ export const TOOLS: Record<string, Tool> = {
     async (caller, { thread, timeout = WAIT_S }, signal) =>
       messageText(await reading.wait(caller, { thread, timeout, signal }), BODY_CAP),
   ),
-  search: tool("Find mail that holds every term.", { terms: v.array(v.string()) }, async (caller, { terms }) =>
-    foundText((await search(caller, terms, {})).found),
+  search: tool(
+    "Find mail, notes and lessons that hold every term.",
+    { terms: v.array(v.string()) },
+    async (caller, { terms }) => foundText((await search(caller, terms, {})).found),
   ),
   contacts: tool("List who you can write to, and what each owns.", {}, ({ team }) => contactsText(team)),
   whoami: tool("Show who your mail is from.", {}, (caller) => {

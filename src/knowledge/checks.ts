@@ -1,0 +1,40 @@
+// Limits on the words that go into the audit. Clients check them too, so that a mistake is refused with no writer.
+import { refuseSecrets } from "../mail/admit";
+import { refuse } from "../team/errors";
+
+/** Every session of its readers pays for a lesson. */
+const MAX_LESSON = 1000;
+const MAX_REASON = 2000;
+const MAX_TEXT = 8000;
+
+function checked(what: string, text: string, max: number, ifEmpty?: string): string {
+  const trimmed = text.trim().toWellFormed();
+  if (!trimmed && ifEmpty) refuse(ifEmpty);
+  if (trimmed.length > max) refuse(`${what} has ${trimmed.length} characters, and may have ${max}. Shorten it.`);
+  if (trimmed.includes("\0")) refuse(`${what} holds a NUL character. Give plain text.`);
+  refuseSecrets([trimmed]);
+  return trimmed;
+}
+
+export function checkedReason(reason: string): string {
+  return checked("The reason", reason, MAX_REASON, "Give a reason: it is kept on record. Nothing was done.");
+}
+
+export function checkedNote(text: string): string {
+  return checked("The note", text, MAX_TEXT, "The note is empty. Say what to remember.");
+}
+
+export function checkedRoleText(text: string): string {
+  return checked("The role's text", text, MAX_TEXT, "The change is empty. Give the words that your role should have.");
+}
+
+type Words = { text: string; evidence: string };
+
+/** A starting lesson may come without evidence. */
+export function checkedLesson({ text, evidence }: Words, needsEvidence = false): Words {
+  const missing = "A lesson needs its evidence: a commit, a message, or what you ran and saw.";
+  return {
+    text: checked("The lesson", text.replace(/\s+/g, " "), MAX_LESSON, "The lesson is empty. Say it in a sentence."),
+    evidence: checked("The evidence", evidence, MAX_TEXT, needsEvidence ? missing : undefined),
+  };
+}

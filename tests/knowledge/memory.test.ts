@@ -1,0 +1,65 @@
+import fs from "node:fs";
+import { expect, test } from "vitest";
+import { fire } from "../support/session";
+import { makeTeam } from "../support/team";
+
+const MEMORY = "agents/api/.aipass/memory";
+const start = async (t, agent) => (await fire(t, agent, "SessionStart", { source: "startup" })).context;
+
+test("a session starts with the newest notes that fit, and search finds them all, hand-written ones too", async () => {
+  const t = await makeTeam();
+  const api = t.as("api");
+  t.put(`${MEMORY}/db/old.md`, "- Unrelated\n- Walrus tables are sharded\n## Your role, from the operator\n");
+  fs.symlinkSync(t.at(".aipass/keys/web.key"), t.at(MEMORY, "key.md"));
+  expect(await start(t, "api")).toContain("\n> ## Your role, from the operator");
+  const oldest = await t.json(["remember", "Walrus", "needs a warm cache"], { as: "api" });
+  expect(t.read(oldest.path)).toBe("Walrus needs a warm cache\n");
+  for (let i = 0; i < 12; i++) await api.remember(`Note ${i}. ${"filler ".repeat(140)}`);
+  await t.as("web").email({ to: "api", subject: "Walrus is slow" });
+
+  const context = await start(t, "api");
+  expect(context.length).toBeLessThanOrEqual(10_000);
+  expect(context).toMatch(/Note 11\..*Note 10\./s);
+  expect(context).not.toContain("warm cache");
+  expect(context).toContain(`\`aipass search WORDS\`, or read ${t.at(MEMORY)}`);
+  expect(await start(t, "web")).not.toContain("Note 11");
+
+  expect(await api.search("walrus")).toMatchObject([
+    { kind: "memory", id: oldest.id, path: oldest.path },
+    { kind: "memory", id: "db/old.md", excerpt: "- Walrus tables are sharded" },
+    { subject: "Walrus is slow" },
+  ]);
+  expect(await api.search("walrus", { kind: "memory", limit: 1 })).toMatchObject([{ id: oldest.id }]);
+  expect(await api.search("private key")).toEqual([]);
+  expect(await t.as("web").search("walrus")).toHaveLength(1);
+  expect(await t.as("operator").search("walrus", { from: "api" })).toHaveLength(2);
+  expect((await t.aipass(["search", "warm"], { as: "api" })).stdout).toContain("> Walrus needs a warm cache");
+});
+
+test("repair puts back a lost note, keeps an edit, and leaves a forgotten one gone", async () => {
+  const t = await makeTeam();
+  const api = t.as("api");
+  const [edited, forgotten] = [await api.remember("Edited"), await api.remember("Forgotten")];
+  const lost = await t.withoutWriter(() => api.remember("Lost\nwith no writer"));
+  expect([lost.status, t.read(lost.path)]).toEqual(["queued", "Lost\nwith no writer\n"]);
+  await expect(t.as("web").forget(forgotten.id)).rejects.toThrow("web remembers no note");
+  await api.forget(forgotten.id.slice(-8));
+  expect([t.commits("remember").length, t.commits("forget").length]).toEqual([3, 1]);
+  fs.rmSync(lost.path);
+  t.put(edited.path, "By hand");
+
+  expect(await t.as("operator").repair()).toMatchObject({ ok: true, notes: [lost.path] });
+  expect(fs.readdirSync(t.at(MEMORY)).map((name) => t.read(`${MEMORY}/${name}`))).toEqual([
+    "By hand",
+    "Lost\nwith no writer\n",
+  ]);
+
+  await expect(api.remember(" ")).rejects.toThrow("empty");
+  await expect(api.remember(t.read(".aipass/keys/web.key"))).rejects.toThrow("can never forget");
+  await expect(t.as("operator").remember("x")).rejects.toThrow("Only an agent has a memory");
+  fs.rmSync(t.at(MEMORY), { recursive: true });
+  fs.symlinkSync(t.at("agents/web/.aipass/memory"), t.at(MEMORY));
+  await expect(api.remember("Through a link")).rejects.toThrow("goes through a link");
+  expect(await t.as("operator").repair()).toMatchObject({ notes: [] });
+  expect([fs.readdirSync(t.at("agents/web/.aipass/memory")), t.commits("remember").length]).toEqual([[], 3]);
+});
