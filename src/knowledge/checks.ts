@@ -8,7 +8,7 @@ const MAX_REASON = 2000;
 const MAX_TEXT = 8000;
 
 function checked(what: string, text: string, max: number, ifEmpty?: string): string {
-  const trimmed = text.trim().toWellFormed();
+  const trimmed = text.replace(/\r\n?/g, "\n").trim().toWellFormed();
   if (!trimmed && ifEmpty) refuse(ifEmpty);
   if (trimmed.length > max) refuse(`${what} has ${trimmed.length} characters, and may have ${max}. Shorten it.`);
   if (trimmed.includes("\0")) refuse(`${what} holds a NUL character. Give plain text.`);
