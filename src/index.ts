@@ -23,6 +23,7 @@ import { type Verdict, verify } from "./client/verify";
 import type { LogEntry } from "./events/log";
 import { type ImportVerbs, importVerbs } from "./library/importing";
 import { type KnowledgeVerbs, knowledgeVerbs } from "./library/knowledge";
+import { type MonitorVerbs, monitorVerbs } from "./library/monitor";
 import { type PackVerbs, packVerbs } from "./library/packs";
 import { type TaskVerbs, taskVerbs } from "./library/tasks";
 import type { Found } from "./mail/finding";
@@ -36,6 +37,7 @@ import type { Agent } from "./team/team";
 import type { RunEntry, WakeReport } from "./wake/rules";
 import type { ErrorEntry } from "./watch/store";
 
+export type { Imported } from "./client/importing";
 export type { Closed, InboxOptions, WaitOptions } from "./client/reading";
 export type { Report } from "./client/reporting";
 export type { Dispatch, Email, Reply, Sent } from "./client/sending";
@@ -64,7 +66,7 @@ export interface OpenOptions {
 }
 
 /** The command line's verbs. Each gives what `--json` prints, or rejects with an `AipassError`. */
-export interface Team extends TaskVerbs, KnowledgeVerbs, PackVerbs, ImportVerbs {
+export interface Team extends TaskVerbs, KnowledgeVerbs, PackVerbs, ImportVerbs, MonitorVerbs {
   whoami(): Promise<Identity>;
   contacts(): Promise<Contact[]>;
   status(): Promise<Status>;
@@ -152,6 +154,7 @@ export function openTeam(options: string | OpenOptions = {}): Team {
     ...knowledgeVerbs(callers),
     ...packVerbs(callers),
     ...importVerbs(callers),
+    ...monitorVerbs(callers),
     whoami: async () => whoami(me()),
     contacts: async () => contacts(teamAt(place)),
     status: async () => status(teamAt(place)),

@@ -104,11 +104,18 @@ export function integrityCommands(program: Command): void {
       if (!result.ok) process.exitCode = 1;
       const kept = result.strays.slice(0, SHOWN).map((file) => `Not in the audit, and kept as ${oneLine(file, 500)}`);
       const more = result.strays.length > SHOWN ? [`And ${result.strays.length - SHOWN} more, beside those.`] : [];
+      const notes = result.notes.length
+        ? [`Put back ${count(result.notes.length, "note")} of the agents' memory.`]
+        : [];
       return {
         json: result,
-        text: ["Rebuilt every view from the audit.", ...kept, ...more, verdictText(operator.team.root, result)].join(
-          "\n",
-        ),
+        text: [
+          "Rebuilt every view from the audit.",
+          ...notes,
+          ...kept,
+          ...more,
+          verdictText(operator.team.root, result),
+        ].join("\n"),
       };
     },
   );

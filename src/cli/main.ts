@@ -7,6 +7,7 @@ import { importCommands } from "./importing";
 import { integrityCommands } from "./integrity";
 import { knowledgeCommands } from "./knowledge";
 import { lookingCommands } from "./looking";
+import { monitorCommands } from "./monitor";
 import { operatorCommands } from "./operator";
 import { packCommands } from "./packs";
 import { bareProgram, runProgram } from "./program";
@@ -36,6 +37,7 @@ export function buildProgram(): Command {
   taskCommands(program);
   knowledgeCommands(program);
   operatorCommands(program);
+  monitorCommands(program);
   packCommands(program);
   importCommands(program);
   wakingCommands(program);

@@ -9,11 +9,14 @@ import { straysDir } from "../team/strays";
 import type { Caller } from "./caller";
 import { stopWriter } from "./control";
 import { ask } from "./link";
+import { restoreMemory } from "./memory";
 import { type Verdict, verify } from "./verify";
 
 export interface Repaired extends Verdict {
   /** Where the files that the audit lacks are kept now. */
   strays: string[];
+  /** The files of the agents' memory that were put back. */
+  notes: string[];
 }
 
 /** Rebuilds every view from the audit, and then verifies, so that it never says "repaired" with the damage still there. */
@@ -37,5 +40,7 @@ export async function repair(operator: Caller): Promise<Repaired> {
     const trouble = liveHeartbeat(paths)?.problems.find((problem) => problem.startsWith("The maildirs"));
     if (trouble) fail(trouble);
   }
-  return { ...(await verify(operator.team, { full: true })), strays: strays().filter((file) => !before.has(file)) };
+  const notes = await restoreMemory(operator);
+  const verdict = await verify(operator.team, { full: true });
+  return { ...verdict, strays: strays().filter((file) => !before.has(file)), notes };
 }
