@@ -1,7 +1,6 @@
 import { checkedLesson } from "../knowledge/checks";
 import { audienceOf, LESSON_STATES, type Lesson, type LessonContent } from "../knowledge/lesson";
 import type { decideRule, listRule, proposeRule, seedRule, showRule } from "../knowledge/lesson-rules";
-import { idPart } from "../message/id";
 import { misuse, refuse } from "../team/errors";
 import { oneLine, quoted } from "../team/text";
 import type { Caller } from "./caller";
@@ -30,7 +29,8 @@ export interface Proposed extends LessonContent {
 
 async function briefOwner(caller: Caller, docs: string, text: string, evidence: string): Promise<Sent> {
   const { to, subject, body } = await compose(caller, "brief", {
-    to: docs,
+    // Without a slash, a misspelt file would be taken for a name.
+    to: /^@|[/\\]/.test(docs) ? docs : `./${docs}`,
     where: docs.startsWith("@") ? "The project's docs" : undefined,
     subject: `For the docs: ${oneLine(text)}`,
     objective: `Add this lesson to the docs, if you agree with it:\n\n${quoted(text)}`,
@@ -58,7 +58,7 @@ export async function proposeLesson(caller: Caller, proposal: LessonProposal): P
 }
 
 export function showLesson(caller: Caller, id: string): Promise<Lesson> {
-  return ask<typeof showRule>(caller, "lesson", { id: idPart(id) });
+  return ask<typeof showRule>(caller, "lesson", { id });
 }
 
 export function decideLesson(
@@ -67,7 +67,7 @@ export function decideLesson(
   as: "accept" | "reject" | "retire",
   reason = "",
 ): Promise<Lesson> {
-  return ask<typeof decideRule>(caller, "lesson-decide", { id: idPart(id), as, reason });
+  return ask<typeof decideRule>(caller, "lesson-decide", { id, as, reason });
 }
 
 export interface LessonQuery {

@@ -1,6 +1,5 @@
 import fs from "node:fs";
 import path from "node:path";
-import { checkedReason } from "../knowledge/checks";
 import type {
   decideRoleRule,
   listRolesRule,
@@ -8,7 +7,7 @@ import type {
   RoleChange,
   showRoleRule,
 } from "../knowledge/role-changes";
-import { idPart, shortId } from "../message/id";
+import { shortId } from "../message/id";
 import { refuse } from "../team/errors";
 import { lstatIfExists, writeAtomic } from "../team/files";
 import { agentFile } from "../team/paths";
@@ -55,7 +54,7 @@ export function listRoleChanges(caller: Caller, all?: boolean): Promise<RoleChan
 }
 
 export function showRoleChange(caller: Caller, id: string): Promise<RoleChange> {
-  return ask<typeof showRoleRule>(caller, "role-change", { id: idPart(id) });
+  return ask<typeof showRoleRule>(caller, "role-change", { id });
 }
 
 /** The decision is on record before the file changes, so that of two who apply at once, one edits it. */
@@ -73,8 +72,8 @@ export async function applyRole(operator: Caller, typed: string): Promise<RoleCh
 
 export function rejectRole(operator: Caller, id: string, reason: string): Promise<RoleChange> {
   return ask<typeof decideRoleRule>(operator, "role-decide", {
-    id: idPart(id),
+    id,
     as: "reject",
-    reason: checkedReason(reason),
+    reason,
   });
 }

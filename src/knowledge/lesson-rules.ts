@@ -12,7 +12,7 @@ import { oneLine, quoted } from "../team/text";
 import { checkedLesson, checkedReason } from "./checks";
 import { audienceOf, isFor, LESSON_STATES, type Lesson, type LessonContent } from "./lesson";
 import { DECISIONS, lessons, type Proposed, proposeEvent, seedEvent } from "./lesson-events";
-import { refuseFlood, refuseRevoked } from "./records";
+import { closeNotice, refuseFlood, refuseRevoked } from "./records";
 
 const content = { text: v.string(), evidence: v.string(), for: v.string() };
 
@@ -66,13 +66,25 @@ function needsOperator(context: Context, lesson: Lesson): boolean {
   return readers.some(({ name }) => crossesTrust(context, lesson.author, name));
 }
 
+/** For the same reason, such an agent doesn't see the other's words until they are accepted. */
+function isHeldFrom(context: Context, { state, author }: Lesson, viewer: string): boolean {
+  return (state === "proposed" || state === "rejected") && crossesTrust(context, author, viewer);
+}
+
+function lessonFor(context: Context, id: string, viewer: string): Lesson {
+  const lesson = lessons.find(context.db, id);
+  if (isHeldFrom(context, lesson, viewer))
+    refuse(`Lesson ${shortId(lesson.id)} is for the operator to review: you or its author bypasses permissions.`);
+  return lesson;
+}
+
 export const decideRule = defineRule({
   type: "lesson-decide",
   schema: v.strictObject({ id: v.string(), as: v.picklist(["accept", "reject", "retire"]), reason: v.string() }),
   decide(context, { from, input: { id, as, reason: typed } }): Draft[] {
     const { db, team } = context;
     refuseRevoked(db, from);
-    const lesson = lessons.find(db, id);
+    const lesson = lessonFor(context, id, from);
     const name = shortId(lesson.id);
     const needed = as === "retire" ? "accepted" : "proposed";
     if (lesson.state !== needed) refuse(`Lesson ${name} is ${lesson.state}. You can ${as} only one that is ${needed}.`);
@@ -81,12 +93,12 @@ export const decideRule = defineRule({
     if (as === "accept" && from !== OPERATOR && needsOperator(context, lesson))
       refuse(`Only the operator can accept ${name}: either its author or one of its readers bypasses permissions.`);
     const reason = checkedReason(typed);
-    const decided = DECISIONS[as].draft(from, { lesson: lesson.id, reason });
+    const decided = [DECISIONS[as].draft(from, { lesson: lesson.id, reason }), ...closeNotice(db, from, lesson.id)];
     const told = as === "retire" || !team.agents.has(lesson.author) ? OPERATOR : lesson.author;
-    if (as === "accept" || told === from) return [decided];
+    if (as === "accept" || told === from) return decided;
     const why = crossesTrust(context, from, told) ? "" : `${from}'s reason:\n${quoted(reason)}\n\n`;
     const subject = `${from} ${as === "retire" ? "retired" : "rejected"} lesson ${name}`;
-    return [decided, noticeDraft(context, [told], subject, `${why}See: aipass lesson show ${name}\n`)];
+    return [...decided, noticeDraft(context, [told], subject, `${why}See: aipass lesson show ${name}\n`)];
   },
   answer: (context, _, events): Lesson => lessonIn(context, events),
 });
@@ -94,7 +106,7 @@ export const decideRule = defineRule({
 export const showRule = defineRule({
   type: "lesson",
   schema: v.object({ id: v.string() }),
-  answer: ({ db }, { input }): Lesson => lessons.find(db, input.id),
+  answer: (context, { from, input }): Lesson => lessonFor(context, input.id, from),
 });
 
 export const listRule = defineRule({
@@ -104,12 +116,13 @@ export const listRule = defineRule({
     for: v.optional(v.string()),
   }),
   /** Newest first. For an agent, that is all that it gets: its own, its role's and the team's. */
-  answer({ db, team }, { input }): Lesson[] {
+  answer(context, { from, input }): Lesson[] {
+    const { db, team } = context;
     const audience = input.for && audienceOf(team, input.for);
     const reader = audience?.startsWith("@") ? agentNamed(team, audience) : undefined;
     return lessons
       .all(db)
-      .filter((it) => input.states.includes(it.state))
+      .filter((it) => input.states.includes(it.state) && !isHeldFrom(context, it, from))
       .filter((it) => !audience || (reader ? isFor(it.for, reader) : it.for === audience))
       .reverse();
   },

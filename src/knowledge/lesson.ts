@@ -30,8 +30,14 @@ export interface Lesson extends LessonContent {
   retired: Decision | null;
 }
 
-export function isFor(audience: string, { name, roleName }: Agent): boolean {
-  return audience === "team" || audience === `@${name}` || (roleName !== undefined && audience === `role:${roleName}`);
+/** An agent with no role folder can still be addressed by a role of one word, such as `tester`. */
+function roleOf({ roleName, role }: Agent): string | undefined {
+  const word = role.trim().toLowerCase();
+  return roleName ?? (NAME.test(word) ? word : undefined);
+}
+
+export function isFor(audience: string, agent: Agent): boolean {
+  return ["team", `@${agent.name}`, `role:${roleOf(agent) ?? ""}`].includes(audience);
 }
 
 /** A bare name is a role if an agent has that role, and otherwise an agent. `role:NAME` needs nobody to have it yet. */
@@ -40,7 +46,7 @@ export function audienceOf(team: Team, typed: string): string {
   if (name === "team" || name === "all") return "team";
   if (typed.trim().startsWith("@")) return `@${agentNamed(team, name).name}`;
   if (name.startsWith("role:") && NAME.test(name.slice("role:".length))) return name;
-  const roles = new Set([...team.agents.values()].flatMap(({ roleName }) => roleName ?? []));
+  const roles = new Set([...team.agents.values()].flatMap((agent) => roleOf(agent) ?? []));
   if (roles.has(name)) return `role:${name}`;
   if (team.agents.has(name)) return `@${name}`;
   const choices = ["team", "@AGENT", ...roles].join(", ");

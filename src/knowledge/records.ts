@@ -1,8 +1,13 @@
 // Lessons and proposed role changes are each kept as one JSON record, which decisions amend.
+
+import type { Draft } from "../events/event";
 import type { Db } from "../events/feature";
 import { trustOf } from "../events/membership";
-import { idPart } from "../message/id";
+import { closeEvent, stateDraft } from "../mail/events";
+import { selectMessages } from "../mail/store";
+import { shortId } from "../message/id";
 import { refuse } from "../team/errors";
+import { SYSTEM } from "../team/names";
 
 export interface Records<Item> {
   table: string;
@@ -34,7 +39,9 @@ export function records<Item extends { id: string; state: string }>(
     put,
     all: (db, state) => select(db, "state = coalesce(?, state)", state ?? null),
     find(db, typed) {
-      const part = idPart(typed);
+      const part = typed.trim().toLowerCase();
+      if (!/^\w{4,20}$/.test(part))
+        refuse(`Give the id of a ${noun}, or at least 4 of its characters, as \`${listing}\` shows.`);
       const [item, other] = select(db, part.length === 20 ? "id = ?" : "instr(id, ?)", part);
       if (other) refuse(`${part} fits more than one ${noun}. Give more of the id.`);
       return item ?? refuse(`No ${noun} has the id ${part}. \`${listing}\` lists them.`);
@@ -57,4 +64,12 @@ const MAX_WAITING = 50;
 export function refuseFlood(waiting: unknown[]): void {
   if (waiting.length >= MAX_WAITING)
     refuse(`${MAX_WAITING} of your proposals still wait. Ask for a review of those first.`);
+}
+
+/** Closes the decider's notice of a proposal, which would otherwise stay in its inbox. */
+export function closeNotice(db: Db, decider: string, id: string): Draft[] {
+  const open = "id IN (SELECT id FROM copies WHERE member = ? AND state != 'done')";
+  return selectMessages(db, `${open} AND sender = ?`, decider, SYSTEM)
+    .filter(({ header: { subject } }) => subject.includes(" proposes ") && subject.includes(shortId(id)))
+    .map((notice) => stateDraft(closeEvent, decider, notice));
 }

@@ -10,7 +10,7 @@ import { agentNamed } from "../team/team";
 import { quoted } from "../team/text";
 import { checkedReason, checkedRoleText } from "./checks";
 import type { Decision } from "./lesson";
-import { records, refuseFlood, refuseRevoked } from "./records";
+import { closeNotice, records, refuseFlood, refuseRevoked } from "./records";
 
 interface Change {
   text: string;
@@ -31,7 +31,7 @@ export const roleChanges = records<RoleChange>("role_changes", "proposed change"
 
 const proposeEvent = defineEvent<Change & { change: string }>({
   type: "role-propose",
-  describe: ({ change, reason }, actor) => `${actor} proposes ${shortId(change)}: ${reason}`,
+  describe: ({ change }, actor) => `${actor} proposes ${shortId(change)}`,
   apply(db, { actor, at, data: { change: id, ...change } }) {
     roleChanges.put(db, { id, agent: actor, state: "proposed", ...change, date: at, review: null });
   },
@@ -81,24 +81,39 @@ export const decideRoleRule = defineRule({
     const name = shortId(id);
     if (state !== "proposed") refuse(`${name} is already ${state}.`);
     const reason = input.as === "reject" ? checkedReason(input.reason) : "";
-    const decided = DECISIONS[input.as].draft(from, { change: id, agent, reason });
-    if (!context.team.agents.has(agent)) return [decided];
+    const decided = [
+      DECISIONS[input.as].draft(from, { change: id, agent, reason }),
+      ...closeNotice(context.db, from, id),
+    ];
+    if (!context.team.agents.has(agent)) return decided;
     const [outcome, body] = reason
       ? ["rejected", quoted(reason)]
       : ["applied", "Your role is in .aipass/identity.md, and each new session starts with it."];
-    return [decided, noticeDraft(context, [agent], `The operator ${outcome} your role change ${name}`, `${body}\n`)];
+    return [...decided, noticeDraft(context, [agent], `The operator ${outcome} your role change ${name}`, `${body}\n`)];
   },
   answer: ({ db }, { input }): RoleChange => roleChanges.find(db, input.id),
 });
 
+/** A proposal is between its agent and the operator. */
+function isVisible({ agent }: RoleChange, viewer: string): boolean {
+  return viewer === OPERATOR || viewer === agent;
+}
+
 export const showRoleRule = defineRule({
   type: "role-change",
   schema: v.object({ id: v.string() }),
-  answer: ({ db }, { input }): RoleChange => roleChanges.find(db, input.id),
+  answer({ db }, { from, input }): RoleChange {
+    const change = roleChanges.find(db, input.id);
+    return isVisible(change, from) ? change : refuse(`That is between ${change.agent} and the operator.`);
+  },
 });
 
 export const listRolesRule = defineRule({
   type: "role-changes",
   schema: v.object({ all: v.optional(v.boolean()) }),
-  answer: ({ db }, { input }): RoleChange[] => roleChanges.all(db, input.all ? undefined : "proposed").reverse(),
+  answer: ({ db }, { from, input }): RoleChange[] =>
+    roleChanges
+      .all(db, input.all ? undefined : "proposed")
+      .filter((it) => isVisible(it, from))
+      .reverse(),
 });

@@ -63,3 +63,13 @@ test("repair puts back a lost note, keeps an edit, and leaves a forgotten one go
   expect(await t.as("operator").repair()).toMatchObject({ notes: [] });
   expect([fs.readdirSync(t.at("agents/web/.aipass/memory")), t.commits("remember").length]).toEqual([[], 3]);
 });
+
+test("a session starts with what to do now, and lists no message twice", async () => {
+  const t = await makeTeam(["web"]);
+  await t.as("operator").pause();
+  const work = await t.as("operator").dispatch({ to: "web", subject: "Do this" });
+  await t.as("operator").email({ to: "web", subject: "Just so you know" });
+  const context = await start(t, "web");
+  expect(context).toMatch(/## What to do now\n.*"Do this".*\n\n## Other open mail.*\n.*"Just so you know"/);
+  expect(context.split(work.id.slice(-8))).toHaveLength(2);
+});
