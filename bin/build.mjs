@@ -74,6 +74,7 @@ await bundle(
     guard: "src/hooks/guard.ts",
     hook: "src/hooks/session.ts",
     writer: "src/writer/main.ts",
+    relay: "src/relay/nats.ts",
     runner: "src/writer/runner.ts",
     mcp: "src/mcp/main.ts",
     verify: "src/client/verify-run.ts",
