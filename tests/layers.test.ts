@@ -8,6 +8,7 @@ const LAYERS = [
   ["cli", "hooks", "mcp", "web", "library", "index.ts"],
   ["writer"],
   ["client"],
+  ["monitor"],
   ["wake", "watch", "relay"],
   ["runtimes"],
   ["mail", "tasks", "knowledge"],

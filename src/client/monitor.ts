@@ -1,0 +1,127 @@
+// Watching the team. The writer is asked only when the audit has moved.
+import path from "node:path";
+import { refFolder } from "../audit/ref";
+import { FOLDERS } from "../message/entry";
+import { activityReader } from "../monitor/activity";
+import { type AgentLine, type FeedEntry, type FeedFilter, type Need, passes } from "../monitor/entry";
+import type { feedRule } from "../monitor/feed";
+import type { needsRule } from "../monitor/needs";
+import type { Work, workRule } from "../monitor/work";
+import { readBoard } from "../team/bell";
+import { misuse } from "../team/errors";
+import { stampSafely } from "../team/files";
+import { liveHeartbeat } from "../team/heartbeat";
+import type { TeamPaths } from "../team/paths";
+import { activityOf, sessionsOf } from "../team/presence";
+import { sleep } from "../team/process";
+import { count, oneLine } from "../team/text";
+import type { Caller } from "./caller";
+import { ask } from "./link";
+import { newestMail } from "./maildir";
+
+const LOOK_MS = 200;
+const PAGE = 500;
+/** How far back a filter looks for its recent entries. */
+const FILTERED = 5000;
+
+/** Changes with each commit. */
+function auditStamp(paths: TeamPaths): string {
+  return stampSafely(path.join(refFolder(paths.git), "main"));
+}
+
+export interface FollowOptions extends FeedFilter {
+  /** Go on after the batch that had this cursor. */
+  cursor?: string;
+  /** With no cursor, how many recent entries to begin with. 20 unless given. */
+  recent?: number;
+  signal?: AbortSignal;
+}
+
+export interface FeedBatch {
+  /** Oldest first. */
+  entries: FeedEntry[];
+  cursor: string;
+}
+
+function parseCursor(cursor: string): [seq: number, toolsAfter: number] {
+  const [, seq, time] = /^(\d{1,15})-(\d{1,15})$/.exec(cursor) ?? misuse(`"${oneLine(cursor, 40)}" is not a cursor.`);
+  return [Number(seq), Number(time)];
+}
+
+/** The first batch comes at once, even if empty. It starts a writer if there is none, but never again after that. */
+export async function* followFeed(operator: Caller, options: FollowOptions = {}): AsyncGenerator<FeedBatch> {
+  const { cursor, recent = 20, signal } = options;
+  const { paths } = operator.team;
+  const tools = activityReader(paths);
+  const filtered = options.agents?.length || options.events?.length;
+  let [seq, toolsAfter]: [number | undefined, number] = cursor ? parseCursor(cursor) : [undefined, 0];
+  let seen: string | undefined;
+  for (let first = true; !signal?.aborted; first = false) {
+    const stamp = auditStamp(paths);
+    const limit = seq !== undefined ? PAGE : Math.min(filtered && recent ? FILTERED : recent, FILTERED);
+    const due = first || (stamp !== seen && liveHeartbeat(paths));
+    const page = due
+      ? await ask<typeof feedRule>(operator, "feed", { after: seq, limit }).catch((error: unknown) => {
+          if (first) throw error;
+        })
+      : undefined;
+    if (page) [seq, seen] = [page.seq, page.more ? undefined : stamp];
+    const used = page?.more ? [] : tools().filter(({ date }) => !first || Date.parse(date) > toolsAfter);
+    toolsAfter = used.reduce((latest, { date }) => Math.max(latest, Date.parse(date)), toolsAfter);
+    const all = [...(page?.entries ?? []), ...used].filter((entry) => passes(entry, options));
+    all.sort((a, b) => Date.parse(a.date) - Date.parse(b.date));
+    const entries = first && !cursor ? all.slice(Math.max(0, all.length - recent)) : all;
+    if (first || entries.length) yield { entries, cursor: `${seq}-${toolsAfter}` };
+    if (!page?.more) await sleep(LOOK_MS);
+  }
+}
+
+/** What waits for the operator, the most pressing first. */
+export function needs(operator: Caller): Promise<Need[]> {
+  return ask<typeof needsRule>(operator, "needs", {});
+}
+
+function midnight(): string {
+  return new Date(new Date().setHours(0, 0, 0, 0)).toISOString();
+}
+
+/** Returns a function that gives the agents' lines as they are now. It is cheap to call every second. */
+export function agentWatcher({ paths }: Caller["team"]): (operator: Caller) => Promise<AgentLine[]> {
+  const tools = activityReader(paths);
+  const lastTool = new Map<string, FeedEntry>();
+  const unread = new Map<string, { stamp: string; count: number }>();
+  let known: { stamp: string; work: Work[] } | undefined;
+
+  const unreadOf = (name: string): number => {
+    const stamp = stampSafely(path.join(paths.mail, name, FOLDERS.new));
+    if (unread.get(name)?.stamp !== stamp)
+      unread.set(name, { stamp, count: newestMail(paths, name, ["new"], 1).counts[0] ?? 0 });
+    return unread.get(name)?.count ?? 0;
+  };
+
+  return async (operator) => {
+    const since = midnight();
+    const stamp = `${auditStamp(paths)} ${since}`;
+    if (!known || (known.stamp !== stamp && liveHeartbeat(paths)))
+      known = { stamp, work: await ask<typeof workRule>(operator, "work", { since }) };
+    for (const entry of tools()) lastTool.set(entry.agents[0] ?? "", entry);
+    const [board, work] = [readBoard(paths), known.work];
+    return [...operator.team.agents.values()].map(({ name, role }): AgentLine => {
+      const { cause, task, dollars = 0, tokens = 0 } = work.find(({ agent }) => agent === name) ?? {};
+      const run = board.runs[name] ?? null;
+      const state = run ? "working" : activityOf(sessionsOf(paths, name));
+      const tool = lastTool.get(name);
+      const busy = (state === "working" || state === "waiting") && (tool?.run ?? null) === run;
+      const wakes = state === "working" ? undefined : board.pending[name];
+      const doing = [
+        task ? `${task.id} ${task.title}` : cause,
+        busy && tool?.summary.slice(name.length + 2),
+        wakes && `${count(wakes.count, "wake")} pending: ${wakes.reason}`,
+      ];
+      return {
+        ...{ name, role, state, doing: doing.filter(Boolean).join(" · "), run, task: task?.id ?? null },
+        ...{ unread: unreadOf(name), dollars, tokens },
+      };
+    });
+  };
+}

@@ -1,0 +1,16 @@
+import type { Desk, Feature } from "../events/feature";
+import { FEED_TABLES, feedRule, noteFacts } from "./feed";
+import { NEEDS_TABLES, needsRule } from "./needs";
+import { workRule } from "./work";
+
+/** It only looks: it has no events of its own. */
+export const monitorFeature: Feature = {
+  tables: `${FEED_TABLES}\n${NEEDS_TABLES}`,
+  events: [],
+  rules: [feedRule, needsRule, workRule],
+  follow: noteFacts,
+};
+
+export function monitorServices(_: Desk): { tick(): void }[] {
+  return [];
+}

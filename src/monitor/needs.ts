@@ -1,0 +1,155 @@
+// What waits for the operator. It is worked out from the state, so each thing leaves the list by being dealt with.
+import * as v from "valibot";
+import { type Context, defineRule } from "../events/feature";
+import { NO_ANSWER } from "../mail/events";
+import { heldFor, heldMessages } from "../mail/holding";
+import { messageById, type Stored, selectMessages } from "../mail/store";
+import type { Header } from "../message/format";
+import { shortId } from "../message/id";
+import { historyOf, selectTasks } from "../tasks/store";
+import { TASK_KIND, type TaskMail } from "../tasks/telling";
+import { OPERATOR, SYSTEM } from "../team/names";
+import { activityOf } from "../team/presence";
+import { oneLine } from "../team/text";
+import { activeRun, after, before, selectWakes } from "../wake/store";
+import { NEED_KINDS, type Need, type NeedKind } from "./entry";
+
+export const NEEDS_TABLES = `CREATE INDEX copies_for_operator ON copies (id) WHERE member = '${OPERATOR}' AND state = 'new';`;
+
+/** Of each source, the newest so many. */
+const MOST = 200;
+/** How long a dispatch may lie unanswered, with nobody at work on it. */
+const STALL_HOURS = 1;
+
+function ofMail({ id, header, task }: TaskMail & Stored, kind: NeedKind, more: Partial<Need> = {}): Need {
+  const agent = header.from === SYSTEM ? null : header.from;
+  const summary = `${agent ? `${agent}: ` : ""}${oneLine(header.subject, 150)}`;
+  const command = `aipass view ${shortId(id)}`;
+  return { id, kind, agent, date: header.date, summary, command, message: id, thread: header.thread, task, ...more };
+}
+
+/** None for a notice of something that is listed in its own right. */
+function noticeKind({ db }: Context, { kind, subject, in_reply_to = "" }: Header): NeedKind | undefined {
+  if (kind === "escalation" || kind === "storm" || kind === "bug") return "escalation";
+  if (kind === NO_ANSWER || subject.endsWith("run ended badly")) return "stalled";
+  if (subject.endsWith("usage limit")) return "limit";
+  if (subject.endsWith("was not woken")) {
+    const wakes = selectWakes(db, "message = ? AND agent = ?", in_reply_to, subject.split(" ")[0] ?? "");
+    return wakes.some(({ reason }) => reason.includes("(limits.")) ? "limit" : "stalled";
+  }
+  return /^Held: |^\S+ proposes /.test(subject) ? undefined : "notice";
+}
+
+/** A question waits until it is closed; other mail, until it is read. */
+function mail(context: Context): Need[] {
+  const { db } = context;
+  const newest = (ids: string): Stored[] =>
+    selectMessages(db, `id IN (${ids} ORDER BY 1 DESC LIMIT ${MOST})`).filter(({ header }) => !header.imported);
+  const asked = newest(`SELECT message FROM owing WHERE member = '${OPERATOR}' AND sender != '${SYSTEM}'`);
+  const unread = newest(`SELECT id FROM copies WHERE member = '${OPERATOR}' AND state = 'new'`);
+  return [
+    ...asked.map((it) => ofMail(it, it.header.kind === TASK_KIND ? "review" : "question")),
+    ...unread.flatMap((it) => {
+      const kind = it.header.from === SYSTEM ? noticeKind(context, it.header) : !it.header.dispatch && "mail";
+      return kind ? ofMail(it, kind) : [];
+    }),
+  ].filter(({ agent }) => agent !== OPERATOR);
+}
+
+/** Without its subject, as in every listing of held mail but `aipass held`. */
+function held({ db }: Context): Need[] {
+  return heldMessages(db)
+    .slice(-MOST)
+    .map((it) =>
+      ofMail(it, "held", {
+        id: `held-${it.id}`,
+        summary: `Mail from ${it.header.from} to ${oneLine(heldFor(db, it.id).join(", "))} is held`,
+        command: `aipass held ${shortId(it.id)}`,
+      }),
+    );
+}
+
+function tasks({ db }: Context): Need[] {
+  return selectTasks(db, "state IN ('open', 'approved')").flatMap(({ id, state, title, owner, reason }) => {
+    const steps = historyOf(db, id).filter(({ step }) => step !== "comment");
+    const blocked = state === "open" && reason !== null;
+    const step = blocked ? steps.findLast(({ step }) => step === "block") : steps.at(-1);
+    if (!step || !(state === "approved" || (blocked && step.by !== OPERATOR) || step.step === "lapse")) return [];
+    const what = state === "approved" ? "waits for your merge" : blocked ? "is blocked" : "lost its owner";
+    return {
+      id: `${id}-${Date.parse(step.date)}`,
+      kind: state === "approved" ? "review" : "stalled",
+      agent: owner,
+      date: step.date,
+      summary: `${id} ${what}: ${oneLine(title, 80)}${blocked ? ` (${oneLine(reason, 80)})` : ""}`,
+      command: `aipass task ${state === "approved" ? "merge" : "show"} ${id}`,
+      task: id,
+    };
+  });
+}
+
+function proposals({ db }: Context): Need[] {
+  const of = (table: string, noun: string, verb: string): Need[] =>
+    db
+      .all<{ id: string; agent: string; date: string }>(
+        `SELECT id, coalesce(json ->> 'author', json ->> 'agent') AS agent, json ->> 'date' AS date FROM ${table}
+          WHERE state = 'proposed'`,
+      )
+      .map((it) => ({
+        ...it,
+        kind: "review",
+        summary: `${it.agent} proposes ${noun}`,
+        command: `aipass ${verb} show ${shortId(it.id)}`,
+      }));
+  return [...of("lessons", "a lesson", "lesson"), ...of("role_changes", "a change to its role", "role")];
+}
+
+/** Dispatches that an agent has heard of and left, of which no notice would tell. A task has its lease. */
+function forgotten({ db, team, now, world }: Context): Need[] {
+  const owed = db.all<{ message: string; member: string; at: string }>(
+    `SELECT message, member, o.at FROM owing o JOIN wakes w USING (message) WHERE agent = member AND o.at < ?
+      AND state = 'done' AND outcome IN ('woken', 'queued') ORDER BY o.at DESC LIMIT ${MOST}`,
+    before(now, STALL_HOURS),
+  );
+  return owed.flatMap(({ message, member, at }) => {
+    const dispatch = messageById(db, message);
+    if (!dispatch || dispatch.header.kind === TASK_KIND || !team.agents.has(member)) return [];
+    if (activeRun(db, member) || activityOf(world.sessions(member)) === "working") return [];
+    return ofMail(dispatch, "stalled", {
+      id: `${message}-${member}`,
+      agent: member,
+      date: after(at, STALL_HOURS * 3600),
+      summary: `${member} hasn't answered ${dispatch.header.from}: ${oneLine(dispatch.header.subject, 120)}`,
+      command: `aipass thread ${shortId(message)}`,
+    });
+  });
+}
+
+function prompts({ team, world }: Context): Need[] {
+  return [...team.agents.keys()].flatMap((agent) =>
+    world
+      .sessions(agent)
+      .filter(({ activity }) => activity === "waiting")
+      .map(({ since, process }) => ({
+        id: `prompt-${agent}-${process.pid}-${Date.parse(since)}`,
+        kind: "prompt",
+        agent,
+        date: since,
+        summary: `${agent}'s session waits at a permission prompt`,
+        command: null,
+      })),
+  );
+}
+
+/** The most pressing kind first, and in each kind the oldest. */
+export function needsOf(context: Context): Need[] {
+  const ofTasks = tasks(context);
+  const others = [prompts, mail, held, proposals, forgotten].flatMap((source) => source(context));
+  // A task's own mail says the same again.
+  const said = ({ task, kind }: Need): boolean => kind !== "held" && ofTasks.some((it) => it.task === task);
+  return [...ofTasks, ...others.filter((need) => !said(need))].sort(
+    (a, b) => NEED_KINDS.indexOf(a.kind) - NEED_KINDS.indexOf(b.kind) || a.date.localeCompare(b.date),
+  );
+}
+
+export const needsRule = defineRule({ type: "needs", operatorOnly: true, schema: v.object({}), answer: needsOf });
