@@ -4,7 +4,7 @@ import type { Committed } from "../events/event";
 import { type Context, type Db, defineRule, type Feature, LimitSchema, type Rule } from "../events/feature";
 import { closeEvent } from "../mail/events";
 import { crossesTrust } from "../mail/holding";
-import { type Stored, selectMessages } from "../mail/store";
+import { type Stored, selectMessages, stateOf } from "../mail/store";
 import { PRIORITIES, type Priority } from "../message/format";
 import * as tasks from "../tasks/rules";
 import { type TaskData, taskEvent } from "../tasks/store";
@@ -39,7 +39,7 @@ function mailItems({ db, now }: Context, member: string): { item: NextItem; task
 }
 
 /** Whose move it is. */
-export function turnOf({ state, owner, review, reason, lead }: Task): string | null | undefined {
+function turnOf({ state, owner, review, reason, lead }: Task): string | null | undefined {
   if (state === "blocked") return reason === null ? undefined : lead;
   return state === "review" ? review?.reviewer : state === "approved" ? OPERATOR : owner;
 }
@@ -51,17 +51,19 @@ export const nextRule = defineRule({
     const all = tasks
       .unfinishedTasks(context)
       .filter(({ creator, owner }) => owner === from || !crossesTrust(context, creator, from));
-    const mail = mailItems(context, from);
-    const dispatched = new Set(mail.map(({ task }) => task));
-    const as = (kind: "own" | "ready", wanted: (task: Task) => boolean): NextItem[] =>
-      all.filter(wanted).map((task) => ({ kind, ...task }));
-    // Once a task is claimed, the task says more than the mail that handed it over.
     const begun = new Set(all.flatMap(({ id, state, owner }) => (state === "claimed" && owner === from ? id : [])));
+    // Once a task is under way and its mail is read, the task says more than that mail.
+    const mail = mailItems(context, from).filter(
+      ({ item, task = "" }) => !begun.has(task) || stateOf(context.db, item.id, from) === "new",
+    );
+    const dispatched = new Set(mail.map(({ task }) => task));
+    const unsaid = all.filter(({ id }) => !dispatched.has(id));
+    const as = (kind: "own" | "ready", wanted: (task: Task) => boolean): NextItem[] =>
+      unsaid.filter(wanted).map((task) => ({ kind, ...task }));
     const items = [
-      ...mail.filter(({ item }) => item.kind === "waiting").map(({ item }) => item),
-      ...mail.filter(({ item, task = "" }) => item.kind === "dispatch" && !begun.has(task)).map(({ item }) => item),
+      ...["waiting", "dispatch"].flatMap((kind) => mail.flatMap(({ item }) => (item.kind === kind ? item : []))),
       ...as("own", (task) => begun.has(task.id)),
-      ...as("own", (task) => turnOf(task) === from && !begun.has(task.id) && !dispatched.has(task.id)),
+      ...as("own", (task) => turnOf(task) === from && !begun.has(task.id)),
       ...as("own", (task) => task.owner === from && turnOf(task) !== from),
       ...as("ready", ({ state, owner }) => state === "open" && !owner),
     ];

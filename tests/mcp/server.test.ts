@@ -41,6 +41,14 @@ test("the SDK's client sends, reads, answers and closes mail", async () => {
   expect(await api.call("sent")).toMatch(/done +to web/);
   expect(await api.call("close", { ids: [answer] })).toBe(`Closed ${answer}.`);
   expect(t.commits("mail")).toHaveLength(2);
+
+  expect(await api.call("task", { action: "add", title: "Dots", text: "The brief" })).toBe("Added t1. It is open.");
+  expect(await web.call("next")).toContain('t1 "Dots", ready');
+  expect(await web.call("task", { action: "claim", id: "t1" })).toContain("> The brief");
+  expect((await api.call("task", { action: "claim", id: "t1" })).error).toContain("t1 is @web's");
+  expect(await api.call("task", { action: "list" })).toMatch(/t1 +claimed +web/);
+  expect(await web.call("lock", { action: "acquire", name: "db" })).toContain("web holds db");
+  expect(await api.call("lock", { action: "list" })).toMatch(/db +web/);
 });
 
 test("dispatch says who was woken, and ask gives the answer", async () => {
@@ -51,12 +59,12 @@ test("dispatch says who was woken, and ask gives the answer", async () => {
   expect(await call("dispatch", { to: ["bot"], subject: "Go" })).toMatch(/\nbot (not )?woken/);
 });
 
-test("it offers only the agent's verbs, in under 6 KB, from a bundle of its own", async () => {
+test("it offers only the agent's verbs, in under 8 KB, from a bundle of its own", async () => {
   const { tools } = await (await connect(await makeTeam(), "api")).client.listTools();
   expect(tools.map(({ name }) => name).join(" ")).toBe(
-    "email dispatch ask bug pushback resolve inbox view reply close sent thread wait search contacts whoami",
+    "email dispatch ask bug pushback resolve inbox view reply close sent thread wait search contacts whoami next task lock remember lesson propose_role",
   );
-  expect(Buffer.byteLength(JSON.stringify(tools))).toBeLessThan(6000);
+  expect(Buffer.byteLength(JSON.stringify(tools))).toBeLessThan(8000);
   const bundles = fs.readdirSync(path.join(REPO, "dist")).filter((name) => name.endsWith(".js"));
   expect(bundles.filter((name) => fs.readFileSync(path.join(REPO, "dist", name)).includes("tools/call"))).toEqual([
     "mcp.js",
