@@ -22,7 +22,8 @@ export const review: Step = (move) => {
   const named = move.to ?? last?.reviewer ?? refuse(`Name the reviewer: aipass task review ${id} @NAME`);
   const reviewer = memberNamed(context.team, named);
   refuseAuthor(move, reviewer, reviewer === from);
-  const pending = task.state === "review" || task.state === "approved";
+  // With new words it asks again, as it must after a reviewer's run has failed.
+  const pending = task.state === "approved" || (task.state === "review" && !text);
   if (pending && last?.commit === commit && last.reviewer === reviewer) return undefined;
   const round = (last?.round ?? 0) + 1;
   const short = shortCommit(commit);

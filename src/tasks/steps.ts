@@ -89,14 +89,15 @@ export const assign: Step = (move) => {
   const { context, task, from, text } = move;
   requireSay(move);
   const owner = memberNamed(context.team, move.to ?? refuse("Name the new owner."));
-  if (owner === task.owner) return undefined;
+  // With new words it asks again, as it must after the owner's run has failed.
+  if (owner === task.owner && !(text && task.state === "open")) return undefined;
   if (from !== OPERATOR) for (const author of [task.creator, from]) checkTrust(move, author, owner);
   const { to, ...told } = news({ ...move, text: `It is @${owner}'s now.` }, "Reassigned", false);
   return {
     set: { state: "open", owner, lead: from === owner || from === task.owner ? task.lead : from },
     detail: `to @${owner}`,
     tell: [
-      ...(task.owner ? [{ ...told, to: to.filter((name) => name !== owner) }] : []),
+      ...(task.owner && task.owner !== owner ? [{ ...told, to: to.filter((name) => name !== owner) }] : []),
       ...(task.state === "blocked" ? [] : [handOver(task, owner, text)]),
     ],
   };

@@ -30,6 +30,7 @@ test("only the reviewer approves, only the commit it names, and only that is mer
   await expect(dev.review("t1", { reviewer: "dev" })).rejects.toThrow("nobody reviews their own work");
   await dev.review("t1", { reviewer: "rev" });
   expect((await dev.review("t1")).changed).toBe(false);
+  expect((await dev.review("t1", { text: "Are you there?" })).wake).toMatchObject([{ agent: "rev" }]);
   await expect(dev.approve("t1", first)).rejects.toThrow("nobody reviews their own work");
   await expect(t.as("plain").task.approve("t1", first)).rejects.toThrow("for @rev to review");
   await expect(t.as("plain").task.checkout("t1")).rejects.toThrow("not a worktree of your own");
@@ -41,7 +42,7 @@ test("only the reviewer approves, only the commit it names, and only that is mer
   const second = t.commit("dev", { "a.txt": "three\n" });
   await dev.review("t1");
   await expect(rev.approve("t1", first)).rejects.toThrow(`up for review at ${second.slice(0, 10)}`);
-  expect((await t.as("rev").next()).items).toMatchObject([{ subject: "Review (round 2) t1: Fix $(it)" }]);
+  expect((await t.as("rev").next()).items).toMatchObject([{ subject: "Review (round 3) t1: Fix $(it)" }]);
   await rev.approve("t1", second.slice(0, 7));
   expect((await t.as("operator").next()).items).toMatchObject([{ id: "t1", state: "approved" }]);
 
