@@ -23,7 +23,15 @@ export interface TeamPaths {
   receipts: string;
 }
 
+let last: { root: string; paths: TeamPaths } | undefined;
+
+/** Asked for several times in each delivery, so the last answer is kept. */
 export function teamPaths(root: string): TeamPaths {
+  if (last?.root !== root) last = { root, paths: pathsOf(root) };
+  return last.paths;
+}
+
+function pathsOf(root: string): TeamPaths {
   const home = path.join(root, ".aipass");
   const git = path.join(home, "audit", ".git");
   const run = path.join(home, "run");
