@@ -58,12 +58,23 @@ function addExclusion(target: string): Ignored | undefined {
   return { file, text, made: before === undefined };
 }
 
-export function stillIgnored({ file, text }: Ignored): boolean {
-  return readIfExists(file)?.includes(text) ?? false;
+/** Where our lines start. They must not be taken for the end of a longer pattern. */
+function offsetOf(content: string, text: string): number {
+  return text.startsWith("\n") ? content.indexOf(text) : `\n${content}`.indexOf(`\n${text}`);
+}
+
+export function stillIgnored({ file, text }: Ignored, target: string): boolean {
+  // A folder that has become a worktree is the top from which the repository's patterns count.
+  const top = path.basename(file) === ".gitignore" ? path.dirname(file) : checkoutOf(path.dirname(target))?.top;
+  const fits = top !== undefined && text.split("\n").includes(anchoredPattern(top, target));
+  return fits && offsetOf(readIfExists(file)?.toString() ?? "", text) >= 0;
 }
 
 export function unignore({ file, text, made }: Ignored): void {
-  const left = readIfExists(file)?.toString().replace(text, "");
+  const content = readIfExists(file)?.toString() ?? "";
+  const at = offsetOf(content, text);
+  if (at < 0) return;
+  const left = content.slice(0, at) + content.slice(at + text.length);
   if (left === "" && made) removeFile(file);
-  else if (left !== undefined) writeAtomic(file, left);
+  else writeAtomic(file, left);
 }

@@ -125,7 +125,9 @@ export function installHooks(seat: Seat): void {
     const missing = ancestors(path.dirname(file)).filter((dir) => !fs.existsSync(dir)).length;
     const folders = text ? Math.max(missing, installed?.folders ?? 1) : undefined;
     const known = installed?.ignored && { ...installed.ignored, file: path.resolve(team.root, installed.ignored.file) };
-    const ignored = known && stillIgnored(known) ? known : ignore(file);
+    const holds = known && stillIgnored(known, file);
+    if (known && !holds) unignore(known);
+    const ignored = holds ? known : ignore(file);
     if (text) {
       if (readIfExists(file)?.toString() !== text) writeMakingDirs(file, text);
     } else if (!same(parseSettings(readIfExists(file)), ours))
