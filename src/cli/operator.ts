@@ -3,7 +3,8 @@ import { type Command, Option } from "commander";
 import { addAgent, removeAgent, setAgent, setSetting } from "../client/agents";
 import { type Caller, callerAt, here, operatorAt, teamAt } from "../client/caller";
 import { startWriter, stopWriter } from "../client/control";
-import { acceptPending, type Initialised, type InitOptions, init } from "../client/init";
+import { acceptPending } from "../client/init";
+import { identityNote } from "../client/roles";
 import { getSetting, typedValue } from "../client/settings";
 import { caveatsOf } from "../runtimes";
 import { describeChange } from "../team/changes";
@@ -15,24 +16,16 @@ import { agentFile } from "../team/paths";
 import { type Agent, teamInForce } from "../team/team";
 import { oneLine, printable, safeJson } from "../team/text";
 import { action, repeated, verb } from "./command";
+import { initCommand } from "./init";
 import { dirText } from "./looking";
 import { headed, warn } from "./output";
 
 const operator = (): Caller => operatorAt(here());
 
-function initText({ team, root, outcome }: Initialised): string {
-  const where = `team ${team} in ${printable(root)}`;
-  return {
-    created: `Made ${where}.\nNext: aipass agent add NAME --dir FOLDER`,
-    cloned: `Set up ${where}. This is a separate mailbox: mail and keys don't travel with team.json.`,
-    refreshed: `Checked ${where}, and made whatever it lacked.`,
-  }[outcome];
-}
-
 function agentFlags(command: Command): Command {
   return command
     .option("--dir <folder>", "the directory that it owns (default: agents/NAME)")
-    .option("--role <text>", "what it is for, in a line")
+    .option("--role <role>", "developer, reviewer, coordinator, release, a role's folder, or a line of text")
     .option("--worktree", "its directory is a git worktree of the project, with a branch of its own")
     .option("--manager", "it coordinates the others")
     .addOption(new Option("--runtime <runtime>", "what runs it; none for a script (default: claude)").choices(RUNTIMES))
@@ -46,8 +39,9 @@ function agentFlags(command: Command): Command {
 }
 
 /** Says what the agent's runtime can't honour. */
-function noted({ team }: Caller, agent: Agent): Agent & { notes: string[] } {
+function noted({ team }: Caller, agent: Agent, { role }: AgentSettings): Agent & { notes: string[] } {
   const notes = caveatsOf({ team, agent, install: requireSetUp(team.paths) });
+  if (role) notes.push(...identityNote(team, agent));
   for (const note of notes) warn(`Note: ${note}`);
   return { ...agent, notes };
 }
@@ -62,17 +56,18 @@ function agentCommands(program: Command): void {
         "add <name>",
         "add an agent; a folder's files are never overwritten",
         'agent add web --dir packages/web --role "The web client"',
+        "agent add dev --role developer --worktree",
       ),
     ),
     async ([name = ""], settings) => {
       const caller = operator();
-      const added = noted(caller, await addAgent(caller, name, settings));
+      const added = noted(caller, await addAgent(caller, name, settings), settings);
       const [dir, identity] = [added.dir, agentFile(added.dir, "identity.md")].map((it) =>
         dirText(caller.team.root, it),
       );
       return {
         json: { id: added.name, ...added },
-        text: `Added @${added.name} in ${dir}. Its role is in ${identity}.`,
+        text: `Added @${added.name} in ${added.worktree ? "the worktree " : ""}${dir}. Its role is in ${identity}.`,
       };
     },
   );
@@ -80,12 +75,12 @@ function agentCommands(program: Command): void {
   action(verb(agent, "list", "list the agents and their settings", "agent list"), () => {
     const team = teamAt(here());
     const agents = [...team.agents.values()];
-    const rows = agents.map(({ name, dir, runtime, trust, manager, role }) => [
+    const rows = agents.map(({ name, dir, runtime, trust, manager, role, roleName }) => [
       name,
       dirText(team.root, dir),
       runtime,
       trust,
-      `${manager ? "(manager) " : ""}${oneLine(role)}`,
+      `${manager ? "(manager) " : ""}${roleName ? `${roleName}: ` : ""}${oneLine(role)}`,
     ]);
     const text = headed(["NAME", "DIRECTORY", "RUNTIME", "TRUST", "ROLE"], rows);
     return { json: agents, text: agents.length ? text : "No agents yet. Add one: aipass agent add NAME" };
@@ -96,7 +91,7 @@ function agentCommands(program: Command): void {
       .option("--no-manager", "it is no longer a manager")
       .option("--no-sandbox", "its interactive sessions get no sandbox"),
     async ([name = ""], settings) => {
-      const changed = noted(operator(), await setAgent(operator(), name, settings));
+      const changed = noted(operator(), await setAgent(operator(), name, settings), settings);
       return { json: changed, text: `Changed @${changed.name}.` };
     },
   );
@@ -107,7 +102,7 @@ function agentCommands(program: Command): void {
       const removed = await removeAgent(operator(), name);
       return {
         json: removed,
-        text: `Removed @${removed.name}. Its files stay, and so does its mail: aipass inbox @${removed.name}`,
+        text: `Removed @${removed.name}. Its files${removed.worktree ? " and branches" : ""} stay, and so does its mail: aipass inbox @${removed.name}`,
       };
     },
   );
@@ -194,16 +189,7 @@ function writerCommands(program: Command): void {
 export function operatorCommands(program: Command): void {
   program.commandsGroup("For the operator:");
 
-  action<InitOptions>(
-    verb(program, "init", "make a team here, or whatever an existing one lacks", "init --name shop")
-      .option("--name <team>", "the team's name (default: the folder's)")
-      .option("--here", "make a separate team even inside another"),
-    async (_, options) => {
-      const result = await init(here(), options);
-      for (const problem of result.problems) warn(`Problem: ${problem}`);
-      return { json: { id: result.team, ...result }, text: initText(result) };
-    },
-  );
+  initCommand(program);
   agentCommands(program);
   configCommands(program);
   writerCommands(program);

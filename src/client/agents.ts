@@ -6,7 +6,7 @@ import type { Change } from "../team/changes";
 import type { AgentSettings } from "../team/config";
 import { refuse } from "../team/errors";
 import { lstatIfExists, readIfExists, realPath, removeFile, within, writeAtomic, writeIfAbsent } from "../team/files";
-import { PACKAGE_DIR, requireSetUp } from "../team/install";
+import { requireSetUp } from "../team/install";
 import { makeOutbox, removeOutbox } from "../team/layout";
 import { NAME, NAME_RULE, normalName } from "../team/names";
 import { agentFile, teamPaths } from "../team/paths";
@@ -16,14 +16,9 @@ import { oneLine } from "../team/text";
 import type { Caller } from "./caller";
 import { ping } from "./link";
 import { waitingIn } from "./reading";
+import { checkRole, findRole, identityFor, keepRole, namedRole, type Role, seedRoles, settingsOf } from "./roles";
 import { editTeam, getSetting, settingKey } from "./settings";
 import { checkWorktree, makeWorktree } from "./worktree";
-
-function identityFor({ name, role }: Agent): string {
-  const template = fs.readFileSync(path.join(PACKAGE_DIR, "templates", "identity.md"), "utf8");
-  const values: Record<string, string> = { name, role: role || "Look after the code in your directory." };
-  return template.replace(/\{\{(\w+)\}\}/g, (_, key: string) => values[key] ?? "");
-}
 
 function pointedRoot(dir: string): string | undefined {
   return readIfExists(agentFile(dir, "team-root"))?.toString().trim();
@@ -56,7 +51,9 @@ export function furnish(team: Team, agent: Agent): void {
   }
   makeOutbox(dir);
   fs.mkdirSync(agentFile(dir, "memory"), { recursive: true });
-  writeIfAbsent(agentFile(dir, "identity.md"), identityFor(agent));
+  const role = agent.roleName && namedRole(team, agent.roleName);
+  if (role) keepRole(team, role);
+  writeIfAbsent(agentFile(dir, "identity.md"), identityFor(team, agent));
   // A worktree has a copy of team.json, which must not pass for the team.
   if (agent.worktree || !within(team.root, dir)) writeAtomic(agentFile(dir, "team-root"), `${team.root}\n`);
   else if (pointedRoot(dir)) removeFile(agentFile(dir, "team-root"));
@@ -71,8 +68,8 @@ function release(team: Team, { name, dir }: Agent): void {
   removeOutbox(dir);
 }
 
-/** Edits team.json, and keeps the agents' directories in step with it. */
-function editAgents(operator: Caller, plan: (team: Team) => Change[]): Promise<Team> {
+/** Edits team.json, and keeps the agents' directories in step with it. `bring` runs once all is known to be valid. */
+function editAgents(operator: Caller, plan: (team: Team) => Change[], bring?: (team: Team) => void): Promise<Team> {
   return editTeam(operator, plan, (after, before) => {
     const agents = [...after.agents.values()];
     const changed = agents.filter((agent) => JSON.stringify(agent) !== JSON.stringify(before.agents.get(agent.name)));
@@ -84,6 +81,7 @@ function editAgents(operator: Caller, plan: (team: Team) => Change[]): Promise<T
       }
     }
     for (const agent of agents) if (agent.sandbox) checkFurnishable(after, agent);
+    bring?.(after);
     for (const agent of gone) release(before, agent);
     // What a sandbox allows depends on the other agents and on `shared`.
     for (const agent of agents) if (changed.includes(agent) || agent.sandbox) furnish(after, agent);
@@ -104,7 +102,11 @@ function checkCommand(settings: AgentSettings | undefined): void {
 }
 
 /** All of them or none. Here `role` is only ever text. */
-export async function addAgents(operator: Caller, wanted: Record<string, AgentSettings>): Promise<Agent[]> {
+export async function addAgents(
+  operator: Caller,
+  wanted: Record<string, AgentSettings>,
+  bring?: (team: Team) => void,
+): Promise<Agent[]> {
   const added = Object.entries(wanted).map(([address, settings]) => {
     const name = normalName(address);
     if (!NAME.test(name)) refuse(`"${oneLine(address, 70)}" can't be a name. Use ${NAME_RULE}.`);
@@ -112,17 +114,38 @@ export async function addAgents(operator: Caller, wanted: Record<string, AgentSe
     checkCommand(value);
     return { name, value };
   });
-  const team = await editAgents(operator, ({ agents }) =>
-    added.map(({ name, value }) => {
-      if (agents.has(name)) refuse(`There is already an agent ${name}. Change it with \`aipass agent set ${name}\`.`);
-      return { key: ["agents", name], value };
-    }),
+  const team = await editAgents(
+    operator,
+    ({ agents }) =>
+      added.map(({ name, value }) => {
+        if (agents.has(name)) refuse(`There is already an agent ${name}. Change it with \`aipass agent set ${name}\`.`);
+        return { key: ["agents", name], value };
+      }),
+    bring,
   );
   return added.map(({ name }) => agentNamed(team, name));
 }
 
-export async function addAgent(operator: Caller, address: string, settings: AgentSettings): Promise<Agent> {
-  return (await addAgents(operator, { [address]: settings }))[0] as Agent;
+/** Where `role` names a role, the settings that come with that. */
+function withRole(operator: Caller, given: AgentSettings): { settings: AgentSettings; roles: Role[] } {
+  const found = findRole(operator, given.role ?? "");
+  const role =
+    found ?? (given.roleName && NAME.test(given.roleName) ? namedRole(operator.team, given.roleName) : undefined);
+  if (!role) return { settings: given, roles: [] };
+  checkRole(operator.team, role);
+  return {
+    settings: { ...settingsOf(role), ...withoutUnset({ ...given, role: found ? undefined : given.role }) },
+    roles: [role],
+  };
+}
+
+export async function addAgent(operator: Caller, address: string, given: AgentSettings): Promise<Agent> {
+  const { settings, roles } = withRole(operator, given);
+  const [agent] = await addAgents(operator, { [address]: settings }, (team) => {
+    for (const role of roles) keepRole(team, role);
+  });
+  await seedRoles(operator, roles);
+  return agent as Agent;
 }
 
 function withoutUnset(settings: AgentSettings): AgentSettings {
@@ -140,15 +163,25 @@ async function drain(operator: Caller, { name }: Agent): Promise<void> {
   }
 }
 
-export async function setAgent(operator: Caller, address: string, settings: AgentSettings): Promise<Agent> {
+export async function setAgent(operator: Caller, address: string, given: AgentSettings): Promise<Agent> {
   const agent = agentNamed(operator.team, address);
+  const { settings, roles } = withRole(operator, given);
   const value = stored(operator, settings);
   if (!Object.keys(value).length) refuse("Nothing to change. Give a setting, such as --role.");
   checkCommand({ command: agent.command, ...value });
   if (value.dir) await drain(operator, agent);
   const changes = Object.entries(value).map(([key, it]): Change => ({ key: ["agents", agent.name, key], value: it }));
   if (value.runtime && value.runtime !== "command") changes.push({ key: ["agents", agent.name, "command"] });
-  return agentNamed(await editAgents(operator, () => changes), agent.name);
+  const bring = (team: Team): void => {
+    const identity = agentFile(agent.dir, "identity.md");
+    for (const role of roles) keepRole(team, role);
+    // One that nobody has edited gives way to the new role's.
+    if (roles.length && !value.dir && readIfExists(identity)?.toString() === identityFor(team, agent))
+      writeAtomic(identity, identityFor(team, agentNamed(team, agent.name)));
+  };
+  const team = await editAgents(operator, () => changes, bring);
+  await seedRoles(operator, roles);
+  return agentNamed(team, agent.name);
 }
 
 /** Its mail, its history and its directory stay. */

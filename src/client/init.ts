@@ -10,14 +10,18 @@ import { realPath, writeIfAbsent } from "../team/files";
 import { findRoot } from "../team/find";
 import { recordInstall, warmCodeCache } from "../team/install";
 import { makeHome } from "../team/layout";
-import { NAME, NAME_RULE, OPERATOR } from "../team/names";
+import { NAME, NAME_RULE, nameFrom, OPERATOR } from "../team/names";
 import { teamPaths } from "../team/paths";
-import { loadTeam, readTeam, type Team, teamInForce } from "../team/team";
+import { roleDir } from "../team/skills";
+import { type Agent, loadTeam, readTeam, type Team, teamInForce } from "../team/team";
 import { oneLine } from "../team/text";
-import { furnish, setSetting } from "./agents";
+import { addAgents, furnish, setSetting } from "./agents";
 import { type Caller, type Place, requireOperator } from "./caller";
 import { stopWriter } from "./control";
 import { ping } from "./link";
+import { unownedPackages, type WorkspacePackage } from "./packages";
+import { installPack, readPack } from "./packs";
+import { namedRole, seedRoles } from "./roles";
 import { stop } from "./runs";
 import { accept } from "./settings";
 import { pendingChanges, status } from "./status";
@@ -28,6 +32,12 @@ export interface InitOptions {
   name?: string;
   /** Make a team in this folder even if it lies inside another team. */
   here?: boolean;
+  /** `pair`, `crew` or a pack's folder, whose agents, roles and lessons are added. */
+  pack?: string;
+  /** Add an agent for each package of a monorepo. */
+  workspaces?: boolean;
+  /** For the agents that `pack` and `workspaces` add. */
+  runtime?: "claude" | "codex" | "pi";
 }
 
 export interface Initialised {
@@ -36,16 +46,10 @@ export interface Initialised {
   /** `cloned`: only team.json was there, so this is a new mailbox for a team that exists elsewhere. */
   outcome: "created" | "cloned" | "refreshed";
   problems: string[];
-}
-
-function nameFor(root: string): string {
-  const words = path
-    .basename(root)
-    .normalize("NFKD")
-    .replace(/\p{M}/gu, "")
-    .toLowerCase()
-    .match(/[a-z0-9]+/g);
-  return words?.join("-").slice(0, 64).replace(/-$/, "") ?? "team";
+  /** The agents that `pack` and `workspaces` added. */
+  added: string[];
+  /** The packages of a monorepo that have no agent. */
+  packages: WorkspacePackage[];
 }
 
 /** Returns what went wrong; one agent's trouble stops no other's. */
@@ -54,6 +58,10 @@ function furnishAll(team: Team): string[] {
   return [...team.agents.values()].flatMap((agent) => {
     try {
       furnish(team, agent);
+      if (agent.roleName && !namedRole(team, agent.roleName))
+        refuse(
+          `${agent.name}'s role is missing from ${roleDir(team, agent.roleName)}. Put it back: aipass agent set ${agent.name} --role FOLDER`,
+        );
       return [];
     } catch (error) {
       return messageOf(error);
@@ -68,6 +76,21 @@ export async function acceptPending(operator: Caller): Promise<Change[]> {
   return changes;
 }
 
+async function addForPackages(operator: Caller, { runtime }: InitOptions): Promise<Agent[]> {
+  const team = loadTeam(operator.team.root);
+  const wanted = unownedPackages(team).map(({ name, dir, role }) => [name, { dir, role, runtime }]);
+  return addAgents({ ...operator, team, cwd: team.root }, Object.fromEntries(wanted));
+}
+
+/** A clone has the roles, but a mailbox of its own, which has yet to hear of their lessons. */
+async function seedClone(operator: Caller): Promise<void> {
+  const names = new Set([...operator.team.agents.values()].flatMap(({ roleName }) => roleName ?? []));
+  await seedRoles(
+    operator,
+    [...names].flatMap((name) => namedRole(operator.team, name) ?? []),
+  );
+}
+
 /** Makes a team, or whatever an existing one lacks. Safe to repeat. */
 export async function init(place: Place, options: InitOptions): Promise<Initialised> {
   requireOperator(place);
@@ -76,9 +99,15 @@ export async function init(place: Place, options: InitOptions): Promise<Initiali
     refuse(`"${oneLine(name, 70)}" can't be a team's name. Use ${NAME_RULE}.`);
   const cwd = realPath(path.resolve(place.cwd));
   const root = (options.here ? undefined : findRoot(cwd, place.env)) ?? cwd;
+  const pack = options.pack === undefined ? undefined : readPack(options.pack, cwd, root);
   const paths = teamPaths(root);
   const setUp = fs.existsSync(paths.local);
-  const fresh: ConfigFile = { $schema: "./team.schema.json", version: 1, name: name ?? nameFor(root), agents: {} };
+  const fresh: ConfigFile = {
+    $schema: "./team.schema.json",
+    version: 1,
+    name: name ?? nameFrom(path.basename(root)) ?? "team",
+    agents: {},
+  };
   const shared = workspacePaths(root);
   if (shared.length) fresh.shared = shared;
   const written = writeIfAbsent(paths.config, formatConfig(teamInForce(root)?.file ?? fresh));
@@ -109,7 +138,16 @@ export async function init(place: Place, options: InitOptions): Promise<Initiali
       "team.json names a mirror. To bring back the mail that it holds, run `aipass restore` before sending any.",
     );
   }
-  return { team: name ?? team.config.name, root, outcome, problems: [...problems, ...status(loadTeam(root)).problems] };
+  if (outcome === "cloned") await seedClone(operator).catch((error) => problems.push(messageOf(error)));
+  const added = [
+    ...(pack ? await installPack(operator, pack, options.runtime ? { runtime: options.runtime } : {}) : []),
+    ...(options.workspaces ? await addForPackages(operator, options) : []),
+  ].map((agent) => agent.name);
+  const after = loadTeam(root);
+  if (options.workspaces && !after.agents.size)
+    problems.push("No workspace packages were found, so no agent was added.");
+  problems.push(...status(after).problems);
+  return { team: name ?? team.config.name, root, outcome, problems, added, packages: unownedPackages(after) };
 }
 
 /** Ends the runs, takes out the hooks and stops the writer. Mail, history, keys and team.json stay. */

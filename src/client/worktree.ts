@@ -4,16 +4,12 @@ import fs from "node:fs";
 import path from "node:path";
 import { AUTHORITY } from "../guard/policy";
 import { exclude } from "../runtimes/ignoring";
-import { branchPrefix, checkoutOf } from "../team/checkout";
+import { branchPrefix, checkoutOf, linksDir } from "../team/checkout";
 import { refuse } from "../team/errors";
 import { listIfExists, lstatIfExists, readIfExists, writeIfAbsent, writeMakingDirs } from "../team/files";
 import { agentFile } from "../team/paths";
 import type { Agent, Team } from "../team/team";
 import { oneLine } from "../team/text";
-
-export function firstBranch(agent: string): string {
-  return `${branchPrefix(agent)}work`;
-}
 
 function tryGit(cwd: string, ...args: string[]): string | undefined {
   // Set inside a git hook, these would point git at another index or repository.
@@ -60,7 +56,7 @@ function addWorktree(team: Team, { name, dir }: Agent, common: string): void {
   fs.mkdirSync(dir, { recursive: true });
   const staging = fs.mkdtempSync(path.join(dir, ".aipass-"));
   try {
-    const [empty, branch] = [path.join(staging, path.basename(dir)), firstBranch(name)];
+    const [empty, branch] = [path.join(staging, path.basename(dir)), `${branchPrefix(name)}work`];
     const isNew = tryGit(team.root, "rev-parse", "--verify", `refs/heads/${branch}`) !== undefined;
     git(team.root, "worktree", "add", "--no-checkout", ...(isNew ? ["-b", branch, empty] : [empty, branch]));
     writeMakingDirs(pointer, `gitdir: ${checkoutOf(empty)?.gitDir}\n`);
@@ -73,11 +69,26 @@ function addWorktree(team: Team, { name, dir }: Agent, common: string): void {
   git(dir, "checkout-index", "--all", "--index");
 }
 
+/**
+ * Claude Code opens the whole of .git to a sandbox whose folder points into .git/worktrees, and a denial there can
+ * have no exception. So the worktree points to a link, which is all the same to git, and gets only what we open.
+ */
+function pointByLink(dir: string): void {
+  const checkout = checkoutOf(dir);
+  if (!checkout || process.platform === "win32") return;
+  const link = path.join(linksDir(checkout), path.basename(checkout.gitDir));
+  fs.mkdirSync(path.dirname(link), { recursive: true });
+  if (!lstatIfExists(link)) fs.symlinkSync(path.relative(path.dirname(link), checkout.gitDir), link);
+  const [pointer, text] = [path.join(dir, ".git"), `gitdir: ${link}\n`];
+  if (readIfExists(pointer)?.toString() !== text) writeMakingDirs(pointer, text);
+}
+
 /** Makes the worktree if it is missing, and mends it after a move. */
 export function makeWorktree(team: Team, agent: Agent): void {
   const { dir } = agent;
   if (!isLinked(dir)) addWorktree(team, agent, requireCommit(team.root));
   else if (checkoutOf(dir)?.top !== dir) git(team.root, "worktree", "repair", dir);
+  pointByLink(dir);
   exclude(dir);
   // Here .aipass is also the team's folder in the project, where a merge must not put one agent's identity or notes.
   const ignores = agentFile(dir, ".gitignore");

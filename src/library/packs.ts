@@ -1,7 +1,13 @@
+import { type Exported, exportPack } from "../client/pack-export";
 import type { Callers } from "./callers";
 
-export type PackVerbs = object;
+export interface PackVerbs {
+  pack: {
+    /** `initTeam({ pack: folder })` starts a team from it. */
+    export(folder: string): Promise<Exported>;
+  };
+}
 
-export function packVerbs(_: Callers): PackVerbs {
-  return {};
+export function packVerbs({ operator }: Callers): PackVerbs {
+  return { pack: { export: async (folder) => exportPack(operator(), folder) } };
 }

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { AUTHORITY, covers } from "../guard/policy";
-import { branchPrefix, type Checkout, checkoutOf } from "../team/checkout";
+import { branchPrefix, type Checkout, checkoutOf, linksDir } from "../team/checkout";
 import { listIfExists, realPath, within, writeIfAbsent } from "../team/files";
 import { agentFile } from "../team/paths";
 import type { Agent } from "../team/team";
@@ -74,7 +74,7 @@ function gitAccess({ team, agent }: Seat): { allow: string[]; deny: string[] } {
     allow: ownWorktree(agent) ? [path.join(commonDir, "objects"), ...own(checkout, agent.name)] : [commonDir],
     deny: [
       ...["hooks", "config"].map((name) => path.join(commonDir, name)),
-      ...[...theirs, ...(gitDir === commonDir ? [] : pointers)].filter((it) => fs.existsSync(it)),
+      ...[linksDir(checkout), ...theirs, ...(gitDir === commonDir ? [] : pointers)].filter((it) => fs.existsSync(it)),
     ],
   };
 }

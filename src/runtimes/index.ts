@@ -1,5 +1,9 @@
+import path from "node:path";
+import { branchPrefix, checkoutOf } from "../team/checkout";
 import type { Trust } from "../team/config";
+import { readIfExists } from "../team/files";
 import type { Agent } from "../team/team";
+import { oneLine } from "../team/text";
 import { claude } from "./claude";
 import { codex } from "./codex";
 import { command } from "./command";
@@ -20,10 +24,21 @@ export function effectiveTrust(seat: Seat): { trust: Trust; note?: string } {
   return { trust: "listed", note: `Its runs get the trust listed, not sandbox, because ${why}.` };
 }
 
+function worktreeNote({ agent }: Seat, trust: Trust): string | undefined {
+  const gitDir = agent.worktree ? checkoutOf(agent.dir)?.gitDir : undefined;
+  if (!gitDir) return undefined;
+  const branch = /^ref: refs\/heads\/(.+)/.exec(String(readIfExists(path.join(gitDir, "HEAD"))))?.[1];
+  if (branch && !branch.startsWith(branchPrefix(agent.name)))
+    return `Its worktree is on ${oneLine(branch)}, which is not its own to move. There, run: git switch -c ${branchPrefix(agent.name)}work`;
+  if (trust !== "listed" || agent.commands.some((it) => /^git\b/.test(it))) return undefined;
+  return `Its runs can't commit or test until you list the commands: aipass agent set ${agent.name} --commands git --commands "npm test"`;
+}
+
 /** What the operator should know about how this agent will be run. */
 export function caveatsOf(seat: Seat): string[] {
   const runtime = runtimeOf(seat.agent);
   const obstacle = runtime?.runObstacle(seat);
-  const notes = [effectiveTrust(seat).note, obstacle && `It can't be woken: ${obstacle}.`];
+  const { trust, note } = effectiveTrust(seat);
+  const notes = [note, worktreeNote(seat, trust), obstacle && `It can't be woken: ${obstacle}.`];
   return [...(runtime?.caveats(seat) ?? []), ...notes.flatMap((note) => note ?? [])];
 }

@@ -32,6 +32,11 @@ export function inMainCheckout(dir: string): string | undefined {
   return path.join(path.dirname(checkout.commonDir), path.relative(checkout.top, dir));
 }
 
+/** Holds the links by which agents' worktrees reach their own git folders. */
+export function linksDir({ commonDir }: Checkout): string {
+  return path.join(commonDir, "aipass");
+}
+
 /** An agent in a worktree owns every branch that starts so. A sandbox can open a folder of refs, but not one ref. */
 export function branchPrefix(agent: string): string {
   // Git allows no part of a ref to end in .lock.

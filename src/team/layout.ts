@@ -11,8 +11,8 @@ const MAILDIR = ["tmp", "new", "cur", "done", "files", "refused"];
 
 /** Makes whatever is missing of the team's own folders. */
 export function makeHome(paths: TeamPaths): void {
-  // It ignores itself too, so that a teammate without this package sees only team.json.
-  writeIfAbsent(path.join(paths.home, ".gitignore"), "*\n!/team.json\n");
+  // It ignores itself too, so that a teammate without this package sees only team.json and the roles.
+  writeIfAbsent(path.join(paths.home, ".gitignore"), "*\n!/team.json\n!/roles/\n!/roles/**\n");
   for (const dir of [paths.receipts, path.join(paths.home, OPERATOR, "outbox")]) fs.mkdirSync(dir, { recursive: true });
 
   // `git clean -fdx` spares a folder that looks like a repository.

@@ -11,3 +11,13 @@ export const RESERVED = [OPERATOR, SYSTEM, "all", "team", "constructor", "protot
 export function normalName(address: string): string {
   return address.trim().replace(/^@/, "").toLowerCase();
 }
+
+/** A name made of a folder's, if that has a letter or digit to make it of. */
+export function nameFrom(text: string): string | undefined {
+  const words = text
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .toLowerCase()
+    .match(/[a-z0-9]+/g);
+  return words?.join("-").slice(0, 64).replace(/-$/, "");
+}

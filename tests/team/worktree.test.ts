@@ -50,6 +50,22 @@ test("a worktree is unseen in git status, and outlives git clean, its agent, its
   const moved = teamAt(t.at("../moved"));
   expect((await library().initTeam({ cwd: moved.root, env: t.env })).problems).toEqual([]);
   expect(moved.git("-C", "agents/dev", "log", "-1", "--format=%s").trim()).toBe("work");
+  moved.git("worktree", "remove", "agents/dev");
+});
+
+test("an agent that is given a worktree later keeps its notes, and its hooks stay out of both statuses", async () => {
+  const t = await project();
+  const { agent } = t.as("operator");
+  await agent.add("dev", { runtime: "codex" });
+  await agent.add("docs", { runtime: "codex" });
+  t.put("agents/dev/.aipass/memory/note.md", "mine");
+  await agent.set("dev", { worktree: true });
+  expect([t.read("agents/dev/.aipass/memory/note.md"), t.git("-C", "agents/dev", "status", "-s")]).toEqual([
+    "mine",
+    "",
+  ]);
+  await agent.remove("dev");
+  expect(t.git("status", "-suall")).toBe("?? .aipass/team.json\n?? agents/docs/.aipass/identity.md\n");
 });
 
 test("the guard lets an agent move its own branches and try any commit, and no more", async () => {

@@ -1,6 +1,7 @@
 import path from "node:path";
 import { type Tree, valueAt } from "../../team/changes";
 import { checkoutOf } from "../../team/checkout";
+import { roleDir } from "../../team/skills";
 import { confinementOf } from "../confinement";
 import { failClosedGuard, hookLine, type Seat } from "../runtime";
 import { peekSettings } from "../settings-file";
@@ -29,6 +30,7 @@ const SESSION_EVENTS = [
 const AGENT_VERBS = [
   "email dispatch ask reply close pushback inbox view sent thread wait",
   "whoami contacts owner status search log verify runs bugs",
+  "next task lock remember forget lesson role",
 ].flatMap((verbs) => verbs.split(" "));
 
 function hooks(seat: Seat): Tree {
@@ -81,9 +83,14 @@ export function sandboxSettings(seat: Seat): Tree {
 
 export function memberSettings(seat: Seat): Tree {
   const deny = inheritedDenials(seat);
+  const { roleName } = seat.agent;
+  const skills = roleName ? [ruleFor("Read", path.join(roleDir(seat.team, roleName), "**"))] : [];
   return {
     env: { AIPASS_AGENT: seat.agent.name, AIPASS_TEAM: seat.team.root },
-    permissions: { allow: AGENT_VERBS.map((verb) => `Bash(aipass ${verb}:*)`), ...(deny.length ? { deny } : {}) },
+    permissions: {
+      allow: [...AGENT_VERBS.map((verb) => `Bash(aipass ${verb}:*)`), ...skills],
+      ...(deny.length ? { deny } : {}),
+    },
     hooks: hooks(seat),
     ...(seat.agent.sandbox ? { sandbox: sandboxSettings(seat) } : {}),
   };

@@ -1,0 +1,73 @@
+import { type Command, Option } from "commander";
+import { here, teamAt } from "../client/caller";
+import { type Initialised, type InitOptions, init } from "../client/init";
+import { caveatsOf } from "../runtimes";
+import { requireSetUp } from "../team/install";
+import { count, oneLine, printable } from "../team/text";
+import { action, verb } from "./command";
+import { table, warn, write } from "./output";
+
+function addedText({ root, added }: Initialised): string[] {
+  const team = teamAt({ cwd: root, env: {} });
+  const agents = [...team.agents.values()].filter(({ name }) => added.includes(name));
+  const notes = new Map<string, string[]>();
+  for (const agent of agents) {
+    for (const note of caveatsOf({ team, agent, install: requireSetUp(team.paths) }))
+      notes.set(note, [...(notes.get(note) ?? []), `@${agent.name}`]);
+  }
+  for (const [note, names] of notes) warn(`Note for ${oneLine(names.join(" "))}: ${note}`);
+  return agents.map(({ name, worktree, role }) => {
+    const dir = oneLine(team.file.agents?.[name]?.dir ?? "", 200);
+    return `Added @${name} in ${worktree ? "the worktree " : ""}${dir}${role ? `: ${oneLine(role)}` : ""}`;
+  });
+}
+
+function initText(result: Initialised): string {
+  const { team, root, outcome, added, packages } = result;
+  const where = `team ${team} in ${printable(root)}`;
+  const head = {
+    created: `Made ${where}.`,
+    cloned: `Set up ${where}. This is a separate mailbox: mail and keys don't travel with team.json.`,
+    refreshed: `Checked ${where}, and made whatever it lacked.`,
+  }[outcome];
+  if (added.length)
+    return [head, ...addedText(result), `Next: aipass dispatch @${added[0]} "SUBJECT" "WHAT TO DO"`].join("\n");
+  if (outcome !== "created") return head;
+  const each = `For an agent in each of the workspace's ${count(packages.length, "package")}: aipass init --workspaces`;
+  return [head, "Next: aipass agent add NAME --dir FOLDER", ...(packages.length ? [each] : [])].join("\n");
+}
+
+async function wantsAgents({ packages }: Initialised): Promise<boolean> {
+  const rows = packages.map(({ name, dir }) => [`  @${name}`, oneLine(dir)]);
+  write(1, `This is a workspace with ${count(packages.length, "package")}:\n${table(rows)}\n`);
+  write(1, "Add an agent for each? [Y/n] ");
+  const lines = (require("node:readline") as typeof import("node:readline")).createInterface({ input: process.stdin });
+  try {
+    for await (const line of lines) return /^(y(es)?)?$/i.test(line.trim());
+    return false;
+  } finally {
+    lines.close();
+  }
+}
+
+export function initCommand(program: Command): void {
+  const about = "make a team here, or whatever an existing one lacks";
+  const command = verb(program, "init", about, "init --name shop", "init --pack pair")
+    .option("--name <team>", "the team's name (default: the folder's)")
+    .option("--pack <pack>", "add a pack's agents, roles and lessons: pair, crew or a folder")
+    .option("--workspaces", "add an agent for each package of a monorepo")
+    .option("--no-workspaces", "don't offer to")
+    .addOption(
+      new Option("--runtime <runtime>", "what runs the agents that it adds").choices(["claude", "codex", "pi"]),
+    )
+    .option("--here", "make a separate team even inside another");
+  action<InitOptions>(command, async (_, options) => {
+    let result = await init(here(), options);
+    const mayAsk = process.stdin.isTTY && process.stdout.isTTY && !command.opts().json && !options.pack;
+    const hasOffer = result.outcome === "created" && result.packages.length && options.workspaces === undefined;
+    if (mayAsk && hasOffer && (await wantsAgents(result)))
+      result = { ...(await init(here(), { ...options, workspaces: true })), outcome: "created" };
+    for (const problem of result.problems) warn(`Problem: ${problem}`);
+    return { json: { id: result.team, ...result }, text: initText(result) };
+  });
+}
