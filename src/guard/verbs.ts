@@ -4,7 +4,7 @@
 const OPERATOR_COMMANDS =
   "init,uninstall,allow,agent add,agent set,agent remove,config set,config unset,config accept,writer stop," +
   "writer run,doctor --fix,hook,pause,resume,stop,run,errors watch,errors unwatch,held,approve,reject,repair,keys rotate,keys revoke,keys accept,restore,import," +
-  "task merge,role apply,role reject,pack export";
+  "task merge,role apply,role reject,pack export,monitor,digest,sound";
 /** These give the same answer to everyone, and leave no mark. */
 const IMPERSONAL = "status contacts log verify doctor guard agent config writer keys whoami help".split(" ");
 

@@ -8,6 +8,7 @@ import { guardingFeature } from "../mail/guarding";
 import { importingFeature } from "../mail/importing";
 import { reportsFeature } from "../mail/reports";
 import { tamperingFeature } from "../mail/tampering";
+import { monitorFeature, monitorServices } from "../monitor/feature";
 import { tasksFeature } from "../tasks/feature";
 import { TaskKeeper } from "../tasks/keeper";
 import { nextFeature } from "../wake/next";
@@ -33,6 +34,7 @@ export const FEATURES: Feature[] = [
   wakeFeature,
   nextFeature,
   watchFeature,
+  monitorFeature,
 ];
 
 export const TABLES = FEATURES.map(({ tables }) => tables).join("\n");
@@ -48,5 +50,6 @@ export function startServices(desk: Desk): { tick(): void }[] {
     new Inspector(desk),
     new Indexer(desk),
     ...upkeepServices(desk),
+    ...monitorServices(desk),
   ];
 }
