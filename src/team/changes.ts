@@ -53,7 +53,12 @@ const grows: Widens = (before, after) => added(before, after).length > 0;
 const outside = (item: string): boolean => path.isAbsolute(item) || item.split(/[\\/]/).includes("..");
 const leavesRoot: Widens = (before, after) => added(before, after).some(outside);
 
-const TEAM_GATES: Record<string, Widens> = { "audit.mirror": isSet, env: grows, shared: leavesRoot };
+const TEAM_GATES: Record<string, Widens> = {
+  "audit.mirror": isSet,
+  "notify.command": isSet,
+  env: grows,
+  shared: leavesRoot,
+};
 const AGENT_GATES: Record<string, Widens> = {
   dir: (before, after) => isSet(before, after) && outside(String(after)),
   command: isSet,

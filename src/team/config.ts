@@ -114,6 +114,15 @@ export const ConfigSchema = v.strictObject({
   ),
   errors: v.optional(ErrorsSchema, {}),
   guard: v.optional(GuardSchema, {}),
+  notify: v.optional(
+    v.strictObject({
+      command: about(
+        "A shell line that is run when something needs the operator, with that as JSON on stdin",
+        v.optional(text),
+      ),
+    }),
+    {},
+  ),
   limits: v.optional(LimitsSchema, {}),
 });
 
