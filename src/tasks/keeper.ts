@@ -19,6 +19,16 @@ import { lapseDrafts } from "./telling";
 const LOOK_MS = 1000;
 const RETRY_MS = 5000;
 
+/** In the state, so that a start need not read every file, and a repair must. */
+export const FILES_TABLE = "CREATE TABLE task_files (one INTEGER PRIMARY KEY, step INTEGER, stamp TEXT);";
+
+interface Shown {
+  /** The last that the files show. */
+  step: number;
+  /** Of the folder, as it was left. Any other means that a file may be gone. */
+  stamp: string;
+}
+
 function markdownOf({ body, history, path: _, leaseUntil: __, ...fields }: TaskDetails): string {
   const steps = history.map(({ date, by, step, detail, text }) =>
     [`## ${date} @${by}: ${step}${detail ? ` ${detail}` : ""}`, ...(text ? [quoted(text)] : [])].join("\n\n"),
@@ -38,10 +48,6 @@ function writeTask(context: Context, task: StoredTask): void {
 
 export class TaskKeeper {
   private readonly desk: Desk;
-  /** The last step that the files show. */
-  private shown = 0;
-  /** Of the folder, as this left it. Any other means that a file may be gone. */
-  private stamp: string | undefined;
   private nextLook = 0;
   private retryAt = 0;
 
@@ -61,7 +67,6 @@ export class TaskKeeper {
       this.writeFiles(looks);
     } catch (error) {
       this.desk.report("tasks", `The tasks' files can't be written; the tasks are safe: ${messageOf(error)}`);
-      this.stamp = undefined;
       this.retryAt = now + RETRY_MS;
     }
   }
@@ -84,18 +89,18 @@ export class TaskKeeper {
     const context = this.desk.context();
     const { db, team } = context;
     const last = db.get<{ n: number | null }>("SELECT max(seq) AS n FROM task_steps")?.n;
-    if (!last || (last === this.shown && !looks)) return;
+    const shown = last ? db.get<Shown>("SELECT step, stamp FROM task_files") : undefined;
+    if (!last || (last === shown?.step && !looks)) return;
     const dir = team.paths.tasks;
     const folder = lstatIfExists(dir);
-    const since = stampOf(folder) === this.stamp && last >= this.shown ? this.shown : 0;
+    const since = stampOf(folder) === shown?.stamp ? shown.step : 0;
     if (since === last) return;
     if (folder && !folder.isDirectory()) setAside(team.paths, dir, "tasks");
     fs.mkdirSync(dir, { recursive: true });
     const changed = selectTasks(db, "id IN (SELECT task FROM task_steps WHERE seq > ?)", since);
     const freed = changed.flatMap(({ id, state }) => (since && state === "done" ? dependentsOf(db, id) : []));
     for (const task of [...changed, ...freed]) writeTask(context, task);
-    this.shown = last;
-    this.stamp = stampOf(lstatIfExists(dir));
+    db.run("INSERT OR REPLACE INTO task_files VALUES (1, ?, ?)", last, stampOf(lstatIfExists(dir)));
     this.desk.report("tasks");
   }
 }

@@ -24,7 +24,7 @@ const SCRIPTS = {
       *"Changes needed in t1"*)
         echo 'exports.stem = (name) => name.replace(/(?<=.)[.][^.]*$/, "");' > stem.js
         git commit -qam "Keep a leading dot"
-        aipass lesson propose "${LESSON}" --evidence "Round one of t1" --for @dev
+        aipass lesson propose "${LESSON}" --evidence "Round one of t1" --for developer
         aipass task review t1 "Now .env is kept" ;;
     esac`,
   reviewer: `
@@ -47,7 +47,11 @@ test("one task goes from the coordinator through two rounds of review to its mer
   for (const [name, script] of Object.entries(SCRIPTS)) {
     t.put(`../${name}.sh`, script);
     const place = name === "coordinator" ? { manager: true } : { worktree: true };
-    await operator.agent.add(name, { ...place, command: `sh -e "$AIPASS_TEAM/../${name}.sh"` });
+    await operator.agent.add(name, {
+      ...place,
+      role: name === "dev" ? "developer" : name,
+      command: `sh -e "$AIPASS_TEAM/../${name}.sh"`,
+    });
   }
   const check = async () => (await run("node", ["check.js"], { cwd: t.root, env: t.env })).code;
 
