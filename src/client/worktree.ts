@@ -6,7 +6,8 @@ import { AUTHORITY } from "../guard/policy";
 import { exclude } from "../runtimes/ignoring";
 import { branchPrefix, checkoutOf, linksDir } from "../team/checkout";
 import { refuse } from "../team/errors";
-import { listIfExists, lstatIfExists, readIfExists, writeIfAbsent, writeMakingDirs } from "../team/files";
+import { listIfExists, lstatIfExists, readIfExists, realPath, writeMakingDirs } from "../team/files";
+import { spareFromClean } from "../team/layout";
 import { agentFile } from "../team/paths";
 import type { Agent, Team } from "../team/team";
 import { oneLine } from "../team/text";
@@ -90,7 +91,8 @@ export function makeWorktree(team: Team, agent: Agent): void {
   else if (checkoutOf(dir)?.top !== dir) git(team.root, "worktree", "repair", dir);
   pointByLink(dir);
   exclude(dir);
+  const memory = agentFile(dir, "memory");
+  if (realPath(path.join(memory, ".git")) === path.join(memory, ".git")) spareFromClean(memory);
   // Here .aipass is also the team's folder in the project, where a merge must not put one agent's identity or notes.
-  const ignores = agentFile(dir, ".gitignore");
-  if (!writeIfAbsent(ignores, "*\n") && !/^\*$/m.test(String(readIfExists(ignores)))) fs.appendFileSync(ignores, "*\n");
+  writeMakingDirs(agentFile(dir, ".gitignore"), "*\n");
 }

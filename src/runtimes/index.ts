@@ -1,7 +1,9 @@
+import fs from "node:fs";
 import path from "node:path";
 import { branchPrefix, checkoutOf } from "../team/checkout";
 import type { Trust } from "../team/config";
 import { readIfExists } from "../team/files";
+import { roleDir } from "../team/skills";
 import type { Agent } from "../team/team";
 import { oneLine } from "../team/text";
 import { claude } from "./claude";
@@ -39,6 +41,9 @@ export function caveatsOf(seat: Seat): string[] {
   const runtime = runtimeOf(seat.agent);
   const obstacle = runtime?.runObstacle(seat);
   const { trust, note } = effectiveTrust(seat);
-  const notes = [note, worktreeNote(seat, trust), obstacle && `It can't be woken: ${obstacle}.`];
+  const role = seat.agent.roleName && roleDir(seat.team, seat.agent.roleName);
+  const lost =
+    role && !fs.existsSync(role) ? `It has no skills, since ${role} is missing. Run \`aipass init\`.` : undefined;
+  const notes = [note, lost, worktreeNote(seat, trust), obstacle && `It can't be woken: ${obstacle}.`];
   return [...(runtime?.caveats(seat) ?? []), ...notes.flatMap((note) => note ?? [])];
 }

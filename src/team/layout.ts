@@ -9,17 +9,21 @@ import { setAside } from "./strays";
 const AGENT_IGNORES = "/.gitignore\n/outbox/\n/team-root\n";
 const MAILDIR = ["tmp", "new", "cur", "done", "files", "refused"];
 
+/** `git clean -fdx` spares a folder that looks like a repository. */
+export function spareFromClean(folder: string): void {
+  for (const dir of ["objects", "refs"]) fs.mkdirSync(path.join(folder, ".git", dir), { recursive: true });
+  writeIfAbsent(path.join(folder, ".git", "HEAD"), "ref: refs/heads/main\n");
+  writeIfAbsent(path.join(folder, ".gitignore"), "*\n");
+}
+
 /** Makes whatever is missing of the team's own folders. */
 export function makeHome(paths: TeamPaths): void {
   // It ignores itself too, so that a teammate without this package sees only team.json and the roles.
   writeIfAbsent(path.join(paths.home, ".gitignore"), "*\n!/team.json\n!/roles/\n!/roles/**\n");
   for (const dir of [paths.receipts, path.join(paths.home, OPERATOR, "outbox")]) fs.mkdirSync(dir, { recursive: true });
 
-  // `git clean -fdx` spares a folder that looks like a repository.
   fs.mkdirSync(paths.keys, { recursive: true, mode: 0o700 });
-  for (const dir of ["objects", "refs"]) fs.mkdirSync(path.join(paths.keys, ".git", dir), { recursive: true });
-  writeIfAbsent(path.join(paths.keys, ".git", "HEAD"), "ref: refs/heads/main\n");
-  writeIfAbsent(path.join(paths.keys, ".gitignore"), "*\n");
+  spareFromClean(paths.keys);
 
   const schema = readIfExists(path.join(PACKAGE_DIR, "dist", "team.schema.json"));
   if (schema) writeAtomic(path.join(paths.home, "team.schema.json"), schema);

@@ -41,6 +41,9 @@ test("a worktree is unseen in git status, and outlives git clean, its agent, its
   await agent.add("dev", { worktree: true });
   expect([t.read("agents/dev/draft"), t.read("agents/dev/.aipass/memory/note.md")]).toEqual(["unsaved", "mine"]);
 
+  dev("clean", "-fdx");
+  expect(t.read("agents/dev/.aipass/memory/note.md")).toBe("mine");
+
   fs.rmSync(t.at("agents/dev"), { recursive: true });
   expect((await library().initTeam({ cwd: t.root, env: t.env })).problems).toEqual([]);
   expect([t.read("agents/dev/src/a.js"), dev("status", "-s")]).toEqual(["2", ""]);
@@ -77,11 +80,13 @@ test("the guard lets an agent move its own branches and try any commit, and no m
   t.git("branch", "packed");
   t.git("pack-refs", "--all");
   const team = loadTeam(t.root);
-  const refused = (name) => (command) =>
-    judge(
-      { team, agent: team.agents.get(name), env: { HOME: "/home/x" }, grants: [] },
-      { tool: "Bash", input: { command }, cwd: t.dirOf(name) },
-    );
+  const refused =
+    (name, env = {}) =>
+    (command) =>
+      judge(
+        { team, agent: team.agents.get(name), env: { HOME: "/home/x", ...env }, grants: [] },
+        { tool: "Bash", input: { command }, cwd: t.dirOf(name) },
+      );
   const own = [
     "git add -A && git commit -m x",
     "git merge main; git rebase main; git reset --hard HEAD~1; git clean -fd",
@@ -112,6 +117,7 @@ test("the guard lets an agent move its own branches and try any commit, and no m
   ];
   expect(own.filter(refused("dev"))).toEqual([]);
   expect(others.filter((line) => !refused("dev")(line))).toEqual([]);
+  expect(refused("dev", { AIPASS_TRUST: "sandbox" })("git rebase main").text).toContain("Use git merge");
   expect(refused("docs")("git branch -f aipass/dev/work main")).toMatchObject({ owner: "dev" });
   expect(refused("docs")("git branch mine")).toBeUndefined();
 });

@@ -53,6 +53,16 @@ function branches(verb: string, call: Call): string[] {
   return has("b B") ? all("b B") : operands.slice(2).filter((it) => isBranch(call, it));
 }
 
+/** These end by deleting a ref, which locks packed-refs. In the sandbox that fails, and leaves the worktree stuck. */
+function noteReplay(verb: string, call: Call): void {
+  const { agent, env } = call.scene.setting;
+  const replays = isOneOf(verb, "rebase cherry-pick") && !call.options().has("abort quit n no-commit");
+  const git = replays && agent.worktree && (agent.sandbox || env.AIPASS_TRUST === "sandbox") && checkoutOf(agent.dir);
+  const advice = `${verb} can't finish in the sandbox. Use git merge, or git cherry-pick --no-commit.`;
+  if (git) call.write(path.join(git.commonDir, "packed-refs"), { advice });
+}
+
 export function noteBranches(verb: string, call: Call): void {
+  noteReplay(verb, call);
   for (const ref of branches(verb, call)) if (ref !== "HEAD" && !ref.startsWith("\0")) call.note("branch", short(ref));
 }
