@@ -9,7 +9,7 @@ const LAYERS = [
   ["writer"],
   ["client"],
   ["monitor"],
-  ["wake", "watch", "relay"],
+  ["wake", "watch", "relay", "history"],
   ["runtimes"],
   ["mail", "tasks", "knowledge"],
   ["events"],

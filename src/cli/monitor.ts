@@ -1,3 +1,105 @@
-import type { Command } from "commander";
+import path from "node:path";
+import { type Command, InvalidArgumentError } from "commander";
+import { type Caller, here, operatorAt, type Place } from "../client/caller";
+import { digest } from "../client/digest";
+import { eventTypes } from "../client/finding";
+import { checkedFilter, followFeed } from "../client/monitor";
+import { sound } from "../client/sound";
+import { FEED_KINDS, type FeedFilter } from "../monitor/entry";
+import { NO_PLAYER } from "../monitor/sound";
+import { misuse } from "../team/errors";
+import { PACKAGE_DIR } from "../team/install";
+import { oneLine, printable, safeJson } from "../team/text";
+import { action, verb, wholeNumber } from "./command";
+import { showLive } from "./monitor-live";
+import { digestText, feedLine } from "./monitor-text";
+import { canDraw, warn } from "./output";
 
-export function monitorCommands(_: Command): void {}
+interface MonitorOptions {
+  agent?: string[];
+  event?: string[];
+  recent: number;
+  web?: boolean;
+  port?: number;
+}
+
+function listed(value: string, earlier: string[] = []): string[] {
+  return [...earlier, ...value.split(",").map((it) => it.trim())].filter(Boolean);
+}
+
+function portNumber(text: string): number {
+  if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError("Give a port, from 0 to 65535.");
+  return Number(text);
+}
+
+/** Only a warning: it may be an event that has yet to happen. */
+async function warnOfUnknown(operator: Caller, events: string[] = []): Promise<void> {
+  const others = events.filter((event) => !FEED_KINDS.some((kind) => kind === event));
+  const types = others.length ? await eventTypes(operator) : [];
+  for (const event of others.filter((it) => !types.includes(it)))
+    warn(`There has been no event "${oneLine(event, 40)}" so far. The kinds are: ${FEED_KINDS.join(", ")}.`);
+}
+
+async function printFeed(operator: Caller, filter: FeedFilter, recent: number, json: boolean): Promise<never> {
+  // The reader has gone, as `head` does.
+  process.stdout.on("error", () => process.exit(0));
+  for await (const { entries } of followFeed(operator, { ...filter, recent })) {
+    const text = entries.map((entry) => `${json ? safeJson(entry) : feedLine(entry)}\n`).join("");
+    await new Promise((written) => process.stdout.write(text, written));
+  }
+  return process.exit(0);
+}
+
+function serveWeb(place: Place, options: { port: number; json: boolean }): Promise<void> {
+  return (require(path.join(PACKAGE_DIR, "dist", "web.js")) as { serve: typeof serveWeb }).serve(place, options);
+}
+
+function monitorCommand(program: Command): void {
+  const examples = [
+    "monitor",
+    "monitor --agent web --event mail,error",
+    "monitor --json | jq .summary",
+    "monitor --web",
+  ];
+  const command = verb(program, "monitor", "watch the team live; when piped, print a line for each event", ...examples)
+    .option("--agent <names>", "only what is by or about these", listed)
+    .option("--event <kinds>", `only ${FEED_KINDS.join(", ")}, or an event as \`log\` names it`, listed)
+    .option("--recent <n>", "when piped, how many past events to begin with", wholeNumber, 20)
+    .option("--web", "serve a page on 127.0.0.1 instead")
+    .option("--port <n>", "the page's port (default: any that is free)", portNumber);
+  action<MonitorOptions>(command, async (_, { agent, event, recent, web, port }) => {
+    const operator = operatorAt(here());
+    const json = Boolean(command.opts().json);
+    if (web && (agent || event)) misuse("--agent and --event are for the terminal. Leave them out with --web.");
+    if (!web && port !== undefined) misuse("--port is for the page. Add --web.");
+    if (web) return serveWeb(here(), { port: port ?? 0, json }).then(() => new Promise<never>(() => {}));
+    const filter = checkedFilter(operator, { agents: agent, events: event });
+    await warnOfUnknown(operator, event);
+    return json || !canDraw(1) ? printFeed(operator, filter, recent, json) : showLive(operator, filter);
+  });
+}
+
+export function monitorCommands(program: Command): void {
+  program.commandsGroup("Watching:");
+  monitorCommand(program);
+
+  action<{ since?: string }>(
+    verb(
+      program,
+      "digest",
+      "show what waits for you, then each run with its commits and cost",
+      "digest --since 12h",
+    ).option("--since <time>", "runs from this time on: 12h, 3d, or a date (default: 24h)"),
+    async (_, options) => {
+      const found = await digest(operatorAt(here()), options);
+      return { json: found, text: digestText(found) };
+    },
+  );
+
+  action(verb(program, "sound [on|off]", "play short cues as things happen", "sound on"), async ([word]) => {
+    if (word !== undefined && word !== "on" && word !== "off") misuse(`Give on or off, not "${oneLine(word, 40)}".`);
+    const now = await sound(operatorAt(here()), word === undefined ? undefined : word === "on");
+    const how = now.player ? `through ${printable(now.player)}` : `but only on the web page: ${NO_PLAYER}`;
+    return { json: now, text: now.on ? `Sound is on, ${how}.` : "Sound is off." };
+  });
+}

@@ -15,7 +15,7 @@ import { DEFAULT_LIMIT } from "./reading";
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 
 /** `2h` ago, or an ISO date or time, which is local unless it names a zone. */
-function moment(text: string | undefined): string | undefined {
+export function moment(text: string | undefined): string | undefined {
   if (text === undefined) return undefined;
   const [, amount, unit = ""] = /^(\d{1,5})([smhdw])$/.exec(text) ?? [];
   const iso = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text.length === 10 ? `${text}T00:00` : text) : Number.NaN;
@@ -26,7 +26,7 @@ function moment(text: string | undefined): string | undefined {
 }
 
 /** The system and removed agents have a history too. */
-function anyone({ team }: Caller, address: string | undefined): string | undefined {
+export function anyone({ team }: Caller, address: string | undefined): string | undefined {
   if (address === undefined) return undefined;
   const name = normalName(address);
   return name === SYSTEM || listIfExists(team.paths.mail).includes(name) ? name : memberNamed(team, name);

@@ -12,10 +12,11 @@ import { misuse } from "../team/errors";
 import { stampSafely } from "../team/files";
 import { liveHeartbeat } from "../team/heartbeat";
 import type { TeamPaths } from "../team/paths";
-import { activityOf, sessionsOf } from "../team/presence";
+import { activityOf, type Session, sessionsOf } from "../team/presence";
 import { sleep } from "../team/process";
 import { count, oneLine } from "../team/text";
 import type { Caller } from "./caller";
+import { anyone } from "./finding";
 import { ask } from "./link";
 import { newestMail } from "./maildir";
 
@@ -25,7 +26,7 @@ const PAGE = 500;
 const FILTERED = 5000;
 
 /** Changes with each commit. */
-function auditStamp(paths: TeamPaths): string {
+export function auditStamp(paths: TeamPaths): string {
   return stampSafely(path.join(refFolder(paths.git), "main"));
 }
 
@@ -43,6 +44,11 @@ export interface FeedBatch {
   cursor: string;
 }
 
+/** Throws for a name that is nobody's. */
+export function checkedFilter(operator: Caller, { agents, events }: FeedFilter): FeedFilter {
+  return { agents: agents?.flatMap((name) => anyone(operator, name) ?? []), events };
+}
+
 function parseCursor(cursor: string): [seq: number, toolsAfter: number] {
   const [, seq, time] = /^(\d{1,15})-(\d{1,15})$/.exec(cursor) ?? misuse(`"${oneLine(cursor, 40)}" is not a cursor.`);
   return [Number(seq), Number(time)];
@@ -53,7 +59,8 @@ export async function* followFeed(operator: Caller, options: FollowOptions = {})
   const { cursor, recent = 20, signal } = options;
   const { paths } = operator.team;
   const tools = activityReader(paths);
-  const filtered = options.agents?.length || options.events?.length;
+  const filter = checkedFilter(operator, options);
+  const filtered = filter.agents?.length || filter.events?.length;
   let [seq, toolsAfter]: [number | undefined, number] = cursor ? parseCursor(cursor) : [undefined, 0];
   let seen: string | undefined;
   for (let first = true; !signal?.aborted; first = false) {
@@ -68,7 +75,7 @@ export async function* followFeed(operator: Caller, options: FollowOptions = {})
     if (page) [seq, seen] = [page.seq, page.more ? undefined : stamp];
     const used = page?.more ? [] : tools().filter(({ date }) => !first || Date.parse(date) > toolsAfter);
     toolsAfter = used.reduce((latest, { date }) => Math.max(latest, Date.parse(date)), toolsAfter);
-    const all = [...(page?.entries ?? []), ...used].filter((entry) => passes(entry, options));
+    const all = [...(page?.entries ?? []), ...used].filter((entry) => passes(entry, filter));
     all.sort((a, b) => Date.parse(a.date) - Date.parse(b.date));
     const entries = first && !cursor ? all.slice(Math.max(0, all.length - recent)) : all;
     if (first || entries.length) yield { entries, cursor: `${seq}-${toolsAfter}` };
@@ -109,9 +116,12 @@ export function agentWatcher({ paths }: Caller["team"]): (operator: Caller) => P
     return [...operator.team.agents.values()].map(({ name, role }): AgentLine => {
       const { cause, task, dollars = 0, tokens = 0 } = work.find(({ agent }) => agent === name) ?? {};
       const run = board.runs[name] ?? null;
-      const state = run ? "working" : activityOf(sessionsOf(paths, name));
+      const sessions = sessionsOf(paths, name);
+      const state = run ? "working" : activityOf(sessions);
       const tool = lastTool.get(name);
-      const busy = (state === "working" || state === "waiting") && (tool?.run ?? null) === run;
+      const inThisTurn = ({ activity, since }: Session): boolean =>
+        activity === "working" && since <= (tool?.date ?? "");
+      const busy = run ? tool?.run === run : state === "waiting" || sessions.some(inThisTurn);
       const wakes = state === "working" ? undefined : board.pending[name];
       const doing = [
         task ? `${task.id} ${task.title}` : cause,

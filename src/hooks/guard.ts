@@ -7,6 +7,8 @@ import { leave } from "../client/outbox";
 import { judge } from "../guard/judge";
 import { unlisted } from "../guard/listed";
 import type { ToolCall } from "../guard/touch";
+import { noteToolUse } from "../monitor/activity";
+import { subjectOf } from "../monitor/tool-use";
 import { PROBE } from "../runtimes/runtime";
 import { isTree } from "../team/changes";
 import { messageOf, refuse } from "../team/errors";
@@ -24,14 +26,19 @@ function refusalOf(invocation: Invocation, listed: boolean): string | undefined 
   const { team, agent, payload } = invocation;
   const call = callOf(invocation);
   const refusal = judge(guardSetting(team, agent, process.env), call) ?? (listed ? unlisted(agent, call) : undefined);
-  if (!refusal || payload.session_id === PROBE) return refusal?.text;
+  if (payload.session_id === PROBE) return refusal?.text;
   try {
-    const [why, owner, target] = [refusal.why, refusal.owner, refusal.target].map((it) => oneLine(it, 300));
-    leave({ team, name: agent.name }, "guard", { tool: call.tool, why, owner, target });
+    if (refusal) {
+      const [why, owner, target] = [refusal.why, refusal.owner, refusal.target].map((it) => oneLine(it, 300));
+      leave({ team, name: agent.name }, "guard", { tool: call.tool, why, owner, target });
+    } else {
+      const use = { agent: agent.name, tool: oneLine(call.tool, 60), what: subjectOf(call, agent.dir) };
+      noteToolUse(team.paths, { at: Date.now(), ...use, run: process.env.AIPASS_RUN });
+    }
   } catch {
-    // The refusal stands even if it can't be recorded.
+    // The verdict stands even if it can't be recorded.
   }
-  return refusal.text;
+  return refusal?.text;
 }
 
 /** `input` is standard input unless given. */

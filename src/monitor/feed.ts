@@ -29,7 +29,7 @@ function factsOf({ type, data }: Committed): Facts | undefined {
       return { run: id, kind: outcome === "done" ? "done" : outcome === "stopped" ? "other" : "error" };
     }
     case "wake":
-      return { kind: it.outcome === "refused" ? "refusal" : "wake" };
+      return { kind: it.outcome === "refused" ? "refusal" : it.outcome === "skipped" ? "other" : "wake" };
     case "task": {
       const { owner } = (data as { set: { owner?: string | null } }).set;
       return { task: it.task, agents: owner ? [owner] : [] };

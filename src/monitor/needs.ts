@@ -4,7 +4,6 @@ import { type Context, defineRule } from "../events/feature";
 import { NO_ANSWER } from "../mail/events";
 import { heldFor, heldMessages } from "../mail/holding";
 import { messageById, type Stored, selectMessages } from "../mail/store";
-import type { Header } from "../message/format";
 import { shortId } from "../message/id";
 import { historyOf, selectTasks } from "../tasks/store";
 import { TASK_KIND, type TaskMail } from "../tasks/telling";
@@ -29,15 +28,24 @@ function ofMail({ id, header, task }: TaskMail & Stored, kind: NeedKind, more: P
 }
 
 /** None for a notice of something that is listed in its own right. */
-function noticeKind({ db }: Context, { kind, subject, in_reply_to = "" }: Header): NeedKind | undefined {
-  if (kind === "escalation" || kind === "storm" || kind === "bug") return "escalation";
-  if (kind === NO_ANSWER || subject.endsWith("run ended badly")) return "stalled";
-  if (subject.endsWith("usage limit")) return "limit";
-  if (subject.endsWith("was not woken")) {
-    const wakes = selectWakes(db, "message = ? AND agent = ?", in_reply_to, subject.split(" ")[0] ?? "");
-    return wakes.some(({ reason }) => reason.includes("(limits.")) ? "limit" : "stalled";
+function ofNotice({ db }: Context, notice: Stored): Need | undefined {
+  const { kind, subject, in_reply_to = "" } = notice.header;
+  if (kind === "escalation" || kind === "storm" || kind === "bug") return ofMail(notice, "escalation");
+  if (kind === NO_ANSWER || subject.endsWith("run ended badly")) return ofMail(notice, "stalled");
+  if (subject.endsWith("usage limit")) return ofMail(notice, "limit");
+  const agent = /^(\S+) was not woken$/.exec(subject)?.[1];
+  const [wake] = agent ? selectWakes(db, "message = ? AND agent = ?", in_reply_to, agent) : [];
+  if (wake) {
+    const summary = `${subject}: ${oneLine(wake.reason, 150)}`;
+    return ofMail(notice, wake.reason.includes("(limits.") ? "limit" : "stalled", { agent, summary });
   }
-  return /^Held: |^\S+ proposes /.test(subject) ? undefined : "notice";
+  return /^Held: |^\S+ proposes /.test(subject) ? undefined : ofMail(notice, "notice");
+}
+
+/** It tells of a step by which the task itself is listed. */
+function repeatsTask({ db }: Context, { task, header }: TaskMail): boolean {
+  const steps = task ? historyOf(db, task) : [];
+  return steps.some(({ step, date }) => date === header.date && ["block", "approve", "lapse"].includes(step));
 }
 
 /** A question waits until it is closed; other mail, until it is read. */
@@ -50,8 +58,8 @@ function mail(context: Context): Need[] {
   return [
     ...asked.map((it) => ofMail(it, it.header.kind === TASK_KIND ? "review" : "question")),
     ...unread.flatMap((it) => {
-      const kind = it.header.from === SYSTEM ? noticeKind(context, it.header) : !it.header.dispatch && "mail";
-      return kind ? ofMail(it, kind) : [];
+      if (repeatsTask(context, it)) return [];
+      return (it.header.from === SYSTEM ? ofNotice(context, it) : !it.header.dispatch && ofMail(it, "mail")) || [];
     }),
   ].filter(({ agent }) => agent !== OPERATOR);
 }
@@ -70,7 +78,9 @@ function held({ db }: Context): Need[] {
 }
 
 function tasks({ db }: Context): Need[] {
-  return selectTasks(db, "state IN ('open', 'approved')").flatMap(({ id, state, title, owner, reason }) => {
+  const lapsed = "EXISTS (SELECT 1 FROM task_steps s WHERE task = tasks.id AND s.json ->> 'step' = 'lapse')";
+  const where = `state = 'approved' OR (state = 'open' AND (json ->> 'reason' IS NOT NULL OR ${lapsed}))`;
+  return selectTasks(db, where).flatMap(({ id, state, title, owner, reason }) => {
     const steps = historyOf(db, id).filter(({ step }) => step !== "comment");
     const blocked = state === "open" && reason !== null;
     const step = blocked ? steps.findLast(({ step }) => step === "block") : steps.at(-1);
@@ -143,13 +153,9 @@ function prompts({ team, world }: Context): Need[] {
 
 /** The most pressing kind first, and in each kind the oldest. */
 export function needsOf(context: Context): Need[] {
-  const ofTasks = tasks(context);
-  const others = [prompts, mail, held, proposals, forgotten].flatMap((source) => source(context));
-  // A task's own mail says the same again.
-  const said = ({ task, kind }: Need): boolean => kind !== "held" && ofTasks.some((it) => it.task === task);
-  return [...ofTasks, ...others.filter((need) => !said(need))].sort(
-    (a, b) => NEED_KINDS.indexOf(a.kind) - NEED_KINDS.indexOf(b.kind) || a.date.localeCompare(b.date),
-  );
+  return [prompts, mail, held, tasks, proposals, forgotten]
+    .flatMap((source) => source(context))
+    .sort((a, b) => NEED_KINDS.indexOf(a.kind) - NEED_KINDS.indexOf(b.kind) || a.date.localeCompare(b.date));
 }
 
 export const needsRule = defineRule({ type: "needs", operatorOnly: true, schema: v.object({}), answer: needsOf });

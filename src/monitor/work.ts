@@ -4,6 +4,7 @@ import { defineRule } from "../events/feature";
 import { messageById } from "../mail/store";
 import { selectTasks } from "../tasks/store";
 import { oneLine } from "../team/text";
+import { type RunEntry, runsRule } from "../wake/rules";
 import { selectRuns } from "../wake/store";
 import type { Spend } from "../wake/table";
 
@@ -33,5 +34,19 @@ export const workRule = defineRule({
         task: task ? { id: task.id, title: oneLine(task.title) } : null,
       };
     });
+  },
+});
+
+/** The runs that have been under way at any time since, oldest first. */
+export const runsSinceRule = defineRule({
+  type: "runs-since",
+  operatorOnly: true,
+  schema: workRule.schema,
+  answer(context, asked): RunEntry[] {
+    const { since } = asked.input;
+    const sql = `SELECT (SELECT max(rowid) FROM runs) - min(rowid) + 1 AS n FROM runs WHERE ended IS NULL OR ended >= ?`;
+    const limit = context.db.get<{ n: number | null }>(sql, since)?.n;
+    const newest = limit ? runsRule.answer(context, { ...asked, input: { limit } }, []) : [];
+    return newest.filter(({ ended }) => ended === null || ended >= since).reverse();
   },
 });
