@@ -11,8 +11,21 @@ test("a folder that holds another agent can't be removed, moved, formatted or st
 
 test("in a repository that is all its own, git may rewrite the files, but not its hooks or config", () => {
   const t = guardedTeam({ files: { "agents/api/.git/HEAD": "", "agents/web/.git/HEAD": "" } });
-  const pass = ["git reset --hard", "git stash", "git clean -fdx", "git switch x", "git pull", "git commit -am x"];
-  const refuse = ["git config core.hooksPath x", "touch .git/hooks/pre-push", "git -C ../web commit -m x"];
+  const pass = [
+    "git reset --hard",
+    "git stash",
+    "git clean -fd",
+    "git clean -fdx build",
+    "git switch x",
+    "git pull",
+    "git commit -am x",
+  ];
+  const refuse = [
+    "git clean -fdx",
+    "git config core.hooksPath x",
+    "touch .git/hooks/pre-push",
+    "git -C ../web commit -m x",
+  ];
   expect(t.wrong({ pass, refuse })).toEqual([]);
 });
 
