@@ -78,9 +78,27 @@ await bundle(
     runner: "src/writer/runner.ts",
     mcp: "src/mcp/main.ts",
     verify: "src/client/verify-run.ts",
+    web: "src/web/main.ts",
   },
   [],
 );
+const page = await build({
+  ...common,
+  entryPoints: ["main.tsx", "main.css", "index.html", "icon.svg"].map((name) => `src/web/page/${name}`),
+  loader: { ".html": "copy", ".svg": "copy" },
+  platform: "browser",
+  target: ["chrome123", "firefox120", "safari17.5"],
+  outdir: "dist/page",
+  minify: true,
+  // The page shares text helpers with the rest, and the ones that it uses need no Node.
+  plugins: [
+    {
+      name: "no-node",
+      setup: (plugin) => plugin.onResolve({ filter: /^node:buffer$/ }, () => ({ external: true, sideEffects: false })),
+    },
+  ],
+});
+for (const { path: file, text } of page.outputFiles) put(file, text);
 // Copied into agents' directories, where people will read it, so it isn't minified.
 const extension = await build({ ...common, entryPoints: ["src/runtimes/pi/extension.ts"], bundle: false });
 put(path.join(root, "dist/pi-extension.js"), extension.outputFiles[0].text);

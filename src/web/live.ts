@@ -1,0 +1,74 @@
+// The stream of server-sent events that keeps a page up to date.
+import type { ServerResponse } from "node:http";
+import type { Caller } from "../client/caller";
+import { agentWatcher, followFeed, needs } from "../client/monitor";
+import { teamProblems } from "../client/status";
+import type { AgentLine, FeedEntry, Need } from "../monitor/entry";
+import { type Board, readBoard } from "../team/bell";
+import { messageOf } from "../team/errors";
+import { liveHeartbeat } from "../team/heartbeat";
+import { elapsed, sleep } from "../team/process";
+
+const FEED_LENGTH = 100;
+const GLANCE_MS = 700;
+/** Work can stall, and problems arise, with no event to say so. */
+const RECHECK_MS = 20_000;
+
+export interface Glance extends Pick<Board, "paused" | "limited"> {
+  team: string;
+  writer: boolean;
+  agents: AgentLine[];
+  needs: Need[];
+  problems: string[];
+}
+
+/** The `past` begins a stream. After a `failure`, it ends. */
+export type News = { past: FeedEntry[] } | { entries: FeedEntry[] } | { glance: Glance } | { failure: string };
+
+export async function streamNews(operator: () => Caller, response: ServerResponse): Promise<void> {
+  const gone = new AbortController();
+  const { signal } = gone;
+  response.on("close", () => gone.abort());
+  response.writeHead(200, { "Content-Type": "text/event-stream" }).flushHeaders();
+  const send = (news: News): void => {
+    if (!signal.aborted) response.write(`data: ${JSON.stringify(news)}\n\n`);
+    // A page that has stopped reading starts afresh when it reconnects.
+    if (response.writableLength > 8 << 20) response.destroy();
+  };
+  let commits = 0;
+
+  async function feed(): Promise<void> {
+    let first = true;
+    for await (const batch of followFeed(operator(), { recent: FEED_LENGTH, signal })) {
+      const entries = batch.entries.slice(-FEED_LENGTH);
+      if (batch.entries.some(({ commit }) => commit)) commits++;
+      send(first ? { past: entries } : { entries });
+      first = false;
+    }
+  }
+
+  async function glances(): Promise<void> {
+    const lines = agentWatcher(operator().team);
+    let [said, asked, checked] = ["", "", ""];
+    let [waiting, problems]: [Need[], string[]] = [[], []];
+    for (; !signal.aborted; await sleep(GLANCE_MS)) {
+      const me = operator();
+      const { paths, config } = me.team;
+      const agents = await lines(me);
+      const writer = liveHeartbeat(paths) !== undefined;
+      const period = `${writer} ${Math.floor(elapsed() / RECHECK_MS)}`;
+      const moment = `${period} ${commits} ${agents.map(({ state }) => state)}`;
+      // Asking would start a writer that the operator has stopped.
+      if (writer && moment !== asked) [asked, waiting] = [moment, await needs(me)];
+      if (period !== checked) [checked, problems] = [period, teamProblems(me.team)];
+      const { paused, limited } = readBoard(paths);
+      const glance = { team: config.name, writer, paused, limited, agents, needs: waiting, problems };
+      if (JSON.stringify(glance) !== said) send({ glance });
+      said = JSON.stringify(glance);
+    }
+  }
+
+  await Promise.all([feed(), glances()]).catch((error: unknown) => send({ failure: messageOf(error) }));
+  gone.abort();
+  response.end();
+}

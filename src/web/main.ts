@@ -1,0 +1,44 @@
+// `aipass monitor --web`, in a bundle of its own.
+import { once } from "node:events";
+import fs from "node:fs";
+import type { AddressInfo } from "node:net";
+import { write } from "../cli/output";
+import { operatorAt, type Place } from "../client/caller";
+import { fail, misuse, refuse } from "../team/errors";
+import { errorCode } from "../team/files";
+import { requireSetUp } from "../team/install";
+import { Access, LINK_MINUTES } from "./access";
+import { pageServer } from "./server";
+
+/** Prints the page's link, and serves it until the process is ended. */
+export async function serve(
+  place: Place,
+  { port = 0, json = false }: { port?: number; json?: boolean },
+): Promise<void> {
+  const { team } = operatorAt(place);
+  requireSetUp(team.paths);
+  if (port > 65_535) misuse("--port takes a number up to 65535.");
+  if (fs.fstatSync(1).isFile())
+    refuse("The page's link would be written to a file, where agents could read it. Run this in a terminal.");
+
+  const access = new Access();
+  const server = pageServer(
+    () => operatorAt(place),
+    access,
+    () =>
+      write(json ? 2 : 1, `The link was used at ${new Date().toLocaleTimeString()}. If not by you, press Ctrl-C.\n`),
+  );
+  await once(server.listen(port, "127.0.0.1"), "listening").catch((error: unknown) => {
+    const why = errorCode(error) === "EADDRINUSE" ? "is in use" : `can't be opened (${errorCode(error)})`;
+    fail(`Port ${port} ${why}. Give another with --port, or leave that out to get a free one.`);
+  });
+
+  const invite = (): void => {
+    const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/?code=${access.invite()}`;
+    const text = `Open ${url}\nThe link works once, within ${LINK_MINUTES} minutes. Enter prints another; Ctrl-C ends the page.`;
+    write(1, `${json ? JSON.stringify({ url }) : text}\n`);
+  };
+  invite();
+  process.stdin.on("data", (keys) => keys.includes("\n") && invite()).on("error", () => {});
+  await once(server, "close");
+}

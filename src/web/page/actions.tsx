@@ -1,0 +1,64 @@
+// The operator's buttons, and the words for what they did.
+import type { VNode } from "preact";
+import type { Sent } from "../../client/sending";
+import { count } from "../../team/text";
+import { call } from "./api";
+import { Icon } from "./icons";
+import { Action } from "./parts";
+
+function wakes({ wake = [] }: Pick<Sent, "wake">): string {
+  return wake.map(({ agent, outcome, reason }) => ` ${agent}: ${outcome} (${reason}).`).join("");
+}
+
+export function sentWords(sent: Sent): string {
+  const to = sent.to.join(", ");
+  if (sent.status === "queued") return `Queued for ${to}, not yet delivered: ${sent.reason}.`;
+  return `${sent.status === "held" ? "Held for" : "Delivered to"} ${to}.${wakes(sent)}`;
+}
+
+export function Decide({ id }: { id: string }): VNode {
+  const approve = (always: boolean) => async (): Promise<string> => {
+    const approved = await call("approve", { id, always });
+    const later = always ? ` Later mail from ${approved.from} to them won't be held.` : "";
+    return `Delivered to ${approved.to.join(", ")}.${wakes(approved)}${later}`;
+  };
+  const reject = async (): Promise<string> => `Rejected. ${(await call("reject", { id })).to.join(", ")} won't get it.`;
+  return (
+    <div class="tools">
+      <Action kind="primary" run={approve(false)}>
+        Approve
+      </Action>
+      <Action run={approve(true)}>Always allow</Action>
+      <Action kind="danger" run={reject}>
+        Reject
+      </Action>
+    </div>
+  );
+}
+
+export function Stop({ agent }: { agent: string }): VNode {
+  const stop = async (): Promise<string> => {
+    const { stopped, dropped } = await call("stop", { agent });
+    const run = stopped ? `Stopped ${agent}'s run.` : `${agent} had no run under way.`;
+    return dropped ? `${run} Dropped ${count(dropped, "pending wake")}.` : run;
+  };
+  return (
+    <Action kind="danger" label={`Stop ${agent}`} run={stop}>
+      Stop
+    </Action>
+  );
+}
+
+export function Pause({ paused }: { paused: boolean }): VNode {
+  const toggle = async (): Promise<string> => {
+    const { running } = await call("pause", { paused: !paused });
+    if (paused) return "Wakes go on.";
+    return `Paused: nobody is woken.${running.length ? ` Still running: ${running.join(", ")}.` : ""}`;
+  };
+  return (
+    <Action run={toggle}>
+      <Icon name={paused ? "wake" : "pause"} />
+      <span class="label">{paused ? "Resume" : "Pause"}</span>
+    </Action>
+  );
+}

@@ -1,0 +1,54 @@
+import type { RunEnd } from "../../wake/store";
+
+export function money(dollars: number): string {
+  return dollars > 0 && dollars < 0.005 ? "<$0.01" : `$${dollars.toFixed(2)}`;
+}
+
+const COMPACT = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+
+export function compact(n: number): string {
+  return COMPACT.format(n);
+}
+
+/** Some runtimes count only tokens, and a command counts nothing. */
+export function cost({ dollars, tokens }: Pick<RunEnd, "dollars" | "tokens">): string {
+  return dollars ? money(dollars) : tokens ? `${compact(tokens)} tokens` : "";
+}
+
+export function duration(seconds: number): string {
+  if (seconds < 60) return `${Math.round(seconds)} s`;
+  const minutes = Math.round(seconds / 60);
+  return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+const CLOCK = new Intl.DateTimeFormat(undefined, { hour: "numeric", minute: "2-digit" });
+const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
+
+/** The time if it is today, and otherwise the day. */
+export function when(date: Date): string {
+  return (date.toDateString() === new Date().toDateString() ? CLOCK : DAY).format(date);
+}
+
+export const RANGES = { "24 hours": 24, "7 days": 7, "30 days": 30 };
+export type Range = keyof typeof RANGES;
+
+export interface Span {
+  range: Range;
+  edges: number[];
+  labels: string[];
+}
+
+/** The bars of a plot, in local hours or days, up to the present one. */
+export function spanOf(asked: string | undefined): Span {
+  const range = (Object.keys(RANGES) as Range[]).find((it) => it === asked) ?? "24 hours";
+  const hourly = range === "24 hours";
+  const edges = Array.from({ length: RANGES[range] + 1 }, (_, i) => {
+    const [date, step] = [new Date(), i + 1 - RANGES[range]];
+    return hourly ? date.setMinutes(0, 0, 0) + step * 3_600_000 : date.setHours(24 * step, 0, 0, 0);
+  });
+  return { range, edges, labels: edges.slice(0, -1).map((edge) => (hourly ? CLOCK : DAY).format(edge)) };
+}
+
+export function sum<T>(items: T[], amountOf: (item: T) => number): number {
+  return items.reduce((total, item) => total + amountOf(item), 0);
+}

@@ -1,0 +1,79 @@
+// An agent's Markdown. markdown-it parses it; only elements and attributes named here are made, and never from HTML.
+import MarkdownIt from "markdown-it";
+import { type ComponentChild, Fragment, h, type VNode } from "preact";
+import { useMemo } from "preact/hooks";
+import { printable } from "../../team/text";
+
+const parser = new MarkdownIt({ html: false, linkify: true, breaks: true });
+// Or every file name, such as main.py, would be a link.
+parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
+type Token = ReturnType<typeof parser.parse>[number];
+
+const TAGS = new Set("p h1 h2 h3 h4 h5 h6 ul ol li blockquote strong em s table thead tbody tr th td".split(" "));
+/** Longer text is shown as it is: a page of a million elements would hang the tab. */
+const LONGEST = 200_000;
+
+function link(target: unknown, children: ComponentChild): ComponentChild {
+  const url = String(target);
+  if (!/^(https?:\/\/|mailto:)/i.test(url)) return children;
+  return (
+    <a href={url} title={url} target="_blank" rel="noopener noreferrer">
+      {children}
+    </a>
+  );
+}
+
+function leaf(token: Token): ComponentChild {
+  switch (token.type) {
+    case "inline":
+      return nodesOf(token.children ?? []);
+    case "code_inline":
+      return <code>{token.content}</code>;
+    case "fence":
+    case "code_block":
+      return <pre>{token.content}</pre>;
+    case "softbreak":
+    case "hardbreak":
+      return <br />;
+    case "hr":
+      return <hr />;
+    case "image":
+      return link(token.attrGet("src"), `[image${token.content && `: ${token.content}`}]`);
+    default:
+      // An entity can spell a control character.
+      return printable(token.content);
+  }
+}
+
+function branch(token: Token, children: ComponentChild[]): ComponentChild {
+  if (token.tag === "a") return link(token.attrGet("href"), children);
+  if (token.hidden || !TAGS.has(token.tag)) return h(Fragment, null, children);
+  const align = /left|center|right/.exec(String(token.attrGet("style")))?.[0];
+  return h(token.tag, { start: Number(token.attrGet("start")) || undefined, class: align }, children);
+}
+
+function nodesOf(tokens: Token[]): ComponentChild[] {
+  const open: { token: Token; siblings: ComponentChild[] }[] = [];
+  let nodes: ComponentChild[] = [];
+  for (const token of tokens) {
+    if (token.nesting === 1) {
+      open.push({ token, siblings: nodes });
+      nodes = [];
+    } else if (token.nesting === 0) nodes.push(leaf(token));
+    else {
+      const parent = open.pop();
+      parent?.siblings.push(open.length < 50 ? branch(parent.token, nodes) : nodes.flat());
+      nodes = parent?.siblings ?? nodes;
+    }
+  }
+  return nodes;
+}
+
+export function Markdown({ text }: { text: string }): VNode {
+  return useMemo(() => {
+    const source = printable(text);
+    return (
+      <div class="markdown">{text.length > LONGEST ? <pre>{source}</pre> : nodesOf(parser.parse(source, {}))}</div>
+    );
+  }, [text]);
+}

@@ -1,0 +1,203 @@
+// Small pieces that the views share.
+import type { ComponentChildren, VNode } from "preact";
+import { useState } from "preact/hooks";
+import { act, type Query } from "./api";
+import { when } from "./format";
+import { Icon, type IconName } from "./icons";
+import { glance } from "./live";
+import { hrefWith, route } from "./route";
+import { useStore } from "./store";
+
+interface Parent {
+  children?: ComponentChildren;
+}
+
+const HUES = 8;
+
+export function agentNames(): string[] {
+  return glance.value?.agents.map(({ name }) => name) ?? [];
+}
+
+/** The class that gives a member its colour, the same in every view. */
+export function hue(name: string): string {
+  const at = agentNames().indexOf(name);
+  return at < 0 ? (name === "operator" ? "hue-operator" : "hue-none") : `hue-${at % HUES}`;
+}
+
+export function Who({ name }: { name: string }): VNode {
+  return <span class={`who ${hue(name)}`}>{name}</span>;
+}
+
+export function FromTo({ from, to }: { from: string; to: string[] }): VNode {
+  return (
+    <span class="from-to">
+      <Who name={from} /> <span class="faint">to</span>{" "}
+      {to.slice(0, 3).map((name) => (
+        <Who key={name} name={name} />
+      ))}
+      {to.length > 3 && <span class="faint">and {to.length - 3} more</span>}
+    </span>
+  );
+}
+
+export function Time({ date }: { date: string }): VNode {
+  const time = new Date(date);
+  return (
+    <time dateTime={date} title={time.toLocaleString()}>
+      {Number.isNaN(time.getTime()) ? "" : when(time)}
+    </time>
+  );
+}
+
+const TONES = Object.entries({
+  good: "done fixed resolved approved working",
+  warn: "held waiting question needs-info unanswered limited limit stalled blocked high prompt told",
+  bad: "failed timeout escalated escalation urgent rejected bug",
+  info: "running open new claimed review dispatch",
+});
+
+export function Badge({ of }: { of: string }): VNode {
+  return <span class={`badge ${TONES.find(([, words]) => words.split(" ").includes(of))?.[0] ?? ""}`}>{of}</span>;
+}
+
+/** Our own messages, whose commands are in backticks. */
+export function Said({ text }: { text: string }): VNode {
+  return <span>{text.split("`").map((part, i) => (i % 2 ? <code key={i}>{part}</code> : part))}</span>;
+}
+
+export function Head({
+  title,
+  back,
+  children,
+}: Parent & { title: string; back?: [label: string, href: string] }): VNode {
+  return (
+    <header class="head">
+      {back && (
+        <a class="back" href={back[1]}>
+          ← {back[0]}
+        </a>
+      )}
+      <h1>{title}</h1>
+      <div class="tools">{children}</div>
+    </header>
+  );
+}
+
+export function Card({ title, tools, children }: Parent & { title?: string; tools?: ComponentChildren }): VNode {
+  return (
+    <section class="card" aria-label={title}>
+      {title && (
+        <header>
+          <h2>{title}</h2>
+          <div class="tools">{tools}</div>
+        </header>
+      )}
+      {children}
+    </section>
+  );
+}
+
+export function Empty({ icon, title, hint }: { icon: IconName; title: string; hint: string }): VNode {
+  return (
+    <div class="empty">
+      <Icon name={icon} />
+      <strong>{title}</strong>
+      <Said text={hint} />
+    </div>
+  );
+}
+
+export function Loaded<Data>({
+  query,
+  children,
+}: {
+  query: Query<Data>;
+  children: (data: Data) => ComponentChildren;
+}): VNode {
+  const { data, error, stale } = query;
+  return (
+    <div class="loaded" aria-busy={stale}>
+      {data === undefined && !error && <p class="loading">Loading…</p>}
+      {data === undefined && error && <Empty icon="error" title="That can't be shown" hint={error} />}
+      {data !== undefined && children(data)}
+    </div>
+  );
+}
+
+export function Pager({ page, more, param = "page" }: { page: number; more: boolean; param?: string }): VNode | null {
+  if (!page && !more) return null;
+  return (
+    <nav class="pager" aria-label="Pages">
+      {page > 0 && <a href={hrefWith({ [param]: String(page - 1) })}>← Newer</a>}
+      <span class="faint">Page {page + 1}</span>
+      {more && <a href={hrefWith({ [param]: String(page + 1) })}>Older →</a>}
+    </nav>
+  );
+}
+
+/** A choice that is kept in the address. The first is the default. */
+export function Tabs({ param, options }: { param: string; options: string[] }): VNode {
+  const chosen = useStore(route).params[param] ?? options[0];
+  return (
+    <nav class="tabs" aria-label={param}>
+      {options.map((option) => (
+        <a key={option} href={hrefWith({ [param]: option })} aria-current={option === chosen}>
+          {option}
+        </a>
+      ))}
+    </nav>
+  );
+}
+
+export function MemberFilter({ label = "Everyone" }: { label?: string }): VNode {
+  useStore(glance);
+  const { who = "" } = useStore(route).params;
+  return (
+    <select
+      aria-label="Member"
+      value={who}
+      onChange={(event) => location.assign(hrefWith({ who: event.currentTarget.value }))}
+    >
+      <option value="">{label}</option>
+      {[...new Set(["operator", ...agentNames(), who])].filter(Boolean).map((name) => (
+        <option key={name}>{name}</option>
+      ))}
+    </select>
+  );
+}
+
+/** A button that does something as the operator. `run` gives the words for what came of it. */
+export function Action({
+  run,
+  kind = "",
+  label,
+  children,
+}: Parent & { run: () => Promise<string>; kind?: string; label?: string }): VNode {
+  const [busy, setBusy] = useState(false);
+  const click = async (): Promise<void> => {
+    if (busy) return;
+    setBusy(true);
+    await act(run);
+    setBusy(false);
+  };
+  return (
+    <button type="button" class={kind} aria-label={label} aria-disabled={busy} onClick={click}>
+      {children}
+    </button>
+  );
+}
+
+export function Facts({ of }: { of: Record<string, ComponentChildren> }): VNode {
+  return (
+    <dl class="facts">
+      {Object.entries(of)
+        .filter(([, value]) => value)
+        .map(([name, value]) => (
+          <div key={name}>
+            <dt>{name}</dt>
+            <dd>{value}</dd>
+          </div>
+        ))}
+    </dl>
+  );
+}

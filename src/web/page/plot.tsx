@@ -1,0 +1,79 @@
+import type { VNode } from "preact";
+import { sum } from "./format";
+import { hue, Who } from "./parts";
+
+const LEGEND = 8;
+
+/** Each member's share of one bar. */
+type Bar = Record<string, number>;
+
+/** An even round number, so that the middle line has a round label too. */
+function ceiling(most: number): number {
+  const unit = 10 ** Math.floor(Math.log10(most));
+  return ([2, 4, 6, 8, 10].find((step) => step * unit >= most) ?? 10) * unit;
+}
+
+export function Plot({
+  bars,
+  labels,
+  format,
+  none,
+}: {
+  bars: Bar[];
+  labels: string[];
+  format: (n: number) => string;
+  none: string;
+}): VNode {
+  const totals = bars.map((bar) => sum(Object.values(bar), Number));
+  if (!totals.some(Boolean)) return <p class="quiet">{none}</p>;
+  const top = ceiling(Math.max(...totals));
+  const members = [...new Set(bars.flatMap(Object.keys))]
+    .map((name) => ({ name, total: sum(bars, (bar) => bar[name] ?? 0) }))
+    .filter(({ total }) => total)
+    .sort((a, b) => b.total - a.total);
+  const every = Math.ceil(bars.length / 4);
+  return (
+    <figure class="plot">
+      <div class="axis" aria-hidden="true">
+        {[top, top / 2, 0].map((value) => (
+          <span key={value}>{format(value)}</span>
+        ))}
+      </div>
+      <div class="bars">
+        {bars.map((bar, i) => {
+          const parts = members.filter(({ name }) => bar[name]);
+          const lines = parts.map(({ name }) => `\n${name} ${format(bar[name] ?? 0)}`);
+          const words = `${labels[i]}: ${format(totals[i] ?? 0)}${lines.join("")}`;
+          return (
+            <div key={i} class="bar" role="img" title={words} aria-label={words}>
+              {parts.map(({ name }) => (
+                <i key={name} class={hue(name)} style={{ height: `${(100 * (bar[name] ?? 0)) / top}%` }} />
+              ))}
+              {i % every === Math.floor(every / 2) && <span>{labels[i]}</span>}
+            </div>
+          );
+        })}
+      </div>
+      <figcaption>
+        <strong>{format(sum(totals, Number))} in all</strong>
+        {members.slice(0, LEGEND).map(({ name, total }) => (
+          <span key={name}>
+            <Who name={name} /> {format(total)}
+          </span>
+        ))}
+        {members.length > LEGEND && <span>and {members.length - LEGEND} more</span>}
+      </figcaption>
+    </figure>
+  );
+}
+
+export function Sparkline({ values, owner }: { values: number[]; owner: string }): VNode {
+  const most = Math.max(1, ...values);
+  return (
+    <span class={`sparkline ${hue(owner)}`} aria-hidden="true">
+      {values.map((value, i) => (
+        <i key={i} class={value ? "" : "nil"} style={{ height: `${(100 * value) / most}%` }} />
+      ))}
+    </span>
+  );
+}

@@ -1,0 +1,101 @@
+import type { VNode } from "preact";
+import { oneLine, printable } from "../../../team/text";
+import { call, useQuery } from "../api";
+import { compact, RANGES, spanOf } from "../format";
+import { Action, Badge, Card, Empty, Facts, Head, Loaded, MemberFilter, Pager, Tabs, Time, Who } from "../parts";
+import { Plot, Sparkline } from "../plot";
+import { href, pageIn, type Route } from "../route";
+
+function OverTime({ bars, labels }: { bars: Record<string, number>[]; labels: string[] }): VNode {
+  return (
+    <Card title="Occurrences" tools={<Tabs param="range" options={Object.keys(RANGES)} />}>
+      <Plot bars={bars} labels={labels} format={compact} none="None in this time." />
+    </Card>
+  );
+}
+
+export function Errors({ params }: Route): VNode {
+  const [{ edges, labels }, owner, page] = [spanOf(params.range), params.who, pageIn(params)];
+  return (
+    <>
+      <Head title="Errors">
+        <MemberFilter label="Any owner" />
+      </Head>
+      <Loaded query={useQuery("errors", { owner, edges, page })}>
+        {({ rows, more, bars }) => (
+          <>
+            <OverTime
+              bars={bars.map(({ owners }) => (owner ? { [owner]: owners[owner] ?? 0 } : owners))}
+              labels={labels}
+            />
+            <Card>
+              {rows.map((error) => (
+                <a key={error.id} class="row listed" href={href("errors", error.id)}>
+                  <span class="from-to short">
+                    <Who name={error.owner} />
+                  </span>
+                  <span class="grow">
+                    <strong class="clip">{oneLine(error.message, 200)}</strong>
+                    <span class="clip faint">
+                      {oneLine(error.file ?? error.log ?? `reported by ${error.source}`, 200)}
+                    </span>
+                  </span>
+                  <Badge of={error.state} />
+                  <Sparkline owner={error.owner} values={bars.map(({ errors }) => errors[error.id] ?? 0)} />
+                  <span class="figure">{compact(error.count)}×</span>
+                  <Time date={error.last} />
+                </a>
+              ))}
+              {!rows.length && (
+                <Empty
+                  icon="done"
+                  title="No errors"
+                  hint="`aipass errors watch @AGENT` follows an agent's logs, and sends each new error to its owner."
+                />
+              )}
+              <Pager page={page} more={more} />
+            </Card>
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}
+
+export function OneError({ id, params }: Route & { id: string }): VNode {
+  const { edges, labels } = spanOf(params.range);
+  const take = (step: "mute" | "unmute" | "resolve") => async (): Promise<string> =>
+    `The error is now ${(await call("error-step", { id, step })).state}.`;
+  return (
+    <Loaded query={useQuery("error", { id, edges })}>
+      {({ error, bars }) => (
+        <>
+          <Head title={oneLine(error.message, 200)} back={["Errors", href("errors")]}>
+            <Badge of={error.state} />
+            {error.state !== "resolved" && <Action run={take("resolve")}>Resolve</Action>}
+            <Action run={take(error.state === "muted" ? "unmute" : "mute")}>
+              {error.state === "muted" ? "Unmute" : "Mute"}
+            </Action>
+          </Head>
+          <Card>
+            <Facts
+              of={{
+                Owner: <Who name={error.owner} />,
+                Seen: error.count.toLocaleString("en-US"),
+                First: <Time date={error.first} />,
+                Last: <Time date={error.last} />,
+                File: error.file && <code>{oneLine(error.file, 300)}</code>,
+                Log: error.log && <code>{oneLine(error.log, 300)}</code>,
+                Report: error.report && <a href={href("mail", error.report)}>Its thread</a>,
+              }}
+            />
+          </Card>
+          <OverTime bars={bars.map(({ errors }) => ({ [error.owner]: errors[error.id] ?? 0 }))} labels={labels} />
+          <Card title="Sample">
+            <pre class="log">{printable(error.sample)}</pre>
+          </Card>
+        </>
+      )}
+    </Loaded>
+  );
+}

@@ -1,0 +1,163 @@
+// One run: why it happened, what came of it, and its log.
+import type { VNode } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+import { shortId } from "../../../message/id";
+import type { Chain, ChainRun, Link } from "../../../monitor/history/chain";
+import { count, oneLine, printable } from "../../../team/text";
+import { Stop } from "../actions";
+import { useQuery } from "../api";
+import { compact, cost, duration, money, sum } from "../format";
+import { Icon } from "../icons";
+import { readable } from "../log-text";
+import { Badge, Card, Facts, FromTo, Head, Loaded, Pager, Tabs, Time, Who } from "../parts";
+import { href, pageIn, type Route } from "../route";
+
+const LOG_REFRESH_MS = 1500;
+
+function RunLine({ run }: { run: ChainRun }): VNode {
+  return (
+    <span class="line">
+      <Who name={run.agent} /> <Badge of={run.outcome} /> <b>{cost(run)}</b>
+    </span>
+  );
+}
+
+function Step({ link, current }: { link: Link; current: string }): VNode {
+  if ("error" in link) {
+    const { id, message, count: times, source, first } = link.error;
+    return (
+      <li class="error">
+        <Icon name="error" />
+        <a href={href("errors", id)}>
+          <small>
+            Error, seen {count(times, "time")} by {source} <Time date={first} />
+          </small>
+          {oneLine(message, 200)}
+        </a>
+      </li>
+    );
+  }
+  if ("run" in link) {
+    const { run } = link;
+    return (
+      <li class={run.id === current ? "current" : ""}>
+        <Icon name="wake" />
+        <a href={href("runs", run.id)}>
+          <small>
+            {run.id === current ? "This run" : "Run"} <Time date={run.started} />
+          </small>
+          <RunLine run={run} />
+        </a>
+      </li>
+    );
+  }
+  const { mail, woke = [] } = link;
+  return (
+    <li>
+      <Icon name="mail" />
+      <a href={href("mail", mail.id)}>
+        <small>
+          {mail.dispatch ? "Dispatch" : mail.in_reply_to ? "Reply" : "Mail"} <FromTo {...mail} />{" "}
+          <Time date={mail.date} />
+        </small>
+        {oneLine(mail.subject, 200)}
+      </a>
+      {woke.map((run) => (
+        <a key={run.id} class="line woke" href={href("runs", run.id)}>
+          which woke <RunLine run={run} />
+        </a>
+      ))}
+    </li>
+  );
+}
+
+function ChainCard({ chain: { links, cut }, current }: { chain: Chain; current: string }): VNode {
+  const all = links.flatMap((link) => ("run" in link ? link.run : "mail" in link ? (link.woke ?? []) : []));
+  const runs = [...new Map(all.map((run) => [run.id, run])).values()];
+  const total = cost({ dollars: sum(runs, (run) => run.dollars), tokens: sum(runs, (run) => run.tokens) });
+  return (
+    <Card
+      title="Cause and effect"
+      tools={<span class="faint">{[count(runs.length, "run"), total].filter(Boolean).join(" · ")}</span>}
+    >
+      <ol class="chain">
+        {links.map((link, i) => (
+          <Step key={i} link={link} current={current} />
+        ))}
+      </ol>
+      {cut && <p class="quiet">The chain is longer than this. Its first run and its threads show more.</p>}
+    </Card>
+  );
+}
+
+function LogText({ text }: { text: string }): VNode {
+  const box = useRef<HTMLPreElement>(null);
+  const atEnd = useRef(true);
+  useEffect(() => {
+    if (atEnd.current) box.current?.scrollTo(0, box.current.scrollHeight);
+  }, [text]);
+  return (
+    <pre
+      ref={box}
+      class="log"
+      onScroll={({ currentTarget: it }) => {
+        atEnd.current = it.scrollHeight - it.scrollTop - it.clientHeight < 20;
+      }}
+    >
+      {printable(text)}
+    </pre>
+  );
+}
+
+function Log({ id, running, params }: Route & { id: string; running: boolean }): VNode {
+  const page = pageIn(params);
+  const none = running
+    ? "It has printed nothing yet."
+    : "It printed nothing, or its log is gone: the latest 200 are kept.";
+  return (
+    <Card title="Log" tools={<Tabs param="log" options={["Readable", "Raw"]} />}>
+      <Loaded query={useQuery("log", { id, page }, running ? LOG_REFRESH_MS : 0)}>
+        {({ text, more }) => (
+          <>
+            {text ? <LogText text={params.log === "Raw" ? text : readable(text)} /> : <p class="quiet">{none}</p>}
+            <Pager page={page} more={more} />
+          </>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+export function Run(route: Route & { id: string }): VNode {
+  return (
+    <Loaded query={useQuery("run", { id: route.id })}>
+      {({ run, chain }) => (
+        <>
+          <Head title={`${run.agent}'s run ${shortId(run.id)}`} back={["Runs", href("runs")]}>
+            <Badge of={run.outcome} />
+            {!run.ended && <Stop agent={run.agent} />}
+          </Head>
+          <Card>
+            <Facts
+              of={{
+                Started: new Date(run.started).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" }),
+                Took: run.ended && duration(run.seconds),
+                Cost: run.dollars && money(run.dollars),
+                Tokens: run.tokens && compact(run.tokens),
+                Turns: run.turns,
+                Runtime: `${run.runtime}${run.resumed ? ", resumed" : ""}`,
+                Trust: run.trust,
+                "Why it ended": run.reason,
+                Note: run.note,
+              }}
+            />
+          </Card>
+          <div class="columns">
+            <ChainCard chain={chain} current={run.id} />
+            <Log {...route} id={run.id} running={!run.ended} />
+          </div>
+        </>
+      )}
+    </Loaded>
+  );
+}

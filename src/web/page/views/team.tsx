@@ -1,0 +1,171 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { type AgentLine, type Concerns, type FeedKind, type Need, passes } from "../../../monitor/entry";
+import { count } from "../../../team/text";
+import { Stop } from "../actions";
+import { writing } from "../compose";
+import { cost, sum } from "../format";
+import { Icon } from "../icons";
+import { feed, glance } from "../live";
+import { Badge, Card, Empty, Head, MemberFilter, Time, Who } from "../parts";
+import { href, hrefWith, type Route } from "../route";
+import { useStore } from "../store";
+import { Graph } from "./graph";
+
+const STATES: AgentLine["state"][] = ["waiting", "working", "idle", "stopped"];
+const FEED_FILTERS: FeedKind[] = ["mail", "wake", "tool", "refusal", "error", "task", "done"];
+const FEED_SHOWN = 40;
+
+function placeOf({ message, run, task, error }: Concerns): string | undefined {
+  const places = Object.entries({ errors: error, tasks: task, runs: run, mail: message });
+  const place = places.find(([, id]) => id);
+  return place && href(...place);
+}
+
+/** The first few rows, and the rest on request. */
+function Few({ rows, most }: { rows: VNode[]; most: number }): VNode {
+  const [shown, setShown] = useState(most);
+  return (
+    <>
+      {rows.slice(0, shown)}
+      {rows.length > shown && (
+        <button type="button" class="more" onClick={() => setShown(shown + 50)}>
+          {rows.length - shown} more
+        </button>
+      )}
+    </>
+  );
+}
+
+function NeedRow({ need }: { need: Need }): VNode {
+  const { kind, summary, date, command, message } = need;
+  const place = kind === "held" || kind === "question" ? href("mail", message) : placeOf(need);
+  return (
+    <a class="row need" href={place}>
+      <Badge of={kind} />
+      <span class="grow">
+        {summary}
+        {command && !message && <code>{command}</code>}
+      </span>
+      <Time date={date} />
+    </a>
+  );
+}
+
+function AgentRow({ agent }: { agent: AgentLine }): VNode {
+  const { name, role, state, doing, run, task, unread } = agent;
+  return (
+    <div class="row agent">
+      <a
+        class="fill grow"
+        href={placeOf({ run: run ?? undefined, task: task ?? undefined }) ?? href("mail", null, { who: name })}
+      >
+        <span class="line">
+          <Who name={name} />
+          <span class={`state ${state}`}>{state === "waiting" ? "at a prompt" : state}</span>
+          <span class="faint">
+            {[unread && `${unread.toLocaleString("en-US")} unread`, cost(agent)].filter(Boolean).join(" · ")}
+          </span>
+        </span>
+        <span class={`clip ${doing ? "" : "faint"}`} title={doing}>
+          {doing || role}
+        </span>
+      </a>
+      {(run || doing.includes(" pending: ")) && <Stop agent={name} />}
+      <button
+        type="button"
+        class="plain"
+        aria-label={`Write to ${name}`}
+        title={`Write to ${name}`}
+        onClick={() => writing.set(name)}
+      >
+        <Icon name="write" />
+      </button>
+    </div>
+  );
+}
+
+function Feed({ params: { who, kind = "" } }: Route): VNode {
+  const filter = { agents: who ? [who] : [], events: kind ? [kind] : FEED_FILTERS };
+  const entries = useStore(feed).filter((entry) => passes(entry, filter));
+  const tools = (
+    <>
+      <MemberFilter />
+      <select
+        aria-label="Kind"
+        value={kind}
+        onChange={(event) => location.assign(hrefWith({ kind: event.currentTarget.value }))}
+      >
+        <option value="">All kinds</option>
+        {[...FEED_FILTERS, "other"].map((it) => (
+          <option key={it}>{it}</option>
+        ))}
+      </select>
+    </>
+  );
+  return (
+    <Card title="Activity" tools={tools}>
+      <div class="feed">
+        {entries
+          .slice(-FEED_SHOWN)
+          .reverse()
+          .map((entry) => (
+            <a
+              key={entry.commit ?? entry.date + entry.summary}
+              class={`row ${entry.kind}`}
+              href={placeOf(entry)}
+              title={entry.summary}
+            >
+              <Icon name={entry.kind} />
+              <span class="event">{entry.event}</span>
+              <span class="grow clip">{entry.summary}</span>
+              <Time date={entry.date} />
+            </a>
+          ))}
+      </div>
+      {!entries.length && (
+        <Empty icon="tool" title="Nothing lately" hint="Mail, wakes, tool calls and errors show here as they happen." />
+      )}
+    </Card>
+  );
+}
+
+export function Team(route: Route): VNode {
+  const { agents = [], needs = [] } = useStore(glance) ?? {};
+  // A small team keeps its order, so that no button moves from under the pointer.
+  const listed =
+    agents.length > 8 ? agents.toSorted((a, b) => STATES.indexOf(a.state) - STATES.indexOf(b.state)) : agents;
+  const working = agents.filter(({ state }) => state === "working").length;
+  const spent = cost({ dollars: sum(agents, (it) => it.dollars), tokens: sum(agents, (it) => it.tokens) });
+  return (
+    <>
+      <Head title="Team">
+        <span class="faint">
+          {working} of {count(agents.length, "agent")} working{spent && ` · ${spent} today`}
+        </span>
+      </Head>
+      <div class="columns">
+        <div>
+          <Card title="Needs you">
+            <Few most={5} rows={needs.map((need) => <NeedRow key={need.id} need={need} />)} />
+            {!needs.length && (
+              <Empty
+                icon="done"
+                title="Nothing waits for you"
+                hint="Questions, held mail, escalations and limits reached show here."
+              />
+            )}
+          </Card>
+          <Card title="Agents">
+            <Few most={8} rows={listed.map((agent) => <AgentRow key={agent.name} agent={agent} />)} />
+            {!agents.length && <Empty icon="team" title="No agents yet" hint="Add one with `aipass agent add NAME`." />}
+          </Card>
+        </div>
+        <div>
+          <Graph agents={agents} />
+          <Feed {...route} />
+        </div>
+      </div>
+    </>
+  );
+}
