@@ -9,7 +9,7 @@ const LAYERS = [
   ["writer"],
   ["client"],
   ["monitor"],
-  ["wake", "watch", "relay", "history"],
+  ["wake", "watch", "relay"],
   ["runtimes"],
   ["mail", "tasks", "knowledge"],
   ["events"],

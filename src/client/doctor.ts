@@ -2,6 +2,7 @@ import { type SpawnSyncReturns, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { readHead, takeStock } from "../audit/head";
+import { NO_PLAYER, soundIsOn } from "../monitor/sound";
 import { caveatsOf, runtimeOf } from "../runtimes";
 import { sandboxObstacle } from "../runtimes/confinement";
 import { isOurHook, PROBE, type Runtime, type Seat } from "../runtimes/runtime";
@@ -16,6 +17,7 @@ import { type Caller, callerAt, operatorAt, type Place } from "./caller";
 import { startWriter } from "./control";
 import { log } from "./finding";
 import { init } from "./init";
+import { soundOf } from "./sound";
 import { teamProblems } from "./status";
 
 export interface Check {
@@ -161,5 +163,7 @@ export async function doctor(place: Place, fix: boolean): Promise<Diagnosis> {
   for (const client of runtimes)
     checks.push(await check(client.program, () => checkClient(client, install?.env ?? {})));
   if (install && runtimes.size) checks.push(await check("sandbox", () => checkSandbox(seats, install.env)));
+  if (install && soundIsOn(team.paths))
+    checks.push(await check("sound", () => soundOf(team).player ?? { note: `on, but ${NO_PLAYER}` }));
   return { ok: checks.every(({ result }) => result !== "problem"), checks };
 }

@@ -8,7 +8,7 @@ import type { Callers } from "./callers";
 export interface MonitorVerbs {
   monitor: {
     /** The recent entries at once, then each batch of new ones, until the loop is left or the signal aborts. */
-    feed(options?: FollowOptions): AsyncIterable<FeedBatch>;
+    feed(options?: FollowOptions): AsyncGenerator<FeedBatch>;
     agents(): Promise<AgentLine[]>;
     /** What waits for the operator, the most pressing first. */
     needs(): Promise<Need[]>;

@@ -47,6 +47,19 @@ test("Claude Code is refused a peer's file and dispatches its owner, Codex, whos
     "api -> operator",
   ]);
   expect(t.read(USER_CONFIG)).toBe(config);
+
+  // Both runtimes' tools are seen from inside their sandboxes, and their spend is counted.
+  const operator = t.as("operator");
+  const { value: feed } = await operator.monitor.feed({ events: ["tool"] }).next();
+  expect(feed.entries.map(({ summary, run }) => run && summary)).toEqual([
+    "api: Bash aipass dispatch",
+    "web: apply_patch path.ts",
+    "web: Bash aipass reply",
+    "api: Bash aipass close, aipass reply",
+  ]);
+  const [lines, digest] = [await operator.monitor.agents(), await operator.digest()];
+  expect([lines.map(({ tokens }) => tokens), digest.tokens]).toEqual([[5500, 3300], 8800]);
+  expect(lines[0].dollars).toBeGreaterThan(0);
 });
 
 test("with hooks.json deleted and no sandbox, a run is still guarded and pinned, and hears mail once", async () => {
