@@ -1,6 +1,6 @@
 import path from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
-import { type Caller, here, operatorAt, type Place } from "../client/caller";
+import { type Caller, here, operatorAt } from "../client/caller";
 import { digest } from "../client/digest";
 import { eventTypes } from "../client/finding";
 import { checkedFilter, followFeed } from "../client/monitor";
@@ -50,8 +50,10 @@ async function printFeed(operator: Caller, filter: FeedFilter, recent: number, j
   return process.exit(0);
 }
 
-function serveWeb(place: Place, options: { port: number; json: boolean }): Promise<void> {
-  return (require(path.join(PACKAGE_DIR, "dist", "web.js")) as { serve: typeof serveWeb }).serve(place, options);
+async function serveWeb(options: { port: number; json: boolean }): Promise<never> {
+  const { serve } = require(path.join(PACKAGE_DIR, "dist", "web.js")) as typeof import("../web/main");
+  await serve(here(), options);
+  return process.exit(0);
 }
 
 function monitorCommand(program: Command): void {
@@ -72,7 +74,7 @@ function monitorCommand(program: Command): void {
     const json = Boolean(command.opts().json);
     if (web && (agent || event)) misuse("--agent and --event are for the terminal. Leave them out with --web.");
     if (!web && port !== undefined) misuse("--port is for the page. Add --web.");
-    if (web) return serveWeb(here(), { port: port ?? 0, json }).then(() => new Promise<never>(() => {}));
+    if (web) return serveWeb({ port: port ?? 0, json });
     const filter = checkedFilter(operator, { agents: agent, events: event });
     await warnOfUnknown(operator, event);
     return json || !canDraw(1) ? printFeed(operator, filter, recent, json) : showLive(operator, filter);

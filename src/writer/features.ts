@@ -9,6 +9,7 @@ import { importingFeature } from "../mail/importing";
 import { reportsFeature } from "../mail/reports";
 import { tamperingFeature } from "../mail/tampering";
 import { monitorFeature, monitorServices } from "../monitor/feature";
+import { historyFeature } from "../monitor/history/feature";
 import { tasksFeature } from "../tasks/feature";
 import { TaskKeeper } from "../tasks/keeper";
 import { nextFeature } from "../wake/next";
@@ -35,6 +36,7 @@ export const FEATURES: Feature[] = [
   nextFeature,
   watchFeature,
   monitorFeature,
+  historyFeature,
 ];
 
 export const TABLES = FEATURES.map(({ tables }) => tables).join("\n");
