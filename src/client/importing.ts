@@ -23,6 +23,8 @@ const BATCH_MESSAGES = 500;
 const LEFT_BEHIND = {
   "AIPASS_ROOTS.json": "it names other projects. Import each by its own folder",
   ".chroma": "the mail and memory that AIPass moved to ChromaDB are not read",
+  ".aipass/hooks.json": "its hooks are not installed here",
+  ".aipass/tier0_kernel.md": "no agent here gets this prompt. Copy what you need into CLAUDE.md or AGENTS.md",
   ".aipass/dispatch_register.jsonl": "open dispatches come as mail only, and wake nobody",
 };
 
@@ -66,7 +68,7 @@ function place(source: Source, file: string, text: string, dryRun: boolean): boo
   if (realPath(file) !== file) source.skip(file, "it would be written through a link");
   else if (!lstatIfExists(file)) return dryRun || writeIfAbsent(file, text);
   else if (readUntrusted(path.dirname(file), path.basename(file), MAX_BODY)?.toString() !== text)
-    source.skip(file, "it is kept, though it differs from what AIPass has");
+    source.skip(file, "it is kept, though it differs from what AIPass has. To get that, delete it and import again");
   return false;
 }
 

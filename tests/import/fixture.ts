@@ -104,7 +104,15 @@ export function writeInstall(root) {
     }),
     "src/billing/.ai_mail.local/sent/attic.json": mail("5000000b", "@billing", "Dust", 12, { to: "@attic" }),
     "src/search/.trinity/passport.json": { identity: { citizen_class: "manager" }, principles: ["Index first"] },
-    "src/search/.trinity/local.json": { key_learnings: { key_learnings_meta: "x", stemming: "Off for names." } },
+    "src/search/.trinity/local.json": {
+      document_metadata: { schema_version: "2.0.0" },
+      key_learnings: { key_learnings_meta: "x", stemming: "Off for names." },
+      active_tasks: { today: "Reindex" },
+    },
+    "src/search/.ai_mail.local/session.json": { provider: "codex" },
+    "src/deck/.ai_mail.local/session.json": { provider: "opencode" },
+    "src/attic/.ai_mail.local/session.json": { provider: "codex" },
+    ".aipass/hooks.json": {},
     "src/search/.ai_mail.local/inbox.json": [
       mail("a0000002", "@flight", "Freeze", 7, { read: false, sent_id: "f0000001" }),
       mail("a0000001", "@billing", "RE: Totals", 2, { read: true }),

@@ -26,16 +26,18 @@ test("an install comes over whole and marked, wakes nobody, is left as it was, a
     "SHOP_REGISTRY.json: the name aipass is reserved",
     "SHOP_REGISTRY.json: its directory is missing",
     "src/billing/.trinity/local.json: it holds what looks like a GitHub token",
+    "src/search/.trinity/local.json: it is no known kind of note",
     "src/deck/.trinity/local.json: it is not valid JSON",
     "src/attic/.ai_mail.local/inbox.json: it is empty",
     "src/billing/.ai_mail.local/sent/refused.json: AIPass refused to deliver it",
     "src/billing/.ai_mail.local/sent/attic.json: attic's inbox can't be read, so its state is unknown",
     "src/billing/.ai_mail.local/inbox.json: it holds what looks like a GitHub token",
+    ".aipass/hooks.json: its hooks are not installed here",
   ]);
 
   expect((await operator.agent.list()).map((it) => [it.name, it.manager, it.runtime, it.role])).toEqual([
     ["billing", true, "claude", "invoicing: Owns invoices"],
-    ["search", true, "claude", ""],
+    ["search", true, "codex", ""],
     ["flight-deck", false, "claude", "Launches"],
     ["attic", false, "none", "storage"],
   ]);

@@ -59,6 +59,7 @@ export function readProfile(source: Source, { name, dir, entry, registry }: Bran
   };
 }
 
+const NO_NOTES = /^(document_metadata|guidelines)$|_meta$/;
 const TEXT_FIELDS = ["task", "value", "learning", "summary", "note"];
 
 function noteText(note: unknown): string {
@@ -83,12 +84,18 @@ export function readMemory(source: Source, { dir }: Branch): Notes[] {
   const local = path.join(dir, ".trinity", "local.json");
   const observed = path.join(dir, ".trinity", "observations.json");
   const history = source.row(local);
+  const observations = source.row(observed);
   const kinds: [kind: string, file: string, row: Row, field: string][] = [
     ["learnings", local, history, "key_learnings"],
     ["todos", local, history, "todos"],
-    ["observations", observed, source.row(observed), "observations"],
+    ["observations", observed, observations, "observations"],
     ["sessions", local, history, "sessions"],
   ];
+  for (const [file, row] of Object.entries({ [local]: history, [observed]: observations })) {
+    const taken = kinds.flatMap(([, from, , field]) => (from === file ? field : []));
+    for (const field of Object.keys(row).filter((it) => !taken.includes(it) && !NO_NOTES.test(it) && textOf(row[it])))
+      source.skip(file, "it is no known kind of note", field);
+  }
   return kinds.flatMap(([kind, file, row, field]) => {
     const notes = listOf(row[field])
       .map(noteText)
