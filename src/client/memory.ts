@@ -4,13 +4,13 @@ import path from "node:path";
 import { checkedNote } from "../knowledge/checks";
 import type { forgetRule, Note, notesRule, rememberRule } from "../knowledge/memory";
 import { idPart, shortId } from "../message/id";
-import { fail, messageOf, refuse } from "../team/errors";
+import { AipassError, fail, messageOf, refuse } from "../team/errors";
 import { lstatIfExists, removeFile, writeAtomic } from "../team/files";
 import { agentFile } from "../team/paths";
 import type { Agent } from "../team/team";
-import { pinDir } from "../team/untrusted";
 import type { Caller } from "./caller";
 import { ask, tell } from "./link";
+import { inFolder } from "./notes";
 
 export interface Remembered {
   id: string;
@@ -32,16 +32,6 @@ function notePath({ dir }: Agent, id: string): string {
   return path.join(agentFile(dir, "memory"), `${id}.md`);
 }
 
-/** The operator and the MCP server can write where the agent can't, so they follow no link that it may have made. */
-function inFolder<T>(dir: string, work: (pinned: string) => T): T {
-  const pinned = pinDir(dir) ?? fail("it is missing");
-  try {
-    return work(pinned.path);
-  } finally {
-    pinned.close();
-  }
-}
-
 function inMemory<T>({ dir }: Agent, work: (pinned: string) => T): T {
   const memory = agentFile(dir, "memory");
   try {
@@ -51,6 +41,11 @@ function inMemory<T>({ dir }: Agent, work: (pinned: string) => T): T {
   } catch (error) {
     return fail(`Can't write in ${memory}: ${messageOf(error)}. Make it a plain folder.`);
   }
+}
+
+/** Comes before the audit is told, so that a refusal means that nothing happened. */
+function requireWritable(agent: Agent): void {
+  inMemory(agent, (folder) => fs.accessSync(folder, fs.constants.W_OK));
 }
 
 /** False if something has that name already. */
@@ -65,8 +60,7 @@ function putNote(folder: string, { id, text, date }: Note): boolean {
 export async function remember(caller: Caller, typed: string): Promise<Remembered> {
   const agent = ownAgent(caller);
   const text = checkedNote(typed);
-  // Before the audit has it, so that a refusal means that nothing happened.
-  inMemory(agent, (folder) => fs.accessSync(folder, fs.constants.W_OK));
+  requireWritable(agent);
   const result = await tell<typeof rememberRule>(caller, "remember", { text });
   const id = "answer" in result ? result.answer : result.queued;
   inMemory(agent, (folder) => putNote(folder, { id, text, date: new Date().toISOString() }));
@@ -82,6 +76,7 @@ export function rememberedText({ id, agent, reason }: Remembered): string {
 /** Removes a note for good: `repair` puts back one that was only deleted. */
 export async function forget(caller: Caller, typed: string): Promise<{ id: string }> {
   const agent = ownAgent(caller);
+  requireWritable(agent);
   const id = await ask<typeof forgetRule>(caller, "forget", { id: idPart(path.basename(typed, ".md")) });
   inMemory(agent, (folder) => removeFile(path.join(folder, `${id}.md`)));
   return { id };
@@ -92,12 +87,15 @@ export async function restoreMemory(operator: Caller): Promise<string[]> {
   const restored: string[] = [];
   for (const agent of operator.team.agents.values()) {
     const notes = await ask<typeof notesRule>(operator, "notes", { agent: agent.name });
-    const memory = agentFile(agent.dir, "memory");
-    // One agent's broken folder must not stop the repair of the rest.
-    if (!notes.length || !fs.existsSync(path.dirname(memory)) || lstatIfExists(memory)?.isDirectory() === false)
-      continue;
-    const put = inMemory(agent, (folder) => notes.filter((note) => putNote(folder, note)));
-    restored.push(...put.map(({ id }) => notePath(agent, id)));
+    if (!notes.length) continue;
+    try {
+      inMemory(agent, (folder) => {
+        for (const note of notes) if (putNote(folder, note)) restored.push(notePath(agent, note.id));
+      });
+    } catch (error) {
+      // One agent's broken folder must not stop the repair of the rest.
+      if (!(error instanceof AipassError)) throw error;
+    }
   }
   return restored;
 }

@@ -1,20 +1,40 @@
-// Reading agents' notes and the lessons' files. An agent can put a link to a key among its notes, and hooks and the
+// Agents' notes and the lessons' files. An agent can put a link to a key among its notes, and hooks and the
 // MCP server run outside its sandbox, so no link is followed.
+import fs from "node:fs";
 import path from "node:path";
 import { isFor } from "../knowledge/lesson";
 import { parseLesson } from "../knowledge/lesson-file";
 import { ID } from "../message/id";
+import { fail } from "../team/errors";
 import { listIfExists, lstatIfExists } from "../team/files";
 import { agentFile } from "../team/paths";
 import type { Agent, Team } from "../team/team";
 import { decodeText } from "../team/text";
-import { readUntrusted } from "../team/untrusted";
+import { pinDir, readUntrusted } from "../team/untrusted";
 
 const MAX_FILE = 8 * 1024 * 1024;
 
+/** The operator and the MCP server can write where the agent can't, so they follow no link that it may have made. */
+export function inFolder<T>(dir: string, work: (pinned: string) => T): T {
+  const pinned = pinDir(dir) ?? fail("it is missing");
+  try {
+    return work(pinned.path);
+  } finally {
+    pinned.close();
+  }
+}
+
+const bytesOf = (file: string): Buffer | undefined => readUntrusted(path.dirname(file), path.basename(file), MAX_FILE);
+
 export function readText(file: string): string | undefined {
-  const bytes = readUntrusted(path.dirname(file), path.basename(file), MAX_FILE);
+  const bytes = bytesOf(file);
   return bytes && decodeText(bytes);
+}
+
+/** One that was saved in an older encoding loses its odd characters, and keeps the rest. */
+export function readNote(file: string): string | undefined {
+  const bytes = bytesOf(file);
+  return bytes && (decodeText(bytes) ?? (bytes.includes(0) ? undefined : bytes.toString()));
 }
 
 export interface NoteFile {
@@ -24,24 +44,24 @@ export interface NoteFile {
   changed: number;
 }
 
-function filesUnder(dir: string, depth = 8): Omit<NoteFile, "id">[] {
-  if (!lstatIfExists(dir)?.isDirectory()) return [];
-  return listIfExists(dir)
-    .filter((name) => !name.startsWith("."))
-    .flatMap((name) => {
-      const file = path.join(dir, name);
-      const stats = lstatIfExists(file);
-      if (stats?.isDirectory()) return depth ? filesUnder(file, depth - 1) : [];
-      return stats?.isFile() ? [{ path: file, changed: stats.mtimeMs }] : [];
-    });
+/** What the agent made unreadable must not cost it its briefing, nor anyone a search. */
+function filesAt(file: string, depth = 8): Omit<NoteFile, "id">[] {
+  try {
+    const stats = lstatIfExists(file);
+    if (!stats?.isDirectory()) return stats?.isFile() && stats.size ? [{ path: file, changed: stats.mtimeMs }] : [];
+    const names = depth < 0 ? [] : fs.readdirSync(file).filter((name) => !name.startsWith("."));
+    return names.flatMap((name) => filesAt(path.join(file, name), depth - 1));
+  } catch {
+    return [];
+  }
 }
 
 /** Newest first. */
 export function noteFiles(agent: Agent): NoteFile[] {
   const dir = agentFile(agent.dir, "memory");
-  return filesUnder(dir)
+  return filesAt(dir)
     .map((file) => {
-      const name = path.relative(dir, file.path);
+      const name = file.path.slice(dir.length + 1);
       return { ...file, id: name.endsWith(".md") && ID.test(name.slice(0, -3)) ? name.slice(0, -3) : name };
     })
     .sort((a, b) => b.changed - a.changed || (a.id < b.id ? 1 : -1));

@@ -8,13 +8,13 @@ import type {
   showRoleRule,
 } from "../knowledge/role-changes";
 import { shortId } from "../message/id";
-import { refuse } from "../team/errors";
+import { fail, messageOf, refuse } from "../team/errors";
 import { lstatIfExists, writeAtomic } from "../team/files";
 import { agentFile } from "../team/paths";
 import { type Agent, agentNamed } from "../team/team";
 import type { Caller } from "./caller";
 import { ask } from "./link";
-import { readText } from "./notes";
+import { inFolder, readText } from "./notes";
 
 export interface RoleProposal {
   /** Added at the end of identity.md, unless `replaces` is given. */
@@ -57,16 +57,24 @@ export function showRoleChange(caller: Caller, id: string): Promise<RoleChange> 
   return ask<typeof showRoleRule>(caller, "role-change", { id });
 }
 
+function atIdentity({ dir }: Agent, work: (file: string) => void): void {
+  const file = agentFile(dir, "identity.md");
+  try {
+    inFolder(path.dirname(file), (folder) => work(path.join(folder, path.basename(file))));
+  } catch (error) {
+    fail(`Can't write ${file}: ${messageOf(error)}.`);
+  }
+}
+
 /** The decision is on record before the file changes, so that of two who apply at once, one edits it. */
 export async function applyRole(operator: Caller, typed: string): Promise<RoleChange> {
   const { id, agent: name, state, text, replaces } = await showRoleChange(operator, typed);
   if (state !== "proposed") refuse(`${shortId(id)} is already ${state}.`);
   const agent = agentNamed(operator.team, name);
-  const file = agentFile(agent.dir, "identity.md");
   changed(agent, text, replaces);
-  fs.accessSync(path.dirname(file), fs.constants.W_OK);
+  atIdentity(agent, (file) => fs.accessSync(path.dirname(file), fs.constants.W_OK));
   const applied = await ask<typeof decideRoleRule>(operator, "role-decide", { id, as: "apply" });
-  writeAtomic(file, changed(agent, text, replaces), { durable: true });
+  atIdentity(agent, (file) => writeAtomic(file, changed(agent, text, replaces), { durable: true }));
   return applied;
 }
 

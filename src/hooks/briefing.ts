@@ -1,6 +1,6 @@
 // What an agent is told at the start of a session.
 import { listMail } from "../client/maildir";
-import { noteFiles, readText } from "../client/notes";
+import { noteFiles, readNote, readText } from "../client/notes";
 import { ID, shortId } from "../message/id";
 import { lstatIfExists } from "../team/files";
 import { agentFile } from "../team/paths";
@@ -109,14 +109,20 @@ function openMail({ paths }: Team, { name }: Agent, { next }: News): Section {
   };
 }
 
+/** The agent chose a file's name as well as its words, so neither may start a line or close the runtime's frame. */
+function noteLines(id: string, note: string): string[] {
+  const name = ID.test(id) ? shortId(id) : inQuotes(id, 100);
+  return linesOf(note.replaceAll("</", "<\\/")).map((line, i) => (i ? `> ${line}` : `- ${name}: ${line}`));
+}
+
 function memory(agent: Agent): Section {
   const lines: string[] = [];
   let size = 0;
   let beyond = 0;
   for (const { id, path } of noteFiles(agent)) {
-    const note = size < CAP ? readText(path)?.slice(0, 2 * CAP) : undefined;
+    const note = size < CAP ? readNote(path)?.slice(0, 2 * CAP) : undefined;
     if (note === undefined) beyond++;
-    else lines.push(`${ID.test(id) ? shortId(id) : oneLine(id)}:`, ...linesOf(note).map((line) => `> ${line}`));
+    else lines.push(...noteLines(id, note));
     size += note?.length ?? 0;
   }
   const rest = (): string => `More is left out: \`aipass search WORDS\`, or read ${agentFile(agent.dir, "memory")}`;

@@ -16,6 +16,13 @@ function checked(what: string, text: string, max: number, ifEmpty?: string): str
   return trimmed;
 }
 
+/** A model can read whole sentences in characters that show as nothing. Emoji and some scripts need two in a row. */
+function forReview(what: string, text: string, max: number, ifEmpty: string): string {
+  if (/[\u{e0000}-\u{e01ef}]|\p{Default_Ignorable_Code_Point}{3}/u.test(text))
+    refuse(`${what} holds invisible characters, which no reviewer could check. Type it plainly.`);
+  return checked(what, text, max, ifEmpty);
+}
+
 export function checkedReason(reason: string): string {
   return checked("The reason", reason, MAX_REASON, "Give a reason: it is kept on record. Nothing was done.");
 }
@@ -25,7 +32,12 @@ export function checkedNote(text: string): string {
 }
 
 export function checkedRoleText(text: string): string {
-  return checked("The role's text", text, MAX_TEXT, "The change is empty. Give the words that your role should have.");
+  return forReview(
+    "The role's text",
+    text,
+    MAX_TEXT,
+    "The change is empty. Give the words that your role should have.",
+  );
 }
 
 type Words = { text: string; evidence: string };
@@ -34,7 +46,7 @@ type Words = { text: string; evidence: string };
 export function checkedLesson({ text, evidence }: Words, needsEvidence = false): Words {
   const missing = "A lesson needs its evidence: a commit, a message, or what you ran and saw.";
   return {
-    text: checked("The lesson", text.replace(/\s+/g, " "), MAX_LESSON, "The lesson is empty. Say it in a sentence."),
+    text: forReview("The lesson", text.replace(/\s+/g, " "), MAX_LESSON, "The lesson is empty. Say it in a sentence."),
     evidence: checked("The evidence", evidence, MAX_TEXT, needsEvidence ? missing : undefined),
   };
 }

@@ -59,7 +59,7 @@ export const proposeRoleRule = defineRule({
     const agent = agentNamed(team, from).name;
     refuseRevoked(db, agent);
     refuseFlood(roleChanges.all(db, "proposed").filter((it) => it.agent === agent));
-    const replaces = input.replaces === undefined ? null : checkedRoleText(input.replaces);
+    const replaces = input.replaces ? checkedRoleText(input.replaces) : null;
     const text = replaces && !input.text.trim() ? "" : checkedRoleText(input.text);
     const reason = checkedReason(input.reason);
     const name = shortId(id);

@@ -15,5 +15,5 @@ test("what a sandboxed run remembers and proposes is there at the start of its n
   await ended("web", 2);
   const { seen } = model.turnsOf("web").at(-1);
   expect(seen).not.toContain("aipass remember 'Warm");
-  expect(seen).toMatch(/## Your role.*## Lessons.*Use UTC.*## Your own notes.*> Warm the cache/s);
+  expect(seen).toMatch(/## Your role.*## Lessons.*Use UTC.*## Your own notes.*: Warm the cache/s);
 });

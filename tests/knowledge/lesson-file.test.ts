@@ -47,3 +47,8 @@ test("notes are matched as mail is: whole words, phrases and prefixes, without c
   expect([found("cafe", "30S"), found("time out"), found("caf*"), found("连接")]).toEqual([true, true, true, true]);
   expect([found("caf"), found("out time"), found("cafe", "tea"), found("接连")]).toEqual([false, false, false, false]);
 });
+
+test("the joiners of an emoji are no hidden text", () => {
+  const mending = "\u2764\ufe0f\u200d\u{1fa79}";
+  expect(parseLesson(Buffer.from(mending)).text).toBe(mending);
+});
