@@ -9,17 +9,23 @@ export interface Checkout {
   commonDir: string;
 }
 
+/** An agent can make a .git of its own, where this could be a FIFO that never answers. */
+function pointerIn(file: string): string | undefined {
+  const stats = lstatIfExists(file);
+  return stats?.isFile() && stats.size < 8192 ? readIfExists(file)?.toString().trim() : undefined;
+}
+
 /** The git working tree that holds `dir`, found without a git binary. */
 export function checkoutOf(dir: string): Checkout | undefined {
   for (const top of ancestors(dir)) {
     const dotGit = path.join(top, ".git");
     const stats = lstatIfExists(dotGit);
     if (!stats) continue;
-    const pointer = stats.isFile() ? /^gitdir: (.+)/.exec(String(readIfExists(dotGit)))?.[1] : ".git";
+    const pointer = stats.isFile() ? /^gitdir: (.+)/.exec(pointerIn(dotGit) ?? "")?.[1] : ".git";
     if (!pointer) continue;
-    const gitDir = realPath(pointer.trim(), top);
+    const gitDir = realPath(pointer, top);
     if (!lstatIfExists(path.join(gitDir, "HEAD"))) continue;
-    const common = readIfExists(path.join(gitDir, "commondir"))?.toString().trim();
+    const common = pointerIn(path.join(gitDir, "commondir"));
     return { top, gitDir, commonDir: common ? realPath(common, gitDir) : gitDir };
   }
   return undefined;
