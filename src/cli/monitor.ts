@@ -101,7 +101,7 @@ export function monitorCommands(program: Command): void {
   action(verb(program, "sound [on|off]", "play short cues as things happen", "sound on"), async ([word]) => {
     if (word !== undefined && word !== "on" && word !== "off") misuse(`Give on or off, not "${oneLine(word, 40)}".`);
     const now = await sound(operatorAt(here()), word === undefined ? undefined : word === "on");
-    const how = now.player ? `through ${printable(now.player)}` : `but only on the web page: ${NO_PLAYER}`;
+    const how = now.player ? `through ${printable(now.player)}` : `but ${NO_PLAYER}`;
     return { json: now, text: now.on ? `Sound is on, ${how}.` : "Sound is off." };
   });
 }

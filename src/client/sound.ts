@@ -6,7 +6,7 @@ import { ping } from "./link";
 
 export interface Sound {
   on: boolean;
-  /** The program that plays it. With none, only the web page does. */
+  /** The program that plays it. Null if none is installed. */
   player: string | null;
 }
 

@@ -131,9 +131,10 @@ async function respond(invocation: Invocation): Promise<void> {
   }
 }
 
-export async function main(args: string[]): Promise<void> {
+/** `input` is standard input unless given. */
+export async function main(args: string[], input?: string): Promise<void> {
   try {
-    const invocation = invocationOf(args);
+    const invocation = invocationOf(args, input);
     if (invocation) await respond(invocation);
   } catch (error) {
     // Exit 1 shows the user an error and blocks nothing.

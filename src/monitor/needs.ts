@@ -116,8 +116,9 @@ function proposals({ db }: Context): Need[] {
 
 /** Dispatches that an agent has heard of and left, of which no notice would tell. A task has its lease. */
 function forgotten({ db, team, now, world }: Context): Need[] {
+  // CROSS keeps SQLite from starting with all the wakes there have been.
   const owed = db.all<{ message: string; member: string; at: string }>(
-    `SELECT message, member, o.at FROM owing o JOIN wakes w USING (message) WHERE agent = member AND o.at < ?
+    `SELECT message, member, o.at FROM owing o CROSS JOIN wakes w USING (message) WHERE agent = member AND o.at < ?
       AND state = 'done' AND outcome IN ('woken', 'queued') ORDER BY o.at DESC LIMIT ${MOST}`,
     before(now, STALL_HOURS),
   );

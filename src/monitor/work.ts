@@ -44,7 +44,8 @@ export const runsSinceRule = defineRule({
   schema: workRule.schema,
   answer(context, asked): RunEntry[] {
     const { since } = asked.input;
-    const sql = `SELECT (SELECT max(rowid) FROM runs) - min(rowid) + 1 AS n FROM runs WHERE ended IS NULL OR ended >= ?`;
+    // The plus makes SQLite use the index, instead of walking from the oldest run.
+    const sql = `SELECT (SELECT max(rowid) FROM runs) - min(+rowid) + 1 AS n FROM runs WHERE ended IS NULL OR ended >= ?`;
     const limit = context.db.get<{ n: number | null }>(sql, since)?.n;
     const newest = limit ? runsRule.answer(context, { ...asked, input: { limit } }, []) : [];
     return newest.filter(({ ended }) => ended === null || ended >= since).reverse();

@@ -154,6 +154,7 @@ test("a usage limit puts off the runtime's wakes, tells the operator once, and l
     .toEqual({ claude: new Date(resets * 1000).toISOString() });
   expect((await t.json(["dispatch", "@web", "Go"])).wake).toMatchObject([{ outcome: "queued" }]);
   expect(await t.json(["inbox"])).toMatchObject([{ subject: "claude has reached its usage limit" }]);
+  expect(await t.as("operator").monitor.needs()).toMatchObject([{ kind: "limit" }]);
   await t.json(["resume"]);
   await atRest(t);
   expect((await t.json(["runs"])).map(({ outcome }) => outcome)).toEqual(["done", "done", "limited"]);
