@@ -12,18 +12,25 @@ const COMMON_LINES = [
   'mkdir -p a/b; cp a b; mv b c; rm -rf "$PWD/d" *.tmp; touch e; sed -i s/a/b/ f',
 ];
 
-/** The guard is big and mostly unused in any one call, so it keeps only what common calls need. */
-function compileGuard(compile) {
+/** These run on every tool call, and are mostly unused in any one, so they keep only what common calls need. */
+const COMMON_CALLS = {
+  guard: [
+    { tool_name: "Write", tool_input: { file_path: "a" } },
+    ...COMMON_LINES.map((command) => ({ tool_name: "Bash", tool_input: { command } })),
+  ],
+  // The second finds the session's presence, which the first made.
+  hook: ["PostToolUse", "PostToolBatch"].map((hook_event_name) => ({ hook_event_name, session_id: "s" })),
+};
+
+async function compileFor(calls, compile) {
   const script = compile();
   const root = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "aipass-warm-")));
   try {
     for (const dir of [".aipass", ".git", "agents/a"]) fs.mkdirSync(path.join(root, dir), { recursive: true });
     fs.writeFileSync(path.join(root, ".git/HEAD"), "");
     fs.writeFileSync(path.join(root, ".aipass/team.json"), '{"version":1,"name":"t","agents":{"a":{}}}');
-    const calls = [["Write", { file_path: "a" }], ...COMMON_LINES.map((command) => ["Bash", { command }])];
     const { main } = run(script);
-    for (const [tool_name, tool_input] of calls)
-      main(["--agent", "a", "--team", root], JSON.stringify({ tool_name, tool_input }));
+    for (const call of calls) await main(["--agent", "a", "--team", root], JSON.stringify(call));
   } finally {
     fs.rmSync(root, { recursive: true });
   }
@@ -37,13 +44,15 @@ function compileAll(compile) {
   return script;
 }
 
-for (const name of ["guard", "hook", "everyday", "cli"]) {
-  const { cache, compile } = read(name);
-  if (fs.existsSync(cache)) continue;
-  fs.mkdirSync(path.dirname(cache), { recursive: true });
-  fs.writeFileSync(
-    `${cache}.${process.pid}`,
-    (name === "guard" ? compileGuard : compileAll)(compile).createCachedData(),
-  );
-  fs.renameSync(`${cache}.${process.pid}`, cache);
+async function warm() {
+  for (const name of ["guard", "hook", "everyday", "cli"]) {
+    const { cache, compile } = read(name);
+    if (fs.existsSync(cache)) continue;
+    const script = COMMON_CALLS[name] ? await compileFor(COMMON_CALLS[name], compile) : compileAll(compile);
+    fs.mkdirSync(path.dirname(cache), { recursive: true });
+    fs.writeFileSync(`${cache}.${process.pid}`, script.createCachedData());
+    fs.renameSync(`${cache}.${process.pid}`, cache);
+  }
 }
+
+void warm();
