@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { callerAt, here } from "../client/caller";
 import { eventTypes, type LogOptions, log, type SearchOptions, search } from "../client/finding";
 import { DEFAULT_LIMIT } from "../client/reading";
+import { OPERATOR } from "../team/names";
 import { oneLine } from "../team/text";
 import { action, verb, wholeNumber } from "./command";
 import { foundText } from "./mail-text";
@@ -9,6 +10,7 @@ import { dim, table, warn } from "./output";
 
 const SINCE = ["--since <time>", "from this time on: 2h, 3d, or a date"] as const;
 const LIMIT = ["--limit <n>", "how many; 0 for all", wholeNumber, DEFAULT_LIMIT] as const;
+const NO_NOTES_SEARCHED = "No mail matches, nor any lesson. For the agents' notes, add --kind memory or --from NAME.";
 
 /** Asks for one more than is wanted, to know whether to say that there are more. */
 async function page<T>(limit: number, get: (limit: number) => Promise<T[]>): Promise<{ shown: T[]; more: string }> {
@@ -37,12 +39,14 @@ export function findingCommands(program: Command): void {
       .option("--kind <kind>", "such as bug, brief, question, notice, dispatch, memory or lesson")
       .option(...LIMIT),
     async (words, options) => {
+      const caller = callerAt(here());
       const { shown, more } = await page(options.limit, async (limit) => {
-        const { found, complete } = await search(callerAt(here()), words, { ...options, limit });
+        const { found, complete } = await search(caller, words, { ...options, limit });
         if (!complete) warn("Warning: the newest mail is not indexed yet, so there may be more. Search again shortly.");
         return found;
       });
-      return { json: shown, text: foundText(shown) + more };
+      const missesNotes = caller.name === OPERATOR && !shown.length && !options.from && !options.kind;
+      return { json: shown, text: missesNotes ? NO_NOTES_SEARCHED : foundText(shown) + more };
     },
   );
 

@@ -1,7 +1,6 @@
 import type { LogEntry } from "../events/log";
-import type { eventTypesRule, Found, FoundText, logRule, searchRule } from "../mail/finding";
+import type { eventTypesRule, Found, logRule, searchRule } from "../mail/finding";
 import { idPart } from "../message/id";
-import { excerpt, matcher } from "../message/words";
 import { misuse } from "../team/errors";
 import { listIfExists } from "../team/files";
 import { normalName, SYSTEM } from "../team/names";
@@ -9,7 +8,7 @@ import { memberNamed } from "../team/team";
 import { oneLine } from "../team/text";
 import type { Caller } from "./caller";
 import { ask } from "./link";
-import { lessonFiles, noteFiles, readText } from "./notes";
+import { searchNotes } from "./note-search";
 import { DEFAULT_LIMIT } from "./reading";
 
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
@@ -42,32 +41,6 @@ export interface SearchOptions {
   limit?: number;
 }
 
-/** In the caller's notes and lessons, or for the operator in everyone's. They are files, so hand-written ones count. */
-function searchFiles({ team, name }: Caller, terms: string[], { from, since = "", kind }: SearchOptions): FoundText[] {
-  const me = team.agents.get(name);
-  const matches = matcher(terms);
-  const wants = (it: FoundText["kind"]): boolean => (kind ? kind === it : terms.length > 0);
-  const hit = (file: Omit<FoundText, "subject" | "excerpt">, text: string | undefined): FoundText[] => {
-    if (!text || (from && from !== file.from) || file.date < since || !matches(text)) return [];
-    return [
-      {
-        ...file,
-        subject: oneLine(text.slice(0, 300)),
-        excerpt: excerpt(text.split("\n").find(matches) || text, terms),
-      },
-    ];
-  };
-  const notes = (wants("memory") ? (me ? [me] : [...team.agents.values()]) : []).flatMap((agent) =>
-    noteFiles(agent).flatMap(({ id, path, changed }) =>
-      hit({ id, kind: "memory", from: agent.name, date: new Date(changed).toISOString(), path }, readText(path)),
-    ),
-  );
-  const lessons = (wants("lesson") ? lessonFiles(team, me) : []).flatMap(({ id, author, date, path, text, evidence }) =>
-    hit({ id, kind: "lesson", from: author, date, path }, `${text}\n${evidence}`),
-  );
-  return [...notes, ...lessons].sort((a, b) => Date.parse(b.date) - Date.parse(a.date));
-}
-
 /** Notes and lessons, then mail. Every term must occur. One with spaces is a phrase; so is a part in double quotes. */
 export async function search(
   caller: Caller,
@@ -82,7 +55,9 @@ export async function search(
   if (!terms.length && !Object.values(filters).some(Boolean))
     misuse("Give words to search for, or a filter such as --from.");
   const { found, complete } = await ask<typeof searchRule>(caller, "search", { terms, ...filters, limit });
-  const texts = to === undefined ? searchFiles(caller, terms, filters) : [];
+  // Notes must not crowd mail out, so they are sure of only half the places.
+  const room = limit ? Math.max(Math.ceil(limit / 2), limit - found.length) : Number.POSITIVE_INFINITY;
+  const texts = to === undefined ? searchNotes(caller, terms, filters, room) : [];
   return { found: [...texts, ...found].slice(0, limit || undefined), complete };
 }
 

@@ -42,6 +42,11 @@ test("a session starts with the newest notes that fit, and search finds them all
   expect(await api.search("private key")).toEqual([]);
   expect(await t.as("web").search("walrus")).toHaveLength(1);
   expect(await t.as("operator").search("walrus", { from: "api" })).toHaveLength(2);
+  expect(await t.as("operator").search("walrus")).toMatchObject([{ subject: "Walrus is slow" }]);
+  expect(await t.as("operator").search("walrus", { kind: "memory" })).toHaveLength(2);
+  expect(await t.as("web").search("walrus", { from: "api" })).toEqual([]);
+  expect(await api.search("walrus", { limit: 2 })).toMatchObject([{ id: oldest.id }, { subject: "Walrus is slow" }]);
+  expect((await t.aipass(["search", "warm"])).stdout).toContain("--kind memory");
   expect((await t.aipass(["search", "warm"], { as: "api" })).stdout).toContain("> Walrus needs a warm cache");
 });
 
