@@ -53,7 +53,8 @@ function parseAgents(bytes: Buffer): Pack["agents"] {
     const extra = Object.keys(tree ?? {}).find((key) => !keys.includes(key));
     if (extra) refuse(`a pack can't set ${oneLine(where + extra)}. The settings there: ${keys.join(", ")}.`);
   };
-  if (!v.is(v.object({ agents: v.looseObject({}) }), file)) refuse('it needs agents, such as {"agents": {"web": {}}}.');
+  if (!v.is(v.object({ agents: v.looseObject({}) }), file))
+    refuse('it needs agents, such as {"version": 1, "agents": {"web": {}}}.');
   only(file, ["version", "agents"], "");
   for (const name of Object.keys(file.agents)) only(file.agents[name], PACKED_SETTINGS, `agents.${name}.`);
   for (const [name, { dir, runtime }] of Object.entries(checkConfig({ ...file, name: "pack" }).agents)) {
@@ -112,11 +113,13 @@ export async function installPack(operator: Caller, pack: Pack, more: AgentSetti
   const roles = [...pack.roles];
   const wanted = missing.map(([name, settings]): [string, AgentSettings] => {
     const { roleName } = settings;
+    // A name for a script must not turn into a model that is woken and paid for.
+    const given = settings.runtime === "none" ? settings : { ...settings, ...more };
     const role = roleName && (roles.find((it) => it.name === roleName) ?? namedRole(team, roleName));
-    if (!role) return [name, { ...settings, ...more }];
+    if (!role) return [name, given];
     checkRole(team, role);
     if (!roles.includes(role)) roles.push(role);
-    return [name, { ...settingsOf(role), ...settings, ...more }];
+    return [name, { ...settingsOf(role), ...given }];
   });
   const added = await addAgents({ ...operator, team, cwd: root }, Object.fromEntries(wanted), (after) => {
     for (const role of roles) keepRole(after, role);

@@ -78,7 +78,7 @@ test("a crew is exported without keys, mail or trust, and a second team starts f
   expect(all).not.toMatch(/PRIVATE KEY|Private-matter|nightly-job|bypass|aipass-test/);
 
   const second = project();
-  expect((await init(second, { pack: saved.dir })).problems).toEqual([]);
+  expect((await init(second, { pack: saved.dir, runtime: "claude" })).problems).toEqual([]);
   expect(await lessonsOf(second)).toEqual((await lessonsOf(t)).filter(([, text]) => text !== starting.text));
   const identity = (name) => second.read(`agents/${name}/.aipass/identity.md`);
   expect(identity("dev2")).toBe("# dev2\n\nOnly the parser.\n");
