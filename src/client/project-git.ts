@@ -1,4 +1,4 @@
-// Stock git, on the project's own repository. Agents can write its refs and objects.
+// Stock git, on the project's own repository. Agents can write its refs and objects, and hooks can run their files.
 import { spawnSync } from "node:child_process";
 import { fail } from "../team/errors";
 import { oneLine } from "../team/text";
@@ -6,33 +6,49 @@ import type { Place } from "./caller";
 
 export interface Git {
   dir: string;
-  /** What it printed; none if it failed. */
+  /** What it printed; none if it failed. It fetches nothing. */
   ask(...args: string[]): string | undefined;
   /** Throws with git's own words if it fails. */
   run(...args: string[]): string;
+  /** What it complains of, which some commands do without failing. */
+  complaints(...args: string[]): string;
 }
 
-export function gitIn({ env: given }: Place, dir: string): Git {
+// A replacement would let a commit's id stand for other content.
+const DISTRUST = ["--no-replace-objects", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"];
+
+/** It runs no hook. */
+export function gitIn({ env: given }: Pick<Place, "env">, dir: string): Git {
   // Set inside a git hook, these would point git at another index or repository.
-  const env = Object.fromEntries(
+  const kept = Object.fromEntries(
     Object.entries(given).filter(([name]) => !/^GIT_(?!CONFIG|EXEC|AUTHOR|COMMITTER)/.test(name)),
   );
-  const spawn = (args: string[]): { ok: boolean; out: string; words: string } => {
-    // A replacement would let a commit's id stand for other content.
-    const all = ["--no-replace-objects", "-c", "core.fsmonitor=false", "-C", dir, ...args];
+  const spawn = (args: string[], more = {}): { ok: boolean; stdout: string; stderr: string } => {
+    const all = [...DISTRUST, "-C", dir, ...args];
+    const env = { ...kept, ...more };
     const { error, status, stdout, stderr } = spawnSync("git", all, { env, encoding: "utf8", maxBuffer: 1 << 28 });
-    if (error) fail(`Reviews need git, which can't be run: ${error.message}`);
-    return { ok: status === 0, out: stdout.replace(/\n$/, ""), words: oneLine(stderr || stdout, 500) };
+    if (error) fail(`Worktrees and reviews need git, which can't be run (${error.message}). Put it on the PATH.`);
+    return { ok: status === 0, stdout: stdout.replace(/\n$/, ""), stderr };
   };
   return {
     dir,
     ask(...args) {
-      const { ok, out } = spawn(args);
-      return ok ? out : undefined;
+      // To fetch a missing object, git would run the program that the repository's config names.
+      const { ok, stdout } = spawn(args, { GIT_ALLOW_PROTOCOL: "" });
+      return ok ? stdout : undefined;
     },
     run(...args) {
-      const { ok, out, words } = spawn(args);
-      return ok ? out : fail(`git failed in ${dir}: ${words}`);
+      const { ok, stdout, stderr } = spawn(args);
+      return ok ? stdout : fail(`git failed in ${dir}: ${oneLine(stderr || stdout, 500)}`);
     },
+    complaints: (...args) => oneLine(spawn(args).stderr, 500),
   };
 }
+
+export const commitOf = (git: Git, name: string): string | undefined =>
+  git.ask("rev-parse", "--verify", "--quiet", "--end-of-options", `${name}^{commit}`);
+export const branchOf = (git: Git): string | undefined => git.ask("symbolic-ref", "--quiet", "--short", "HEAD");
+export const holds = (git: Git, tip: string, commit: string): boolean =>
+  git.ask("merge-base", "--is-ancestor", commit, tip) !== undefined;
+/** Of what a command printed with `-z`. */
+export const listed = (listing = ""): string[] => listing.split("\0").filter(Boolean);

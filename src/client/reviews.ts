@@ -1,6 +1,4 @@
-// The part of a review that touches the project's repository. It runs as the caller, inside the caller's sandbox.
-import path from "node:path";
-import { AUTHORITY } from "../guard/policy";
+// The part of a review that touches the project's repository. It runs as the caller, never in the writer.
 import { approvedReview, type Review, shortCommit, type Task } from "../tasks/task";
 import { checkoutOf, inMainCheckout } from "../team/checkout";
 import { messageOf, refuse } from "../team/errors";
@@ -8,7 +6,8 @@ import { realPath, within } from "../team/files";
 import { count, oneLine } from "../team/text";
 import type { TaskResult } from "../wake/next";
 import type { Caller } from "./caller";
-import { type Git, gitIn } from "./project-git";
+import { branchOf, commitOf, type Git, gitIn, holds, listed } from "./project-git";
+import { changesOf, checkNoAuthority, checkNoLoss, checkObjects, doubtfulSetting } from "./review-checks";
 import { listTasks, showTask, stepTask } from "./tasks";
 
 export interface ReviewRequest {
@@ -36,13 +35,6 @@ export interface Merged extends TaskResult {
   leftOut: number;
 }
 
-const commitOf = (git: Git, name: string): string | undefined =>
-  git.ask("rev-parse", "--verify", "--quiet", "--end-of-options", `${name}^{commit}`);
-const branchOf = (git: Git): string | undefined => git.ask("symbolic-ref", "--quiet", "--short", "HEAD");
-const holds = (git: Git, tip: string, commit: string): boolean =>
-  git.ask("merge-base", "--is-ancestor", commit, tip) !== undefined;
-const namesIn = (listing = ""): string[] => listing.split("\0").filter(Boolean);
-
 /** A session stays who it is wherever it goes, and so must its git. */
 function ownGit(caller: Caller): Git {
   const dir = caller.team.agents.get(caller.name)?.dir;
@@ -50,8 +42,14 @@ function ownGit(caller: Caller): Git {
   return checkoutOf(git.dir) ? git : refuse(`A review names a commit, and ${git.dir} is in no git repository.`);
 }
 
-function checkClean(git: Git, wayOut: string): void {
-  const changed = namesIn(git.run("diff", "--name-only", "-z", "HEAD", "--", "."));
+/** In all that is the caller's, from whichever of its folders it asks. */
+function checkClean({ team, name }: Caller, git: Git, wayOut: string): void {
+  // Comparing files runs a repository's filters, also a submodule's, and an MCP server is in no sandbox.
+  if (doubtfulSetting(team, git)) return;
+  const dir = team.agents.get(name)?.dir;
+  const scope = dir && !within(dir, checkoutOf(git.dir)?.top ?? "") ? `:(literal)${dir}` : ":/";
+  const diff = ["diff", "--name-only", "--no-relative", "--ignore-submodules=dirty", "-z"];
+  const changed = listed(git.run(...diff, "HEAD", "--", scope));
   if (changed.length) refuse(`There are uncommitted changes in ${oneLine(changed.join(", "), 200)}. ${wayOut}`);
 }
 
@@ -59,7 +57,13 @@ export async function requestReview(caller: Caller, id: string, request: ReviewR
   const git = ownGit(caller);
   const name = request.commit ?? "HEAD";
   const commit = commitOf(git, name) ?? refuse(`"${oneLine(name)}" is not a commit in ${git.dir}. Commit your work.`);
-  if (!request.commit) checkClean(git, "The reviewer would not see them. Commit them, or add --commit HEAD.");
+  if (!request.commit) {
+    checkClean(caller, git, "The reviewer would not see them. Commit them, or add --commit HEAD.");
+    const { team } = caller;
+    if (team.agents.get(caller.name)?.worktree && holds(gitIn(caller, team.root), "HEAD", commit)) {
+      refuse("The project already has all your commits. Commit your work, new files too, or add --commit HEAD.");
+    }
+  }
   const branch = holds(git, "HEAD", commit) ? branchOf(git) : undefined;
   return stepTask(caller, { step: "review", id, to: request.reviewer, text: request.text, commit, branch });
 }
@@ -73,20 +77,6 @@ function targetOf(caller: Caller, { commit, author }: Review): Git {
   });
   const found = gits.find((git) => commitOf(git, commit) === commit);
   return found ?? refuse(`Commit ${commit} is in neither the team's repository nor @${author}'s. Fetch it first.`);
-}
-
-/** Git would write these unseen by the guard: a file put in an outbox is sent in its owner's name. */
-function checkNoAuthority({ team }: Caller, git: Git, base: string | undefined, commit: string, wayOut: string): void {
-  const listing = base ? ["diff", "--no-renames", "--name-only", "-z", base] : ["ls-tree", "-r", "--name-only", "-z"];
-  const homes = [git.dir, team.root, ...[...team.agents.values()].map(({ dir }) => dir)];
-  const guarded = homes.flatMap((dir) => [".aipass", ...AUTHORITY].map((name) => path.join(dir, name).toLowerCase()));
-  const found = namesIn(git.run(...listing, commit)).filter((name) => {
-    const file = path.join(git.dir, name).toLowerCase();
-    return !/(^|\/)\.aipass\/memory\//.test(name) && guarded.some((it) => within(it, file));
-  });
-  if (found.length) {
-    refuse(`${shortCommit(commit)} changes what is the operator's alone: ${oneLine(found.join(", "), 200)}. ${wayOut}`);
-  }
 }
 
 /** Puts the commit under review in the caller's own worktree, on no branch. */
@@ -105,21 +95,41 @@ export async function checkOut(caller: Caller, typed: string): Promise<CheckedOu
   const git = gitIn(caller, top);
   const base = target.ask("merge-base", "HEAD", commit);
   if (!commitOf(git, commit)) refuse(`Your repository lacks ${commit}. Fetch it from ${target.dir}.`);
-  checkNoAuthority(caller, git, base, commit, "Reject it, or write to @operator.");
-  checkClean(git, "Commit them or undo them first.");
-  git.run("-c", "core.hooksPath=/dev/null", "checkout", "--quiet", "--no-overwrite-ignore", "--detach", commit);
+  checkObjects(git, base, commit, "Write to @operator.");
+  checkNoAuthority(caller.team, git, review, changesOf(git, base, commit), "Reject it, or write to @operator.");
+  checkClean(caller, git, "Commit them or undo them first.");
+  git.run("checkout", "--quiet", "--no-overwrite-ignore", "--detach", commit);
   return { id, commit, base: base ?? null, dir: top };
 }
 
 /** A commit brings its ancestors along, and one of those may be another task's work that nobody has approved. */
 async function checkNoStowaway(operator: Caller, git: Git, { id }: Task, commit: string): Promise<void> {
-  for (const { id: other, review } of await listTasks(operator, { all: true, limit: 0 })) {
-    if (!review || other === id || review.verdict === "approved") continue;
+  for (const { id: other, state, review } of await listTasks(operator, { all: true, limit: 0 })) {
+    if (!review || other === id || (review.verdict === "approved" && state !== "cancelled")) continue;
     if (!holds(git, commit, review.commit) || holds(git, "HEAD", review.commit)) continue;
+    const [why, wayOut] =
+      state === "cancelled" ? ["was cancelled", "Send it back"] : ["is not approved", `Merge ${other} first, or`];
     refuse(
-      `${id}'s commit is built on ${shortCommit(review.commit)} of ${other}, which is not approved. Nothing was merged. Merge ${other} first, or: aipass task reject ${id} "Rebase it"`,
+      `${id}'s commit is built on ${shortCommit(review.commit)} of ${other}, which ${why}. Nothing was merged. ${wayOut}: aipass task reject ${id} "Redo it on a new branch, without ${other}'s commits"`,
     );
   }
+}
+
+async function checkMergeable(operator: Caller, git: Git, task: Task, review: Review): Promise<void> {
+  const { commit } = review;
+  const byHand = `Nothing was merged. If you want that, run \`git merge ${shortCommit(commit)}\`, then this again.`;
+  const setting = doubtfulSetting(operator.team, git);
+  if (setting)
+    refuse(`The repository in ${git.dir} sets ${oneLine(setting)}, which might run a program as you. ${byHand}`);
+  if (commitOf(git, "MERGE_HEAD") || git.run("ls-files", "--unmerged")) {
+    refuse(`Another merge is under way in ${git.dir}. Finish it or abort it first.`);
+  }
+  const base = git.ask("merge-base", "HEAD", commit);
+  checkObjects(git, base, commit, "Nothing was merged. See `git fsck`.");
+  const changes = changesOf(git, base, commit);
+  checkNoAuthority(operator.team, git, review, changes, byHand);
+  checkNoLoss(git, changes, "Nothing was merged. Move that away, or reject the task.");
+  await checkNoStowaway(operator, git, task, commit);
 }
 
 /** Returns the files in conflict. Unless it succeeds, the checkout is as it was. */
@@ -130,7 +140,7 @@ function tryMerge(git: Git, { id, title }: Task, { commit, author, reviewer }: R
     git.run("-c", "merge.autoStash=false", "merge", ...plain, "-m", message, commit);
     return [];
   } catch (error) {
-    const conflicts = namesIn(git.ask("diff", "--name-only", "-z", "--diff-filter=U"));
+    const conflicts = listed(git.ask("diff", "--name-only", "-z", "--diff-filter=U"));
     if (commitOf(git, "MERGE_HEAD")) git.run("merge", "--abort");
     return conflicts.length ? conflicts : refuse(`Nothing was merged, and ${id} stays approved. ${messageOf(error)}`);
   }
@@ -145,12 +155,7 @@ export async function mergeTask(operator: Caller, typed: string): Promise<Merged
   const git = targetOf(operator, review);
   const into = branchOf(git) ?? refuse(`${git.dir} is on no branch. Switch to the one that ${id} should go into.`);
   if (!holds(git, "HEAD", commit)) {
-    if (commitOf(git, "MERGE_HEAD") || git.run("ls-files", "--unmerged")) {
-      refuse(`Another merge is under way in ${git.dir}. Finish it or abort it first.`);
-    }
-    const byHand = `Nothing was merged. If you want that, run \`git merge ${shortCommit(commit)}\`, then this again.`;
-    checkNoAuthority(operator, git, git.ask("merge-base", "HEAD", commit), commit, byHand);
-    await checkNoStowaway(operator, git, task, commit);
+    await checkMergeable(operator, git, task, review);
     const conflicts = tryMerge(git, task, review);
     if (conflicts.length) {
       const files = `${count(conflicts.length, "file")} (${oneLine(conflicts.join(", "), 300)})`;

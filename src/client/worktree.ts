@@ -1,5 +1,4 @@
 // An agent's own git worktree. Nothing here removes a file, a worktree or a branch.
-import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { AUTHORITY } from "../guard/policy";
@@ -11,26 +10,18 @@ import { spareFromClean } from "../team/layout";
 import { agentFile } from "../team/paths";
 import type { Agent, Team } from "../team/team";
 import { oneLine } from "../team/text";
+import { commitOf, gitIn } from "./project-git";
 
-function tryGit(cwd: string, ...args: string[]): string | undefined {
-  // Set inside a git hook, these would point git at another index or repository.
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG|EXEC)/.test(name)));
-  const quiet = ["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"];
-  const { error, status, stderr } = spawnSync("git", [...quiet, ...args], { cwd, env, encoding: "utf8" });
-  if (error) refuse("A worktree needs git, which is not on the PATH. Install it.");
-  return status === 0 ? undefined : oneLine(stderr, 400);
-}
-
-function git(cwd: string, ...args: string[]): void {
-  const problem = tryGit(cwd, ...args);
-  if (problem !== undefined) refuse(`git ${args[0]} failed in ${cwd}: ${problem}`);
-}
+const git = (dir: string, ...args: string[]): string => gitIn(process, dir).run(...args);
+const has = (root: string, name: string): boolean => commitOf(gitIn(process, root), name) !== undefined;
 
 /** Throws unless the project can have worktrees. Returns its git folder. */
 export function requireCommit(root: string): string {
   const help = "A worktree starts from a commit of the project, but";
   const checkout = checkoutOf(root) ?? refuse(`${help} ${root} is in no git repository. Run \`git init\`, and commit.`);
-  if (tryGit(root, "rev-parse", "--verify", "HEAD") !== undefined) refuse(`${help} it has none yet. Commit first.`);
+  // This throws with git's own words where it won't use the repository at all.
+  git(root, "rev-parse", "--git-dir");
+  if (!has(root, "HEAD")) refuse(`${help} it has none yet. Commit first.`);
   return checkout.commonDir;
 }
 
@@ -58,7 +49,7 @@ function addWorktree(team: Team, { name, dir }: Agent, common: string): void {
   const staging = fs.mkdtempSync(path.join(dir, ".aipass-"));
   try {
     const [empty, branch] = [path.join(staging, path.basename(dir)), `${branchPrefix(name)}work`];
-    const isNew = tryGit(team.root, "rev-parse", "--verify", `refs/heads/${branch}`) !== undefined;
+    const isNew = !has(team.root, `refs/heads/${branch}`);
     git(team.root, "worktree", "add", "--no-checkout", ...(isNew ? ["-b", branch, empty] : [empty, branch]));
     writeMakingDirs(pointer, `gitdir: ${checkoutOf(empty)?.gitDir}\n`);
   } finally {

@@ -66,12 +66,19 @@ export const approve: Step = (move) => {
 };
 
 function sendBack({ context, task, text }: Move, word: string, review: Review): ReturnType<Step> {
-  const body = `${text}\n\nCommit the change, then ask again: \`aipass task review ${task.id}\``;
+  // Its owner may have gone on to another task's branch since.
+  const where = review.branch ? ` on ${review.branch}` : "";
+  const body = `${text}\n\nCommit the change${where}, then ask again: \`aipass task review ${task.id}\``;
+  const subject = titled(word, task);
   const present = task.owner === OPERATOR || context.team.agents.has(task.owner ?? "");
   return {
     set: { ...(present ? { state: "claimed" } : FREED), review },
     detail: `at ${shortCommit(review.commit)}`,
-    tell: [{ to: [task.owner], subject: titled(word, task), body, dispatch: true, answers: true }],
+    tell: [
+      present
+        ? { to: [task.owner], subject, body, dispatch: true, answers: true }
+        : { to: [task.lead], subject, body: `${text}\n\nIts owner has left: \`aipass task assign ${task.id} @NAME\`` },
+    ],
   };
 }
 
