@@ -23,6 +23,7 @@ import { type Verdict, verify } from "./client/verify";
 import type { LogEntry } from "./events/log";
 import { type ImportVerbs, importVerbs } from "./library/importing";
 import { type KnowledgeVerbs, knowledgeVerbs } from "./library/knowledge";
+import { type MachineVerbs, machineVerbs } from "./library/machines";
 import { type MonitorVerbs, monitorVerbs } from "./library/monitor";
 import { type PackVerbs, packVerbs } from "./library/packs";
 import { type TaskVerbs, taskVerbs } from "./library/tasks";
@@ -66,7 +67,7 @@ export interface OpenOptions {
 }
 
 /** The command line's verbs. Each gives what `--json` prints, or rejects with an `AipassError`. */
-export interface Team extends TaskVerbs, KnowledgeVerbs, PackVerbs, ImportVerbs, MonitorVerbs {
+export interface Team extends TaskVerbs, KnowledgeVerbs, PackVerbs, ImportVerbs, MonitorVerbs, MachineVerbs {
   whoami(): Promise<Identity>;
   contacts(): Promise<Contact[]>;
   status(): Promise<Status>;
@@ -154,6 +155,7 @@ export function openTeam(options: string | OpenOptions = {}): Team {
     ...knowledgeVerbs(callers),
     ...packVerbs(callers),
     ...importVerbs(callers),
+    ...machineVerbs(callers),
     ...monitorVerbs(callers),
     whoami: async () => whoami(me()),
     contacts: async () => contacts(teamAt(place)),

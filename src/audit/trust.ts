@@ -39,6 +39,7 @@ interface Entry {
   actor: string;
   at: string;
   commit: string;
+  origin?: unknown;
   data: unknown;
 }
 
@@ -60,9 +61,9 @@ export function isTrustEvent({ type }: Entry): boolean {
   return ACTORS.has(type);
 }
 
-/** What the writer records in a revoked member's name, such as a refusal, it signs itself. */
-export function signerFor({ revoked }: Trust, actor: string): string {
-  return revoked.includes(actor) ? SYSTEM : actor;
+/** The writer itself signs what another machine vouched for, and what it records in a revoked member's name. */
+export function signerFor({ revoked }: Trust, { actor, origin }: Pick<Entry, "actor" | "origin">): string {
+  return origin || revoked.includes(actor) ? SYSTEM : actor;
 }
 
 /** The team key that this event brings in with nothing but its own word, if it does. */
@@ -116,7 +117,8 @@ export function signatureFlaw(trust: Trust, bytes: Buffer, event: Entry): string
   if (trust.retired[certificate.key]) return "its key had been rotated or revoked";
   const team = event.type === "team-key" ? (event.data as TeamKey | null)?.team : trust.team;
   const named =
-    parts.email === `${event.actor}@${team}` && certificate.principal === `${signerFor(trust, event.actor)}@${team}`;
+    parts.email === `${event.actor}@${team}` && certificate.principal === `${signerFor(trust, event)}@${team}`;
   if (!named) return "its signer, its author and its event's actor are not the same";
-  return (ACTORS.get(event.type) ?? event.actor) === event.actor ? undefined : "its signer has no say over keys";
+  const mayNot = isTrustEvent(event) && (ACTORS.get(event.type) !== event.actor || event.origin);
+  return mayNot ? "its signer has no say over keys" : undefined;
 }

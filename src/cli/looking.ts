@@ -2,11 +2,12 @@ import type { Command } from "commander";
 import { callerAt, here, teamAt } from "../client/caller";
 import { contacts, type Status, status, whoami } from "../client/status";
 import { shortId } from "../message/id";
+import type { Machine } from "../team/machines";
 import { OPERATOR } from "../team/names";
 import { type Team, teamPath } from "../team/team";
 import { count, oneLine, printable } from "../team/text";
 import { action, verb } from "./command";
-import { headed, table, yellow } from "./output";
+import { age, headed, table, yellow } from "./output";
 
 export function dirText(root: string, dir: string): string {
   return oneLine(teamPath(root, dir), 300);
@@ -22,19 +23,30 @@ export function contactsText(team: Team): string {
   );
 }
 
-function statusText({ team, root, writer, agents, operator, grants, paused, limited, held, problems }: Status): string {
-  const human = { ...operator, name: OPERATOR, dir: root, state: "" };
-  const rows = [...agents, human].map(({ name, dir, state, unread, open, queued }) => [
+export function machinesText(machines: Machine[]): string {
+  const rows = machines.map(({ name, home, here, state, seen, backlog }) => [
+    `${name}${home || here ? ` (${[home && "home", here && "here"].filter(Boolean).join(", ")})` : ""}`,
+    state === "offline" && seen ? `offline ${age(seen)}` : state,
+    ...[backlog.waiting, backlog.relayed].map((n) => (here ? "" : String(n))),
+  ]);
+  return headed(["MACHINE", "LINK", "WAITING", "RELAYED"], rows);
+}
+
+function statusText(now: Status): string {
+  const { team, root, writer, agents, operator, grants, paused, limited, held, machines, problems } = now;
+  const human = { ...operator, name: OPERATOR, dir: root, state: "", machine: undefined };
+  const rows = [...agents, human].map(({ name, dir, state, unread, open, queued, machine }) => [
     name,
     state === "waiting" ? "waiting for permission" : state,
     ...[unread, open, queued].map(String),
-    dirText(root, dir),
+    dirText(root, dir) + (machine ? ` on ${machine}` : ""),
   ]);
   return [
     `Team ${team} in ${printable(root)}`,
     writer ? `Writer running (pid ${writer.pid})` : "Writer stopped; the next command that needs it starts it",
     "",
     headed(["NAME", "STATE", "UNREAD", "OPEN", "QUEUED", "DIRECTORY"], rows),
+    ...(machines.length ? ["", machinesText(machines)] : []),
     ...(paused ? [yellow("Wakes are paused until `aipass resume`")] : []),
     ...Object.entries(limited).map(([runtime, until]) => yellow(`${runtime} is at its usage limit until ${until}`)),
     ...(held ? [yellow(`${count(held, "message")} held for the operator: aipass held`)] : []),

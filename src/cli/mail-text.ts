@@ -44,8 +44,10 @@ export function wakeLines(wakes: WakeReport[] = []): string[] {
 
 function outcomeLine(sent: Sent): string {
   const what = `${shortId(sent.id)} from ${sent.from}${sent.to.length ? ` to ${names(sent.to)}` : ""}`;
-  if (sent.status === "queued") return `Queued ${what}. It waits in the outbox.`;
+  if (sent.commit === null) return `Queued ${what}. It waits in the outbox.`;
   const closed = sent.closed ? ` Closed ${shortId(sent.closed)}.` : "";
+  if (sent.status === "queued")
+    return `Queued ${what} (commit ${sent.commit.slice(0, 7)}). It goes by itself; don't send it again.${closed}`;
   if (sent.held) {
     const others = sent.held.length < sent.to.length ? " The others have it." : "";
     return `Held ${what}: one side bypasses permissions, so ${names(sent.held)} gets it only if the operator approves.${others}${closed}`;
@@ -89,7 +91,7 @@ export function messageText(message: Message, cap: number): string {
     ...(message.verified ? [] : [["Note:", "unverified: no writer could check it against the audit"]]),
     [
       "From:",
-      `${oneLine(from)}${message.imported ? " (imported from AIPass: signed by the operator, not by this sender)" : ""}`,
+      `${oneLine(from)}${message.imported ? " (imported from AIPass: signed by the operator, not by this sender)" : ""}${message.via ? ` (on ${message.via})` : ""}`,
     ],
     ["To:", names(to)],
     ["Subject:", oneLine(subject, cap)],

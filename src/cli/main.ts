@@ -7,6 +7,7 @@ import { importCommands } from "./importing";
 import { integrityCommands } from "./integrity";
 import { knowledgeCommands } from "./knowledge";
 import { lookingCommands } from "./looking";
+import { machineCommands } from "./machines";
 import { monitorCommands } from "./monitor";
 import { operatorCommands } from "./operator";
 import { packCommands } from "./packs";
@@ -43,6 +44,7 @@ export function buildProgram(): Command {
   wakingCommands(program);
   integrityCommands(program);
   restoreCommand(program);
+  machineCommands(program);
   guardingCommands(program);
   return program;
 }

@@ -27,6 +27,7 @@ function agentFlags(command: Command): Command {
     .option("--dir <folder>", "the directory that it owns (default: agents/NAME)")
     .option("--role <role>", "developer, reviewer, coordinator, release, a role's folder, or a line of text")
     .option("--worktree", "its directory is a git worktree of the project, with a branch of its own")
+    .option("--host <machine>", "the machine that it is on (default: the home machine)")
     .option("--manager", "it coordinates the others")
     .addOption(new Option("--runtime <runtime>", "what runs it; none for a script (default: claude)").choices(RUNTIMES))
     .option("--command <line>", "run it with this shell line instead")

@@ -8,6 +8,7 @@ import { refuse } from "../team/errors";
 import { lstatIfExists, readIfExists, realPath, removeFile, within, writeAtomic, writeIfAbsent } from "../team/files";
 import { requireSetUp } from "../team/install";
 import { makeOutbox, removeOutbox } from "../team/layout";
+import { elsewhere } from "../team/machines";
 import { NAME, NAME_RULE, normalName } from "../team/names";
 import { agentFile, teamPaths } from "../team/paths";
 import { sleep } from "../team/process";
@@ -25,6 +26,7 @@ function pointedRoot(dir: string): string | undefined {
 }
 
 function checkFurnishable(team: Team, agent: Agent): void {
+  if (elsewhere(team, agent.name)) return;
   const { dir } = agent;
   if (realPath(agentFile(dir, "outbox")) !== agentFile(dir, "outbox")) {
     refuse(
@@ -40,6 +42,7 @@ function checkFurnishable(team: Team, agent: Agent): void {
 
 /** Makes what an agent's directory lacks, hooks included. It never overwrites a file, but keeps `team-root` true. */
 export function furnish(team: Team, agent: Agent): void {
+  if (elsewhere(team, agent.name)) return void removeHooks(team, agent.name);
   checkFurnishable(team, agent);
   const { dir } = agent;
   const seat = { team, agent, install: requireSetUp(team.paths) };
@@ -169,7 +172,7 @@ export async function setAgent(operator: Caller, address: string, given: AgentSe
   const value = stored(operator, settings);
   if (!Object.keys(value).length) refuse("Nothing to change. Give a setting, such as --role.");
   checkCommand({ command: agent.command, ...value });
-  if (value.dir) await drain(operator, agent);
+  if (value.dir || value.host) await drain(operator, agent);
   const changes = Object.entries(value).map(([key, it]): Change => ({ key: ["agents", agent.name, key], value: it }));
   if (value.runtime && value.runtime !== "command") changes.push({ key: ["agents", agent.name, "command"] });
   const bring = (team: Team): void => {

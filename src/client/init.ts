@@ -53,7 +53,7 @@ export interface Initialised {
 }
 
 /** Returns what went wrong; one agent's trouble stops no other's. */
-function furnishAll(team: Team): string[] {
+export function furnishAll(team: Team): string[] {
   for (const gone of hookedAgents(team)) if (!team.agents.has(gone)) removeHooks(team, gone);
   return [...team.agents.values()].flatMap((agent) => {
     try {
@@ -91,8 +91,8 @@ async function seedClone(operator: Caller): Promise<void> {
   );
 }
 
-/** Makes a team, or whatever an existing one lacks. Safe to repeat. */
-export async function init(place: Place, options: InitOptions): Promise<Initialised> {
+/** Makes a team, or whatever an existing one lacks. Safe to repeat. `join` runs before any agent is set up. */
+export async function init(place: Place, options: InitOptions, join?: () => Promise<void>): Promise<Initialised> {
   requireOperator(place);
   const name = options.name?.toLowerCase();
   if (name !== undefined && !NAME.test(name))
@@ -129,7 +129,10 @@ export async function init(place: Place, options: InitOptions): Promise<Initiali
       operator,
       pendingChanges(team).filter(({ key }) => key[2] === "dir"),
     );
+  await join?.();
   const problems = furnishAll(loadTeam(root));
+  if (team.config.relay?.home && !loadTeam(root).machine)
+    problems.push("team.json names a relay. To share the team's mail, run `aipass machine join NAME`.");
   await ping(operator);
   if (renamed) await setSetting(operator, "name", name);
   const outcome = setUp ? "refreshed" : written ? "created" : "cloned";

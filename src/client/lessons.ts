@@ -2,6 +2,7 @@ import { checkedLesson } from "../knowledge/checks";
 import { audienceOf, LESSON_STATES, type Lesson, type LessonContent } from "../knowledge/lesson";
 import type { decideRule, listRule, proposeRule, seedRule, showRule } from "../knowledge/lesson-rules";
 import { misuse, refuse } from "../team/errors";
+import { isAwayFromHome } from "../team/machines";
 import { oneLine, quoted } from "../team/text";
 import type { Caller } from "./caller";
 import { ask, tell } from "./link";
@@ -87,7 +88,8 @@ export function listLessons(caller: Caller, { state, all, for: audience }: Lesso
 /** Adds a role's or a pack's lessons as accepted. Returns those that the team never had. `source` names the origin. */
 export async function seedLessons(operator: Caller, seeds: LessonContent[], source: string): Promise<Lesson[]> {
   const added: Lesson[] = [];
-  for (const { text, evidence, for: audience } of seeds) {
+  // Lessons are the home machine's, which seeds its own.
+  for (const { text, evidence, for: audience } of isAwayFromHome(operator.team) ? [] : seeds) {
     const lesson = await ask<typeof seedRule>(operator, "lesson-seed", { text, evidence, for: audience, source });
     if (lesson) added.push(lesson);
   }

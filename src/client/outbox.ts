@@ -5,6 +5,7 @@ import { encodeRequest, QUEUED } from "../message/request";
 import { fail } from "../team/errors";
 import { errorCode, realPath, syncPath, writeAtomic } from "../team/files";
 import { makeOutbox } from "../team/layout";
+import { elsewhere } from "../team/machines";
 import { outboxOf } from "../team/team";
 import type { Caller } from "./caller";
 
@@ -16,6 +17,8 @@ export interface Outgoing {
 
 /** Puts a whole request into the caller's outbox, and returns its path. */
 export function drop({ team, name }: Pick<Caller, "team" | "name">, id: string, ending: string, out: Outgoing): string {
+  const host = elsewhere(team, name);
+  if (host) fail(`You are in ${name}'s directory, but ${name} is on ${host}. Only there can anyone act as ${name}.`);
   const outbox = outboxOf(team, name);
   const bytes = encodeRequest({ id, type: out.type, input: out.input, parts: out.parts ?? [] });
   const file = path.join(outbox, id + ending);

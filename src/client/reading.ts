@@ -7,6 +7,7 @@ import { listIfExists, lstatIfExists } from "../team/files";
 import { liveHeartbeat } from "../team/heartbeat";
 import { requireSetUp } from "../team/install";
 import { hasMaildir } from "../team/layout";
+import { elsewhere } from "../team/machines";
 import { normalName } from "../team/names";
 import { sleep } from "../team/process";
 import { memberNamed, members, outboxOf, type Team } from "../team/team";
@@ -22,7 +23,7 @@ export const DEFAULT_WAIT_S = 100;
 /** The files in a member's outbox that the writer has yet to take. */
 export function waitingIn(team: Team, member: string): string[] {
   try {
-    return listIfExists(outboxOf(team, member)).filter(outboxKind);
+    return elsewhere(team, member) ? [] : listIfExists(outboxOf(team, member)).filter(outboxKind);
   } catch {
     return [];
   }
@@ -74,6 +75,8 @@ export async function inbox(caller: Caller, { agent, all, limit = DEFAULT_LIMIT 
   const name = normalName(agent ?? caller.name);
   // A removed agent's mail can still be read.
   const member = listIfExists(team.paths.mail).includes(name) ? name : memberNamed(team, name);
+  const host = elsewhere(team, member);
+  if (host) refuse(`${member}'s inbox is on ${host}. \`aipass sent\` and \`aipass status\` show what is known here.`);
   const watched = await catchUp(caller, member);
   const { listed, counts } = newestMail(team.paths, member, all ? STATES : ["new", "read"], limit);
   const entries = listed.flatMap((it) => readEntry(team.paths, it) ?? []);

@@ -6,13 +6,17 @@ import type { Delivered } from "../mail/send";
 import { attachmentName, type Priority } from "../message/format";
 import { idPart } from "../message/id";
 import { checkAttachmentsSize } from "../message/limits";
-import { refuse } from "../team/errors";
+import { AipassError, refuse } from "../team/errors";
 import { errorCode } from "../team/files";
 import { liveHeartbeat } from "../team/heartbeat";
-import type { sendRule, WakeReport } from "../wake/rules";
+import { CONNECTING, machineBoard } from "../team/machines";
+import { elapsed, sleep } from "../team/process";
+import type { deliveryRule, sendRule, WakeReport } from "../wake/rules";
 import type { Caller } from "./caller";
-import { tell } from "./link";
+import { ask, tell } from "./link";
 import { findLocally } from "./reading";
+
+const CONFIRM_MS = 3000;
 
 export interface SendOptions {
   /** UTF-8 text, delivered byte for byte. */
@@ -118,6 +122,35 @@ function attachmentsOf(cwd: string, files: string[]): { names: string[]; parts: 
   return { names, parts };
 }
 
+/** Another machine that is online answers in a moment, and then the sender hears what really happened. */
+async function confirmed(caller: Caller, sent: Sent): Promise<Sent> {
+  const until = elapsed() + CONFIRM_MS;
+  let now = sent;
+  for (let pause = 20; now.status === "queued"; pause = Math.min(2 * pause, 250)) {
+    const { down, machines } = machineBoard(caller.team);
+    const awaited = Object.values((now as Delivered).machines ?? {}).filter(({ state }) =>
+      /queued|relayed/.test(state),
+    );
+    const absent = machines.find(({ name, state }) => state !== "online" && awaited.some((it) => it.machine === name));
+    const here = machines.find((it) => it.here && (it.state === "revoked" || it.state === "unapproved"));
+    const why = here
+      ? `this machine is ${here.state}`
+      : down && down !== CONNECTING
+        ? "the relay can't be reached"
+        : absent && `${absent.name} is ${absent.state}`;
+    if (why) return { ...now, reason: why };
+    if (elapsed() > until) break;
+    await sleep(pause);
+    // The message is committed, so losing the writer now is no failure to send.
+    const later = await ask<typeof deliveryRule>(caller, "delivery", { id: now.id }).catch((error) =>
+      error instanceof AipassError && error.code === "refused" ? Promise.reject(error) : undefined,
+    );
+    if (!later) break;
+    now = { ...later, repeat: (sent as Delivered).repeat };
+  }
+  return now;
+}
+
 export async function send(
   caller: Caller,
   fields: object,
@@ -135,7 +168,7 @@ export async function send(
     to = original.from === caller.name ? original.to : [original.from];
   }
   const result = await tell<typeof sendRule>(caller, "send", input, parts);
-  if ("answer" in result) return result.answer;
+  if ("answer" in result) return confirmed(caller, result.answer);
   const { queued: id, reason } = result;
   const wake = to.map((agent): WakeReport => ({ agent, outcome: "queued", reason: `nobody is woken while ${reason}` }));
   return { id, status: "queued", commit: null, from: caller.name, to, reason, wake: input.dispatch ? wake : undefined };

@@ -9,6 +9,7 @@ import { listIfExists, realPath } from "../team/files";
 import { type Grant, liveGrants } from "../team/grants";
 import { diskTrouble, epochHolder, liveHeartbeat } from "../team/heartbeat";
 import { readInstall, recordedInstall } from "../team/install";
+import { elsewhere, type Machine, machineBoard, machineProblems } from "../team/machines";
 import { OPERATOR } from "../team/names";
 import { agentFile } from "../team/paths";
 import { type Activity, activityOf, sessionsOf } from "../team/presence";
@@ -45,6 +46,8 @@ export interface AgentStatus extends Agent, Counts {
   wakes: { count: number; reason: string } | null;
   /** `none`: its runtime has no hooks. `disabled`: they are there, but the runtime won't run them. */
   hooks: HookState | "disabled";
+  /** The other machine that it is on. Its state and counts are that machine's word; while that is silent, it is `stopped`. */
+  machine?: string;
 }
 
 export interface Status {
@@ -62,6 +65,8 @@ export interface Status {
   held: number;
   /** What `aipass allow` allows just now. */
   grants: Grant[];
+  /** Empty for a team on one machine. */
+  machines: Machine[];
   problems: string[];
 }
 
@@ -116,6 +121,7 @@ export function teamProblems(team: Team): string[] {
     problems.push(`The writer (pid ${holder.pid}) doesn't answer. \`aipass writer stop\` ends it.`);
   }
   for (const { name, dir } of team.agents.values()) {
+    if (elsewhere(team, name)) continue;
     if (!fs.existsSync(dir)) problems.push(`${name}'s directory ${dir} is missing. \`aipass init\` makes it.`);
     const identity = agentFile(dir, "identity.md");
     if (realPath(identity) !== identity)
@@ -127,7 +133,12 @@ export function teamProblems(team: Team): string[] {
   for (const change of pendingChanges(team)) {
     problems.push(`A change to team.json waits for \`aipass config accept\`: ${describeChange(change, 300)}`);
   }
-  return [...problems, ...members(team).flatMap((member) => strayFiles(team, member)), ...(beat?.problems ?? [])];
+  return [
+    ...problems,
+    ...machineProblems(team),
+    ...members(team).flatMap((member) => strayFiles(team, member)),
+    ...(beat?.problems ?? []),
+  ];
 }
 
 function hooksOf(team: Team, agent: Agent): AgentStatus["hooks"] {
@@ -141,6 +152,11 @@ function hooksOf(team: Team, agent: Agent): AgentStatus["hooks"] {
 export function status(team: Team): Status {
   const beat = liveHeartbeat(team.paths);
   const board = readBoard(team.paths);
+  const relay = machineBoard(team);
+  const afar = (name: string): Partial<AgentStatus> | undefined => {
+    const machine = elsewhere(team, name);
+    return machine ? { machine, state: "stopped", unread: 0, open: 0, ...relay.agents[name] } : undefined;
+  };
   const agents = [...team.agents.values()].map((agent) => ({
     ...agent,
     ...counts(team, agent.name),
@@ -148,6 +164,7 @@ export function status(team: Team): Status {
     run: board.runs[agent.name] ?? null,
     wakes: board.pending[agent.name] ?? null,
     hooks: hooksOf(team, agent),
+    ...afar(agent.name),
   }));
   const unhooked = agents
     .filter(({ hooks }) => hooks !== "installed" && hooks !== "none")
@@ -163,6 +180,7 @@ export function status(team: Team): Status {
     limited: board.limited,
     held: board.held,
     grants: liveGrants(team.paths),
+    machines: relay.machines,
     problems: [...teamProblems(team), ...unhooked],
   };
 }

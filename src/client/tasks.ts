@@ -3,9 +3,10 @@ import type { Priority } from "../message/format";
 import type { acquireRule, Lock, locksRule, releaseRule } from "../tasks/locks";
 import type { listRule, showRule } from "../tasks/rules";
 import { checkTextSize, type Task, type TaskDetails, type TaskState } from "../tasks/task";
-import { AipassError } from "../team/errors";
+import { AipassError, messageOf } from "../team/errors";
+import { isAwayFromHome } from "../team/machines";
 import { elapsed, sleep } from "../team/process";
-import type { addRule, Next, nextRule, stepRule, TaskResult } from "../wake/next";
+import type { addRule, Next, nextMailRule, nextRule, stepRule, TaskResult } from "../wake/next";
 import type { Caller } from "./caller";
 import { ask } from "./link";
 
@@ -50,8 +51,13 @@ export function listTasks(caller: Caller, query: TaskQuery = {}): Promise<Task[]
   return ask<typeof listRule>(caller, "task-list", query);
 }
 
-export function next(caller: Caller, limit = 10): Promise<Next> {
-  return ask<typeof nextRule>(caller, "next", { limit });
+export async function next(caller: Caller, limit = 10): Promise<Next> {
+  const mail = isAwayFromHome(caller.team) ? await ask<typeof nextMailRule>(caller, "next-mail", {}) : undefined;
+  return ask<typeof nextRule>(caller, "next", { limit, mail }).catch((error) => {
+    if (!mail) throw error;
+    const items = mail.slice(0, limit || undefined).map(({ item }) => item);
+    return { member: caller.name, items, more: mail.length - items.length, partial: messageOf(error) };
+  });
 }
 
 /** Tries for `wait` seconds. */

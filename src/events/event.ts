@@ -11,7 +11,20 @@ export interface Event<Data = unknown> {
   actor: string;
   /** The request that caused it, so that seeing that request again commits nothing. */
   request?: { key: string; digest: string };
+  /** The other machine that vouched for it, and its commit there, if it has one. The system signs it here. */
+  origin?: { machine: string; commit?: string };
+  relay?: Route;
   data: Data;
+}
+
+/** Where else an event must go. */
+export interface Route {
+  /** Each machine, with a message's recipients there. */
+  to: Record<string, string[]>;
+  /** Its place in a chain of wakes. */
+  depth?: number;
+  /** Its sender was bypassing permissions. */
+  bypass?: true;
 }
 
 export interface Committed<Data = unknown> extends Event<Data> {
@@ -26,6 +39,7 @@ export interface Draft {
   /** Never a user's text. */
   trailers?: Record<string, string>;
   files?: AuditFile[];
+  origin?: Event["origin"];
 }
 
 export function commitMessage(event: Event, summary: string, trailers: Record<string, string> = {}): string {

@@ -5,7 +5,7 @@ import { refuse } from "../team/errors";
 import type { Session } from "../team/presence";
 import type { Agent, Team } from "../team/team";
 import { oneLine } from "../team/text";
-import type { Committed, Draft } from "./event";
+import type { Committed, Draft, Event } from "./event";
 
 export type SqlValue = string | number | null;
 
@@ -20,6 +20,10 @@ export interface World {
   sessions(agent: string): Session[];
   /** Why a run of this agent can't be started. */
   obstacle(agent: Agent): string | undefined;
+  /** The system's signature. */
+  sign(bytes: Buffer): string;
+  /** The team key's certificate for a public key. */
+  certify(publicKey: string, principal: string): string;
 }
 
 export interface Context {
@@ -29,12 +33,18 @@ export interface Context {
   world: World;
   /** A file in the audit. */
   blob(id: string): Buffer;
+  /** A commit, as it was signed. */
+  commit(id: string): Buffer;
 }
+
+/** Each event is applied at once, and committed with the rest of its transaction. */
+export type Recorder = (drafts: Draft[], request?: Event["request"]) => Committed[];
 
 /** What a service that runs beside the commit loop gets from the writer. */
 export interface Desk {
   context(): Context;
   commit(decide: (context: Context) => Draft[]): void;
+  transact<T>(work: (context: Context, record: Recorder) => T): T;
   /** Asks for another pass, and so for another tick. */
   lookAgain(): void;
   /** True, once, for a view file that the writer itself has just put in place. */
@@ -104,6 +114,8 @@ export interface Feature {
   tables: string;
   events: EventKind[];
   rules: Rule[];
+  /** Fields to add to each new event. */
+  stamp?(context: Context, draft: Draft): Pick<Event, "origin" | "relay"> | undefined;
   /** Applies other features' events to this one's tables. */
   follow?(db: Db, event: Committed): void;
   /** Further events that a new one calls for. They share its pack. Each is applied before the next is asked for. */

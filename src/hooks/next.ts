@@ -4,6 +4,7 @@ import { next } from "../client/tasks";
 import { shortId } from "../message/id";
 import { type Task, waitsFor } from "../tasks/task";
 import { OPERATOR } from "../team/names";
+import { oneLine } from "../team/text";
 import type { Next, NextItem } from "../wake/next";
 import { inQuotes } from "./notice";
 
@@ -25,8 +26,9 @@ function lineOf(item: NextItem, member: string): string {
   return `- ${what}${urgency}, ${inQuotes(item.subject, 100)}: aipass view ${shortId(item.id)}`;
 }
 
-export function linesOfNext({ member, items, more }: Next): string[] {
-  return [...items.map((item) => lineOf(item, member)), ...(more ? [`[${more} more: aipass next --limit 0]`] : [])];
+export function linesOfNext({ member, items, more, partial }: Next): string[] {
+  const notes = [more ? `${more} more: aipass next --limit 0` : "", oneLine(partial ?? "", 300)].filter(Boolean);
+  return [...items.map((item) => lineOf(item, member)), ...notes.map((note) => `[${note}]`)];
 }
 
 export function nextText(found: Next): string {

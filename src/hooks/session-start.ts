@@ -9,6 +9,7 @@ import { hookState, installHooks } from "../runtimes/wiring";
 import { readBell } from "../team/bell";
 import { messageOf } from "../team/errors";
 import { commandsDir, requireSetUp } from "../team/install";
+import { isAwayFromHome } from "../team/machines";
 import { sleep } from "../team/process";
 import { shellWord } from "../team/text";
 import { briefing, type News } from "./briefing";
@@ -35,7 +36,9 @@ function pinIdentity(seat: Seat): void {
 /** It also starts the writer. Lessons come from there, so that a file planted among them is never given. */
 async function newsFor({ team, agent }: Seat): Promise<News> {
   const caller = { team, name: agent.name, cwd: agent.dir, env: process.env };
-  const [next, lessons] = await Promise.all([nextLines(caller), listLessons(caller, {})]);
+  // Where the home machine can't be reached, `next` says so.
+  const unlessAway = (error: unknown): never[] | Promise<never> => (isAwayFromHome(team) ? [] : Promise.reject(error));
+  const [next, lessons] = await Promise.all([nextLines(caller), listLessons(caller, {}).catch(unlessAway)]);
   return {
     next,
     lessons: lessons.filter((it) => it.state === "accepted" && isFor(it.for, agent)),

@@ -7,23 +7,30 @@ import { type Context, type Db, defineEvent, defineRule } from "../events/featur
 import type { Header } from "../message/format";
 import { idPart, shortId, theMatch } from "../message/id";
 import { refuse } from "../team/errors";
+import { elsewhere } from "../team/machines";
 import { OPERATOR, SYSTEM } from "../team/names";
 import { oneLine } from "../team/text";
 import { refuseSecrets } from "./admit";
 import { copyViews, entriesOf, NO_ANSWER, noAnswerDraft, noticeDraft } from "./events";
 import { bodyOf, messageById, type Stored, selectMessages } from "./store";
 
-function bypasses({ team, world }: Context, name: string): boolean {
+export function bypasses({ team, world }: Context, name: string): boolean {
   return (
     team.agents.get(name)?.trust === "bypass" ||
     world.sessions(name).some(({ mode, run }) => !run && mode === "bypassPermissions")
   );
 }
 
-export function crossesTrust(context: Context, from: string, to: string): boolean {
+/** `seenBypassing` is the word of the sender's machine, which sees its sessions. */
+export function crossesTrust(context: Context, from: string, to: string, seenBypassing = false): boolean {
   const recipient = context.team.agents.get(to);
   if (!recipient || !context.team.agents.has(from) || recipient.accepts.includes(from)) return false;
-  return bypasses(context, from) !== bypasses(context, to);
+  return (seenBypassing || bypasses(context, from)) !== bypasses(context, to);
+}
+
+/** The recipients for whom a message waits. Another machine decides for its own. */
+export function heldAmong(context: Context, from: string, to: string[], seenBypassing = false): string[] {
+  return to.filter((name) => !elsewhere(context.team, name) && crossesTrust(context, from, name, seenBypassing));
 }
 
 /** Tells the operator, and a sender who isn't there to read the receipt. It holds none of the message's words. */

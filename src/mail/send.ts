@@ -1,3 +1,4 @@
+import * as v from "valibot";
 import type { Draft } from "../events/event";
 import { type Asked, type Context, defineRule } from "../events/feature";
 import { countSince } from "../events/log";
@@ -7,8 +8,9 @@ import { fail, refuse } from "../team/errors";
 import { OPERATOR, SYSTEM } from "../team/names";
 import { oneLine } from "../team/text";
 import { admit, recipients, type Send, SendSchema } from "./admit";
+import { type Passage, passagesOf } from "./crossings";
 import { closeEvent, heldEvent, mailDraft, mailEvent, stateDraft } from "./events";
-import { crossesTrust, heldNotice } from "./holding";
+import { heldAmong, heldNotice } from "./holding";
 import {
   entryFor,
   findMessage,
@@ -22,8 +24,15 @@ import {
 
 export interface Delivered {
   id: string;
-  /** `held`: for some or all recipients, it waits for the operator. */
-  status: "delivered" | "held";
+  /**
+   * `held`: for some or all recipients, it waits for the operator.
+   * `queued`: it is committed here, but another machine has yet to confirm it.
+   */
+  status: "delivered" | "held" | "queued";
+  /** Why it is queued. */
+  reason?: string;
+  /** How far it has come for each recipient on another machine. */
+  machines?: Record<string, Passage>;
   held?: string[];
   commit: string;
   from: string;
@@ -113,7 +122,7 @@ export function decideSend(context: Context, asked: Asked<Send>): Draft[] {
     attachments: attachments.length ? attachments : undefined,
   };
   const closes = (original && !keepsOpen && (stateOf(db, original.id, from) ?? "done") !== "done") || undefined;
-  const held = header.to.filter((to) => crossesTrust(context, from, to));
+  const held = heldAmong(context, from, header.to);
   return [
     mailDraft(header, parts, {
       key: input.key,
@@ -126,28 +135,49 @@ export function decideSend(context: Context, asked: Asked<Send>): Draft[] {
   ];
 }
 
+function deliveryOf({ db, team }: Context, message: MailData & { commit: string }): Delivered {
+  const { commit, header, closes } = message;
+  const { id, from, to, thread } = header;
+  const holds = message.held ? holdsOf(db, id) : {};
+  if (Object.values(holds).includes("rejected"))
+    refuse(`That was sent before as ${shortId(id)}, and the operator rejected it.`);
+  const far = team.machine ? Object.entries(passagesOf(db, id)) : [];
+  const having = (...states: Passage["state"][]): typeof far => far.filter(([, { state }]) => states.includes(state));
+  const held = [...Object.keys(holds), ...having("held", "rejected").map(([member]) => member)];
+  const [refusal] = having("refused");
+  if (refusal) {
+    const others = to.length > having("refused").length ? " It was sent to the others." : "";
+    refuse(
+      `${refusal[1].machine} refused ${shortId(id)}, so ${refusal[0]} won't get it: ${refusal[1].reason}.${others}`,
+    );
+  }
+  const awaited = [...new Set(having("queued", "relayed").map(([, { machine }]) => machine))];
+  const reason = awaited.length ? `${awaited.join(", ")} has yet to confirm it` : undefined;
+  return {
+    id,
+    status: held.length ? "held" : reason ? "queued" : "delivered",
+    held: held.length ? held : undefined,
+    reason,
+    machines: far.length ? Object.fromEntries(far) : undefined,
+    ...{ commit, from, to, thread },
+    closed: closes && header.in_reply_to,
+  };
+}
+
 export const sendRule = defineRule({
   type: "send",
   schema: SendSchema,
   decide: decideSend,
   answer(context, asked, [first]): Delivered {
     const message = first ? { ...(first.data as MailData), commit: first.commit } : sentWithKey(context, asked);
-    const { commit, header, closes } = message ?? fail("The writer has no record of the message. Send it again.");
-    const { id, from, to, thread } = header;
-    const holds = message?.held ? holdsOf(context.db, id) : {};
-    const held = Object.keys(holds);
-    if (Object.values(holds).includes("rejected"))
-      refuse(`That was sent before as ${shortId(id)}, and the operator rejected it.`);
-    const status = held.length ? ({ status: "held", held } as const) : ({ status: "delivered" } as const);
-    return {
-      id,
-      ...status,
-      commit,
-      from,
-      to,
-      thread,
-      repeat: first ? undefined : true,
-      closed: closes && header.in_reply_to,
-    };
+    const delivery = deliveryOf(context, message ?? fail("The writer has no record of the message. Send it again."));
+    return first ? delivery : { ...delivery, repeat: true };
   },
+});
+
+/** What a send would say by now, for one that was queued for another machine. */
+export const deliveryRule = defineRule({
+  type: "delivery",
+  schema: v.object({ id: v.string() }),
+  answer: (context, { input }): Delivered => deliveryOf(context, findMessage(context.db, input.id)),
 });

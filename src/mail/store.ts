@@ -28,6 +28,8 @@ export interface MailData {
   closes?: true;
   /** Its wake starts a clean session. */
   fresh?: true;
+  /** The machine that it came from, and its place in a chain of wakes there. */
+  via?: { machine: string; depth: number };
 }
 
 export interface Stored extends MailData {
@@ -74,7 +76,7 @@ export function entryFor(db: Db, paths: TeamPaths, message: Stored, viewer?: str
   // Not even through another recipient's copy.
   if (viewer && holdsOf(db, message.id)[viewer]) return undefined;
   const copy = copies.find(([name]) => name === viewer) ?? copies[0];
-  return copy && entryOf(paths, copy[0], copy[1], message.file, message.header);
+  return copy && { ...entryOf(paths, copy[0], copy[1], message.file, message.header), via: message.via?.machine };
 }
 
 /** From the audit, so whatever lies in a maildir makes no difference. */

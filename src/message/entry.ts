@@ -14,6 +14,8 @@ export interface Entry extends Header {
   /** The file, for `cat`. It moves when the state changes. */
   path: string;
   attachments?: { name: string; size: number; path: string }[];
+  /** The other machine that it came from. Only the writer knows, so `inbox` doesn't say. */
+  via?: string;
 }
 
 export interface Message extends Entry {
@@ -24,7 +26,8 @@ export interface Message extends Entry {
 
 /** A sent message. Its `state` is that of the recipient who is furthest behind; it has no `path` while nobody has it. */
 export interface SentEntry extends Header {
-  state: State | "held" | "rejected";
+  /** For another machine: `queued` here, then `relayed`; it is `new` once that machine has committed it. */
+  state: State | "held" | "rejected" | "queued" | "relayed" | "refused";
   states: Record<string, SentEntry["state"]>;
   path: string | null;
 }

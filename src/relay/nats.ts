@@ -1,1 +1,182 @@
-export {};
+// The entry of dist/relay.js: carries envelopes over NATS, and trusts nothing in them. A team on one machine never loads it.
+import {
+  AckPolicy,
+  JetStreamApiCodes,
+  JetStreamApiError,
+  type JetStreamManager,
+  type JsMsg,
+  jetstreamManager,
+  RetentionPolicy,
+  StorageType,
+} from "@nats-io/jetstream";
+import { connect, credsAuthenticator, headers, type NatsConnection, nanos } from "@nats-io/transport-node";
+import type { Access } from "../team/machines";
+
+const PART = "Aipass-Part";
+/** Of the server's largest payload, what is left for the headers. */
+const HEADROOM = 1024;
+const PATIENCE_MS = 10_000;
+
+export interface LinkOptions {
+  url: string;
+  access: Access;
+  team: string;
+  machine: string;
+  /** A larger envelope is not kept. */
+  maxBytes: number;
+  /** No bytes if it was too large. It is acknowledged once this has resolved. */
+  onEnvelope(from: string, bytes: Buffer | undefined, link: Link): Promise<void>;
+  onBeat(bytes: Buffer): void;
+  onRequest(bytes: Buffer): Promise<Buffer | undefined>;
+}
+
+/** One connection. It doesn't reconnect: its owner opens another. */
+export interface Link {
+  /** Resolves once the stream holds it. */
+  publish(to: string, bytes: Buffer): Promise<void>;
+  /** Whether the stream holds anything that is on its way between this machine and that one. */
+  carries(other: string): Promise<boolean>;
+  beat(bytes: Buffer): void;
+  request(to: string, bytes: Buffer): Promise<Buffer>;
+  /** The most that a beat, a request or its answer may hold. */
+  room: number;
+  /** Rejects when the link fails. */
+  ended: Promise<never>;
+  /** Ends it, for this cause. */
+  fail(error: unknown): void;
+  close(): void;
+}
+
+function dial(url: string, { creds, token, user, password, ca, cert, key }: Access): Promise<NatsConnection> {
+  return connect({
+    servers: url,
+    name: "aipass-mail",
+    reconnect: false,
+    timeout: PATIENCE_MS,
+    pingInterval: PATIENCE_MS,
+    tls: url.startsWith("tls:") || ca || cert ? { ca, cert, key } : undefined,
+    ...(creds ? { authenticator: credsAuthenticator(Buffer.from(creds)) } : { token, user, pass: password }),
+  });
+}
+
+function unlessAbsent<T>(asked: Promise<T>): Promise<T | undefined> {
+  const absent: number[] = [JetStreamApiCodes.StreamNotFound, JetStreamApiCodes.ConsumerNotFound];
+  return asked.catch((error) =>
+    error instanceof JetStreamApiError && absent.includes(error.code) ? undefined : Promise.reject(error),
+  );
+}
+
+async function provide(manager: JetStreamManager, stream: string, prefix: string, machine: string): Promise<void> {
+  // One that exists is left as its administrator has it.
+  if (!(await unlessAbsent(manager.streams.info(stream)))) {
+    const kept = { retention: RetentionPolicy.Workqueue, storage: StorageType.File };
+    await manager.streams.add({ name: stream, subjects: [`${prefix}.to.*.*`], ...kept });
+  }
+  const consumer = await unlessAbsent(manager.consumers.info(stream, machine));
+  if (consumer && !consumer.num_ack_pending) return;
+  // What an earlier link left unacknowledged would come again only after what follows it. A new consumer keeps the order.
+  if (consumer) await manager.consumers.delete(stream, machine);
+  await manager.consumers.add(stream, {
+    durable_name: machine,
+    filter_subject: `${prefix}.to.${machine}.*`,
+    ack_policy: AckPolicy.Explicit,
+    ack_wait: nanos(60_000),
+  });
+}
+
+/** An envelope may be larger than a message, and then comes in numbered parts. */
+async function receive(messages: AsyncIterable<JsMsg>, options: LinkOptions, link: Link): Promise<never> {
+  const begun = new Map<string, { parts: JsMsg[]; size: number }>();
+  for await (const message of messages) {
+    const from = message.subject.split(".").at(-1) ?? "";
+    const [index, count] = (message.headers?.get(PART) || "1/1").split("/").map(Number);
+    const { parts, size: before } = begun.get(from) ?? { parts: [], size: 0 };
+    const follows = index === parts.length + 1;
+    begun.delete(from);
+    // Its sender broke off, and will send it again.
+    if (!follows) for (const part of parts.splice(0)) part.term();
+    if (!follows && index !== 1) {
+      message.term();
+      continue;
+    }
+    parts.push(message);
+    const size = (follows ? before : 0) + message.data.length + HEADROOM;
+    const held = [...begun.values()].reduce((sum, other) => sum + other.size, 0);
+    const fits = size <= options.maxBytes && held <= 4 * options.maxBytes;
+    if (fits && index !== count) {
+      begun.set(from, { parts, size });
+      for (const part of parts) part.working();
+      continue;
+    }
+    await options.onEnvelope(from, fits ? Buffer.concat(parts.map(({ data }) => data)) : undefined, link);
+    for (const part of parts) part.ack();
+  }
+  throw new Error("the connection was closed");
+}
+
+export async function openLink(options: LinkOptions): Promise<Link> {
+  const { machine } = options;
+  const team = options.team.replaceAll(".", "_");
+  const [stream, prefix] = [`aipass-${team}`, `aipass.${team}`];
+  const nats = await dial(options.url, options.access);
+  const close = (): void => void nats.close().catch(() => {});
+  try {
+    const manager = await jetstreamManager(nats, { timeout: PATIENCE_MS });
+    await provide(manager, stream, prefix, machine);
+    const streams = manager.jetstream();
+    const consumer = await streams.consumers.get(stream, machine);
+    const messages = await consumer.consume({ max_messages: 16, abort_on_missing_resource: true });
+    const room = Math.min(nats.info?.max_payload ?? 0, 1 << 20) - HEADROOM;
+    let fail: (error: unknown) => void = () => {};
+    // One at a time, or two envelopes' parts would mix.
+    let turn: Promise<unknown> = Promise.resolve();
+    const publish = async (to: string, bytes: Buffer): Promise<void> => {
+      const count = Math.ceil(bytes.length / room);
+      for (let i = 0; i < count; i++) {
+        const head = headers();
+        head.set(PART, `${i + 1}/${count}`);
+        await streams.publish(`${prefix}.to.${to}.${machine}`, bytes.subarray(i * room, (i + 1) * room), {
+          headers: head,
+        });
+      }
+    };
+    const link: Link = {
+      room,
+      close,
+      fail: (error) => fail(error),
+      ended: new Promise((_, reject) => {
+        fail = reject;
+      }),
+      publish(to, bytes) {
+        const published = turn.then(() => publish(to, bytes));
+        turn = published.catch(fail);
+        return published;
+      },
+      async carries(other) {
+        const { state } = await manager.streams.info(stream, { subjects_filter: `${prefix}.to.*.*` });
+        return [`${other}.${machine}`, `${machine}.${other}`].some((way) => state.subjects?.[`${prefix}.to.${way}`]);
+      },
+      beat: (bytes) => nats.publish(`${prefix}.beat`, bytes),
+      request: async (to, bytes) =>
+        Buffer.from((await nats.request(`${prefix}.ask.${to}`, bytes, { timeout: PATIENCE_MS })).data),
+    };
+    nats.subscribe(`${prefix}.beat`, {
+      callback: (error, { data }) => (error ? fail(error) : options.onBeat(Buffer.from(data))),
+    });
+    nats.subscribe(`${prefix}.ask.${machine}`, {
+      callback(error, message) {
+        if (error) return fail(error);
+        options
+          .onRequest(Buffer.from(message.data))
+          .then((answer) => answer && message.respond(answer))
+          .catch(fail);
+      },
+    });
+    receive(messages, options, link).catch(fail);
+    void nats.closed().then((error) => fail(error ?? new Error("the connection was closed")));
+    return link;
+  } catch (error) {
+    close();
+    throw error;
+  }
+}

@@ -1,6 +1,7 @@
 // A lease is a claim on a task, or a lock. Any event of its holder's renews it, so staying alive costs no commit.
 import type { Committed } from "../events/event";
 import { type Context, type Db, defineEvent } from "../events/feature";
+import { elsewhere, machineBoard } from "../team/machines";
 import { OPERATOR, SYSTEM } from "../team/names";
 
 export const LEASE_TABLES = `
@@ -50,7 +51,8 @@ export function leaseUntil(context: Context, { holder, at }: Lease): string | nu
 }
 
 function isAtWork(context: Context, agent: string): boolean {
-  const { db, world, now } = context;
+  const { db, team, world, now } = context;
+  if (elsewhere(team, agent)) return machineBoard(team).agents[agent]?.state === "working";
   return (
     db.get("SELECT 1 FROM runs WHERE ended IS NULL AND agent = ?", agent) !== undefined ||
     world

@@ -2,7 +2,7 @@
 import type { Committed, Draft } from "../events/event";
 import type { Context, Db } from "../events/feature";
 import { closeEvent, heldEvent, mailDraft, mailEvent, readEvent, stateDraft } from "../mail/events";
-import { crossesTrust, heldNotice } from "../mail/holding";
+import { heldAmong, heldNotice } from "../mail/holding";
 import { type MailData, type Stored, selectMessages, stateOf } from "../mail/store";
 import type { Header } from "../message/format";
 import { newId } from "../message/id";
@@ -51,7 +51,7 @@ export function tellDrafts(context: Context, from: string, task: About, tellings
       ...{ id, from, to, subject, date: now.toISOString(), thread, in_reply_to: asked?.id, kind, dispatch },
       priority: dispatch && task.priority !== "normal" ? task.priority : undefined,
     };
-    const held = to.filter((name) => crossesTrust(context, from, name));
+    const held = heldAmong(context, from, to);
     const more: Partial<TaskMail> = { task: task.id, closes: asked && true, held: held.length ? held : undefined };
     const mail = mailDraft(header, [Buffer.from(`${body.trim()}\n`)], more);
     return held.length ? [mail, heldNotice(context, header, held, false)] : mail;

@@ -49,6 +49,7 @@ const added = (before: unknown, after: unknown): string[] =>
 const rank = (trust: unknown): number => TRUSTS.indexOf((trust ?? "sandbox") as (typeof TRUSTS)[number]);
 
 const isSet: Widens = (before, after) => after !== undefined && after !== before;
+const differs: Widens = (before, after) => after !== before;
 const grows: Widens = (before, after) => added(before, after).length > 0;
 const outside = (item: string): boolean => path.isAbsolute(item) || item.split(/[\\/]/).includes("..");
 const leavesRoot: Widens = (before, after) => added(before, after).some(outside);
@@ -56,6 +57,9 @@ const leavesRoot: Widens = (before, after) => added(before, after).some(outside)
 const TEAM_GATES: Record<string, Widens> = {
   "audit.mirror": isSet,
   "notify.command": isSet,
+  "relay.url": isSet,
+  "relay.home": isSet,
+  "relay.key": isSet,
   env: grows,
   shared: leavesRoot,
 };
@@ -77,6 +81,10 @@ export function gatedChanges(before: ConfigFile | undefined, after: ConfigFile):
     ...Object.keys(after.agents ?? {}).flatMap((agent) =>
       Object.entries(AGENT_GATES).map(([name, widens]) => ({ key: ["agents", agent, name], widens })),
     ),
+    // Another machine could then speak as it. A new agent is nobody yet.
+    ...Object.keys(after.agents ?? {})
+      .filter((agent) => valueAt(before, ["agents", agent]))
+      .map((agent) => ({ key: ["agents", agent, "host"], widens: differs })),
   ];
   return gates
     .filter(({ key, widens }) => widens(valueAt(before, key), valueAt(after, key)))

@@ -26,6 +26,31 @@ const remote = v.pipe(
     "must not hold credentials. Use git's credential helper, or SSH",
   ),
 );
+export const MachineNameSchema = v.pipe(
+  v.string(),
+  v.regex(/^[a-z][a-z0-9-]{0,31}$/, "must be a lower-case letter, then letters, digits or dashes, 32 at most"),
+  v.notValue("constructor", "must not be that reserved word"),
+);
+export const PublicKeySchema = v.pipe(
+  v.string(),
+  v.regex(/^ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI[A-P][A-Za-z0-9+/]{42}$/, "must be an Ed25519 public key"),
+);
+const RelaySchema = v.strictObject({
+  url: about(
+    "The NATS server that carries mail between the machines",
+    v.optional(
+      v.pipe(
+        text,
+        v.regex(
+          /^(nats|tls):\/\/[\w.:[\]-]+$/,
+          "must be nats://HOST:PORT or tls://HOST:PORT. Credentials go in --token-file or --creds",
+        ),
+      ),
+    ),
+  ),
+  home: about("The machine that holds the team key", v.optional(MachineNameSchema)),
+  key: about("The team's public key, by which the others know the home machine", v.optional(PublicKeySchema)),
+});
 const amount = v.pipe(v.number(), v.minValue(0, "must not be negative"));
 
 const AgentLimitsSchema = v.strictObject({
@@ -62,6 +87,7 @@ const AgentSchema = v.strictObject({
   role: about("What it is for, in a line", v.optional(v.string(), "")),
   roleName: about("Its role's folder in .aipass/roles. Lessons for that role reach it", v.optional(name)),
   worktree: about("Whether its directory is a git worktree, with branches of its own", v.optional(v.boolean(), false)),
+  host: about("The machine that it is on. Default: the home machine", v.optional(MachineNameSchema)),
   manager: about("Whether it coordinates the others", v.optional(v.boolean(), false)),
   runtime: about("What runs it. Default: command if it has one, else claude", v.optional(v.picklist(RUNTIMES))),
   command: about("The shell line that runs it, for the runtime `command`", v.optional(text)),
@@ -114,6 +140,7 @@ export const ConfigSchema = v.strictObject({
   ),
   errors: v.optional(ErrorsSchema, {}),
   guard: v.optional(GuardSchema, {}),
+  relay: v.optional(RelaySchema),
   notify: v.optional(
     v.strictObject({
       command: about(

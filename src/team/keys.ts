@@ -3,11 +3,13 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { readIfExists, writeAtomic } from "./files";
 import {
+  type Certificate,
   certificateLine,
   certifies,
   certify,
   generatePrivateKey,
   gitSigner,
+  keyFromLine,
   parsePrivateKey,
   publicKeyLine,
   readCertificate,
@@ -70,9 +72,18 @@ function parseKeyFile(file: string, text: string): KeyObject {
   }
 }
 
+export function readCertificateLine(line: string): Certificate {
+  return readCertificate(Buffer.from(line.split(" ")[1] ?? "", "base64"));
+}
+
 /** The public key that a certificate's line certifies. */
 export function certifiedKey(certificate: string): string {
-  return readCertificate(Buffer.from(certificate.split(" ")[1] ?? "", "base64")).key;
+  return readCertificateLine(certificate).key;
+}
+
+/** For a key whose private half is on another machine. */
+export function certificateFor(publicKey: string, principal: string, teamKey: Key): string {
+  return certificateLine(certify(keyFromLine(publicKey), principal, teamKey.privateKey));
 }
 
 export const TEAM_KEY = "team.key";

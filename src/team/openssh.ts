@@ -45,7 +45,7 @@ function armour(label: string, bytes: Buffer): string {
 }
 
 function rawPublicKey(key: KeyObject): Buffer {
-  return createPublicKey(key).export({ format: "der", type: "spki" }).subarray(-32);
+  return (key.type === "public" ? key : createPublicKey(key)).export({ format: "der", type: "spki" }).subarray(-32);
 }
 
 function publicBlob(key: KeyObject): Buffer {
@@ -154,6 +154,10 @@ export interface Certificate {
 
 function keyFromRaw(raw: Buffer): KeyObject {
   return createPublicKey({ key: Buffer.concat([SPKI_PREFIX, raw]), format: "der", type: "spki" });
+}
+
+export function keyFromLine(publicKey: string): KeyObject {
+  return keyFromRaw(ed25519In(Buffer.from(publicKey.split(" ")[1] ?? "", "base64")));
 }
 
 /** The bytes in a blob that names its type first. */

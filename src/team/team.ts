@@ -11,6 +11,7 @@ import {
 } from "./config";
 import { AipassError, fail, messageOf, refuse } from "./errors";
 import { readIfExists, readJson, within } from "./files";
+import { machineFile } from "./machines";
 import { normalName, OPERATOR } from "./names";
 import { agentFile, type TeamPaths, teamPaths } from "./paths";
 import { closest, oneLine } from "./text";
@@ -29,12 +30,17 @@ export interface Team {
   file: ConfigFile;
   config: Config;
   agents: Map<string, Agent>;
+  /** This machine's name, if the team is on several and this one has joined. */
+  machine?: string;
   /** Set when team.json is broken, and this is the last good one. */
   problem?: string;
 }
 
 export function teamFrom(root: string, file: unknown): Team {
   const config = checkConfig(file);
+  const paths = teamPaths(root);
+  const { url, home, key } = config.relay ?? {};
+  const machine = url && home && key ? readIfExists(machineFile(paths))?.toString().trim() : undefined;
   const agents = new Map<string, Agent>();
   const owners = new Map<string, string>();
   for (const [name, settings] of Object.entries(config.agents)) {
@@ -52,9 +58,11 @@ export function teamFrom(root: string, file: unknown): Team {
       name,
       dir,
       runtime: settings.runtime ?? (settings.command ? "command" : "claude"),
+      // Its own machine runs it and watches its logs.
+      ...(machine && (settings.host ?? home) !== machine ? { runtime: "none", logs: [], sandbox: false } : undefined),
     });
   }
-  return { root, paths: teamPaths(root), file: file as ConfigFile, config, agents };
+  return { root, paths, file: file as ConfigFile, config, agents, machine };
 }
 
 /** The team as team.json has it now. */
@@ -81,7 +89,9 @@ export function teamInForce(root: string): Team | undefined {
 /** The team as the writer has it, or soon will: team.json less what waits for the operator, or the last good one. */
 export function loadTeam(root: string): Team {
   const paths = teamPaths(root);
-  const sources = [paths.config, paths.inForce].map((file) => readIfExists(file) ?? Buffer.alloc(0));
+  const sources = [paths.config, paths.inForce, machineFile(paths)].map(
+    (file) => readIfExists(file) ?? Buffer.alloc(0),
+  );
   // Checking a large team costs milliseconds, which a program that uses the library would pay on every call.
   if (loaded?.team.root !== root || !sources.every((bytes, i) => loaded?.sources[i]?.equals(bytes))) {
     loaded = { sources, team: loadAnew(root, sources[0]?.equals(sources[1] as Buffer) ?? false) };

@@ -8,6 +8,7 @@ import { endsReport } from "../mail/reports";
 import { type MailData, messageById, type Stored } from "../mail/store";
 import { shortId } from "../message/id";
 import { TASK_KIND } from "../tasks/telling";
+import { elsewhere } from "../team/machines";
 import { OPERATOR, SYSTEM } from "../team/names";
 import { activityOf } from "../team/presence";
 import { limitsOf } from "../team/team";
@@ -102,7 +103,8 @@ export function wakeDrafts(context: Context, claim: Claim, { outcome, reason }: 
 }
 
 /** A person's prompt starts a new chain; whatever woke the sender since then continues one. */
-function depthOf({ db, world }: Context, { header }: Stored): number {
+export function depthOf({ db, world }: Context, { header, via }: Pick<Stored, "header" | "via">): number {
+  if (via) return via.depth;
   if (header.from === OPERATOR) return 1;
   if (header.from === SYSTEM)
     return 1 + Math.max(0, ...selectWakes(db, "message = ?", header.in_reply_to ?? "").map(({ depth }) => depth));
@@ -158,6 +160,7 @@ export function* react(context: Context, event: Committed): Iterable<Draft> {
 
   const message = messageById(db, delivered.id);
   for (const member of delivered.members) {
+    if (elsewhere(context.team, member)) continue;
     const claim = message && claimOf(context, message, member);
     if (!claim) continue;
     const sql = `SELECT count(DISTINCT agent) AS n FROM wakes WHERE ${PENDING} AND outcome = 'woken' AND NOT rung AND NOT attempts AND agent != ?`;

@@ -25,15 +25,27 @@ export interface Next {
   items: NextItem[];
   /** How many more there are. */
   more: number;
+  /** Why tasks are left out: the home machine can't be reached. */
+  partial?: string;
 }
 
-function mailItems({ db, now }: Context, member: string): { item: NextItem; task?: string }[] {
+const MailSchema = v.object({
+  item: v.object({
+    kind: v.picklist(["waiting", "dispatch"]),
+    ...{ id: v.string(), from: v.string(), subject: v.string(), priority: v.picklist(PRIORITIES) },
+  }),
+  task: v.optional(v.string()),
+  unread: v.boolean(),
+});
+
+function mailItems({ db, now }: Context, member: string): v.InferOutput<typeof MailSchema>[] {
   const where = "id IN (SELECT id FROM dispatches JOIN copies USING (id, member) WHERE member = ?) ORDER BY seq";
   const open: (Stored & TaskMail)[] = selectMessages(db, where, member);
   return open
     .map(({ task, header: { id, from, subject, priority = "normal" } }) => {
       const waits = db.get("SELECT 1 FROM asks WHERE message = ? AND until > ?", id, now.toISOString());
-      return { task, item: { kind: waits ? "waiting" : "dispatch", id, from, subject, priority } as const };
+      const item = { kind: waits ? "waiting" : "dispatch", id, from, subject, priority } as const;
+      return { task, item, unread: stateOf(db, id, member) === "new" };
     })
     .sort((a, b) => PRIORITIES.indexOf(b.item.priority) - PRIORITIES.indexOf(a.item.priority));
 }
@@ -44,18 +56,23 @@ function turnOf({ state, owner, review, reason, lead }: Task): string | null | u
   return state === "review" ? review?.reviewer : state === "approved" ? OPERATOR : owner;
 }
 
+/** A member's mail is on its own machine, and the tasks are on the home machine. So one away from home asks twice. */
+export const nextMailRule = defineRule({
+  type: "next-mail",
+  schema: v.object({}),
+  answer: (context, { from }) => mailItems(context, from).slice(0, 50),
+});
+
 export const nextRule = defineRule({
   type: "next",
-  schema: v.object({ limit: LimitSchema }),
-  answer(context, { from, input: { limit } }): Next {
+  schema: v.object({ limit: LimitSchema, mail: v.optional(v.array(MailSchema)) }),
+  answer(context, { from, input: { limit, mail: brought } }): Next {
     const all = tasks
       .unfinishedTasks(context)
       .filter(({ creator, owner }) => owner === from || !crossesTrust(context, creator, from));
     const begun = new Set(all.flatMap(({ id, state, owner }) => (state === "claimed" && owner === from ? id : [])));
     // Once a task is under way and its mail is read, the task says more than that mail.
-    const mail = mailItems(context, from).filter(
-      ({ item, task = "" }) => !begun.has(task) || stateOf(context.db, item.id, from) === "new",
-    );
+    const mail = (brought ?? mailItems(context, from)).filter(({ unread, task = "" }) => !begun.has(task) || unread);
     const dispatched = new Set(mail.map(({ task }) => task));
     const unsaid = all.filter(({ id }) => !dispatched.has(id));
     const as = (kind: "own" | "ready", wanted: (task: Task) => boolean): NextItem[] =>
@@ -120,6 +137,6 @@ export const nextFeature: Feature = {
     CREATE TABLE dispatches (member TEXT, id TEXT, task TEXT, PRIMARY KEY (member, id)) WITHOUT ROWID;
     CREATE INDEX dispatches_by_task ON dispatches (task) WHERE task IS NOT NULL;`,
   events: [],
-  rules: [nextRule, addRule, stepRule],
+  rules: [nextMailRule, nextRule, addRule, stepRule],
   follow,
 };

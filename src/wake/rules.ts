@@ -1,10 +1,11 @@
 import * as v from "valibot";
 import type { Draft } from "../events/event";
 import { type Db, defineRule, type Feature, LimitSchema, type Rule, sqlLimit } from "../events/feature";
+import { wakesElsewhere } from "../mail/crossings";
 import { noAnswerDraft } from "../mail/events";
 import { approveRule as approveMail, crossesTrust } from "../mail/holding";
 import * as reports from "../mail/reports";
-import { sendRule as sendMail } from "../mail/send";
+import { deliveryRule as deliveryOfMail, sendRule as sendMail } from "../mail/send";
 import { messageById } from "../mail/store";
 import { theMatch } from "../message/id";
 import { refuse } from "../team/errors";
@@ -54,9 +55,11 @@ export function withWakes<T extends Told>(db: Db, sent: T): T & { wake?: WakeRep
   const decided = selectWakes(db, "message = ?", sent.id ?? "").map(
     ({ agent, outcome, reason }): WakeReport => ({ agent, outcome, reason }),
   );
-  const held = messageById(db, sent.id ?? "")?.header.dispatch ? (sent.held ?? []) : [];
+  const message = messageById(db, sent.id ?? "");
+  const held = message?.header.dispatch ? (sent.held ?? []) : [];
   const wake = [
     ...decided,
+    ...(message ? wakesElsewhere(db, message) : []),
     ...held.map((agent): WakeReport => ({ agent, outcome: "held", reason: "the mail waits for the operator" })),
   ];
   return wake.length ? { ...sent, wake } : sent;
@@ -70,6 +73,7 @@ function waking<Schema extends v.GenericSchema, Answer extends Told>(
 }
 
 export const sendRule = waking(sendMail);
+export const deliveryRule = waking(deliveryOfMail);
 export const approveRule = waking(approveMail);
 export const pushbackRule = waking(reports.pushbackRule);
 export const resolveRule = waking(reports.resolveRule);
@@ -188,7 +192,18 @@ export const runsRule = defineRule({
 export const wakeFeature: Feature = {
   tables: WAKE_TABLES,
   events: [wakeEvent, ringEvent, heardEvent, unheardEvent, runEvent, runEndEvent, stopEvent, pauseEvent, resumeEvent],
-  rules: [sendRule, approveRule, pushbackRule, resolveRule, heardRule, unheardRule, pauseRule, stopRule, runsRule],
+  rules: [
+    sendRule,
+    deliveryRule,
+    approveRule,
+    pushbackRule,
+    resolveRule,
+    heardRule,
+    unheardRule,
+    pauseRule,
+    stopRule,
+    runsRule,
+  ],
   follow,
   react,
 };

@@ -10,9 +10,10 @@ import { reportsFeature } from "../mail/reports";
 import { tamperingFeature } from "../mail/tampering";
 import { monitorFeature, monitorServices } from "../monitor/feature";
 import { historyFeature } from "../monitor/history/feature";
+import { relayFeature } from "../relay/feature";
 import { tasksFeature } from "../tasks/feature";
 import { TaskKeeper } from "../tasks/keeper";
-import { nextFeature } from "../wake/next";
+import { nextFeature, nextRule } from "../wake/next";
 import { wakeFeature } from "../wake/rules";
 import { Waker } from "../wake/waker";
 import { watchFeature } from "../watch/rules";
@@ -34,6 +35,7 @@ export const FEATURES: Feature[] = [
   knowledgeFeature,
   wakeFeature,
   nextFeature,
+  relayFeature,
   watchFeature,
   monitorFeature,
   historyFeature,
@@ -42,6 +44,12 @@ export const FEATURES: Feature[] = [
 export const TABLES = FEATURES.map(({ tables }) => tables).join("\n");
 export const EVENTS = new Map<string, EventKind>(FEATURES.flatMap(({ events }) => events.map((it) => [it.type, it])));
 export const RULES = new Map<string, Rule>(FEATURES.flatMap(({ rules }) => rules.map((it) => [it.type, it])));
+
+/** The requests that only the home machine decides, where a team is on several. */
+export const AT_HOME = new Set([
+  ...[...tasksFeature.rules, nextRule].map(({ type }) => type),
+  ...knowledgeFeature.rules.map(({ type }) => type).filter((type) => type.startsWith("lesson")),
+]);
 
 /** What runs beside the commit loop. Each gets a tick after every pass. */
 export function startServices(desk: Desk): { tick(): void }[] {

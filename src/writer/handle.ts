@@ -1,7 +1,7 @@
 // Decides what becomes of one outbox file, inside a transaction. Nothing in the file is trusted.
 import { createHash } from "node:crypto";
 import type { Committed } from "../events/event";
-import { type Asked, type Context, checkInput } from "../events/feature";
+import { type Asked, type Context, checkInput, type Recorder } from "../events/feature";
 import { eventsOfRequest } from "../events/log";
 import { checkNotRevoked } from "../events/membership";
 import { refusalDrafts, refusedEvent } from "../mail/refusal";
@@ -9,11 +9,13 @@ import { sendRule } from "../mail/send";
 import { ID, newId } from "../message/id";
 import { parseLetter } from "../message/letter";
 import { decodeRequest, type Receipt, type Request } from "../message/request";
+import type { Relay } from "../relay/relay";
+import { checkMaySend } from "../relay/routing";
 import { AipassError, refuse } from "../team/errors";
+import { isAwayFromHome } from "../team/machines";
 import { OPERATOR } from "../team/names";
 import { oneLine } from "../team/text";
-import { RULES } from "./features";
-import type { Recorder } from "./ledger";
+import { AT_HOME, RULES } from "./features";
 import { fileKey, type Item } from "./pickup";
 import { FLAWS, keepRefused } from "./settle";
 import { isStateError } from "./state";
@@ -44,33 +46,60 @@ function digestOf({ type, input, parts }: Asked & { type: string }): string {
   return hash.digest("hex").slice(0, 32);
 }
 
-/** Checks and decides; the function that it returns records and answers. A throw from here refuses only this file. */
-function decide(context: Context, item: Item): (record: Recorder) => () => unknown {
-  const { id, type, input, parts } = requestOf(item);
+/** Records what was decided, and returns what gives the answer. */
+type Decided = (record: Recorder) => () => unknown;
+
+/** A throw from here refuses only this request. `key` knows it when it is seen again. */
+function decide(context: Context, request: Request, from: string, key: string, awaited: boolean): Decided {
+  const { id, type, input, parts } = request;
   const rule = RULES.get(type) ?? refuse(`The writer knows no request "${oneLine(type, 40)}". Run \`aipass init\`.`);
-  if (rule.operatorOnly && item.owner !== OPERATOR) refuse("Only the operator may do that. Write to @operator.");
-  const asked: Asked = {
-    id,
-    from: item.owner,
-    input: checkInput(rule.schema, input),
-    parts,
-    digest: "",
-    awaited: awaitedId(item) !== undefined,
-  };
+  if (rule.operatorOnly && from !== OPERATOR) refuse("Only the operator may do that. Write to @operator.");
+  const asked: Asked = { id, from, input: checkInput(rule.schema, input), parts, digest: "", awaited };
   asked.digest = digestOf({ ...asked, type });
 
-  const key = item.kind === "letter" ? fileKey(item) : id;
   const earlier = rule.decide ? eventsOfRequest(context.db, key) : [];
   const [first] = earlier;
-  if (first && (first.actor !== asked.from || first.request?.digest !== asked.digest)) {
+  if (first && (first.actor !== from || first.request?.digest !== asked.digest)) {
     refuse(`The id ${id} was already used by another request. Send it again.`);
   }
   const drafts = first ? [] : (rule.decide?.(context, asked) ?? []);
-  checkNotRevoked(context.db, asked.from, drafts);
+  checkNotRevoked(context.db, from, drafts);
+  checkMaySend(context, from, drafts);
   return (record) => {
     const events: Committed[] = [...earlier, ...record(drafts, { key, digest: asked.digest })];
     return () => rule.answer(context, asked, events);
   };
+}
+
+/** None while the home machine is being asked. */
+function decideItem(context: Context, item: Item, relay: Relay): Decided | undefined {
+  const request = requestOf(item);
+  if (!AT_HOME.has(request.type) || !isAwayFromHome(context.team)) {
+    const key = item.kind === "letter" ? fileKey(item) : request.id;
+    return decide(context, request, item.owner, key, awaitedId(item) !== undefined);
+  }
+  const receipt = relay.receiptFromHome(item.owner, request);
+  if (receipt?.ok === false) throw new AipassError(receipt.code, receipt.message);
+  return receipt && (() => () => receipt.answer);
+}
+
+function receiptOf(decided: Decided | AipassError, record: Recorder): Receipt {
+  const answer = decided instanceof AipassError ? decided : attempt(decided(record));
+  return answer instanceof AipassError
+    ? { ok: false, code: answer.code, message: answer.message }
+    : { ok: true, answer };
+}
+
+/** On the home machine, for a member whom the relay has shown to be the asking machine's. */
+export function serveRelayed(context: Context, record: Recorder, from: string, request: Request): Receipt {
+  const decided = attempt(() => {
+    if (!AT_HOME.has(request.type))
+      refuse("The home machine doesn't decide that. Give both machines the same aipass-mail.");
+    if (from === OPERATOR && RULES.get(request.type)?.decide)
+      refuse(`The operator changes tasks, locks and lessons only on ${context.team.machine}. Run it there.`);
+    return decide(context, request, from, request.id, true);
+  });
+  return receiptOf(decided, record);
 }
 
 function attempt<T>(work: () => T): T | AipassError {
@@ -89,19 +118,18 @@ function isHusk({ db }: Context, { kind, bytes, flaw, name, owner }: Item): bool
   return eventsOfRequest(db, name.slice(0, name.indexOf(".")))[0]?.actor === owner;
 }
 
-export function handle(context: Context, item: Item, record: Recorder): Outcome {
+/** None if the file must stay where it is for now. */
+export function handle(context: Context, item: Item, record: Recorder, relay: Relay): Outcome | undefined {
   if (isHusk(context, item)) return { item };
   const id = awaitedId(item);
   if (!id && eventsOfRequest(context.db, fileKey(item))[0]?.type === refusedEvent.type) return { item };
 
-  const decided = attempt(() => decide(context, item));
-  const answer = decided instanceof AipassError ? decided : attempt(decided(record));
-  if (!(answer instanceof AipassError))
-    return { item, receipt: id ? { id, content: { ok: true, answer } } : undefined };
-  if (id && !item.flaw)
-    return { item, receipt: { id, content: { ok: false, code: answer.code, message: answer.message } } };
+  const decided = attempt(() => decideItem(context, item, relay));
+  if (!decided) return undefined;
+  const content = receiptOf(decided, record);
+  if (content.ok || (id && !item.flaw)) return { item, receipt: id ? { id, content } : undefined };
 
-  const drafts = refusalDrafts(context, item.owner, item.name, answer.message, keepRefused(context.team, item));
+  const drafts = refusalDrafts(context, item.owner, item.name, content.message, keepRefused(context.team, item));
   record(drafts, { key: fileKey(item), digest: "" });
   return { item };
 }

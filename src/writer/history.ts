@@ -7,7 +7,7 @@ import { readWitnesses, writeWitnesses } from "../audit/history-witness";
 import { keptAside } from "../audit/ref";
 import { signatureFlaw, type Trust, unvouchedKey } from "../audit/trust";
 import { eventIn } from "../events/event";
-import type { Context } from "../events/feature";
+import type { Context, Recorder } from "../events/feature";
 import { eventsOfRequest } from "../events/log";
 import { lostEvent, setAsideEvent } from "../events/membership";
 import { noticeDraft } from "../mail/events";
@@ -17,7 +17,6 @@ import { heldTeamKeys } from "../team/keys";
 import { OPERATOR, SYSTEM } from "../team/names";
 import { gitSignedBy } from "../team/openssh";
 import type { TeamPaths } from "../team/paths";
-import type { Recorder } from "./ledger";
 
 /** Stands between the audit and one replay. */
 export interface Gate {

@@ -1,7 +1,7 @@
 import { Audit } from "../audit/audit";
 import { isTrustEvent, signerFor, type Trust } from "../audit/trust";
 import { type Committed, commitMessage, type Draft, type Event, eventOf, tooNew } from "../events/event";
-import type { Context, EventKind, ViewFile } from "../events/feature";
+import type { Context, EventKind, Recorder, ViewFile } from "../events/feature";
 import { logEvent } from "../events/log";
 import { configEvent, configText, teamKeys, trustOf } from "../events/membership";
 import { fail, messageOf } from "../team/errors";
@@ -14,8 +14,6 @@ import { Keyring } from "./keyring";
 import { isDiskError, State } from "./state";
 import { Views } from "./views";
 import { worldOf } from "./world";
-
-export type Recorder = (drafts: Draft[], request?: Event["request"]) => Committed[];
 
 function kindOf({ type, commit }: Committed): EventKind {
   return EVENTS.get(type) ?? tooNew(commit, `an event of type "${type}"`);
@@ -69,7 +67,9 @@ export class Ledger {
   context(now: Date): Context {
     const team = this.team ?? fail("The audit holds no team.");
     if (this.latest?.now !== now || this.latest.team !== team) {
-      this.latest = { db: this.state, team, now, world: worldOf(team), blob: (id) => this.audit.blob(id) };
+      const world = worldOf(team, () => ({ keys: this.keysFor(team.config.name), trust: this.trust }));
+      const commit = (id: string): Buffer => this.audit.readObject(id, "commit");
+      this.latest = { db: this.state, team, now, world, blob: (id) => this.audit.blob(id), commit };
     }
     return this.latest;
   }
@@ -156,12 +156,14 @@ export class Ledger {
     }
   }
 
-  private stage({ type, actor, data, trailers, files = [] }: Draft, now: Date, request: Event["request"]): Committed {
+  private stage(draft: Draft, now: Date, request: Event["request"]): Committed {
+    const { type, actor, data, trailers, files = [] } = draft;
     const event: Event = { v: 1, type, at: now.toISOString(), actor, request, data };
+    for (const { stamp } of this.team ? FEATURES : []) Object.assign(event, stamp?.(this.context(now), draft));
     const keys = this.keyring ?? this.keysFor(this.team?.config.name ?? "");
     const message = commitMessage(event, kindOf({ ...event, commit: "" }).describe(data, actor), trailers);
     const [author, committer] = [keys.address(actor), keys.address(SYSTEM)];
-    const signer = keys.signer(signerFor(this.trust, actor), this.trust);
+    const signer = keys.signer(signerFor(this.trust, event), this.trust);
     const commit = this.audit.stage({ author, committer, time: now, message, files, signer });
     // Applied from its stored form, so that a replay can't differ.
     const committed = eventOf(commit, message);

@@ -2,15 +2,18 @@
 // Each pass is synchronous, so requests that arrive during one share the next one's pack.
 
 import { refFolder } from "../audit/ref";
+import type { Desk } from "../events/feature";
+import { Relay } from "../relay/relay";
 import { messageOf } from "../team/errors";
 import { syncPath } from "../team/files";
 import { diskTrouble, STUCK } from "../team/heartbeat";
 import { hasMaildir, makeMaildir } from "../team/layout";
+import { elsewhere } from "../team/machines";
 import { OPERATOR } from "../team/names";
 import { teamPaths } from "../team/paths";
 import { members, outboxOf, type Team } from "../team/team";
 import { startServices } from "./features";
-import { handle, type Outcome } from "./handle";
+import { handle, type Outcome, serveRelayed } from "./handle";
 import { Hints } from "./hints";
 import type { Ledger } from "./ledger";
 import { checkNotAnothers, type Haul, Pickup } from "./pickup";
@@ -30,6 +33,7 @@ export class Loop {
   private readonly pulse: Pulse;
   private readonly mayRun: () => boolean;
   private readonly roster: Roster;
+  private readonly relay: Relay;
   private readonly services: { tick(): void }[];
   private readonly pickup = new Pickup();
   private readonly hints = new Hints((owner) => this.look(owner));
@@ -46,13 +50,16 @@ export class Loop {
     this.pulse = pulse;
     this.mayRun = mayRun;
     this.roster = new Roster(root, ledger);
-    this.services = startServices({
+    const desk: Desk = {
+      transact: (work) => ledger.transact((record, now) => work(ledger.context(now), record)),
       context: () => ledger.context(new Date()),
       commit: (decide) => ledger.transact((record, now) => void record(decide(ledger.context(now)))),
       report: (topic, problem) => pulse.report(topic, problem),
       justWrote: (file) => ledger.views.fresh.delete(file),
       lookAgain: () => this.schedule(),
-    });
+    };
+    this.relay = new Relay(desk, serveRelayed, (owner) => this.look(owner));
+    this.services = [this.relay, ...startServices(desk)];
   }
 
   /** Throws if the team can't be served at all. */
@@ -116,7 +123,7 @@ export class Loop {
       // A request can be younger than the look at team.json above, and count on an edit since.
       if (items.length) this.roster.current();
       const outcomes = this.ledger.transact((record, now) =>
-        items.map((item) => handle(this.ledger.context(now), item, record)),
+        items.flatMap((item) => handle(this.ledger.context(now), item, record, this.relay) ?? []),
       );
       const after = this.roster.current();
       try {
@@ -148,7 +155,7 @@ export class Loop {
     const team = this.roster.current();
     if (this.everything || team !== this.team) {
       this.roster.noteIdentities(team);
-      this.hints.keepOnly(members(team));
+      this.hints.keepOnly(members(team).filter((member) => !elsewhere(team, member)));
       for (const member of members(team)) {
         if (team !== this.team || !this.pickup.isStillEmpty(outboxOf(team, member))) this.due.add(member);
       }
@@ -171,7 +178,8 @@ export class Loop {
         break;
       }
       this.due.delete(owner);
-      if (owner !== OPERATOR && !team.agents.has(owner)) continue;
+      // A clone has the directories of other machines' agents too.
+      if ((owner !== OPERATOR && !team.agents.has(owner)) || elsewhere(team, owner)) continue;
       const haul = this.collect(team, owner);
       hauls.push(haul);
       files += haul.items.length;

@@ -1,9 +1,13 @@
 import fs from "node:fs";
+import type { Trust } from "../audit/trust";
 import type { World } from "../events/feature";
 import { runtimeOf } from "../runtimes";
 import { findProgram, requireSetUp } from "../team/install";
+import { certificateFor } from "../team/keys";
+import { SYSTEM } from "../team/names";
 import { sessionsOf } from "../team/presence";
 import type { Agent, Team } from "../team/team";
+import type { Keyring } from "./keyring";
 
 function obstacleOf(team: Team, agent: Agent): string | undefined {
   const runtime = runtimeOf(agent);
@@ -17,7 +21,7 @@ function obstacleOf(team: Team, agent: Agent): string | undefined {
 }
 
 /** For one moment: each answer is looked up once. */
-export function worldOf(team: Team): World {
+export function worldOf(team: Team, signing: () => { keys: Keyring; trust: Trust }): World {
   const once = <Key, Value>(find: (key: Key) => Value): ((key: Key) => Value) => {
     const known = new Map<Key, Value>();
     return (key) => (known.has(key) ? known : known.set(key, find(key))).get(key) as Value;
@@ -25,5 +29,10 @@ export function worldOf(team: Team): World {
   return {
     sessions: once((name: string) => sessionsOf(team.paths, name)),
     obstacle: once((agent: Agent) => obstacleOf(team, agent)),
+    sign(bytes) {
+      const { keys, trust } = signing();
+      return keys.signer(SYSTEM, trust).sign(bytes);
+    },
+    certify: (publicKey, principal) => certificateFor(publicKey, principal, signing().keys.teamKey),
   };
 }

@@ -1,0 +1,191 @@
+// The two halves of a crossing: an envelope of commits, and the receipt for them.
+// Each commit names the unconfirmed one before it, so order and "exactly once" don't depend on the relay.
+import * as v from "valibot";
+import { objectId } from "../audit/object";
+import type { Draft } from "../events/event";
+import { type Context, checkInput, type Recorder } from "../events/feature";
+import { countSince } from "../events/log";
+import type { Result } from "../mail/crossings";
+import { NO_ANSWER, noticeDraft } from "../mail/events";
+import { holdsOf, messageById } from "../mail/store";
+import { shortId } from "../message/id";
+import { messageOf } from "../team/errors";
+import { OPERATOR, SYSTEM } from "../team/names";
+import { count, oneLine } from "../team/text";
+import { selectWakes } from "../wake/store";
+import { arrivalDrafts } from "./arriving";
+import { type Opened, open, seal } from "./envelope";
+import { receiptEvent, refusedEvent, skippedEvent } from "./events";
+import { type Peer, rosterEvent, successionEvent } from "./roster";
+
+const BATCH = 64;
+const BATCH_BYTES = 512 * 1024;
+/** Anyone who reaches the relay can send rubbish, and must not fill the audit with it. */
+const RECORDED_A_MINUTE = 20;
+
+const CommitsSchema = v.pipe(
+  v.array(v.object({ after: v.nullable(v.string()), files: v.pipe(v.number(), v.integer(), v.minValue(1)) })),
+  v.maxLength(1000),
+);
+const text = v.pipe(
+  v.string(),
+  v.transform((said) => oneLine(said, 300)),
+);
+const ResultsSchema = v.array(
+  v.object({
+    commit: v.string(),
+    refusal: v.optional(text),
+    holds: v.optional(v.record(text, v.picklist(["held", "rejected"]))),
+    wake: v.optional(
+      v.array(v.object({ agent: text, outcome: v.picklist(["woken", "queued", "skipped", "refused"]), reason: text })),
+    ),
+  }),
+);
+
+interface Crossing {
+  seq: number;
+  oid: string;
+  message: string | null;
+}
+
+/** The next commits for a machine that the relay doesn't have yet. A revoked machine is told only that. */
+export function nextEnvelope(context: Context, peer: Peer): { bytes: Buffer; commits: string[] } | undefined {
+  const { db, commit, blob } = context;
+  const open = (relayed: number, order: string): Crossing[] =>
+    db.all<Crossing>(
+      `SELECT seq, oid, message FROM crossings WHERE machine = ? AND relayed = ? AND result IS NULL
+        AND type = coalesce(?, type) ORDER BY ${order}`,
+      ...[peer.name, relayed, peer.revoked ? rosterEvent.type : null],
+    );
+  const commits: string[] = [];
+  const body: v.InferOutput<typeof CommitsSchema> = [];
+  const files: Buffer[] = [];
+  let size = 0;
+  for (const { oid, message } of open(0, `seq LIMIT ${BATCH}`)) {
+    if (size > BATCH_BYTES) break;
+    const own = [commit(oid), ...(messageById(db, message ?? "")?.blobs ?? []).map(blob)];
+    const before = commits.at(-1) ?? (peer.revoked ? undefined : open(1, "seq DESC LIMIT 1")[0]?.oid);
+    body.push({ after: before ?? null, files: own.length });
+    commits.push(oid);
+    files.push(...own);
+    size += own.reduce((sum, { length }) => sum + length, 0);
+  }
+  return commits.length ? { bytes: seal(context, peer, "commits", body, files), commits } : undefined;
+}
+
+/** The operator hears of the first in an hour. */
+export function refusalDrafts(context: Context, claimed: string, said: string, commit?: string): Draft[] {
+  const { db, now } = context;
+  const since = (ms: number): number => countSince(db, refusedEvent.type, SYSTEM, new Date(now.getTime() - ms));
+  if (!commit && since(60_000) >= RECORDED_A_MINUTE) return [];
+  const [machine, reason] = [oneLine(claimed, 64), oneLine(said, 300).replace(/\.$/, "")];
+  const refused = refusedEvent.draft(SYSTEM, { machine, reason, commit });
+  const told = db.get(
+    "SELECT 1 FROM events WHERE type = 'mail' AND actor = ? AND at > ? AND summary LIKE '%: Refused from the relay'",
+    ...[SYSTEM, new Date(now.getTime() - 3_600_000).toISOString()],
+  );
+  // What the envelope said stays out of the notice, where it would pass for the system's words.
+  const body = `${context.team.machine} refused something that came through the relay. For this and any more: aipass log --event ${refusedEvent.type}\n`;
+  return told ? [refused] : [refused, noticeDraft(context, [OPERATOR], "Refused from the relay", body)];
+}
+
+function resultOf({ db }: Context, commit: string): Result | undefined {
+  const row = db.get<{ message: string | null; refusal: string | null }>(
+    "SELECT * FROM arrivals WHERE oid = ?",
+    commit,
+  );
+  if (!row?.message) return row && { commit, refusal: row.refusal ?? undefined };
+  const wake = selectWakes(db, "message = ?", row.message).map(({ agent, outcome, reason }) => ({
+    agent,
+    outcome,
+    reason,
+  }));
+  const holds = holdsOf(db, row.message);
+  return { commit, holds: Object.keys(holds).length ? holds : undefined, wake: wake.length ? wake : undefined };
+}
+
+/** The state's own trouble is no fault of the envelope's, which must come again. */
+export function orRefusal<T>(decide: () => T, refused: (reason: string) => T): T {
+  try {
+    return decide();
+  } catch (error) {
+    if (error instanceof Error && (error.name === "SQLite3Error" || "syscall" in error)) throw error;
+    return refused(messageOf(error));
+  }
+}
+
+function takeCommits(
+  context: Context,
+  record: Recorder,
+  envelope: Opened,
+  list: v.InferOutput<typeof CommitsSchema>,
+): Result[] {
+  const machine = envelope.peer.name;
+  const results: Result[] = [];
+  let repeats = 0;
+  for (const { after, files } of list) {
+    const own = envelope.files.splice(0, files);
+    const commit = objectId({ type: "commit", bytes: own[0] ?? Buffer.alloc(0) });
+    if (resultOf(context, commit)) repeats++;
+    // One before it was lost on the way. With no receipt, its sender sends both again.
+    else if (after !== null && !resultOf(context, after)) break;
+    else {
+      const drafts = orRefusal(
+        () => arrivalDrafts(context, envelope, commit, own),
+        (reason) => refusalDrafts(context, machine, reason, commit),
+      );
+      record(drafts.length ? drafts : [{ ...skippedEvent.draft(SYSTEM, null), origin: { machine, commit } }]);
+    }
+    results.push(resultOf(context, commit) as Result);
+  }
+  // A crash or a lost receipt causes this too, so it is no cause for a notice.
+  const replayed = `${count(repeats, "commit")} that had come before`;
+  if (repeats) record(refusalDrafts(context, machine, replayed).slice(0, 1));
+  return results;
+}
+
+function receiptDrafts(context: Context, machine: string, all: Result[]): Draft[] {
+  const { db } = context;
+  const sql = "SELECT message, members FROM crossings WHERE oid = ? AND machine = ? AND result IS NULL";
+  const notices: Draft[] = [];
+  const results = [...new Map(all.map((result) => [result.commit, result])).values()].filter(({ commit, refusal }) => {
+    const row = db.get<{ message: string | null; members: string }>(sql, commit, machine);
+    const header = refusal && messageById(db, row?.message ?? "")?.header;
+    if (header && header.from !== SYSTEM) {
+      const body = `${machine} refused ${shortId(header.id)}, so ${JSON.parse(row?.members ?? "[]").join(", ")} won't get it. It says:\n> ${refusal}\n`;
+      const more = { thread: header.thread, in_reply_to: header.id, kind: header.dispatch ? NO_ANSWER : "notice" };
+      notices.push(noticeDraft(context, [header.from], `Not delivered: ${oneLine(header.subject)}`, body, more));
+    }
+    return row;
+  });
+  return results.length ? [receiptEvent.draft(SYSTEM, { machine, results }), ...notices] : [];
+}
+
+/** Deals with one envelope from the stream. What it returns is to be published before that one is acknowledged. */
+export function takeEnvelope(
+  context: Context,
+  record: Recorder,
+  claimed: string,
+  bytes: Buffer | undefined,
+): { to: string; bytes: Buffer } | undefined {
+  const take = orRefusal(
+    () => {
+      if (!bytes) throw new Error("it is too large");
+      const envelope = open(context, bytes);
+      const { peer, purpose, body, line } = envelope;
+      if (purpose !== "commits" && purpose !== "receipt") throw new Error("it doesn't belong in the stream");
+      const list = purpose === "commits" ? checkInput(CommitsSchema, body) : [];
+      const confirmed = purpose === "receipt" ? checkInput(ResultsSchema, body) : [];
+      const key = line.at(-1) ?? "";
+      return () => {
+        if (key !== peer.key)
+          record([successionEvent.draft(SYSTEM, { machine: peer.name, approved: peer.approved, key })]);
+        record(receiptDrafts(context, peer.name, confirmed));
+        const results = takeCommits(context, record, envelope, list);
+        return results.length ? { to: peer.name, bytes: seal(context, peer, "receipt", results) } : undefined;
+      };
+    },
+    (reason) => () => void record(refusalDrafts(context, claimed, reason)),
+  );
+  return take();
+}

@@ -1,0 +1,112 @@
+// Who is there. Each writer says so every few seconds, outside the stream, since an old word is worth nothing.
+import * as v from "valibot";
+import type { Context } from "../events/feature";
+import { writeMakingDirs } from "../team/files";
+import {
+  elsewhere,
+  homeOf,
+  hostOf,
+  type Machine,
+  type MachineBoard,
+  machineBoardFile,
+  type Sighting,
+} from "../team/machines";
+import { activityOf } from "../team/presence";
+import { activeRun } from "../wake/store";
+import { FRESH_MS, open, seal } from "./envelope";
+import { machinesOf, standingOf } from "./roster";
+
+const BEAT_MS = 5000;
+const OFFLINE_MS = 3 * BEAT_MS;
+
+const whole = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+const SightingsSchema = v.record(
+  v.string(),
+  v.object({ state: v.picklist(["working", "waiting", "idle", "stopped"]), unread: whole, open: whole }),
+);
+
+function sightings({ db, team, world }: Context): Record<string, Sighting> {
+  const copies = (member: string, state: string): number =>
+    db.get<{ n: number }>("SELECT count(*) AS n FROM copies WHERE member = ? AND state = ?", member, state)?.n ?? 0;
+  const here = [...team.agents.keys()].filter((name) => !elsewhere(team, name));
+  return Object.fromEntries(
+    here.map((name) => {
+      const state = activeRun(db, name) ? "working" : activityOf(world.sessions(name));
+      const unread = copies(name, "new");
+      return [name, { state, unread, open: unread + copies(name, "read") }];
+    }),
+  );
+}
+
+export class Presence {
+  private readonly heard = new Map<string, { at: number; seen: Date; agents: Record<string, Sighting> }>();
+  private said = { text: "", at: 0 };
+  private written = "";
+
+  /** None while there is nothing new to say. */
+  beat(context: Context): Buffer | undefined {
+    const agents = sightings(context);
+    const [text, at] = [JSON.stringify(agents), performance.now()];
+    if (text === this.said.text && at - this.said.at < BEAT_MS) return undefined;
+    this.said = { text, at };
+    return seal(context, null, "beat", agents);
+  }
+
+  /** Makes the next beat due. */
+  greet(): void {
+    this.said.text = "";
+  }
+
+  /** One that proves nothing is dropped unrecorded: this machine's own come back too. */
+  hear(context: Context, bytes: Buffer): void {
+    try {
+      const { peer, purpose, at, body } = open(context, bytes);
+      const stale = at <= (this.heard.get(peer.name)?.at ?? 0) || Math.abs(Date.now() - at) > FRESH_MS;
+      if (purpose !== "beat" || stale) return;
+      if (!this.isOnline(peer.name)) this.greet();
+      this.heard.set(peer.name, { at, seen: new Date(), agents: v.parse(SightingsSchema, body) });
+    } catch {}
+  }
+
+  private isOnline(machine: string): boolean {
+    return Date.now() - (this.heard.get(machine)?.seen.getTime() ?? 0) < OFFLINE_MS;
+  }
+
+  /** Keeps the file that `status` reads. */
+  show(context: Context, down: string | null): void {
+    const { db, team } = context;
+    const known = machinesOf(context);
+    const hosts = [...team.agents.keys()].flatMap((name) => hostOf(team, name) ?? []);
+    const backlog = (name: string, relayed: number): number =>
+      db.get<{ n: number }>(
+        "SELECT count(*) AS n FROM crossings WHERE machine = ? AND relayed = ? AND result IS NULL",
+        ...[name, relayed],
+      )?.n ?? 0;
+    const stateOf = (name: string): Machine["state"] => {
+      const peer = known.find((it) => it.name === name);
+      const standing =
+        name === team.machine ? standingOf(context) : !peer ? "unapproved" : peer.revoked ? "revoked" : "approved";
+      if (standing !== "approved") return standing;
+      return !down && (name === team.machine || this.isOnline(name)) ? "online" : "offline";
+    };
+    const machines = [...new Set([...known.map(({ name }) => name), team.machine ?? "", ...hosts])].map(
+      (name): Machine => ({
+        name,
+        home: name === homeOf(team),
+        here: name === team.machine,
+        state: stateOf(name),
+        seen: this.heard.get(name)?.seen.toISOString() ?? null,
+        backlog: { waiting: backlog(name, 0), relayed: backlog(name, 1) },
+      }),
+    );
+    const agents = machines
+      .filter(({ state }) => state === "online")
+      .flatMap(({ name }) =>
+        Object.entries(this.heard.get(name)?.agents ?? {}).filter(([agent]) => elsewhere(team, agent) === name),
+      );
+    const board: MachineBoard = { down, machines, agents: Object.fromEntries(agents) };
+    const text = JSON.stringify(board);
+    if (text !== this.written) writeMakingDirs(machineBoardFile(team.paths), text);
+    this.written = text;
+  }
+}

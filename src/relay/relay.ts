@@ -1,0 +1,194 @@
+// Runs beside the commit loop on a team of several machines. No local delivery waits for anything here.
+import path from "node:path";
+import type { Context, Desk, Recorder } from "../events/feature";
+import type { Receipt, Request } from "../message/request";
+import { messageOf } from "../team/errors";
+import { readJson } from "../team/files";
+import { PACKAGE_DIR } from "../team/install";
+import { type Access, accessFile, CONNECTING } from "../team/machines";
+import { oneLine } from "../team/text";
+import { Answering, askHome, type Serve } from "./asking";
+import { MAX_ENVELOPE } from "./envelope";
+import { nextEnvelope, takeEnvelope } from "./exchange";
+import type { Link, openLink } from "./nats";
+import { Presence } from "./presence";
+import { machinesOf, standingOf } from "./roster";
+
+const LOOK_MS = 1000;
+const [RETRY_MS, MAX_RETRY_MS] = [250, 5000];
+const [RESEND_MS, MAX_RESEND_MS] = [2000, 300_000];
+
+export class Relay {
+  /** Or why there is none. */
+  private link: Link | string = CONNECTING;
+  /** What the link was opened with. */
+  private address = "";
+  private opening: Promise<void> | undefined;
+  private retry = { at: 0, wait: RETRY_MS };
+  private sending = false;
+  private nextLook = 0;
+  private timer: NodeJS.Timeout | undefined;
+  /** For each machine, its oldest unconfirmed commit, and when to see whether the relay still has it. */
+  private readonly waits = new Map<string, { oldest: string; at: number; wait: number }>();
+  /** Commits are made only inside a pass, where a failure is followed by recovery. */
+  private readonly jobs: (() => void)[] = [];
+  private readonly asked = new Map<string, Receipt | undefined>();
+  private readonly presence = new Presence();
+  private readonly answering: Answering;
+
+  /** `look` has an outbox read again. */
+  constructor(
+    private readonly desk: Desk,
+    serve: Serve,
+    private readonly look: (owner: string) => void,
+  ) {
+    this.answering = new Answering(serve);
+  }
+
+  tick(): void {
+    const { team } = this.desk.context();
+    const address = team.machine ? [team.config.relay?.url, team.config.name, team.machine].join() : "";
+    if (address !== this.address && typeof this.link !== "string") this.link.close();
+    while (this.jobs.length) this.jobs.shift()?.();
+    if (address) this.tend(address);
+    else this.desk.report("relay");
+  }
+
+  private tend(address: string): void {
+    const { link } = this;
+    const now = performance.now();
+    if (typeof link === "string" && now >= this.retry.at) this.opening ??= this.connect(address);
+    const looks = now >= this.nextLook;
+    if (looks) this.nextLook = now + LOOK_MS;
+    if (typeof link !== "string" && !this.sending) void this.send(link, looks);
+    if (looks) this.presence.show(this.desk.context(), typeof link === "string" ? link : null);
+    clearTimeout(this.timer);
+    this.timer = setTimeout(this.desk.lookAgain, typeof link === "string" ? RETRY_MS : LOOK_MS);
+  }
+
+  /** The home machine's receipt for a request in an outbox; none until it has come, when that outbox is read again. */
+  receiptFromHome(from: string, request: Request): Receipt | undefined {
+    const key = `${from} ${request.id}`;
+    const receipt = this.asked.get(key);
+    if (receipt) this.asked.delete(key);
+    if (receipt || this.asked.has(key)) return receipt;
+    this.asked.set(key, undefined);
+    const ask = async (): Promise<Receipt> => {
+      // A writer that has only just started begins to connect at the end of this pass.
+      await Promise.resolve();
+      await this.opening;
+      return askHome(this.desk.context, this.link, from, request);
+    };
+    void ask()
+      .catch((error): Receipt => ({ ok: false, code: "failed", message: messageOf(error) }))
+      .then((answer) => {
+        this.asked.set(key, answer);
+        // Its client may have stopped waiting.
+        setTimeout(() => this.asked.delete(key), 60_000);
+        this.look(from);
+      });
+    return undefined;
+  }
+
+  private inPass<T>(work: (context: Context, record: Recorder) => T): Promise<T> {
+    this.desk.lookAgain();
+    return new Promise((resolve, reject) => {
+      this.jobs.push(() => {
+        try {
+          resolve(this.desk.transact(work));
+        } catch (error) {
+          reject(error);
+          throw error;
+        }
+      });
+    });
+  }
+
+  private changed(link: Link | string): void {
+    this.link = link;
+    this.nextLook = 0;
+    this.presence.greet();
+    const url = this.desk.context().team.config.relay?.url;
+    const problem = `The relay at ${url} can't be reached, so mail for other machines waits here: ${link}`;
+    this.desk.report("relay", typeof link === "string" ? problem : undefined);
+    this.desk.lookAgain();
+  }
+
+  private async connect(address: string): Promise<void> {
+    const lost = (error: unknown): void => {
+      const { wait } = this.retry;
+      this.retry = { at: performance.now() + wait, wait: Math.min(2 * wait, MAX_RETRY_MS) };
+      this.changed(oneLine(messageOf(error), 200));
+    };
+    try {
+      const { team } = this.desk.context();
+      const nats: { openLink: typeof openLink } = await require(path.join(PACKAGE_DIR, "dist", "relay.js"));
+      const link: Link = await nats.openLink({
+        url: team.config.relay?.url ?? "",
+        access: readJson<Access>(accessFile(team.paths)) ?? {},
+        team: team.config.name,
+        machine: team.machine ?? "",
+        maxBytes: MAX_ENVELOPE,
+        onEnvelope: async (from, bytes, own) => {
+          const receipt = await this.inPass((context, record) => takeEnvelope(context, record, from, bytes));
+          if (receipt) await own.publish(receipt.to, receipt.bytes);
+        },
+        onBeat: (bytes) => this.presence.hear(this.desk.context(), bytes),
+        onRequest: (bytes) =>
+          this.inPass((context, record) => this.answering.answer(context, record, bytes, link.room)),
+      });
+      const began = performance.now();
+      link.ended.catch((error) => {
+        link.close();
+        if (performance.now() - began > MAX_RETRY_MS) this.retry.wait = RETRY_MS;
+        lost(error);
+      });
+      this.address = address;
+      this.changed(link);
+    } catch (error) {
+      lost(error);
+    }
+    this.opening = undefined;
+  }
+
+  private async send(link: Link, looks: boolean): Promise<void> {
+    this.sending = true;
+    try {
+      // After this pass's receipts.
+      await Promise.resolve();
+      if (standingOf(this.desk.context()) !== "approved") return;
+      const beat = looks && this.presence.beat(this.desk.context());
+      if (beat) link.beat(beat);
+      for (const peer of machinesOf(this.desk.context())) {
+        if (peer.name === this.desk.context().team.machine) continue;
+        if (looks && !peer.revoked) await this.resendIfLost(link, peer.name);
+        const next = nextEnvelope(this.desk.context(), peer);
+        if (!next) continue;
+        await link.publish(peer.name, next.bytes);
+        // Not in the audit: after a rebuild, whatever is unconfirmed is sent again.
+        const sql = "UPDATE crossings SET relayed = 1 WHERE machine = ? AND oid IN (SELECT value FROM json_each(?))";
+        this.desk.context().db.run(sql, peer.name, JSON.stringify(next.commits));
+        this.desk.lookAgain();
+      }
+    } catch (error) {
+      link.fail(error);
+    } finally {
+      this.sending = false;
+    }
+  }
+
+  /** The relay holds neither the commits nor a receipt for them: the stream was lost, or one of them was dropped. */
+  private async resendIfLost(link: Link, machine: string): Promise<void> {
+    const sql = "SELECT oid FROM crossings WHERE machine = ? AND relayed = 1 AND result IS NULL ORDER BY seq LIMIT 1";
+    const oldestNow = (): string | undefined => this.desk.context().db.get<{ oid: string }>(sql, machine)?.oid;
+    const [oldest, known, now] = [oldestNow(), this.waits.get(machine), performance.now()];
+    if (!oldest) return;
+    if (oldest !== known?.oldest) return void this.waits.set(machine, { oldest, at: now + RESEND_MS, wait: RESEND_MS });
+    if (now < known.at) return;
+    known.at = now + RESEND_MS;
+    if ((await link.carries(machine)) || oldestNow() !== oldest) return;
+    known.wait = Math.min(2 * known.wait, MAX_RESEND_MS);
+    known.at = now + known.wait;
+    this.desk.context().db.run("UPDATE crossings SET relayed = 0 WHERE machine = ? AND result IS NULL", machine);
+  }
+}
