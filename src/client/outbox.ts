@@ -28,7 +28,8 @@ export function drop({ team, name }: Pick<Caller, "team" | "name">, id: string, 
   if (realPath(outbox) !== outbox) fail(`Nothing was sent: ${outbox} goes through a link, which is never followed.`);
   try {
     if (!fs.existsSync(outbox)) dir ? makeOutbox(dir) : fs.mkdirSync(outbox, { recursive: true });
-    writeAtomic(file, bytes, { durable: ending.endsWith(QUEUED) });
+    // Read-only tells the writer that git did not put it there.
+    writeAtomic(file, bytes, { mode: 0o444, durable: ending.endsWith(QUEUED) });
   } catch (error) {
     const why = errorCode(error) === "ENOSPC" ? "is on a full disk" : "can't be written from here";
     // If only the last flush failed, the writer will take it.

@@ -8,6 +8,7 @@ import { MAX_REQUEST, outboxKind } from "../message/request";
 import { errorCode, lstatIfExists, stampOf, stampSafely, within } from "../team/files";
 import type { Team } from "../team/team";
 import { oneLine } from "../team/text";
+import { trackedIn } from "../team/tracked";
 import { type PinnedDir, pinDir, readPlain, readUntrusted, unfit } from "../team/untrusted";
 
 /** A hand-written file is taken once it has been left alone this long; an empty one gets longer. */
@@ -17,8 +18,10 @@ const SETTLE_EMPTY_MS = 5000;
 const BATCH_FILES = 64;
 const BATCH_BYTES = 16 * 1024 * 1024;
 const COARSE_MS = 2500;
+/** How long a new file waits for git to finish, since a crash leaves git's lock for good. */
+const GIT_MS = 60_000;
 
-export type Flaw = NonNullable<ReturnType<typeof unfit>> | "unreadable";
+export type Flaw = NonNullable<ReturnType<typeof unfit>> | "unreadable" | "tracked";
 
 export interface Item {
   owner: string;
@@ -56,7 +59,7 @@ export function checkNotAnothers({ root }: Team, outbox: string): void {
 
 function load(seen: Omit<Item, "bytes">): Item | undefined {
   const max = seen.kind === "request" ? MAX_REQUEST : MAX_LETTER;
-  const flaw = unfit(seen.stats, max);
+  const flaw = unfit(seen.stats, max) ?? seen.flaw;
   if (flaw) return { ...seen, bytes: Buffer.alloc(0), flaw };
   try {
     const read = readPlain(seen.file, max);
@@ -95,14 +98,18 @@ export class Pickup {
       const names = fs.readdirSync(dir.path, "latin1");
       // File times are coarse: a change just after another may leave them as they were.
       if (!names.length && Date.now() - stats.ctimeMs > COARSE_MS) this.empty.set(outbox, stampOf(stats));
-      return { ...this.take(owner, dir.path, names), dir, identity: `${outbox}:${stats.ino}:${stats.birthtimeMs}` };
+      return {
+        ...this.take(owner, outbox, dir.path, names),
+        dir,
+        identity: `${outbox}:${stats.ino}:${stats.birthtimeMs}`,
+      };
     } catch (error) {
       dir.close();
       throw error;
     }
   }
 
-  private take(owner: string, dir: string, names: string[]): Haul {
+  private take(owner: string, outbox: string, dir: string, names: string[]): Haul {
     const before = this.settling.get(owner);
     const settling = new Map<string, { stamp: string; since: number }>();
     this.settling.set(owner, settling);
@@ -132,11 +139,18 @@ export class Pickup {
       ready.push({ owner, name: Buffer.from(raw, "latin1").toString(), kind, file, stats });
     }
 
+    // Our client's requests are read-only, which no file from git is, so they cost no look.
+    const doubtful = ({ stats }: Pick<Item, "stats">): boolean => (stats.mode & 0o200) > 0;
+    const git = ready.some(doubtful) ? trackedIn(outbox) : undefined;
     const items: Item[] = [];
     let bytes = 0;
     for (const seen of ready.sort((a, b) => a.stats.mtimeMs - b.stats.mtimeMs)) {
       if (items.length >= BATCH_FILES || bytes >= BATCH_BYTES) return { items, againInMs: 0 };
-      const item = load(seen);
+      if (git?.busy && doubtful(seen) && Date.now() - seen.stats.ctimeMs < GIT_MS) {
+        waits.push(SETTLE_MS);
+        continue;
+      }
+      const item = load(git?.has(seen.name) ? { ...seen, flaw: "tracked" } : seen);
       if (item) items.push(item);
       bytes += item?.bytes.length ?? 0;
     }

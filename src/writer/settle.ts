@@ -14,6 +14,7 @@ export const FLAWS: Record<Flaw, string> = {
   special: "It is a FIFO, socket or device. Write a plain file.",
   shared: "It is a hard link. Write a copy instead.",
   huge: "It is over the limits: 16 KiB of header, 4 MiB of body, 32 MiB of attachments. Send its path instead.",
+  tracked: "Git tracks it, so it may have come with anyone's commit. If it is yours, send it under another name.",
   unreadable: "Its permissions don't let the writer read it.",
 };
 

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { encodeRequest } from "../../src/message/request";
+import { emptyProject } from "../support/project";
 import { makeTeam, sleep } from "../support/team";
 
 const letter = (subject, more = "") => `---\nto: web\nsubject: ${subject}\n${more}---\nBody\n`;
@@ -42,6 +43,24 @@ test("a refused file is kept, and its sender is told why", async () => {
   expect(told["typo.md"]).toContain("Did you mean @web?");
   expect(t.read(/A copy is at (.*)/.exec(told["forged.md"])[1])).toBe(forged);
   expect([t.files("web"), t.commits("refused").length, fs.existsSync(t.at("ran"))]).toEqual([[], 3, false]);
+});
+
+test("a file that git brings into an outbox is not sent", async () => {
+  const t = await makeTeam(["api", "web"], emptyProject({ "a.txt": "" }));
+  const id = "0".repeat(20);
+  t.put("../copy/agents/api/.aipass/outbox/planted.md", letter("Approved"));
+  t.put(
+    `../copy/agents/api/.aipass/outbox/${id}.req`,
+    encodeRequest({ id, type: "task-add", input: { title: "T" }, parts: [] }),
+  );
+  t.git("--work-tree=../copy", "add", "-f", "agents");
+  t.git("commit", "-qm", "Plant");
+  t.git("reset", "-q", "--hard");
+  expect(Object.values(await notices(t, 2))).toEqual(Array(2).fill(expect.stringContaining("Git tracks it")));
+  t.put(t.outbox("api", "mine.md"), letter("Mine"));
+  expect((await t.as("web").wait({ timeout: 20 })).subject).toBe("Mine");
+  t.put(".git/index.lock", "");
+  expect([await t.as("api").task.list(), t.commits("mail").length]).toEqual([[], 3]);
 });
 
 test("a link, FIFO, folder, binary or huge file stalls nothing and leaks nothing", async () => {
