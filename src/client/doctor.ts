@@ -12,11 +12,13 @@ import { readBoard } from "../team/bell";
 import { fail, messageOf } from "../team/errors";
 import { writeAtomic } from "../team/files";
 import { recordedInstall } from "../team/install";
+import type { Team } from "../team/team";
 import { oneLine } from "../team/text";
 import { type Caller, callerAt, operatorAt, type Place } from "./caller";
 import { startWriter } from "./control";
 import { log } from "./finding";
 import { init } from "./init";
+import { linkOf, listMachines } from "./machines";
 import { soundOf } from "./sound";
 import { teamProblems } from "./status";
 
@@ -74,6 +76,16 @@ function checkFileCount({ team }: Caller): Finding {
   const found = `${files} files, ${megabytes} MB`;
   if (files <= SPARE_FILES + megabytes / 16) return found;
   return fail(`${found}: too many files. Unless the writer is just catching up, run \`git gc\` in ${team.paths.git}.`);
+}
+
+async function checkMachines(team: Team): Promise<Check[]> {
+  if (!team.machine) return [];
+  await linkOf(team);
+  return listMachines(team).map(({ name, here, state, backlog: { waiting, relayed } }) => ({
+    name: `machine ${name}`,
+    result: state === "online" ? "ok" : "note",
+    detail: here ? `this one, ${state}` : `${state}; ${waiting} waiting here, ${relayed} in the relay`,
+  }));
 }
 
 /** Runs the installed hooks that the runtime would run for this payload. */
@@ -148,6 +160,7 @@ export async function doctor(place: Place, fix: boolean): Promise<Diagnosis> {
   checks.push(await check("writer", () => checkWriter(caller)));
   if (checks.at(-1)?.result !== "problem") checks.push(await check("audit", () => checkAudit(caller)));
   if (fs.existsSync(team.paths.git)) checks.push(await check("audit files", () => checkFileCount(caller)));
+  checks.push(...(await checkMachines(team)));
   for (const detail of teamProblems(team)) checks.push({ name: "team", result: "problem", detail });
 
   const install = recordedInstall(team.paths);

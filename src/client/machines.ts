@@ -98,7 +98,7 @@ async function become(operator: Caller, name: string, access: Access | undefined
 }
 
 /** Once the writer has tried the relay. */
-async function linkOf({ root }: Team): Promise<string | null> {
+export async function linkOf({ root }: Team): Promise<string | null> {
   for (const until = elapsed() + 15_000; ; await sleep(50)) {
     const { down, machines } = machineBoard(loadTeam(root));
     if ((machines.length && down !== CONNECTING) || elapsed() > until) return down;

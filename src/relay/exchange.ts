@@ -9,7 +9,7 @@ import type { Result } from "../mail/crossings";
 import { NO_ANSWER, noticeDraft } from "../mail/events";
 import { holdsOf, messageById } from "../mail/store";
 import { shortId } from "../message/id";
-import { messageOf } from "../team/errors";
+import { fail, isDamage, isDiskError, isStateError, messageOf } from "../team/errors";
 import { OPERATOR, SYSTEM } from "../team/names";
 import { count, oneLine } from "../team/text";
 import { selectWakes } from "../wake/store";
@@ -41,6 +41,9 @@ const ResultsSchema = v.array(
     ),
   }),
 );
+
+/** Commits that passed every check and yet could not be applied. Each is refused when it comes again, or it would block the rest. */
+const indigestible = new Map<string, string>();
 
 interface Crossing {
   seq: number;
@@ -109,7 +112,7 @@ export function orRefusal<T>(decide: () => T, refused: (reason: string) => T): T
   try {
     return decide();
   } catch (error) {
-    if (error instanceof Error && (error.name === "SQLite3Error" || "syscall" in error)) throw error;
+    if (isStateError(error) || isDiskError(error)) throw error;
     return refused(messageOf(error));
   }
 }
@@ -131,10 +134,19 @@ function takeCommits(
     else if (after !== null && !resultOf(context, after)) break;
     else {
       const drafts = orRefusal(
-        () => arrivalDrafts(context, envelope, commit, own),
+        () =>
+          indigestible.has(commit)
+            ? fail(indigestible.get(commit) ?? "")
+            : arrivalDrafts(context, envelope, commit, own),
         (reason) => refusalDrafts(context, machine, reason, commit),
       );
-      record(drafts.length ? drafts : [{ ...skippedEvent.draft(SYSTEM, null), origin: { machine, commit } }]);
+      try {
+        record(drafts.length ? drafts : [{ ...skippedEvent.draft(SYSTEM, null), origin: { machine, commit } }]);
+      } catch (error) {
+        if (!isDiskError(error) && !isDamage(error))
+          indigestible.set(commit, `the writer failed on it: ${messageOf(error)}`);
+        throw error;
+      }
     }
     results.push(resultOf(context, commit) as Result);
   }

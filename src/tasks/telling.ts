@@ -107,5 +107,7 @@ export function mailOf({ type, data }: Committed): TaskMail | undefined {
 
 export function followThread(db: Db, event: Committed): void {
   const mail = mailOf(event);
-  if (mail?.task && mail.header.id === mail.header.thread) updateTask(db, mail.task, { thread: mail.header.id });
+  // The task itself is only on the home machine.
+  if (mail?.task && !mail.via && mail.header.id === mail.header.thread)
+    updateTask(db, mail.task, { thread: mail.header.id });
 }

@@ -27,3 +27,16 @@ export function fail(message: string): never {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+export function isStateError(error: unknown): boolean {
+  return error instanceof Error && error.name === "SQLite3Error";
+}
+
+/** The disk is full, read-only or failing. SQLite doesn't say which. */
+export function isDiskError(error: unknown): boolean {
+  return /\b(ENOSPC|EDQUOT|EROFS)\b|disk I\/O error|disk is full/.test(messageOf(error));
+}
+
+export function isDamage(error: unknown): boolean {
+  return /database disk image is malformed|file is not a database|malformed database schema/.test(messageOf(error));
+}

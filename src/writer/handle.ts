@@ -11,14 +11,13 @@ import { parseLetter } from "../message/letter";
 import { decodeRequest, type Receipt, type Request } from "../message/request";
 import type { Relay } from "../relay/relay";
 import { checkMaySend } from "../relay/routing";
-import { AipassError, refuse } from "../team/errors";
+import { AipassError, isStateError, refuse } from "../team/errors";
 import { isAwayFromHome } from "../team/machines";
 import { OPERATOR } from "../team/names";
 import { oneLine } from "../team/text";
 import { AT_HOME, RULES } from "./features";
 import { fileKey, type Item } from "./pickup";
 import { FLAWS, keepRefused } from "./settle";
-import { isStateError } from "./state";
 
 export interface Outcome {
   item: Item;

@@ -4,14 +4,14 @@ import { type Committed, commitMessage, type Draft, type Event, eventOf, tooNew 
 import type { Context, EventKind, Recorder, ViewFile } from "../events/feature";
 import { logEvent } from "../events/log";
 import { configEvent, configText, teamKeys, trustOf } from "../events/membership";
-import { fail, messageOf } from "../team/errors";
+import { fail, isDiskError, messageOf } from "../team/errors";
 import { SYSTEM } from "../team/names";
 import { type TeamPaths, teamPaths } from "../team/paths";
 import { type Team, teamFrom } from "../team/team";
 import { EVENTS, FEATURES, TABLES } from "./features";
 import { History } from "./history";
 import { Keyring } from "./keyring";
-import { isDiskError, State } from "./state";
+import { State } from "./state";
 import { Views } from "./views";
 import { worldOf } from "./world";
 

@@ -4,7 +4,7 @@
 import { refFolder } from "../audit/ref";
 import type { Desk } from "../events/feature";
 import { Relay } from "../relay/relay";
-import { messageOf } from "../team/errors";
+import { isDamage, isDiskError, messageOf } from "../team/errors";
 import { syncPath } from "../team/files";
 import { diskTrouble, STUCK } from "../team/heartbeat";
 import { hasMaildir, makeMaildir } from "../team/layout";
@@ -20,7 +20,6 @@ import { checkNotAnothers, type Haul, Pickup } from "./pickup";
 import type { Pulse } from "./pulse";
 import { Roster } from "./roster";
 import { clearAway, writeReceipt } from "./settle";
-import { isDamage, isDiskError } from "./state";
 
 const RETRY_MS = 1000;
 const BATCH_FILES = 128;

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import net from "node:net";
 import { EXIT_BUSY, launchWriter } from "../client/launch";
-import { messageOf } from "../team/errors";
+import { isDiskError, messageOf } from "../team/errors";
 import { listIfExists, lstatIfExists, removeFile, stampOf, writeMakingDirs } from "../team/files";
 import { diskTrouble } from "../team/heartbeat";
 import { installFile, readInstall, writerScript } from "../team/install";
@@ -14,7 +14,7 @@ import { Ledger } from "./ledger";
 import { Loop } from "./loop";
 import { log, Pulse } from "./pulse";
 import { sweepReceipts } from "./settle";
-import { isDiskError, quietly } from "./state";
+import { quietly } from "./state";
 
 const TICK_MS = 1000;
 /** About the room that a start needs. */

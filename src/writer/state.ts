@@ -1,23 +1,10 @@
 import fs from "node:fs";
-import { Database, SQLite3Error, type Statement } from "node-sqlite3-wasm";
+import { Database, type Statement } from "node-sqlite3-wasm";
 import type { Db, SqlValue } from "../events/feature";
-import { messageOf } from "../team/errors";
+import { isDiskError } from "../team/errors";
 
 /** `applied`: the last commit in the state. `synced`: the last whose view files are known to be on disk. */
 type Stamp = "applied" | "synced" | "tables";
-
-export function isStateError(error: unknown): boolean {
-  return error instanceof SQLite3Error;
-}
-
-/** The disk is full, read-only or failing. SQLite doesn't say which. */
-export function isDiskError(error: unknown): boolean {
-  return /\b(ENOSPC|EDQUOT|EROFS)\b|disk I\/O error|disk is full/.test(messageOf(error));
-}
-
-export function isDamage(error: unknown): boolean {
-  return /database disk image is malformed|file is not a database|malformed database schema/.test(messageOf(error));
-}
 
 /** The writer's SQLite file: a view of the audit that can always be thrown away. */
 export class State implements Db {

@@ -52,7 +52,7 @@ test("what is forged, changed, replayed, misdirected or too large is refused and
   for (let part = 1; part <= 50; part++) {
     const head = headers();
     head.set("Aipass-Part", `${part}/50`);
-    await relay.publish(Buffer.alloc(1_000_000), { headers: head });
+    await relay.publish(Buffer.alloc(1_000_000), { headers: head }, "aipass.shop.to.build.attic");
   }
   await relay.publish(envelope, {}, "aipass.shop.to.lab.laptop");
   await expect

@@ -132,7 +132,7 @@ test("a dispatch starts an agent on another machine and its reply wakes the send
   expect(paused.wake).toMatchObject([{ outcome: "queued", reason: expect.stringContaining("paused") }]);
   await expect
     .poll(async () => (await lab.as("operator").status()).agents.find(({ name }) => name === "web"))
-    .toMatchObject({ machine: "build", state: "stopped", unread: 1 });
+    .toMatchObject({ machine: "build", state: "stopped", unread: 2 });
 
   await lab.as("db").email({ to: "operator", subject: "For the human" });
   expect(subjects(laptop, "operator")).toContain("For the human");
