@@ -8,7 +8,7 @@ import { ask } from "../client/link";
 import { close, view } from "../client/reading";
 import { bugs } from "../client/reporting";
 import { approve, pause, reject, runById, runs, stop } from "../client/runs";
-import { dispatch, email, reply } from "../client/sending";
+import { dispatch, email, send } from "../client/sending";
 import { listTasks, showTask } from "../client/tasks";
 import { checkInput } from "../events/feature";
 import { PRIORITIES } from "../message/format";
@@ -82,8 +82,9 @@ const CALLS = {
     { to: v.array(text), subject: text, body: text, priority: v.optional(v.picklist(PRIORITIES)), wake: flag },
     (me, { wake, ...mail }) => (wake ? dispatch : email)(me, mail),
   ),
-  reply: call({ id, body: text, wake: flag, all: flag }, (me, { id, body, wake, all }) =>
-    reply(me, id, { body, dispatch: wake || undefined, all: all || undefined }),
+  reply: call(
+    { id, body: text, wake: flag, all: flag, to: v.optional(v.array(text)) },
+    (me, { id, body, wake, all, to }) => send(me, { inReplyTo: id, to, replyAll: all, dispatch: wake }, { body }),
   ),
   read: call({ id }, async (me, { id }) => (await view(me, id)).state),
   close: call({ id }, (me, { id }) => close(me, [id])),

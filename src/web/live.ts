@@ -14,7 +14,7 @@ const GLANCE_MS = 700;
 /** Work can stall, and problems arise, with no event to say so. */
 const RECHECK_MS = 20_000;
 
-export interface Glance extends Pick<Board, "paused" | "limited"> {
+export interface Glance extends Pick<Board, "paused" | "limited" | "pending"> {
   team: string;
   writer: boolean;
   agents: AgentLine[];
@@ -61,8 +61,8 @@ export async function streamNews(operator: () => Caller, response: ServerRespons
       // Asking would start a writer that the operator has stopped.
       if (writer && moment !== asked) [asked, waiting] = [moment, await needs(me)];
       if (period !== checked) [checked, problems] = [period, teamProblems(me.team)];
-      const { paused, limited } = readBoard(paths);
-      const glance = { team: config.name, writer, paused, limited, agents, needs: waiting, problems };
+      const { paused, limited, pending } = readBoard(paths);
+      const glance = { team: config.name, writer, paused, limited, pending, agents, needs: waiting, problems };
       if (JSON.stringify(glance) !== said) send({ glance });
       said = JSON.stringify(glance);
     }

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import type { AddressInfo } from "node:net";
 import { write } from "../cli/output";
 import { operatorAt, type Place } from "../client/caller";
-import { fail, misuse, refuse } from "../team/errors";
+import { fail, refuse } from "../team/errors";
 import { errorCode } from "../team/files";
 import { requireSetUp } from "../team/install";
 import { Access, LINK_MINUTES } from "./access";
@@ -17,7 +17,6 @@ export async function serve(
 ): Promise<void> {
   const { team } = operatorAt(place);
   requireSetUp(team.paths);
-  if (port > 65_535) misuse("--port takes a number up to 65535.");
   if (fs.fstatSync(1).isFile())
     refuse("The page's link would be written to a file, where agents could read it. Run this in a terminal.");
 

@@ -84,9 +84,9 @@ test("the operator approves, rejects, writes, replies, dispatches, pauses and st
     ["Deploy it", "Approve"],
     ["Drop the table", "Reject"],
   ]) {
-    await t.as("api").dispatch({ to: "root", subject });
+    await t.as("api").dispatch({ to: "root", subject, body: "Hi\n\n[x]: # (words that Markdown hides)" });
     await page.getByRole("link", { name: "Mail from api to root is held" }).click();
-    await sees(subject);
+    await sees("words that Markdown hides");
     await press(button);
     await sees(button === "Approve" ? "Delivered to root. root: woken" : "Rejected. root won't get it.");
     await go("team");
@@ -118,6 +118,17 @@ test("the operator approves, rejects, writes, replies, dispatches, pauses and st
   await press("Reply");
   await page.locator("article").getByText("The first").waitFor();
   expect((await t.as("api").thread(question.id)).at(-1)).toMatchObject({ body: "The first", in_reply_to: question.id });
+
+  // Into others' mail. What comes meanwhile doesn't change whom the reply is for.
+  const theirs = await t.as("api").email({ to: "web", subject: "Between us" });
+  await go(`mail/${theirs.id}`);
+  await sees("Between us");
+  await page.getByLabel("Reply to api").fill("Stepping in");
+  await t.as("web").reply(theirs.id, "Meanwhile");
+  await sees("Meanwhile");
+  await press("Reply");
+  await page.locator("article").getByText("Stepping in").waitFor();
+  expect((await t.as("api").thread(theirs.id)).at(-1)).toMatchObject({ from: "operator", to: ["api"] });
 
   await press("Pause");
   await sees("The team is paused");

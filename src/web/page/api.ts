@@ -58,10 +58,10 @@ export function useQuery<Name extends CallName>(name: Name, input: InputOf<Name>
 export const toast = store<{ text: string; bad: boolean } | undefined>(undefined);
 
 /** Does something as the operator, and says what came of it. */
-export async function act(work: () => Promise<string>): Promise<void> {
+export async function act(work: () => Promise<string | undefined>): Promise<void> {
   toast.set(
     await work().then(
-      (text) => ({ text, bad: false }),
+      (text) => (text ? { text, bad: false } : undefined),
       (error: unknown) => ({ text: messageOf(error), bad: true }),
     ),
   );

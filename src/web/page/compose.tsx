@@ -144,10 +144,17 @@ export function Compose(): VNode {
   );
 }
 
-export function Reply({ to: message }: { to: ThreadMessage }): VNode {
-  const { id, from, to, thread } = message;
-  const others = from === "operator" ? [] : to.filter((name) => name !== "operator");
-  const all = others.length > 0 && (
+export function Reply({ to: message, onSent }: { to: ThreadMessage; onSent(): void }): VNode {
+  const { id, from, to, thread, states } = message;
+  const recipients = to.filter((name) => name !== "operator");
+  const [first, others] = from === "operator" || from === "aipass" ? [to, []] : [[from], recipients];
+  const send: FormProps["send"] = (field, wake) => {
+    const all = field("all") !== "";
+    // To step into others' mail, the operator names whom it is for.
+    const named = from === "operator" || states.operator ? undefined : [...first, ...(all ? others : [])];
+    return call("reply", { id, body: field("body"), wake, all, to: named });
+  };
+  const tools = others.length > 0 && (
     <label class="check">
       <input type="checkbox" name="all" /> Also to {others.length > 3 ? `${others.length} others` : others.join(", ")}
     </label>
@@ -155,10 +162,11 @@ export function Reply({ to: message }: { to: ThreadMessage }): VNode {
   return (
     <MailForm
       draft={thread}
-      label={`Reply to ${from === "operator" ? to.join(", ") : from}`}
+      label={`Reply to ${first.join(", ")}`}
       verbs={["Reply", "Reply and wake"]}
-      send={(field, wake) => call("reply", { id, body: field("body"), wake, all: field("all") !== "" })}
-      tools={all}
+      send={send}
+      onSent={onSent}
+      tools={tools}
     />
   );
 }

@@ -17,7 +17,7 @@ const PATHS = {
   other: "M10 8.5a1.5 1.5 0 1 0 .01 0",
   sound: "M3 7.5h3l4-3.5v12l-4-3.5H3zM13 7.5a3.5 3.5 0 0 1 0 5M15.3 5.2a6.8 6.8 0 0 1 0 9.6",
   muted: "M3 7.5h3l4-3.5v12l-4-3.5H3zM13.5 8l4 4M17.5 8l-4 4",
-  theme: "M10 3a7 7 0 1 0 .01 0M10 3v14M10 7h6M10 10h7M10 13h6",
+  theme: "M16.5 12A7 7 0 1 1 8 3.5a6.2 6.2 0 0 0 8.5 8.5z",
   signed: "M10 2.5l6 2v5c0 4-2.5 6.5-6 8-3.5-1.5-6-4-6-8v-5zM7.3 9.8l2 2 3.5-4",
 };
 export type IconName = keyof typeof PATHS;

@@ -172,7 +172,7 @@ export function Action({
   kind = "",
   label,
   children,
-}: Parent & { run: () => Promise<string>; kind?: string; label?: string }): VNode {
+}: Parent & { run: Parameters<typeof act>[0]; kind?: string; label?: string }): VNode {
   const [busy, setBusy] = useState(false);
   const click = async (): Promise<void> => {
     if (busy) return;

@@ -8,7 +8,7 @@ import { useQuery } from "../api";
 import { Card, Empty, hue, Loaded } from "../parts";
 import { href } from "../route";
 
-const [WIDTH, HEIGHT, RADIUS] = [480, 320, 17];
+const [WIDTH, HEIGHT, RADIUS] = [480, 330, 16];
 const MOST_MEMBERS = 12;
 const MOST_ARROWS = 40;
 
@@ -23,7 +23,7 @@ function toward([x, y]: Point, [toX, toY]: Point, distance: number, aside = 0): 
 /** It bends to one side, so that the two directions between a pair stay apart. */
 function Arrow({ from, to, width }: { from: Point; to: Point; width: number }): VNode {
   const length = Math.hypot(to[0] - from[0], to[1] - from[1]);
-  const bend = toward(from, to, length / 2, 10 + length / 14);
+  const bend = toward(from, to, length / 2, 16);
   const [tip, head] = [toward(to, bend, RADIUS + 6), 6 + width];
   return (
     <>
@@ -45,7 +45,7 @@ function Picture({ agents, pairs }: { agents: AgentLine[]; pairs: Traffic["pairs
   const ring = everyone.filter((name) => chosen.includes(name));
   const placeOf = (name: string): Point => {
     const angle = (2 * Math.PI * ring.indexOf(name)) / ring.length;
-    return [WIDTH / 2 + Math.sin(angle) * (WIDTH / 2 - 60), HEIGHT / 2 - Math.cos(angle) * (HEIGHT / 2 - 46)];
+    return [WIDTH / 2 + Math.sin(angle) * (WIDTH / 2 - 108), HEIGHT / 2 - Math.cos(angle) * (HEIGHT / 2 - 46)];
   };
   const arrows = pairs
     .filter(({ from, to }) => from !== to && ring.includes(from) && ring.includes(to))
@@ -59,11 +59,13 @@ function Picture({ agents, pairs }: { agents: AgentLine[]; pairs: Traffic["pairs
             class={`arrow ${hue(from)} ${focus && (focus === from || focus === to ? "lit" : "dimmed")}`}
           >
             <title>{`${from} to ${to}: ${count(n, "message")}`}</title>
-            <Arrow from={placeOf(from)} to={placeOf(to)} width={1 + (4 * n) / Math.max(5, arrows[0]?.count ?? 0)} />
+            <Arrow from={placeOf(from)} to={placeOf(to)} width={1 + (3 * n) / Math.max(5, arrows[0]?.count ?? 0)} />
           </g>
         ))}
         {ring.map((name) => {
           const [x, y] = placeOf(name);
+          const side = Math.abs(x - WIDTH / 2) < 1 ? "middle" : x < WIDTH / 2 ? "end" : "start";
+          const [labelX, labelY] = toward([x, y], [WIDTH / 2, HEIGHT / 2], -RADIUS - (side === "middle" ? 14 : 10));
           const state = agents.find((agent) => agent.name === name)?.state ?? "";
           const [enter, leave] = [(): void => setFocus(name), (): void => setFocus("")];
           return (
@@ -79,11 +81,11 @@ function Picture({ agents, pairs }: { agents: AgentLine[]; pairs: Traffic["pairs
             >
               <circle class="halo" cx={x} cy={y} r={RADIUS + 4} />
               <circle cx={x} cy={y} r={RADIUS} />
-              <text class="initial" x={x} y={y + 5}>
+              <text class="initial" x={x} y={y + 5} text-anchor="middle">
                 {name[0]?.toUpperCase()}
               </text>
-              <text x={x} y={y + (y < HEIGHT / 2 - 1 ? -RADIUS - 10 : RADIUS + 19)}>
-                {oneLine(name, 14)}
+              <text x={labelX} y={labelY + 4.5} text-anchor={side}>
+                {oneLine(name, 11)}
               </text>
             </a>
           );

@@ -13,12 +13,12 @@ function ThreadLine({ row: { subject, kind, count, last, preview, unread, held }
       <span class="grow">
         <span class="line">
           <strong class="clip">{oneLine(subject, 200)}</strong>
-          {count > 1 && <span class="faint">{count}</span>}
+          {count > 1 && <span class="faint">({count})</span>}
           {kind && <Badge of={kind} />}
           {held && <Badge of="held" />}
           {unread && <Badge of="new" />}
         </span>
-        <span class="clip faint">{oneLine(preview.replace(/^#+ .*|^> |[`*]/gm, ""), 200)}</span>
+        <span class="clip faint">{oneLine(preview.replace(/^(#+ |\||```).*|^> |[`*]/gm, ""), 200)}</span>
       </span>
       <Time date={last.date} />
     </a>

@@ -52,7 +52,7 @@ function NeedRow({ need }: { need: Need }): VNode {
   );
 }
 
-function AgentRow({ agent }: { agent: AgentLine }): VNode {
+function AgentRow({ agent, pending }: { agent: AgentLine; pending: boolean }): VNode {
   const { name, role, state, doing, run, task, unread } = agent;
   return (
     <div class="row agent">
@@ -71,7 +71,7 @@ function AgentRow({ agent }: { agent: AgentLine }): VNode {
           {doing || role}
         </span>
       </a>
-      {(run || doing.includes(" pending: ")) && <Stop agent={name} />}
+      {(run || pending) && <Stop agent={name} />}
       <button
         type="button"
         class="plain"
@@ -131,7 +131,7 @@ function Feed({ params: { who, kind = "" } }: Route): VNode {
 }
 
 export function Team(route: Route): VNode {
-  const { agents = [], needs = [] } = useStore(glance) ?? {};
+  const { agents = [], needs = [], pending = {} } = useStore(glance) ?? {};
   // A small team keeps its order, so that no button moves from under the pointer.
   const listed =
     agents.length > 8 ? agents.toSorted((a, b) => STATES.indexOf(a.state) - STATES.indexOf(b.state)) : agents;
@@ -157,7 +157,12 @@ export function Team(route: Route): VNode {
             )}
           </Card>
           <Card title="Agents">
-            <Few most={8} rows={listed.map((agent) => <AgentRow key={agent.name} agent={agent} />)} />
+            <Few
+              most={8}
+              rows={listed.map((agent) => (
+                <AgentRow key={agent.name} agent={agent} pending={Object.hasOwn(pending, agent.name)} />
+              ))}
+            />
             {!agents.length && <Empty icon="team" title="No agents yet" hint="Add one with `aipass agent add NAME`." />}
           </Card>
         </div>

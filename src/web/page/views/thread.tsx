@@ -2,20 +2,20 @@ import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { shortId } from "../../../message/id";
 import type { ThreadMessage, ThreadPage } from "../../../monitor/history/threads";
-import { count, oneLine } from "../../../team/text";
+import { count, oneLine, printable } from "../../../team/text";
 import { Decide } from "../actions";
 import { call, useQuery } from "../api";
 import { Reply } from "../compose";
 import { compact } from "../format";
 import { Icon } from "../icons";
 import { Markdown } from "../markdown";
-import { Action, agentNames, Badge, Card, FromTo, Head, Loaded, Pager, Time } from "../parts";
+import { Action, Badge, FromTo, Head, Loaded, Pager, Time } from "../parts";
 import { href, pageIn, type Route } from "../route";
 
 const STATE_WORDS = { new: "unread", read: "read", done: "closed", held: "held", rejected: "rejected" };
 
-function WholeBody({ id, body }: ThreadMessage): VNode {
-  return <Markdown text={useQuery("body", { id }).data ?? body} />;
+function isOpen({ states }: ThreadMessage): boolean {
+  return states.operator === "new" || states.operator === "read";
 }
 
 function Proof({ imported, commit, from }: ThreadMessage): VNode {
@@ -30,9 +30,22 @@ function Proof({ imported, commit, from }: ThreadMessage): VNode {
   );
 }
 
-function Letter({ message, thread, aimed }: { message: ThreadMessage; thread: string; aimed: boolean }): VNode {
+interface LetterProps {
+  message: ThreadMessage;
+  thread: string;
+  aimed: boolean;
+  /** Makes it the one that the reply answers. */
+  answer?(): void;
+}
+
+function Letter({ message, thread, aimed, answer }: LetterProps): VNode {
   const { id, subject, kind, dispatch, priority, states, attachments = [], sentBy, woke } = message;
-  const [whole, setWhole] = useState(false);
+  const held = Object.values(states).includes("held");
+  const [whole, setWhole] = useState<string>();
+  // Markdown can hide words that a model would read, so what is to be approved is shown as it was written.
+  const [source, setSource] = useState(held);
+  const [body, cut] = [whole ?? message.body, message.cut && whole === undefined];
+  const showAll = async (): Promise<undefined> => void setWhole(await call("body", { id }));
   const article = useRef<HTMLElement>(null);
   useEffect(() => {
     if (aimed) article.current?.scrollIntoView({ block: "nearest" });
@@ -43,7 +56,6 @@ function Letter({ message, thread, aimed }: { message: ThreadMessage; thread: st
   }, [states.operator]);
   const close = async (): Promise<string> =>
     (await call("close", { id })).status === "closed" ? "Closed." : "Queued.";
-  const held = Object.values(states).includes("held");
   const copies = Object.entries(states).map(([name, state]) => `${name}: ${STATE_WORDS[state]}`);
   return (
     <article ref={article} class="card letter">
@@ -55,12 +67,12 @@ function Letter({ message, thread, aimed }: { message: ThreadMessage; thread: st
         <Proof {...message} />
         <Time date={message.date} />
       </header>
-      {subject.replace(/^Re: /, "") !== thread && <h3>{oneLine(subject, 1000)}</h3>}
-      {whole ? <WholeBody {...message} /> : <Markdown text={message.body} />}
-      {message.cut && !whole && (
-        <button type="button" class="more" onClick={() => setWhole(true)}>
+      {subject.replace(/^Re: /, "") !== thread && <h3>{printable(subject)}</h3>}
+      {source ? <pre class="source">{printable(body)}</pre> : <Markdown text={body} />}
+      {cut && (
+        <Action kind="more" run={showAll}>
           Show the whole message
-        </button>
+        </Action>
       )}
       {attachments.length > 0 && (
         <p class="attached faint">
@@ -71,7 +83,7 @@ function Letter({ message, thread, aimed }: { message: ThreadMessage; thread: st
       {held && (
         <div class="banner warn">
           <span>Held: it passes between an agent that bypasses permissions and one that doesn't.</span>
-          <Decide id={id} />
+          {cut ? "Show all of it to decide." : <Decide id={id} />}
         </div>
       )}
       <footer>
@@ -83,52 +95,61 @@ function Letter({ message, thread, aimed }: { message: ThreadMessage; thread: st
             Woke {run.agent}
           </a>
         ))}
-        {(states.operator === "new" || states.operator === "read") && (
-          <Action kind="last" run={close}>
-            Close
-          </Action>
-        )}
+        <div class="tools last">
+          <button type="button" class="plain" aria-pressed={source} onClick={() => setSource(!source)}>
+            Source
+          </button>
+          {answer && (
+            <button type="button" class="plain" onClick={answer}>
+              Reply to this
+            </button>
+          )}
+          {isOpen(message) && <Action run={close}>Close</Action>}
+        </div>
       </footer>
     </article>
   );
 }
 
-/** What the operator owes an answer to, or else the latest that can be answered. */
-function toAnswer({ rows }: ThreadPage): ThreadMessage | undefined {
-  const members = ["operator", ...agentNames()];
-  const answerable = rows.filter(
-    ({ from, states }) =>
-      members.includes(from) && Object.values(states).some((it) => it !== "held" && it !== "rejected"),
-  );
+function canAnswer({ from, dispatch, states }: ThreadMessage): boolean {
+  return (from !== "aipass" || !!dispatch) && Object.values(states).some((it) => it !== "held" && it !== "rejected");
+}
+
+function Letters({ thread, id }: { thread: ThreadPage; id: string }): VNode {
+  const [chosen, choose] = useState<ThreadMessage>();
+  const answerable = thread.rows.filter(canAnswer);
+  const answered = chosen ?? answerable.findLast((it) => it.dispatch && isOpen(it)) ?? answerable.at(-1);
+  const answer = (message: ThreadMessage) => (): void => {
+    choose(message);
+    document.querySelector<HTMLElement>("main textarea")?.focus();
+  };
   return (
-    answerable.findLast(({ dispatch, states }) => dispatch && (states.operator ?? "done") !== "done") ??
-    answerable.at(-1)
+    <div class="narrow">
+      <Head title={printable(thread.subject)} back={["Mail", href("mail")]}>
+        <span class="faint">{count(thread.count, "message")}</span>
+      </Head>
+      <Pager {...thread} />
+      {thread.rows.map((message, i) => (
+        <Letter
+          key={message.id}
+          message={message}
+          thread={thread.subject}
+          aimed={i > 0 && message.id === id}
+          answer={answerable.length > 1 && canAnswer(message) ? answer(message) : undefined}
+        />
+      ))}
+      <Pager {...thread} />
+      {answered && (
+        // Once a reply is begun, new mail must not change whom it goes to.
+        <div class="card" onInput={() => choose(answered)}>
+          <Reply to={answered} onSent={() => choose(undefined)} />
+        </div>
+      )}
+    </div>
   );
 }
 
 export function Thread({ id, params }: Route & { id: string }): VNode {
-  return (
-    <Loaded query={useQuery("thread", { id, page: params.page ? pageIn(params) : undefined })}>
-      {(thread) => {
-        const answered = toAnswer(thread);
-        return (
-          <div class="narrow">
-            <Head title={oneLine(thread.subject, 1000)} back={["Mail", href("mail")]}>
-              <span class="faint">{count(thread.count, "message")}</span>
-            </Head>
-            <Pager {...thread} />
-            {thread.rows.map((message, i) => (
-              <Letter key={message.id} message={message} thread={thread.subject} aimed={i > 0 && message.id === id} />
-            ))}
-            <Pager {...thread} />
-            {answered && (
-              <Card>
-                <Reply to={answered} />
-              </Card>
-            )}
-          </div>
-        );
-      }}
-    </Loaded>
-  );
+  const query = useQuery("thread", { id, page: params.page ? pageIn(params) : undefined });
+  return <Loaded query={query}>{(thread) => <Letters thread={thread} id={id} />}</Loaded>;
 }
