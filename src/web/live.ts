@@ -4,6 +4,7 @@ import type { Caller } from "../client/caller";
 import { agentWatcher, followFeed, needs } from "../client/monitor";
 import { teamProblems } from "../client/status";
 import type { AgentLine, FeedEntry, Need } from "../monitor/entry";
+import { soundIsOn } from "../monitor/sound";
 import { type Board, readBoard } from "../team/bell";
 import { messageOf } from "../team/errors";
 import { liveHeartbeat } from "../team/heartbeat";
@@ -17,6 +18,7 @@ const RECHECK_MS = 20_000;
 export interface Glance extends Pick<Board, "paused" | "limited" | "pending"> {
   team: string;
   writer: boolean;
+  sound: boolean;
   agents: AgentLine[];
   needs: Need[];
   problems: string[];
@@ -62,7 +64,17 @@ export async function streamNews(operator: () => Caller, response: ServerRespons
       if (writer && moment !== asked) [asked, waiting] = [moment, await needs(me)];
       if (period !== checked) [checked, problems] = [period, teamProblems(me.team)];
       const { paused, limited, pending } = readBoard(paths);
-      const glance = { team: config.name, writer, paused, limited, pending, agents, needs: waiting, problems };
+      const glance = {
+        team: config.name,
+        writer,
+        sound: soundIsOn(paths),
+        paused,
+        limited,
+        pending,
+        agents,
+        needs: waiting,
+        problems,
+      };
       if (JSON.stringify(glance) !== said) send({ glance });
       said = JSON.stringify(glance);
     }

@@ -3,11 +3,13 @@ import { once } from "node:events";
 import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { openBrowser } from "../../bin/browser.mjs";
 import { servePage } from "../support/page";
 import { scratch } from "../support/team";
 import { ANSWER, atRest, CLOSE, HOLD, teamOfCommands } from "../support/waking";
+
+vi.setConfig({ testTimeout: 180_000 });
 
 async function openPage(t) {
   const server = await servePage(t);
@@ -41,7 +43,8 @@ test("mail appears without a reload, sounds once asked to, and a hostile subject
   await t.as("web").email({ to: "api", subject: "In silence" });
   await sees("In silence");
   expect(await page.evaluate(() => window.cues)).toBe(0);
-  await press("Sounds");
+  await t.json(["sound", "on"]);
+  await page.getByRole("button", { name: "Sounds", pressed: true }).waitFor();
 
   const image = `${server.link.origin}/pixel.png`;
   const subject = `<img src=${image} onerror="window.ran=1"> \u202e</h1>`;
@@ -70,8 +73,12 @@ test("mail appears without a reload, sounds once asked to, and a hostile subject
     await sees("<img src=");
     expect(await page.locator("main :is(img, script, iframe, style)").count()).toBe(0);
   }
-  // One cue for turning sound on, and one for the mail. A reload would have lost the count.
-  expect(await page.evaluate(() => [window.cues, window.ran])).toEqual([2, undefined]);
+  await press("Sounds");
+  await t.as("web").dispatch({ to: "api", subject: "Muted" });
+  await go("mail");
+  await sees("Muted");
+  // A reload would have lost the count.
+  expect(await page.evaluate(() => [window.cues, window.ran])).toEqual([1, undefined]);
   const loaded = seen.requests.map((request) => request.url().replace(server.link.origin, ""));
   expect(loaded.filter((url) => !/^\/(\?code=|api\/|main\.|icon\.svg)/.test(url))).toEqual([]);
   expect(seen.errors).toEqual([]);
@@ -240,4 +247,10 @@ test("the token lasts through a reload and reaches a second tab, but no other si
   await fresh.getByText("In both").first().waitFor();
   server.child.kill();
   await fresh.getByText("Not live.").waitFor();
+
+  // Started again on the same port, its new link revives the old tab too.
+  const restarted = await servePage(t, "--port", server.link.port);
+  await (await again.newPage()).goto(restarted.link.href);
+  await t.as("api").email({ to: "operator", subject: "Back again" });
+  for (const tab of again.pages()) await tab.getByText("Back again").first().waitFor();
 });

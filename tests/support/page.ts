@@ -4,8 +4,8 @@ import http from "node:http";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished } from "vitest";
 
-export async function servePage(t) {
-  const { child } = t.aipass(["monitor", "--web", "--json"], { input: null });
+export async function servePage(t, ...args) {
+  const { child } = t.aipass(["monitor", "--web", "--json", ...args], { input: null });
   onTestFinished(() => void child.kill());
   const printed = async () => new URL(JSON.parse(await once(child.stdout, "data")).url);
   const link = await printed();

@@ -3,7 +3,7 @@ import type { FeedEntry } from "../../monitor/entry";
 import { messageOf } from "../../team/errors";
 import type { Glance, News } from "../live";
 import { request, token } from "./session";
-import { play } from "./sound";
+import { play, sound } from "./sound";
 import { store } from "./store";
 
 const FEED_LENGTH = 200;
@@ -24,8 +24,10 @@ export function outdate(): void {
 
 function take(news: News): void {
   if ("failure" in news) failure.set(news.failure);
-  else if ("glance" in news) glance.set(news.glance);
-  else if ("past" in news) {
+  else if ("glance" in news) {
+    if (news.glance.sound !== glance.value?.sound) sound.set(news.glance.sound);
+    glance.set(news.glance);
+  } else if ("past" in news) {
     failure.set("");
     feed.set(news.past);
     outdate();

@@ -106,7 +106,7 @@ function Toast(): VNode {
 }
 
 function TopBar({ paused }: { paused: boolean }): VNode {
-  const audible = useStore(sound) !== undefined;
+  const audible = useStore(sound);
   const search = (event: SubmitEvent): void => {
     event.preventDefault();
     const q = String(new FormData(event.target as HTMLFormElement).get("q"));

@@ -32,10 +32,7 @@ export function FromTo({ from, to }: { from: string; to: string[] }): VNode {
   return (
     <span class="from-to">
       <Who name={from} /> <span class="faint">to</span>{" "}
-      {to.slice(0, 3).map((name) => (
-        <Who key={name} name={name} />
-      ))}
-      {to.length > 3 && <span class="faint">and {to.length - 3} more</span>}
+      <span>{to.length > 3 ? `${to.slice(0, 2).join(", ")} and ${to.length - 2} more` : to.join(", ")}</span>
     </span>
   );
 }

@@ -10,7 +10,8 @@ type Bar = Record<string, number>;
 /** An even round number, so that the middle line has a round label too. */
 function ceiling(most: number): number {
   const unit = 10 ** Math.floor(Math.log10(most));
-  return ([2, 4, 6, 8, 10].find((step) => step * unit >= most) ?? 10) * unit;
+  const steps = most > 10 ? [1.2, 1.6, 2, 3, 4, 6, 8] : [2, 4, 6, 8];
+  return (steps.find((step) => step * unit >= most) ?? 10) * unit;
 }
 
 export function Plot({

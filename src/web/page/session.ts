@@ -5,6 +5,7 @@ import { store } from "./store";
 const MARK = "aipass:";
 const ANSWER_MS = 600;
 const tabs = new BroadcastChannel("token");
+const refused = new Set<string | undefined>();
 
 /** Undefined until it is known; empty when the page is locked. */
 export const token = store<string | undefined>(undefined);
@@ -14,8 +15,11 @@ function keep(value: string): void {
   token.set(value);
 }
 
-export function lock(): void {
+/** Another tab may have a newer token, from a server that was started again on this port. */
+function lock(): void {
+  refused.add(token.value);
   keep("");
+  tabs.postMessage("");
 }
 
 async function redeem(code: string): Promise<string | undefined> {
@@ -28,7 +32,7 @@ export async function unlock(): Promise<void> {
   history.replaceState(null, "", `/${location.hash}`);
   tabs.onmessage = ({ data }: MessageEvent<string>) => {
     if (!data && token.value) tabs.postMessage(token.value);
-    else if (data && !token.value) keep(data);
+    else if (data && !token.value && !refused.has(data)) keep(data);
   };
   const mine =
     (code && (await redeem(code).catch(() => undefined))) ||

@@ -2,26 +2,33 @@ import { type Cue, SAMPLE_RATE, samplesOf, thinner } from "../../monitor/cues";
 import type { FeedKind } from "../../monitor/entry";
 import { store } from "./store";
 
-/** For this tab only: a browser lets a page play only after a click in it. */
-export const sound = store<AudioContext | undefined>(undefined);
+/** It follows `aipass sound`, and the page's button sets it for this tab. */
+export const sound = store(false);
 const pick = thinner();
+let audio: AudioContext | undefined;
 
-function playCue(audio: AudioContext, cue: Cue): void {
-  const samples = samplesOf(cue);
-  const buffer = new AudioBuffer({ length: samples.length, sampleRate: SAMPLE_RATE });
-  buffer.copyToChannel(samples, 0);
-  const source = new AudioBufferSourceNode(audio, { buffer });
-  source.connect(audio.destination);
-  source.start();
+function playCue(cue: Cue): void {
+  // A browser lets a page play only after a click or a key, and would save the cues up until then.
+  if (!navigator.userActivation.hasBeenActive) return;
+  navigator.locks.request("cue", { ifAvailable: true }, async (onlyTab) => {
+    if (!onlyTab) return;
+    audio ??= new AudioContext();
+    const samples = samplesOf(cue);
+    const buffer = new AudioBuffer({ length: samples.length, sampleRate: SAMPLE_RATE });
+    buffer.copyToChannel(samples, 0);
+    const source = new AudioBufferSourceNode(audio, { buffer });
+    source.connect(audio.destination);
+    source.start();
+    await new Promise((resolve) => setTimeout(resolve, 100));
+  });
 }
 
 export function play(kinds: FeedKind[]): void {
   const cue = sound.value && pick(kinds, performance.now());
-  if (sound.value && cue) playCue(sound.value, cue);
+  if (cue) playCue(cue);
 }
 
 export function toggleSound(): void {
-  sound.value?.close();
-  sound.set(sound.value ? undefined : new AudioContext());
-  if (sound.value) playCue(sound.value, "done");
+  sound.set(!sound.value);
+  if (sound.value) playCue("done");
 }
