@@ -1,4 +1,6 @@
 // The part of a review that touches the project's repository. It runs as the caller, never in the writer.
+import path from "node:path";
+import { AUTHORITY } from "../guard/policy";
 import { approvedReview, type Review, shortCommit, type Task } from "../tasks/task";
 import { checkoutOf, inMainCheckout } from "../team/checkout";
 import { messageOf, refuse } from "../team/errors";
@@ -42,15 +44,20 @@ function ownGit(caller: Caller): Git {
   return checkoutOf(git.dir) ? git : refuse(`A review names a commit, and ${git.dir} is in no git repository.`);
 }
 
-/** In all that is the caller's, from whichever of its folders it asks. */
-function checkClean({ team, name }: Caller, git: Git, wayOut: string): void {
+/**
+ * In all that is the caller's, from whichever of its folders it asks. Returns the changes that are none of its work:
+ * its notes, and its instructions, which fall behind since a checkout in the sandbox can't write them.
+ */
+function checkClean({ team, name }: Caller, git: Git, wayOut: string): string[] {
   // Comparing files runs a repository's filters, also a submodule's, and an MCP server is in no sandbox.
-  if (doubtfulSetting(team, git)) return;
-  const dir = team.agents.get(name)?.dir;
-  const scope = dir && !within(dir, checkoutOf(git.dir)?.top ?? "") ? `:(literal)${dir}` : ":/";
+  if (doubtfulSetting(team, git)) return [];
+  const [dir, top = ""] = [team.agents.get(name)?.dir, checkoutOf(git.dir)?.top];
   const diff = ["diff", "--name-only", "--no-relative", "--ignore-submodules=dirty", "-z"];
-  const changed = listed(git.run(...diff, "HEAD", "--", scope));
-  if (changed.length) refuse(`There are uncommitted changes in ${oneLine(changed.join(", "), 200)}. ${wayOut}`);
+  const changed = listed(git.run(...diff, "HEAD", "--", dir && !within(dir, top) ? `:(literal)${dir}` : ":/"));
+  const fixtures = dir ? [".aipass", ...AUTHORITY].map((it) => path.join(dir, it)) : [];
+  const work = changed.filter((file) => !fixtures.some((it) => within(it, path.join(top, file))));
+  if (work.length) refuse(`There are uncommitted changes in ${oneLine(work.join(", "), 200)}. ${wayOut}`);
+  return changed;
 }
 
 export async function requestReview(caller: Caller, id: string, request: ReviewRequest = {}): Promise<TaskResult> {
@@ -97,7 +104,9 @@ export async function checkOut(caller: Caller, typed: string): Promise<CheckedOu
   if (!commitOf(git, commit)) refuse(`Your repository lacks ${commit}. Fetch it from ${target.dir}.`);
   checkObjects(git, base, commit, "Write to @operator.");
   checkNoAuthority(caller.team, git, review, changesOf(git, base, commit), "Reject it, or write to @operator.");
-  checkClean(caller, git, "Commit them or undo them first.");
+  const stale = checkClean(caller, git, "Commit them or undo them first.");
+  // Git leaves a changed file alone if the index already has it as the commit does.
+  if (stale.length) git.run("--literal-pathspecs", "reset", "--quiet", commit, "--", ...stale);
   git.run("checkout", "--quiet", "--no-overwrite-ignore", "--detach", commit);
   return { id, commit, base: base ?? null, dir: top };
 }

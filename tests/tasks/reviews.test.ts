@@ -164,3 +164,16 @@ test("a merge runs nothing of an agent's, loses no ignored file, and brings only
   await t.rev.reject("t2", "No");
   expect((await t.as("operator").inbox())[0].subject).toBe("Changes needed in t2: Two");
 });
+
+test("instructions that the sandbox has left out of date hold up no review", async () => {
+  const t = await pair();
+  const catchUp = (name) => t.git("-C", `agents/${name}`, "merge", "-q", "main");
+  t.commit("operator", { "AGENTS.md": "Second" });
+  catchUp("rev");
+  t.commit("operator", { "AGENTS.md": "Third" });
+  catchUp("dev");
+  for (const name of ["dev", "rev"]) t.put(`agents/${name}/AGENTS.md`, "First");
+  await t.approved("t1", { "a.txt": "two\n" });
+  await t.rev.checkout("t1");
+  expect([t.read("agents/rev/a.txt"), t.read("agents/rev/AGENTS.md")]).toEqual(["two\n", "First"]);
+});
