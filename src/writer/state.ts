@@ -1,3 +1,4 @@
+import "./tiering";
 import fs from "node:fs";
 import { Database, type Statement } from "node-sqlite3-wasm";
 import type { Db, SqlValue } from "../events/feature";
