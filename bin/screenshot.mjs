@@ -117,7 +117,7 @@ async function work() {
   await as("ops").email({ to: "operator", subject: "Staging is on 2.3.1", body: "No errors in the first hour." });
   const asked = await lead.dispatch({
     to: "operator",
-    subject: "Refunds: through the provider, or as credit?",
+    subject: "Which way for refunds?",
     body: QUESTION,
   });
   await rest(2);
@@ -138,7 +138,7 @@ async function shoot(url, views, folder) {
   const browser = await openBrowser(home, { locale: "en-GB", reducedMotion: "reduce" });
   const [page] = browser.pages();
   const take = async (view, file, { colorScheme = "light", ...size }) => {
-    await page.setViewportSize({ width: 1200, height: 780, ...size });
+    await page.setViewportSize({ width: 1200, height: 810, ...size });
     await page.emulateMedia({ colorScheme });
     await page.goto(new URL(`/#/${view}`, url).href);
     await page.locator("h1").waitFor();

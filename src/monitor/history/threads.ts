@@ -1,6 +1,8 @@
 // The team's mail as the operator browses it: by thread, a page at a time.
 import * as v from "valibot";
 import { type Db, defineRule } from "../../events/feature";
+import { passagesOf } from "../../mail/crossings";
+import { heldFor } from "../../mail/holding";
 import { bodyOf, findMessage, holdsOf, type Stored, selectMessages, statesOf } from "../../mail/store";
 import type { SentEntry } from "../../message/entry";
 import type { Header } from "../../message/format";
@@ -56,7 +58,7 @@ export const threadsRule = defineRule({
         ...{ subject, kind, count: countIn(db, "thread = ?", thread), last: message.header },
         preview: bodyOf(context, message).slice(0, 300),
         unread: unread !== undefined,
-        held: Object.values(holdsOf(db, message.id)).includes("held"),
+        held: heldFor(db, message.id).length > 0,
       };
     });
   },
@@ -64,6 +66,10 @@ export const threadsRule = defineRule({
 
 export interface ThreadMessage extends Header, Pick<SentEntry, "states"> {
   commit: string;
+  /** On this machine. */
+  held: boolean;
+  /** The machine that it came from. */
+  via?: string;
   body: string;
   /** The body is only its start. */
   cut: boolean;
@@ -94,10 +100,15 @@ export const threadPageRule = defineRule({
     const where = "thread = ? ORDER BY seq DESC LIMIT ? OFFSET ?";
     const rows = selectMessages(db, where, thread, THREAD_PAGE, page * THREAD_PAGE).map((message) => {
       const body = bodyOf(context, message);
+      const underWay = Object.entries(passagesOf(db, message.id)).flatMap(([member, { state }]) =>
+        state === "delivered" ? [] : [[member, state] as const],
+      );
       return {
         ...message.header,
         ...{ commit: message.commit, body: body.slice(0, BODY_START), cut: body.length > BODY_START },
-        states: { ...statesOf(db, message.id), ...holdsOf(db, message.id) },
+        states: { ...statesOf(db, message.id), ...holdsOf(db, message.id), ...Object.fromEntries(underWay) },
+        held: heldFor(db, message.id).length > 0,
+        via: message.via?.machine,
         sentBy: runThatSent(db, message.header)?.id,
         woke: runsWokenBy(db, message.id).map(({ id, agent }) => ({ id, agent })),
       };

@@ -12,20 +12,21 @@ import { Markdown } from "../markdown";
 import { Action, Badge, FromTo, Head, Loaded, Pager, Time } from "../parts";
 import { href, pageIn, type Route } from "../route";
 
-const STATE_WORDS = { new: "unread", read: "read", done: "closed", held: "held", rejected: "rejected" };
+const STATE_WORDS: Record<string, string> = { new: "unread", done: "closed" };
 
 function isOpen({ states }: ThreadMessage): boolean {
   return states.operator === "new" || states.operator === "read";
 }
 
-function Proof({ imported, commit, from }: ThreadMessage): VNode {
+function Proof({ imported, commit, from, via }: ThreadMessage): VNode {
   const meaning = imported
     ? "The operator imported it. Its sender and date are only what the old files claimed."
-    : `The writer took it from ${from}, and signed commit ${commit} of the audit.`;
+    : `The writer${via ? ` on ${via}` : ""} took it from ${from}. Here it is the signed commit ${commit}.`;
   return (
     <span class={`proof ${imported ? "" : "verified"}`} title={meaning}>
       {!imported && <Icon name="signed" />}
-      {imported ? "imported, sender not verified" : "verified"} <code>{commit.slice(0, 10)}</code>
+      {imported ? "imported, sender not verified" : `verified${via ? `, on ${via}` : ""}`}{" "}
+      <code>{commit.slice(0, 10)}</code>
     </span>
   );
 }
@@ -39,8 +40,7 @@ interface LetterProps {
 }
 
 function Letter({ message, thread, aimed, answer }: LetterProps): VNode {
-  const { id, subject, kind, dispatch, priority, states, attachments = [], sentBy, woke } = message;
-  const held = Object.values(states).includes("held");
+  const { id, subject, kind, dispatch, priority, states, held, attachments = [], sentBy, woke } = message;
   const [whole, setWhole] = useState<string>();
   // Markdown can hide words that a model would read, so what is to be approved is shown as it was written.
   const [source, setSource] = useState(held);
@@ -56,7 +56,7 @@ function Letter({ message, thread, aimed, answer }: LetterProps): VNode {
   }, [states.operator]);
   const close = async (): Promise<string> =>
     (await call("close", { id })).status === "closed" ? "Closed." : "Queued.";
-  const copies = Object.entries(states).map(([name, state]) => `${name}: ${STATE_WORDS[state]}`);
+  const copies = Object.entries(states).map(([name, state]) => `${name}: ${STATE_WORDS[state] ?? state}`);
   return (
     <article ref={article} class="card letter">
       <header>
