@@ -13,9 +13,7 @@ function wakes({ wake = [] }: Pick<Sent, "wake">): string {
 export function sentWords(sent: Sent): string {
   const to = sent.to.join(", ");
   if (sent.status === "queued") return `Queued for ${to}, not yet delivered: ${sent.reason}.`;
-  const stopped = Object.entries(sent.machines ?? {}).filter(([, { state }]) => state !== "delivered");
-  const exceptions = stopped.map(([member, { machine, state }]) => ` ${member} on ${machine}: ${state}.`).join("");
-  return `${exceptions || sent.status === "held" ? "Sent" : "Delivered"} to ${to}.${exceptions}${wakes(sent)}`;
+  return `${sent.held ? `Held for ${sent.held.join(", ")}` : `Delivered to ${to}`}.${wakes(sent)}`;
 }
 
 export function Decide({ id }: { id: string }): VNode {
