@@ -4,7 +4,7 @@ import path from "node:path";
 import * as v from "valibot";
 import type { LessonContent } from "../knowledge/lesson";
 import { valueAt } from "../team/changes";
-import { type AgentSettings, checkConfig, parseJson } from "../team/config";
+import { type AgentSettings, checkConfig, checkVersion, parseJson } from "../team/config";
 import { refuse } from "../team/errors";
 import { listIfExists, realPath, within, writeIfAbsent } from "../team/files";
 import { NAME, normalName } from "../team/names";
@@ -49,6 +49,7 @@ export function isPackableDir(dir: string): boolean {
 
 function parseAgents(bytes: Buffer): Pack["agents"] {
   const file = parseJson(bytes);
+  checkVersion(file);
   const only = (tree: unknown, keys: readonly string[], where: string): void => {
     const extra = Object.keys(tree ?? {}).find((key) => !keys.includes(key));
     if (extra) refuse(`a pack can't set ${oneLine(where + extra)}. The settings there: ${keys.join(", ")}.`);

@@ -21,7 +21,7 @@ export interface Proposed extends LessonContent {
 }
 
 export const proposeEvent = defineEvent<Proposed>({
-  type: "lesson",
+  type: "lesson-propose",
   describe: (data, actor) => `${actor} proposes ${shortId(data.lesson)} for ${data.for}`,
   apply(db, { actor, at, data: { lesson: id, ...content } }) {
     lessons.put(db, { id, state: "proposed", ...content, author: actor, date: at, review: null, retired: null });

@@ -42,7 +42,8 @@ export const proposeRule = defineRule({
     if (from === OPERATOR) return [proposed];
     const name = shortId(id);
     const body = `${quoted(lesson.text)}\n\nIts evidence: aipass lesson show ${name}. You or another agent can decide: aipass lesson accept|reject ${name} "REASON".\n`;
-    return [proposed, noticeDraft(context, [OPERATOR], `${from} proposes lesson ${name} for ${lesson.for}`, body)];
+    const subject = `${from} proposes lesson ${name} for ${lesson.for}`;
+    return [proposed, noticeDraft(context, [OPERATOR], subject, body, { about: { topic: "proposal", id } })];
   },
   answer: (context, _, events): Lesson => lessonIn(context, events),
 });

@@ -5,7 +5,6 @@ import type { Db } from "../events/feature";
 import { trustOf } from "../events/membership";
 import { closeEvent, stateDraft } from "../mail/events";
 import { selectMessages } from "../mail/store";
-import { shortId } from "../message/id";
 import { refuse } from "../team/errors";
 import { SYSTEM } from "../team/names";
 
@@ -69,7 +68,7 @@ export function refuseFlood(waiting: unknown[]): void {
 /** Closes the decider's notice of a proposal, which would otherwise stay in its inbox. */
 export function closeNotice(db: Db, decider: string, id: string): Draft[] {
   const open = "id IN (SELECT id FROM copies WHERE member = ? AND state != 'done')";
-  return selectMessages(db, `${open} AND sender = ?`, decider, SYSTEM)
-    .filter(({ header: { subject } }) => subject.includes(" proposes ") && subject.includes(shortId(id)))
-    .map((notice) => stateDraft(closeEvent, decider, notice));
+  return selectMessages(db, `${open} AND sender = ? AND json ->> '$.about.id' = ?`, decider, SYSTEM, id).map((notice) =>
+    stateDraft(closeEvent, decider, notice),
+  );
 }

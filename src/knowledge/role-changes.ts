@@ -66,7 +66,9 @@ export const proposeRoleRule = defineRule({
     const body = `${quoted(reason)}\n\nRead it: aipass role show ${name}. Then: aipass role apply ${name}, or aipass role reject ${name} "REASON".\n`;
     return [
       proposeEvent.draft(agent, { change: id, text, replaces, reason }),
-      noticeDraft(context, [OPERATOR], `${agent} proposes a change to its role: ${name}`, body),
+      noticeDraft(context, [OPERATOR], `${agent} proposes a change to its role: ${name}`, body, {
+        about: { topic: "proposal", id },
+      }),
     ];
   },
   answer: ({ db }, { id }): RoleChange => roleChanges.find(db, id),

@@ -85,7 +85,7 @@ export function entriesOf(id: string, file: string, contents: Buffer[]): { name:
 export function mailDraft(
   header: Header,
   [body = Buffer.alloc(0), ...attached]: Buffer[],
-  more: Partial<MailData> = {},
+  more: Partial<NoticeData> = {},
 ): Draft {
   const head = Buffer.from(formatHeader(header));
   checkHeaderSize(head.length);
@@ -107,17 +107,30 @@ export function mailDraft(
   );
 }
 
+/** What a notice is about, for the rules that act on it. Its subject is for people, and may be reworded. */
+export interface About {
+  topic: "held" | "proposal" | "not-woken" | "limit" | "run-failed" | "relay-refused";
+  /** The agent that was not woken. */
+  agent?: string;
+  /** The proposal. */
+  id?: string;
+}
+
+export interface NoticeData extends MailData {
+  about?: About;
+}
+
 /** Mail from the system. */
 export function noticeDraft(
   { now }: Context,
   to: string[],
   subject: string,
   body: string,
-  more?: Partial<Header>,
+  { about, ...more }: Partial<Header> & { about?: About } = {},
 ): Draft {
   const id = newId();
   const header = { id, from: SYSTEM, to, subject, date: now.toISOString(), thread: id, kind: "notice", ...more };
-  return mailDraft(header, [Buffer.from(body)]);
+  return mailDraft(header, [Buffer.from(body)], { about });
 }
 
 export const NO_ANSWER = "no-answer";

@@ -23,7 +23,7 @@ export const MAX_REQUEST = MAX_HEAD + MAX_BODY + MAX_ATTACHMENTS;
 export const QUEUED = ".queued.req";
 
 const HeadSchema = v.object({
-  v: v.number(),
+  v: v.literal(1),
   id: v.pipe(v.string(), v.regex(ID)),
   type: v.string(),
   input: v.unknown(),
@@ -38,17 +38,21 @@ export function encodeRequest({ parts, ...head }: Request): Buffer {
 }
 
 function parseHead(line: string): v.InferOutput<typeof HeadSchema> {
+  let head: { v?: unknown } | null = null;
   try {
-    return v.parse(HeadSchema, JSON.parse(line));
-  } catch {
-    return refuse("It is not a request that aipass wrote. To send by hand, write a file that ends in .md.");
-  }
+    head = JSON.parse(line);
+  } catch {}
+  // Before its shape, which a later version may change.
+  if (typeof head?.v === "number" && head.v > 1)
+    refuse("It is from a newer aipass-mail than the writer's. Run `aipass init` with the newer one.");
+  return v.is(HeadSchema, head)
+    ? head
+    : refuse("It is not a request that aipass wrote. To send by hand, write a file that ends in .md.");
 }
 
 export function decodeRequest(bytes: Buffer): Request {
   let at = bytes.subarray(0, MAX_HEAD).indexOf("\n") + 1;
-  const { v: version, id, type, input, parts: sizes } = parseHead(bytes.toString("utf8", 0, at));
-  if (version !== 1) refuse("It is from a newer aipass-mail than the writer's. Run `aipass init` with the newer one.");
+  const { id, type, input, parts: sizes } = parseHead(bytes.toString("utf8", 0, at));
   const parts = sizes.map((size) => {
     at += size;
     return bytes.subarray(at - size, at);

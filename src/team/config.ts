@@ -193,12 +193,18 @@ function explain(issue: v.BaseIssue<unknown>): string {
   return `${where} must be ${issue.expected?.replace(/^\(|\)$/g, "").toLowerCase()}, not ${oneLine(issue.received)}.`;
 }
 
-/** Validates team.json's content and fills in the defaults. */
-export function checkConfig(file: unknown): Config {
-  const { version, agents } = (file ?? {}) as { version?: unknown; agents?: unknown };
+/** Comes before any other check, since a later version may have another shape. */
+export function checkVersion(file: unknown): void {
+  const { version } = (file ?? {}) as { version?: unknown };
   if (typeof version === "number" && version > 1) {
     refuse(`it has version ${version}, which this aipass-mail doesn't know. Upgrade the package.`);
   }
+}
+
+/** Validates team.json's content and fills in the defaults. */
+export function checkConfig(file: unknown): Config {
+  checkVersion(file);
+  const { agents } = (file ?? {}) as { agents?: unknown };
   if (Array.isArray(agents)) refuse('agents must be an object keyed by name, such as {"web": {}}.');
   const reserved = Object.keys(agents ?? {}).find((agent) => RESERVED.includes(agent) || agent === "__proto__");
   if (reserved) refuse(`the name ${reserved} is reserved. Choose another.`);

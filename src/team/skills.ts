@@ -13,7 +13,7 @@ export function roleDir({ paths }: Pick<Team, "paths">, role: string): string {
 
 /** A field of a Markdown file's front-matter, on one line. Hooks can't afford a YAML parser. */
 export function headerField(text: string, key: string): string | undefined {
-  const header = /^---[ \t]*\n(.*?\n)---[ \t]*$/ms.exec(printable(text));
+  const header = /^---[ \t]*\n(.*?\n)---[ \t]*$/ms.exec(printable(text.replace(/\r\n?/g, "\n")));
   const value = header?.index === 0 && new RegExp(`^${key}:(.*(\\n+[ \\t].*)*)`, "m").exec(header[1] ?? "")?.[1];
   if (!value) return undefined;
   const line = oneLine(value.replace(/^\s*[>|][+-]?[ \t]*\n/, ""), Number.POSITIVE_INFINITY);

@@ -148,11 +148,14 @@ export function endDrafts(context: Context, run: Run, exit: Exit): Draft[] {
   const drafts = [runEndEvent.draft(SYSTEM, end), ...unansweredDrafts(context, run, end, exit.lastWords, unanswered)];
   if (end.outcome === "limited" && !switchValue(db, `limited ${run.runtime}`)) {
     const body = `Wakes of agents on ${run.runtime} are put off until ${end.retryAt}; their mail is still delivered.\n\`aipass resume\` tries sooner.\n`;
-    drafts.push(noticeDraft(context, [OPERATOR], `${run.runtime} has reached its usage limit`, body));
+    const subject = `${run.runtime} has reached its usage limit`;
+    drafts.push(noticeDraft(context, [OPERATOR], subject, body, { about: { topic: "limit" } }));
   }
   if ((end.outcome === "failed" || end.outcome === "timeout") && !unanswered.length && !end.again.length) {
     const body = `${end.reason}.\nThe run's log: aipass runs ${shortId(id)}\n`;
-    drafts.push(noticeDraft(context, [OPERATOR], `${agent}'s run ended badly`, body));
+    drafts.push(
+      noticeDraft(context, [OPERATOR], `${agent}'s run ended badly`, body, { about: { topic: "run-failed" } }),
+    );
   }
   return drafts;
 }

@@ -43,6 +43,8 @@ export interface Verdict {
   reason: string;
   /** `tell`: the hooks of its session or run say so at the next chance. */
   action?: "start" | "ring" | "tell";
+  /** The limit that refuses it. */
+  limit?: keyof Limits;
 }
 
 const skipped = (reason: string): Verdict => ({ outcome: "skipped", reason });
@@ -51,7 +53,8 @@ const refused = (reason: string): Verdict => ({ outcome: "refused", reason });
 
 /** A limit of 0 is no limit. */
 function reached({ limits }: WakeFacts, name: keyof Limits, used: number, what: string): Verdict | false {
-  return limits[name] > 0 && used >= limits[name] && refused(`${what} (limits.${name} is ${limits[name]})`);
+  const isReached = limits[name] > 0 && used >= limits[name];
+  return isReached && { ...refused(`${what} (limits.${name} is ${limits[name]})`), limit: name };
 }
 
 const RULES: ((facts: WakeFacts) => Verdict | false | undefined | "")[] = [
