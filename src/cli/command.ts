@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
+import { type Caller, callerAt, here, operatorAt } from "../client/caller";
 import { safeJson } from "../team/text";
 import { write } from "./output";
 
@@ -7,6 +8,9 @@ export interface Result {
   json: unknown;
   text: string;
 }
+
+export const me = (): Caller => callerAt(here());
+export const operator = (): Caller => operatorAt(here());
 
 // No real argument can hold a NUL.
 const SHIELD = "\0";
@@ -24,6 +28,7 @@ function unshield<T>(value: T): T {
 export function verb(parent: Command, usage: string, description: string, ...examples: string[]): Command {
   return parent
     .command(usage)
+    .helpCommand(false)
     .description(description)
     .addHelpText("after", `\nExample:\n${examples.map((example) => `  aipass ${example}`).join("\n")}`);
 }

@@ -1,18 +1,15 @@
 import type { Command } from "commander";
-import { type Caller, callerAt, here, operatorAt } from "../client/caller";
 import { DEFAULT_LOGS, listErrors, reportError, showError, stepError, unwatchLogs, watchLogs } from "../client/errors";
-import { DEFAULT_LIMIT } from "../client/reading";
 import { readCapped } from "../client/sending";
 import { shortId } from "../message/id";
 import { MAX_BODY } from "../message/limits";
 import { misuse, refuse } from "../team/errors";
 import { count, loggedText, oneLine, printable, quoted } from "../team/text";
 import type { ErrorEntry } from "../watch/store";
-import { action, verb, wholeNumber } from "./command";
+import { action, me, operator, verb } from "./command";
+import { type Limited, limitFlag, page } from "./flags";
 import { wakeLines } from "./mail-text";
 import { age, headed, isTerminal, table, warn } from "./output";
-
-const me = (): Caller => callerAt(here());
 
 function input(): Buffer {
   if (isTerminal(0)) misuse("It reads standard input: pipe the text in.");
@@ -35,12 +32,7 @@ function errorText(error: ErrorEntry): string {
 }
 
 export function errorsCommands(program: Command): void {
-  const errors = verb(
-    program,
-    "errors",
-    "watch logs, and send each error to whoever owns the code",
-    "errors watch @api",
-  );
+  const errors = verb(program, "errors", "watch logs, and send each error to the code's owner", "errors watch @api");
 
   action(
     verb(
@@ -50,7 +42,7 @@ export function errorsCommands(program: Command): void {
       "errors watch @api 'var/*.log'",
     ),
     async ([name = "", ...globs]) => {
-      const result = await watchLogs(operatorAt(here()), name, globs);
+      const result = await watchLogs(operator(), name, globs);
       return {
         json: result,
         text: `Watching ${printable(result.logs.join(", "))} in ${result.agent}'s directory. Each new error is dispatched to its owner.`,
@@ -61,7 +53,7 @@ export function errorsCommands(program: Command): void {
   action(
     verb(errors, "unwatch <@agent>", "stop watching an agent's logs", "errors unwatch @api"),
     async ([name = ""]) => {
-      const result = await unwatchLogs(operatorAt(here()), name);
+      const result = await unwatchLogs(operator(), name);
       return { json: result, text: `${result.agent}'s logs are not watched.` };
     },
   );
@@ -91,15 +83,10 @@ export function errorsCommands(program: Command): void {
     },
   );
 
-  action<{ limit: number }>(
-    verb(errors, "list [@owner]", "list errors, the latest first", "errors list @web").option(
-      "--limit <n>",
-      "how many; 0 for all",
-      wholeNumber,
-      DEFAULT_LIMIT,
-    ),
+  action<Limited>(
+    verb(errors, "list [@owner]", "list errors, newest first", "errors list @web").addOption(limitFlag()),
     async ([owner], { limit }) => {
-      const found = await listErrors(me(), { owner, limit });
+      const { shown: found, more } = await page(limit, (limit) => listErrors(me(), { owner, limit }));
       const rows = found.map((it) => [
         it.id,
         it.state,
@@ -108,7 +95,6 @@ export function errorsCommands(program: Command): void {
         age(it.last),
         loggedText(it.message, 100),
       ]);
-      const more = found.length === limit ? "\nThere may be more; --limit 0 shows all." : "";
       return {
         json: found,
         text: rows.length ? headed(["ID", "STATE", "OWNER", "COUNT", "LAST", "MESSAGE"], rows) + more : "No errors.",

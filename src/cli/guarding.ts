@@ -20,7 +20,7 @@ function explainCommand(guard: Command): void {
       "show what a shell line would touch, and the verdict; runs nothing",
       "guard explain --agent api 'cp a.ts ../web/'",
     )
-      .option("--agent <name>", "whose call it is (default: yours)")
+      .option("--agent <@agent>", "whose call it is (default: yours)")
       .option("--team <root>", "the team's root"),
     ([command = ""], options) => {
       const { cwd, env } = here();
@@ -47,7 +47,7 @@ export function guardingCommands(program: Command): void {
     verb(
       program,
       "allow <@agent> <path>",
-      "let an agent write a file or folder for a while; its owner is told",
+      "let an agent write a path for a while; its owner is told",
       "allow @api packages/web/src/types.ts --for 30m",
     ).addOption(new Option("--for <time>", "how long; 0 ends it").argParser(seconds).default(DEFAULT_GRANT_S, "15m")),
     async ([name = "", target = ""], options) => {
@@ -64,12 +64,10 @@ export function guardingCommands(program: Command): void {
   );
 
   action<{ fix?: boolean }>(
-    verb(
-      program,
-      "doctor",
-      "check the writer, the audit, the hooks, the clients and the sandbox",
-      "doctor --fix",
-    ).option("--fix", "first mend what can be mended"),
+    verb(program, "doctor", "check the writer, audit, hooks, runtimes and sandbox", "doctor --fix").option(
+      "--fix",
+      "first mend what can be mended",
+    ),
     async (_, { fix }) => {
       const { doctor } = await import("../client/doctor");
       const diagnosis = await doctor(here(), fix ?? false);
@@ -84,7 +82,7 @@ export function guardingCommands(program: Command): void {
   );
 
   action(
-    verb(program, "uninstall", "take out every agent's hooks and stop the writer; the mail stays", "uninstall"),
+    verb(program, "uninstall", "take out the hooks and stop the writer; the mail stays", "uninstall"),
     async () => {
       const result = await uninstall(operatorAt(here()));
       return {
@@ -101,7 +99,7 @@ export function guardingCommands(program: Command): void {
     "judge the tool call on standard input; exit 2 refuses it",
     "guard --agent api --team . < call.json",
   )
-    .option("--agent <name>", "the agent that makes the call")
+    .option("--agent <@agent>", "the agent that makes the call")
     .option("--team <root>", "the team's root")
     .option("--fail-open", "pass if the guard itself fails; for tools that only read")
     .option("--json", "also print the verdict as JSON");

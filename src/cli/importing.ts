@@ -37,8 +37,8 @@ export function importCommands(program: Command): void {
   action<ImportOptions>(
     verb(
       program,
-      "import <dir>",
-      "Bring in the agents, memory and mail of an AIPass install, changing none of its files",
+      "import <folder>",
+      "copy in an AIPass install's agents, memory and mail",
       "import ~/AIPass --dry-run",
     ).option("--dry-run", "say what would be imported and skipped, and change nothing"),
     async ([dir = ""], options) => {

@@ -1,11 +1,11 @@
 import type { Command } from "commander";
-import { callerAt, here, operatorAt, teamAt } from "../client/caller";
+import { here, operatorAt, teamAt } from "../client/caller";
 import { acceptKeys, listKeys, revokeKey, rotateKey } from "../client/keys";
 import { repair } from "../client/repair";
 import { type Progress, type Verdict, verify } from "../client/verify";
 import { teamPath } from "../team/team";
 import { count, oneLine } from "../team/text";
-import { action, verb } from "./command";
+import { action, me, verb } from "./command";
 import { canDraw, headed, write } from "./output";
 
 const BAR = 30;
@@ -37,25 +37,28 @@ function verdictText(root: string, { ok, problems, checked }: Verdict): string {
 
 function keysCommands(keys: Command): void {
   action(verb(keys, "list", "show each key's fingerprint and state", "keys list"), async () => {
-    const entries = await listKeys(callerAt(here()));
+    const entries = await listKeys(me());
     const rows = entries.map(({ name, state, fingerprint }) => [name, state, fingerprint]);
     return { json: entries, text: headed(["NAME", "STATE", "FINGERPRINT"], rows) };
   });
   action(
     verb(
       keys,
-      "rotate <name>",
+      "rotate <@name|team>",
       "replace a member's key; `team` replaces every key",
       "keys rotate api",
       "keys rotate team",
     ),
     async ([name = ""]) => {
       const key = await rotateKey(operatorAt(here()), name);
-      return { json: key, text: `${key.name} has a new key, ${key.fingerprint}. Earlier commits stay valid.` };
+      return {
+        json: { id: key.fingerprint, ...key },
+        text: `${key.name} has a new key, ${key.fingerprint}. Earlier commits stay valid.`,
+      };
     },
   );
   action(
-    verb(keys, "revoke <name>", "stop a member's key from signing, and so the member from sending", "keys revoke api"),
+    verb(keys, "revoke <@name>", "stop a member's key from signing, and so the member from sending", "keys revoke api"),
     async ([name = ""]) => {
       const key = await revokeKey(operatorAt(here()), name);
       return {
@@ -81,12 +84,10 @@ function keysCommands(keys: Command): void {
 
 export function integrityCommands(program: Command): void {
   action<{ full?: boolean }>(
-    verb(
-      program,
-      "verify",
-      "check the audit's chain and signatures, and the maildirs against it",
-      "verify --full",
-    ).option("--full", "check everything, not only what is new since the last clean run"),
+    verb(program, "verify", "check the audit's signatures, and the maildirs against it", "verify --full").option(
+      "--full",
+      "check everything, not only what is new since the last clean run",
+    ),
     async (_, { full }) => {
       const team = teamAt(here());
       const onProgress = canDraw(2) ? progressBar() : undefined;
@@ -96,28 +97,23 @@ export function integrityCommands(program: Command): void {
       return { json: verdict, text: verdictText(team.root, verdict) };
     },
   );
-  action(
-    verb(program, "repair", "rebuild the maildirs and the writer's state from the audit, then verify", "repair"),
-    async () => {
-      const operator = operatorAt(here());
-      const result = await repair(operator);
-      if (!result.ok) process.exitCode = 1;
-      const kept = result.strays.slice(0, SHOWN).map((file) => `Not in the audit, and kept as ${oneLine(file, 500)}`);
-      const more = result.strays.length > SHOWN ? [`And ${result.strays.length - SHOWN} more, beside those.`] : [];
-      const notes = result.notes.length
-        ? [`Put back ${count(result.notes.length, "note")} of the agents' memory.`]
-        : [];
-      return {
-        json: result,
-        text: [
-          "Rebuilt every view from the audit.",
-          ...notes,
-          ...kept,
-          ...more,
-          verdictText(operator.team.root, result),
-        ].join("\n"),
-      };
-    },
-  );
+  action(verb(program, "repair", "rebuild the maildirs and state from the audit, then verify", "repair"), async () => {
+    const operator = operatorAt(here());
+    const result = await repair(operator);
+    if (!result.ok) process.exitCode = 1;
+    const kept = result.strays.slice(0, SHOWN).map((file) => `Not in the audit, and kept as ${oneLine(file, 500)}`);
+    const more = result.strays.length > SHOWN ? [`And ${result.strays.length - SHOWN} more, beside those.`] : [];
+    const notes = result.notes.length ? [`Put back ${count(result.notes.length, "note")} of the agents' memory.`] : [];
+    return {
+      json: result,
+      text: [
+        "Rebuilt every view from the audit.",
+        ...notes,
+        ...kept,
+        ...more,
+        verdictText(operator.team.root, result),
+      ].join("\n"),
+    };
+  });
   keysCommands(verb(program, "keys", "list, rotate and revoke the keys that sign the audit", "keys list"));
 }

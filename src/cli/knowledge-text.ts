@@ -25,7 +25,7 @@ export function lessonListText(lessons: Lesson[], limit: number): string {
   const words = ({ state, text }: Lesson): string =>
     quoted(oneLine(text, state === "accepted" ? text.length * 6 : 200));
   const more =
-    lessons.length > shown.length ? `\n${lessons.length - shown.length} older not shown; a limit of 0 shows all.` : "";
+    lessons.length > shown.length ? `\n${lessons.length - shown.length} older not shown; --limit 0 shows all.` : "";
   return (table(rows, (line, row) => `${line}\n${words(shown[row] as Lesson)}`) || "No lessons.") + more;
 }
 

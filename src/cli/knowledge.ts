@@ -1,21 +1,21 @@
 import { type Command, Option } from "commander";
-import { type Caller, callerAt, here, operatorAt } from "../client/caller";
 import * as lessons from "../client/lessons";
 import { forget, remember, rememberedText } from "../client/memory";
-import { DEFAULT_LIMIT } from "../client/reading";
 import * as roles from "../client/role-changes";
 import { LESSON_STATES } from "../knowledge/lesson";
 import { shortId } from "../message/id";
-import { action, once, verb, wholeNumber } from "./command";
+import { action, me, once, operator, verb } from "./command";
+import { type Limited, limitFlag, page, reasonFlag, reasonOf } from "./flags";
 import * as texts from "./knowledge-text";
-
-const me = (): Caller => callerAt(here());
-const REASON = ["--reason <text>", "why; or give it after the id", once] as const;
-const reasonIn = (words: string[], flag = ""): string => [...words, flag].join(" ");
 
 function memoryCommands(program: Command): void {
   action(
-    verb(program, "remember <note...>", "add a note to your own memory", 'remember "Migrations must run before seeds"'),
+    verb(
+      program,
+      "remember <note...>",
+      "keep a note for your later sessions",
+      'remember "Migrations must run before seeds"',
+    ),
     async (words) => {
       const note = await remember(me(), words.join(" "));
       return { json: note, text: rememberedText(note) };
@@ -45,12 +45,12 @@ function lessonCommands(program: Command): void {
       return { json: proposed, text: texts.proposedText(proposed) };
     },
   );
-  action<lessons.LessonQuery & { limit: number }>(
+  action<lessons.LessonQuery & Limited>(
     verb(lesson, "list", "list proposed and accepted lessons, newest first", "lesson list --state proposed")
-      .addOption(new Option("--state <state>", "only these").choices(LESSON_STATES))
+      .addOption(new Option("--state <state>", "only those in this state").choices(LESSON_STATES))
       .option("--all", "rejected and retired ones too")
       .option("--for <who>", "those for a role or the team, or all that reach an @agent")
-      .option("--limit <n>", "how many; 0 for all", wholeNumber, DEFAULT_LIMIT),
+      .addOption(limitFlag()),
     async (_, { limit, ...query }) => {
       const found = await lessons.listLessons(me(), query);
       return { json: found.slice(0, limit || undefined), text: texts.lessonListText(found, limit) };
@@ -69,9 +69,9 @@ function lessonCommands(program: Command): void {
     ["retire", "stop giving an accepted lesson", "The tests set TZ themselves now"],
   ] as const) {
     action<{ reason?: string }>(
-      verb(lesson, `${as} <id> [reason...]`, description, `lesson ${as} 7k2m9x4q "${example}"`).option(...REASON),
+      verb(lesson, `${as} <id> [reason...]`, description, `lesson ${as} 7k2m9x4q "${example}"`).addOption(reasonFlag()),
       async ([id = "", ...words], { reason }) => {
-        const decided = await lessons.decideLesson(me(), id, as, reasonIn(words, reason));
+        const decided = await lessons.decideLesson(me(), id, as, reasonOf(words, reason));
         return { json: decided, text: texts.decidedText(decided) };
       },
     );
@@ -94,11 +94,13 @@ function roleCommands(program: Command): void {
       return { json: change, text: texts.roleProposedText(change) };
     },
   );
-  action<{ all?: boolean }>(
-    verb(role, "list", "list the changes that wait for the operator", "role list").option("--all", "decided ones too"),
-    async (_, { all }) => {
-      const changes = await roles.listRoleChanges(me(), all);
-      return { json: changes, text: texts.roleListText(changes) };
+  action<Limited & { all?: boolean }>(
+    verb(role, "list", "list the changes that wait for the operator", "role list")
+      .option("--all", "decided ones too")
+      .addOption(limitFlag()),
+    async (_, { all, limit }) => {
+      const { shown, more } = await page(limit, () => roles.listRoleChanges(me(), all));
+      return { json: shown, text: texts.roleListText(shown) + more };
     },
   );
   action(verb(role, "show <id>", "show a proposed change", "role show 7k2m9x4q"), async ([id = ""]) => {
@@ -106,18 +108,16 @@ function roleCommands(program: Command): void {
     return { json: change, text: texts.roleChangeText(change) };
   });
   action(
-    verb(role, "apply <id>", "make the change in the agent's identity.md (operator)", "role apply 7k2m9x4q"),
+    verb(role, "apply <id>", "make the change in the agent's identity.md", "role apply 7k2m9x4q"),
     async ([id = ""]) => {
-      const change = await roles.applyRole(operatorAt(here()), id);
+      const change = await roles.applyRole(operator(), id);
       return { json: change, text: texts.roleChangeText(change) };
     },
   );
   action<{ reason?: string }>(
-    verb(role, "reject <id> [reason...]", "turn it down (operator)", 'role reject 7k2m9x4q "Keep asking"').option(
-      ...REASON,
-    ),
+    verb(role, "reject <id> [reason...]", "turn it down", 'role reject 7k2m9x4q "Keep asking"').addOption(reasonFlag()),
     async ([id = "", ...words], { reason }) => {
-      const change = await roles.rejectRole(operatorAt(here()), id, reasonIn(words, reason));
+      const change = await roles.rejectRole(operator(), id, reasonOf(words, reason));
       return { json: change, text: `Rejected ${shortId(change.id)}. ${change.agent}'s role stays as it is.` };
     },
   );

@@ -1,12 +1,12 @@
 import type { Command } from "commander";
-import { callerAt, here, teamAt } from "../client/caller";
+import { here, teamAt } from "../client/caller";
 import { contacts, type Status, status, whoami } from "../client/status";
 import { shortId } from "../message/id";
 import type { Machine } from "../team/machines";
 import { OPERATOR } from "../team/names";
 import { type Team, teamPath } from "../team/team";
 import { count, oneLine, printable } from "../team/text";
-import { action, verb } from "./command";
+import { action, me, verb } from "./command";
 import { age, headed, table, yellow } from "./output";
 
 export function dirText(root: string, dir: string): string {
@@ -60,11 +60,9 @@ function statusText(now: Status): string {
 }
 
 export function lookingCommands(program: Command): void {
-  program.commandsGroup("The team:");
-
   action(verb(program, "whoami", "show who your mail is from", "whoami"), () => {
-    const me = whoami(callerAt(here()));
-    return { json: me, text: `${me.name} in team ${me.team} (${printable(me.dir)})` };
+    const who = whoami(me());
+    return { json: who, text: `${who.name} in team ${who.team} (${printable(who.dir)})` };
   });
 
   action(verb(program, "contacts", "list who can be written to, and what each owns", "contacts"), () => {
@@ -72,11 +70,8 @@ export function lookingCommands(program: Command): void {
     return { json: contacts(team), text: contactsText(team) };
   });
 
-  action(
-    verb(program, "status", "show who is working, the mailboxes and any problem; starts nothing", "status"),
-    () => {
-      const now = status(teamAt(here()));
-      return { json: now, text: statusText(now) };
-    },
-  );
+  action(verb(program, "status", "show who is working, the mailboxes and any problem", "status"), () => {
+    const now = status(teamAt(here()));
+    return { json: now, text: statusText(now) };
+  });
 }

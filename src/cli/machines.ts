@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { here, operatorAt, teamAt } from "../client/caller";
+import { here, teamAt } from "../client/caller";
 import * as machines from "../client/machines";
 import { printable } from "../team/text";
-import { action, verb } from "./command";
+import { action, operator, verb } from "./command";
 import { machinesText } from "./looking";
 import { yellow } from "./output";
 
@@ -34,9 +34,12 @@ export function machineCommands(program: Command): void {
       ).option("--url <url>", "the NATS server, as nats://HOST:PORT or tls://HOST:PORT"),
     ),
     async ([name = ""], options) => {
-      const done = await machines.makeHomeMachine(operatorAt(here()), name, options);
+      const done = await machines.makeHomeMachine(operator(), name, options);
       const next = "Bring .aipass/team.json to a clone on each other machine, and there run: aipass machine join NAME";
-      return { json: done, text: [`${done.name} is the home machine.`, next, ...troubleLines(done)].join("\n") };
+      return {
+        json: { id: done.name, ...done },
+        text: [`${done.name} is the home machine.`, next, ...troubleLines(done)].join("\n"),
+      };
     },
   );
   action<machines.AccessOptions>(
@@ -49,7 +52,7 @@ export function machineCommands(program: Command): void {
         `${done.name} has its own keys (${done.fingerprint}). On ${done.home}, run:`,
         `  aipass machine approve ${done.request}`,
       ];
-      return { json: done, text: [...lines, ...troubleLines(done)].join("\n") };
+      return { json: { id: done.name, ...done }, text: [...lines, ...troubleLines(done)].join("\n") };
     },
   );
   action(
@@ -60,9 +63,9 @@ export function machineCommands(program: Command): void {
       "machine approve shop:build:AAAAC3Nz…",
     ),
     async ([request = ""]) => {
-      const done = await machines.approveMachine(operatorAt(here()), request);
+      const done = await machines.approveMachine(operator(), request);
       const next = `To put an agent there: aipass agent add NAME --host ${done.name}`;
-      return { json: done, text: `${done.name} is approved (${done.fingerprint}). ${next}` };
+      return { json: { id: done.name, ...done }, text: `${done.name} is approved (${done.fingerprint}). ${next}` };
     },
   );
   action(
@@ -73,8 +76,11 @@ export function machineCommands(program: Command): void {
       "machine revoke build",
     ),
     async ([name = ""]) => {
-      const done = await machines.revokeMachine(operatorAt(here()), name);
-      return { json: done, text: `${done.name} is revoked. Each other machine hears when it is next online.` };
+      const done = await machines.revokeMachine(operator(), name);
+      return {
+        json: { id: done.name, ...done },
+        text: `${done.name} is revoked. Each other machine hears when it is next online.`,
+      };
     },
   );
   action(verb(machine, "list", "show each machine, its link and its backlog", "machine list"), () => {

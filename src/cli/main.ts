@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { verb } from "./command";
+import { COMPLETE, completionCommand, completions } from "./completion";
 import { errorsCommands } from "./errors";
 import { findingCommands } from "./finding";
 import { guardingCommands } from "./guarding";
@@ -10,6 +11,8 @@ import { lookingCommands } from "./looking";
 import { machineCommands } from "./machines";
 import { monitorCommands } from "./monitor";
 import { operatorCommands } from "./operator";
+import { write } from "./output";
+import { addOverview } from "./overview";
 import { packCommands } from "./packs";
 import { bareProgram, runProgram } from "./program";
 import { readingCommands } from "./reading";
@@ -21,7 +24,6 @@ import { runsCommand, wakingCommands } from "./waking";
 
 export function buildProgram(): Command {
   const program = bareProgram();
-  program.commandsGroup("Mail:");
   sendingCommands(program);
   readingCommands(program);
   reportingCommands(program);
@@ -30,11 +32,10 @@ export function buildProgram(): Command {
   findingCommands(program);
   runsCommand(program);
   // The bin runs it without loading any of this.
-  verb(program, "mcp", "serve your mail commands to an MCP client, over standard input and output", "mcp").option(
+  verb(program, "mcp", "serve an agent's commands to an MCP client, over stdio", "mcp").option(
     "--json",
     "no effect: the protocol is JSON",
   );
-  program.commandsGroup("Work:");
   taskCommands(program);
   knowledgeCommands(program);
   operatorCommands(program);
@@ -46,9 +47,14 @@ export function buildProgram(): Command {
   restoreCommand(program);
   machineCommands(program);
   guardingCommands(program);
+  completionCommand(program);
+  addOverview(program);
   return program;
 }
 
-export function main(args: string[]): Promise<void> {
-  return runProgram(buildProgram(), args);
+export async function main(args: string[]): Promise<void> {
+  if (args[0] !== COMPLETE) return runProgram(buildProgram(), args);
+  const found = completions(buildProgram(), args[1] ?? "");
+  write(1, found);
+  process.exitCode = found ? 0 : 1;
 }

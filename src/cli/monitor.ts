@@ -11,6 +11,7 @@ import { misuse } from "../team/errors";
 import { PACKAGE_DIR } from "../team/install";
 import { oneLine, printable, safeJson } from "../team/text";
 import { action, verb, wholeNumber } from "./command";
+import { sinceFlag } from "./flags";
 import { showLive } from "./monitor-live";
 import { digestText, feedLine } from "./monitor-text";
 import { canDraw, warn } from "./output";
@@ -63,9 +64,9 @@ function monitorCommand(program: Command): void {
     "monitor --json | jq .summary",
     "monitor --web",
   ];
-  const command = verb(program, "monitor", "watch the team live; when piped, print a line for each event", ...examples)
-    .option("--agent <names>", "only what is by or about these", listed)
-    .option("--event <kinds>", `only ${FEED_KINDS.join(", ")}, or an event as \`log\` names it`, listed)
+  const command = verb(program, "monitor", "watch the team live; when piped, a line for each event", ...examples)
+    .option("--agent <@name>", "by or about this member; may be repeated", listed)
+    .option("--event <type>", `only ${FEED_KINDS.join(", ")}, or an event as \`log\` names it; may be repeated`, listed)
     .option("--recent <n>", "when piped, how many past events to begin with", wholeNumber, 20)
     .option("--web", "serve a page on 127.0.0.1 instead")
     .option("--port <n>", "the page's port (default: any that is free)", portNumber);
@@ -82,16 +83,12 @@ function monitorCommand(program: Command): void {
 }
 
 export function monitorCommands(program: Command): void {
-  program.commandsGroup("Watching:");
   monitorCommand(program);
 
   action<{ since?: string }>(
-    verb(
-      program,
-      "digest",
-      "show what waits for you, then each run with its commits and cost",
-      "digest --since 12h",
-    ).option("--since <time>", "runs from this time on: 12h, 3d, or a date (default: 24h)"),
+    verb(program, "digest", "show what waits for you, and each run's commits and cost", "digest --since 12h").addOption(
+      sinceFlag("24h"),
+    ),
     async (_, options) => {
       const found = await digest(operatorAt(here()), options);
       return { json: found, text: digestText(found) };

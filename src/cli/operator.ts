@@ -1,7 +1,7 @@
 import path from "node:path";
 import { type Command, Option } from "commander";
 import { addAgent, removeAgent, setAgent, setSetting } from "../client/agents";
-import { type Caller, callerAt, here, operatorAt, teamAt } from "../client/caller";
+import { type Caller, here, teamAt } from "../client/caller";
 import { startWriter, stopWriter } from "../client/control";
 import { acceptPending } from "../client/init";
 import { identityNote } from "../client/roles";
@@ -15,12 +15,10 @@ import { builtEnv, PACKAGE_DIR, readInstall, requireSetUp, writerScript } from "
 import { agentFile } from "../team/paths";
 import { type Agent, teamInForce } from "../team/team";
 import { oneLine, printable, safeJson } from "../team/text";
-import { action, repeated, verb } from "./command";
+import { action, me, operator, repeated, verb } from "./command";
 import { initCommand } from "./init";
 import { dirText } from "./looking";
 import { headed, warn } from "./output";
-
-const operator = (): Caller => operatorAt(here());
 
 function agentFlags(command: Command): Command {
   return command
@@ -88,17 +86,17 @@ function agentCommands(program: Command): void {
   });
 
   action<AgentSettings>(
-    agentFlags(verb(agent, "set <name>", "change an agent's settings", "agent set web --writes tests/web"))
+    agentFlags(verb(agent, "set <@agent>", "change an agent's settings", "agent set web --writes tests/web"))
       .option("--no-manager", "it is no longer a manager")
       .option("--no-sandbox", "its interactive sessions get no sandbox"),
     async ([name = ""], settings) => {
       const changed = noted(operator(), await setAgent(operator(), name, settings), settings);
-      return { json: changed, text: `Changed @${changed.name}.` };
+      return { json: { id: changed.name, ...changed }, text: `Changed @${changed.name}.` };
     },
   );
 
   action(
-    verb(agent, "remove <name>", "remove an agent; its mail and files stay", "agent remove web"),
+    verb(agent, "remove <@agent>", "remove an agent; its mail and files stay", "agent remove web"),
     async ([name = ""]) => {
       const removed = await removeAgent(operator(), name);
       return {
@@ -169,7 +167,7 @@ function writerCommands(program: Command): void {
   const writer = verb(program, "writer", "start, stop or run the process that delivers mail", "writer stop");
 
   action(verb(writer, "start", "start it in the background; commands also do so", "writer start"), async () => {
-    const result = await startWriter(callerAt(here()));
+    const result = await startWriter(me());
     return { json: result, text: `Writer ${result.started ? "started" : "already running"} (pid ${result.pid}).` };
   });
 
@@ -188,8 +186,6 @@ function writerCommands(program: Command): void {
 }
 
 export function operatorCommands(program: Command): void {
-  program.commandsGroup("For the operator:");
-
   initCommand(program);
   agentCommands(program);
   configCommands(program);

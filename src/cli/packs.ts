@@ -1,8 +1,7 @@
 import type { Command } from "commander";
-import { here, operatorAt } from "../client/caller";
 import { exportPack } from "../client/pack-export";
 import { count, oneLine, printable, shellWord } from "../team/text";
-import { action, verb } from "./command";
+import { action, operator, verb } from "./command";
 
 export function packCommands(program: Command): void {
   const pack = verb(program, "pack", "save the team's roles and lessons for another team", "pack export ../our-team");
@@ -15,7 +14,7 @@ export function packCommands(program: Command): void {
       "pack export ../our-team",
     ),
     async ([folder = ""]) => {
-      const saved = await exportPack(operatorAt(here()), folder);
+      const saved = await exportPack(operator(), folder);
       const { agents, roles, lessons, leftOut } = saved;
       const dir = printable(shellWord(saved.dir));
       const lines = [

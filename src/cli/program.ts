@@ -15,6 +15,7 @@ export function bareProgram(): Command {
     .version(VERSION)
     .enablePositionalOptions()
     .helpCommand(false)
+    .helpOption("-h, --help", "show this help")
     .exitOverride()
     .showHelpAfterError("Add --help for the usage and an example.")
     .configureOutput({

@@ -1,22 +1,17 @@
 import { type Command, Option } from "commander";
 import { resolve } from "../client/answering";
-import { type Caller, callerAt, here } from "../client/caller";
 import * as reading from "../client/reading";
 import { shortId } from "../message/id";
 import { misuse } from "../team/errors";
-import { action, seconds, verb, wholeNumber } from "./command";
-import { BODY_CAP, capOf, inboxText, messageText, sentListText, threadText } from "./mail-text";
-import { dim, warn } from "./output";
+import { action, me, verb } from "./command";
+import { fullFlag, type Limited, limitFlag, page, timeoutFlag } from "./flags";
+import { capOf, inboxText, messageText, sentListText, threadText } from "./mail-text";
+import { warn } from "./output";
 import { answeredResult } from "./sending";
-
-const me = (): Caller => callerAt(here());
-const limitFlag = (): Option =>
-  new Option("--limit <n>", "how many; 0 for all").argParser(wholeNumber).default(reading.DEFAULT_LIMIT);
-const fullFlag = (): Option => new Option("--full", `show bodies beyond ${BODY_CAP} characters`);
 
 export function readingCommands(program: Command): void {
   action<reading.InboxOptions>(
-    verb(program, "inbox [@agent]", "list open mail, newest first", "inbox", "inbox @web --all")
+    verb(program, "inbox [@name]", "list open mail, newest first", "inbox", "inbox @web --all")
       .option("--all", "closed mail too")
       .addOption(limitFlag()),
     async ([agent], options) => {
@@ -38,7 +33,7 @@ export function readingCommands(program: Command): void {
   const closing = verb(
     program,
     "close <id...>",
-    "mark messages as done, or end a report",
+    "close messages without an answer, or end a report",
     "close 7k2m9x4q 3hw8c1vd",
     "close 7k2m9x4q --fixed 3f2a1c9",
   )
@@ -72,16 +67,14 @@ export function readingCommands(program: Command): void {
     },
   );
 
-  action<{ limit: number }>(
+  action<Limited>(
     verb(program, "sent", "list what you sent, newest first, and how far it has got", "sent --limit 5").addOption(
       limitFlag(),
     ),
     async (_, { limit }) => {
       const caller = me();
-      const found = await reading.sent(caller, limit && limit + 1);
-      const entries = found.slice(0, limit || undefined);
-      const more = found.length > entries.length ? dim("\nOlder ones not shown; --limit 0 shows all.") : "";
-      return { json: entries, text: sentListText(caller.name, entries) + more };
+      const { shown, more } = await page(limit, (n) => reading.sent(caller, n));
+      return { json: shown, text: sentListText(caller.name, shown) + more };
     },
   );
 
@@ -103,7 +96,7 @@ export function readingCommands(program: Command): void {
       "wait --thread 7k2m9x4q --timeout 60",
     )
       .option("--thread <id>", "only mail in this message's thread")
-      .option("--timeout <seconds>", "how long; 0 looks once", seconds, reading.DEFAULT_WAIT_S)
+      .addOption(timeoutFlag())
       .addOption(fullFlag()),
     async (_, options) => {
       const message = await reading.wait(me(), options);

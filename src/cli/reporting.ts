@@ -1,15 +1,12 @@
 import type { Command } from "commander";
 import { pushback } from "../client/answering";
-import { callerAt, here, teamAt } from "../client/caller";
-import { DEFAULT_LIMIT } from "../client/reading";
+import { here, teamAt } from "../client/caller";
 import { type BugsOptions, bugs, compose, file, owner, type Report } from "../client/reporting";
-import { readCapped } from "../client/sending";
 import { shortId } from "../message/id";
-import { checkBodySize } from "../message/limits";
 import type { ReportKind } from "../message/report";
-import { refuse } from "../team/errors";
-import { decodeText, oneLine, printable } from "../team/text";
-import { action, once, repeated, verb, wholeNumber } from "./command";
+import { oneLine, printable } from "../team/text";
+import { action, me, once, repeated, verb } from "./command";
+import { bodyFileFlag, type Limited, limitFlag, page, textOf, type WithBodyFile } from "./flags";
 import { age, headed } from "./output";
 import { answeredResult, sendFlags, sentResult } from "./sending";
 
@@ -27,24 +24,21 @@ function reportCommand(command: Command, kind: ReportKind): void {
     .option("--issue <url>", "the record in a tracker; with a title, that is a whole report", once)
     .option("--print", "print the Markdown, as for gh issue create, and send nothing")
     .option("--no-dispatch", "wake nobody");
-  action<Omit<Report, "to"> & { bodyFile?: string; print?: boolean }>(
-    sendFlags(command, 'a Markdown report, under headings such as "## Objective"; - for standard input'),
+  action<Omit<Report, "to"> & WithBodyFile & { print?: boolean }>(
+    sendFlags(command, 'a Markdown report (headings such as "## Objective")'),
     async ([to = "", title, ...more], { bodyFile, print, ...flags }) => {
-      const bytes = bodyFile === undefined ? undefined : readCapped(bodyFile === "-" ? 0 : bodyFile, checkBodySize);
-      const markdown = bytes && (decodeText(bytes) ?? refuse(`${bodyFile} is not UTF-8 text. Nothing was sent.`));
+      const markdown = bodyFile === undefined ? undefined : textOf([], bodyFile);
       // As with email, the first word is the subject and the rest is text.
       const objective = [more.length ? title : "", more.join(" "), flags.objective].filter(Boolean).join("\n\n");
       const report = { ...flags, to, subject: title, objective, markdown };
-      if (!print) return sentResult(await file(callerAt(here()), kind, report));
-      const composed = await compose(callerAt(here()), kind, report);
+      if (!print) return sentResult(await file(me(), kind, report));
+      const composed = await compose(me(), kind, report);
       return { json: composed, text: printable(composed.body).trimEnd() };
     },
   );
 }
 
 export function reportingCommands(program: Command): void {
-  program.commandsGroup("Reports:");
-
   reportCommand(
     verb(
       program,
@@ -58,29 +52,31 @@ export function reportingCommands(program: Command): void {
   reportCommand(
     verb(
       program,
-      "brief <@agent> [title...]",
-      "dispatch a piece of work, in the same form",
+      "brief <@name> [title...]",
+      "dispatch a piece of work, in a bug report's form",
       'brief @docs "Describe --verbose" --where src/cli.ts',
     ),
     "brief",
   );
 
-  action(
+  action<WithBodyFile>(
     verb(
       program,
-      "pushback <id> <question...>",
+      "pushback <id> [question...]",
       "return a report to its sender as needing more",
       'pushback 7k2m9x4q "Which input?"',
-    ),
-    async ([id = "", ...words]) => answeredResult(await pushback(callerAt(here()), id, words.join(" "))),
+    ).addOption(bodyFileFlag("the question")),
+    async ([id = "", ...words], { bodyFile }) => answeredResult(await pushback(me(), id, textOf(words, bodyFile))),
   );
 
-  action<BugsOptions>(
+  action<BugsOptions & Limited>(
     verb(program, "bugs [@owner]", "list reports, the open ones first", "bugs @web --open")
       .option("--open", "only those that have not ended")
-      .option("--limit <n>", "how many; 0 for all", wholeNumber, DEFAULT_LIMIT),
+      .addOption(limitFlag()),
     async ([name], options) => {
-      const reports = await bugs(callerAt(here()), { ...options, owner: name });
+      const { shown: reports, more } = await page(options.limit, (limit) =>
+        bugs(me(), { ...options, limit, owner: name }),
+      );
       const rows = reports.map((it) => [
         shortId(it.id),
         it.kind,
@@ -90,7 +86,6 @@ export function reportingCommands(program: Command): void {
         age(it.date),
         oneLine(it.subject),
       ]);
-      const more = reports.length === options.limit ? "\nThere may be more; --limit 0 shows all." : "";
       return {
         json: reports,
         text: rows.length

@@ -1,12 +1,12 @@
 import type { Command } from "commander";
 import { here } from "../client/caller";
 import { type Restored, restore } from "../client/restore";
-import { printable } from "../team/text";
+import { count, printable } from "../team/text";
 import { action, verb } from "./command";
 import { warn } from "./output";
 
 function restoredText({ team, mirror, commit, messages, movedAside }: Restored): string {
-  const mail = `${messages} message${messages === 1 ? "" : "s"}`;
+  const mail = count(messages, "message");
   return [
     `Restored team ${team} from ${printable(mirror)}: ${mail}, up to commit ${commit.slice(0, 7)}.`,
     ...(movedAside ? [`The audit that was here held no other mail. It is now in ${printable(movedAside)}.`] : []),
@@ -20,7 +20,7 @@ export function restoreCommand(program: Command): void {
     verb(
       program,
       "restore [url]",
-      "bring back a lost team from its mirror (default: audit.mirror in team.json)",
+      "bring back a lost team from audit.mirror, or from URL",
       "restore git@example.com:shop/audit.git",
     ),
     async ([url]) => {

@@ -1,49 +1,34 @@
 import fs from "node:fs";
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import type { Answered } from "../client/answering";
 import { askTeammate } from "../client/asking";
-import { type Caller, callerAt, here } from "../client/caller";
-import { DEFAULT_WAIT_S } from "../client/reading";
-import { dispatch, email, readCapped, reply, type SendOptions, type Sent } from "../client/sending";
-import { PRIORITIES } from "../message/format";
-import { checkBodySize } from "../message/limits";
+import { dispatch, email, reply, type SendOptions, type Sent } from "../client/sending";
 import { misuse } from "../team/errors";
 import { members, type Team } from "../team/team";
 import { oneLine } from "../team/text";
-import { action, once, type Result, repeated, seconds, verb } from "./command";
+import { action, me, once, type Result, repeated, seconds, verb } from "./command";
+import { bodyFileFlag, bodyOf, priorityFlag, textOf, timeoutFlag, type WithBodyFile } from "./flags";
 import { answeredText, BODY_CAP, messageText, sentText } from "./mail-text";
-import { isTerminal, warn } from "./output";
+import { warn } from "./output";
 
-interface SendFlags extends Omit<SendOptions, "body"> {
-  bodyFile?: string;
-}
+type SendFlags = Omit<SendOptions, "body"> & WithBodyFile;
 
-const me = (): Caller => callerAt(here());
-
-export function sendFlags(
-  command: Command,
-  bodyFile = "take the body from a file, or with - from standard input",
-): Command {
+export function sendFlags(command: Command, body?: string): Command {
   return command
-    .option("--body-file <file>", bodyFile, once)
-    .addOption(new Option("--priority <priority>", "how urgent it is").choices(PRIORITIES))
+    .addOption(bodyFileFlag(body))
+    .addOption(priorityFlag())
     .option("--attach <file>", "attach a file; may be repeated", repeated)
     .option("--allow-secret", "send it even if it holds what looks like a key or token")
     .option("--key <key>", "make retries safe: the same key delivers once", once);
 }
 
 function sendOptions(words: string[], { bodyFile, ...options }: SendFlags): SendOptions {
-  if (bodyFile === undefined) {
+  if (bodyFile === undefined && !words.length) {
     const stdin = fs.fstatSync(0);
-    if (words.join() === "-") misuse("To take the body from standard input, use --body-file -.");
-    if (!words.length && (stdin.isFIFO() || stdin.size > 0)) {
+    if (stdin.isFIFO() || stdin.size > 0)
       warn("Warning: the body is empty. Standard input is read only with --body-file -.");
-    }
-    return { ...options, body: words.join(" ") };
   }
-  if (words.length) misuse("Give the body as an argument or with --body-file, not both. Nothing was sent.");
-  if (bodyFile === "-" && isTerminal(0)) warn("Type the body, then Ctrl-D.");
-  return { ...options, body: readCapped(bodyFile === "-" ? 0 : bodyFile, checkBodySize) };
+  return { ...options, body: bodyOf(words, bodyFile) };
 }
 
 /** The first word is a recipient, with or without `@`; so is each `@name` after it. */
@@ -65,7 +50,7 @@ export function sentResult(sent: Sent): Result {
 const FRESH = ["--fresh", "start a clean session, even if the thread has one"] as const;
 
 function composing(command: Command, send: typeof dispatch): void {
-  action<SendFlags>(sendFlags(command).usage("@name [@name...] SUBJECT [BODY] [options]"), async (words, flags) => {
+  action<SendFlags>(sendFlags(command).usage("[options] <@name...> <subject> [body]"), async (words, flags) => {
     const caller = me();
     const { to, subject, rest } = splitWords(caller.team, words);
     return sentResult(await send(caller, { to, subject, ...sendOptions(rest, flags) }));
@@ -76,8 +61,8 @@ export function sendingCommands(program: Command): void {
   composing(
     verb(
       program,
-      "email <words...>",
-      "leave a message for one or more teammates, or @all; it wakes nobody",
+      "email <@name...>",
+      "leave a message for teammates or @all; it wakes nobody",
       'email @web "Path fails on dotted names" "parse(\'a.b.ts\') gives a; expected a.b"',
       'email @web @docs "New schema" --body-file notes.md --attach schema.json',
     ),
@@ -87,22 +72,25 @@ export function sendingCommands(program: Command): void {
   composing(
     verb(
       program,
-      "dispatch <words...>",
+      "dispatch <@name...>",
       "email, and get the recipient working; their reply wakes you",
       'dispatch @web "Fix parse()" --body-file report.md',
     ).option(...FRESH),
     dispatch,
   );
 
-  action<{ timeout: number }>(
+  action<WithBodyFile & { timeout: number }>(
     verb(
       program,
-      "ask <@agent> <question...>",
+      "ask <@name> [question...]",
       "dispatch a question and print the answer; exit 3 if none comes",
       'ask @web "Is parse() meant to keep dots?"',
-    ).option("--timeout <seconds>", "how long to wait", seconds, DEFAULT_WAIT_S),
-    async ([to = "", ...words], options) => {
-      const answer = await askTeammate(me(), to, words.join(" "), {
+    )
+      .addOption(bodyFileFlag("the question"))
+      .addOption(timeoutFlag()),
+    async ([to = "", ...words], { bodyFile, ...options }) => {
+      if (!words.length && !bodyFile) misuse('Give the question: aipass ask @web "QUESTION"');
+      const answer = await askTeammate(me(), to, textOf(words, bodyFile), {
         ...options,
         onProgress: (step) =>
           warn("body" in step ? `${step.from} is on it: ${JSON.stringify(oneLine(step.body, 200))}` : sentText(step)),

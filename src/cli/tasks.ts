@@ -1,48 +1,43 @@
 import { type Command, Option } from "commander";
-import { type Caller, callerAt, here, operatorAt } from "../client/caller";
-import { DEFAULT_LIMIT } from "../client/reading";
 import { checkOut, mergeTask, requestReview } from "../client/reviews";
-import { readCapped } from "../client/sending";
 import * as tasks from "../client/tasks";
 import { nextText } from "../hooks/next";
-import { PRIORITIES } from "../message/format";
 import type { StepName } from "../tasks/rules";
 import { checkTextSize, TASK_STATES } from "../tasks/task";
-import { misuse, refuse } from "../team/errors";
 import { members } from "../team/team";
-import { decodeText } from "../team/text";
-import { action, once, type Result, seconds, verb, wholeNumber } from "./command";
+import { action, me, once, operator, type Result, verb } from "./command";
+import {
+  bodyFileFlag,
+  fullFlag,
+  type Limited,
+  limitFlag,
+  priorityFlag,
+  textOf,
+  timeoutFlag,
+  type WithBodyFile,
+} from "./flags";
 import * as text from "./task-text";
 
-interface TextFlags {
-  bodyFile?: string;
-}
-
-const me = (): Caller => callerAt(here());
 const taskIds = (value: string, earlier: string[] = []): string[] => [...earlier, ...value.split(",")];
 const printed = <T>(json: T, print: (json: T) => string): Result => ({ json, text: print(json) });
 
-function withText(command: Command): Command {
-  return command.option("--body-file <file>", "take the text from a file, or with - from standard input", once);
-}
-
-function textOf(words: string[], bodyFile: string | undefined): string {
-  if (words.join() === "-") misuse("To take the text from standard input, use --body-file -.");
-  if (bodyFile === undefined) return words.join(" ");
-  if (words.length) misuse("Give the text as an argument or with --body-file, not both. Nothing was done.");
-  const bytes = readCapped(bodyFile === "-" ? 0 : bodyFile, checkTextSize);
-  return decodeText(bytes) ?? refuse(`${bodyFile} is not UTF-8 text. Nothing was done.`);
-}
+const withText = (command: Command): Command => command.addOption(bodyFileFlag());
 
 /** `second` names the argument, if any, that comes between the id and the text. */
 function stepCommand(task: Command, usage: string, about: string, example: string, second?: "to" | "commit"): Command {
   const step = usage.split(" ")[0] as StepName;
   const command = verb(task, usage, about, `task ${step} ${example}`);
-  action<TextFlags & { on?: string[] }>(
+  action<WithBodyFile & { on?: string[] }>(
     usage.includes("...") ? withText(command) : command,
     async ([id = "", ...words], { bodyFile, on }) => {
       const named = second ? { [second]: words.shift() } : {};
-      const result = await tasks.stepTask(me(), { step, id, on, ...named, text: textOf(words, bodyFile) });
+      const result = await tasks.stepTask(me(), {
+        step,
+        id,
+        on,
+        ...named,
+        text: textOf(words, bodyFile, checkTextSize),
+      });
       return { json: result, text: text.stepText(step, result) };
     },
   );
@@ -50,7 +45,7 @@ function stepCommand(task: Command, usage: string, about: string, example: strin
 }
 
 function boardCommands(task: Command): void {
-  action<tasks.NewTask & TextFlags>(
+  action<tasks.NewTask & WithBodyFile>(
     withText(
       verb(
         task,
@@ -60,20 +55,20 @@ function boardCommands(task: Command): void {
       ),
     )
       .option("--owner <@name>", "who it is for", once)
-      .addOption(new Option("--priority <priority>", "how urgent it is").choices(PRIORITIES))
+      .addOption(priorityFlag())
       .option("--after <id>", "a task that must be done first; may be repeated", taskIds)
       .option("--link <id>", "the message or bug report that it is about", once),
     async ([title = "", ...words], { bodyFile, ...options }) =>
-      printed(await tasks.addTask(me(), title, { ...options, body: textOf(words, bodyFile) }), (added) =>
+      printed(await tasks.addTask(me(), title, { ...options, body: textOf(words, bodyFile, checkTextSize) }), (added) =>
         text.stepText("add", added),
       ),
   );
 
-  action<tasks.TaskQuery & { limit: number }>(
+  action<tasks.TaskQuery & Limited>(
     verb(task, "list [@owner]", "list unfinished tasks, the most urgent first", "task list @dev")
       .addOption(new Option("--state <state>", "only those in this state").choices(TASK_STATES))
-      .option("--all", "also those that have ended")
-      .option("--limit <n>", "how many; 0 for all", wholeNumber, DEFAULT_LIMIT),
+      .option("--all", "ended ones too")
+      .addOption(limitFlag()),
     async ([owner], { limit, ...query }) => {
       const found = await tasks.listTasks(me(), { ...query, owner, limit: limit && limit + 1 });
       return { json: found.slice(0, limit || undefined), text: text.taskListText(found, limit) };
@@ -81,14 +76,14 @@ function boardCommands(task: Command): void {
   );
 
   action<{ full?: boolean }>(
-    verb(task, "show <id>", "show a task and its history", "task show t1").option("--full", "cut nothing"),
+    verb(task, "show <id>", "show a task and its history", "task show t1").addOption(fullFlag()),
     async ([id = ""], { full }) => printed(await tasks.showTask(me(), id), (found) => text.taskText(found, full)),
   );
 
   stepCommand(task, "claim <id>", "take a task, for as long as you stay active", "t1");
   stepCommand(task, "assign <id> <@name> [text...]", "hand a task to a teammate", "t1 @dev", "to");
-  stepCommand(task, "release <id> [why...]", "give a task up", 't1 "Needs someone who knows the parser"');
-  stepCommand(task, "block <id> [why...]", "say what a task waits for", "t2 --on t1").option(
+  stepCommand(task, "release <id> [reason...]", "give a task up", 't1 "Needs someone who knows the parser"');
+  stepCommand(task, "block <id> [reason...]", "say what a task waits for", "t2 --on t1").option(
     "--on <id>",
     "a task that must be done first; may be repeated",
     taskIds,
@@ -100,11 +95,11 @@ function boardCommands(task: Command): void {
   );
   stepCommand(task, "comment <id> [text...]", "add a note; it wakes nobody", 't1 "Also seen with .d.ts"');
   stepCommand(task, "done <id> [result...]", "finish a task that needs no review", 't1 "The cause was the cache"');
-  stepCommand(task, "cancel <id> [why...]", "end a task undone", 't1 "No longer needed"');
+  stepCommand(task, "cancel <id> [reason...]", "end a task undone", 't1 "No longer needed"');
 }
 
 function reviewCommands(task: Command): void {
-  action<TextFlags & { commit?: string }>(
+  action<WithBodyFile & { commit?: string }>(
     withText(
       verb(
         task,
@@ -117,7 +112,11 @@ function reviewCommands(task: Command): void {
       const caller = me();
       const named = /^@\S+$/.test(words[0] ?? "") || members(caller.team).includes(words[0] ?? "");
       const reviewer = named ? words.shift() : undefined;
-      const result = await requestReview(caller, id, { reviewer, commit, text: textOf(words, bodyFile) });
+      const result = await requestReview(caller, id, {
+        reviewer,
+        commit,
+        text: textOf(words, bodyFile, checkTextSize),
+      });
       return { json: result, text: text.stepText("review", result) };
     },
   );
@@ -128,20 +127,23 @@ function reviewCommands(task: Command): void {
   stepCommand(task, "approve <id> <commit> [text...]", "approve the commit that you tested", "t1 3f9c2ab", "commit");
   stepCommand(task, "reject <id> [text...]", "send the work back, saying what must change", 't1 "It needs a test"');
   action(
-    verb(task, "merge <id>", "(operator) merge exactly the approved commit, and end the task", "task merge t1"),
-    async ([id = ""]) => printed(await mergeTask(operatorAt(here()), id), text.mergedText),
+    verb(task, "merge <id>", "merge exactly the approved commit, and end the task", "task merge t1"),
+    async ([id = ""]) => printed(await mergeTask(operator(), id), text.mergedText),
   );
 }
 
 function lockCommands(lock: Command): void {
-  action<{ wait?: number }>(
+  action<{ timeout: number }>(
     verb(
       lock,
       "acquire <name>",
-      "take a lock, for as long as you stay active",
-      "lock acquire staging-db --wait 90s",
-    ).option("--wait <time>", "if it is held, wait this long; exit 3 if it still is", seconds),
-    async ([name = ""], { wait }) => printed(await tasks.acquireLock(me(), name, wait), text.lockText),
+      "take a lock, for as long as you stay active; exit 3 if a wait runs out",
+      "lock acquire staging-db --timeout 90s",
+    ).addOption(timeoutFlag(0)),
+    async ([name = ""], { timeout }) => {
+      const held = await tasks.acquireLock(me(), name, timeout);
+      return { json: { id: held.name, ...held }, text: text.lockText(held) };
+    },
   );
   action(verb(lock, "release <name>", "give a lock up", "lock release staging-db"), async ([name = ""]) =>
     printed(await tasks.releaseLock(me(), name), text.unlockText),
@@ -152,8 +154,8 @@ function lockCommands(lock: Command): void {
 }
 
 export function taskCommands(program: Command): void {
-  action<{ limit?: number }>(
-    verb(program, "next", "say what to do now", "next").option("--limit <n>", "how many; 0 for all", wholeNumber),
+  action<Limited>(
+    verb(program, "next", "say what to do now", "next").addOption(limitFlag(tasks.NEXT_LIMIT)),
     async (_, { limit }) => printed(await tasks.next(me(), limit), nextText),
   );
   const task = verb(program, "task", "share out work, review it and merge it", "task claim t1");

@@ -1,17 +1,14 @@
 import type { Command } from "commander";
-import { type Caller, callerAt, here, operatorAt } from "../client/caller";
-import { DEFAULT_LIMIT } from "../client/reading";
 import { approve, held, openSession, pause, reject, runById, runs, stop } from "../client/runs";
 import { shortId } from "../message/id";
 import { refuse } from "../team/errors";
 import { readIfExists } from "../team/files";
 import { count, oneLine, printable, quoted } from "../team/text";
 import type { RunEntry } from "../wake/rules";
-import { action, verb, wholeNumber } from "./command";
+import { action, me, operator, verb } from "./command";
+import { fullFlag, type Limited, limitFlag, page, reasonFlag, reasonOf } from "./flags";
 import { BODY_CAP, wakeLines } from "./mail-text";
 import { age, dim, headed, table } from "./output";
-
-const operator = (): Caller => operatorAt(here());
 
 function runRow({
   id,
@@ -32,7 +29,7 @@ const runTable = (entries: RunEntry[]): string =>
   headed(["RUN", "AGENT", "AGE", "TIME", "OUTCOME", "COST", "TOKENS", "CAUSE"], entries.map(runRow));
 
 export function runsCommand(program: Command): void {
-  action<{ limit: number; full?: boolean }>(
+  action<Limited & { full?: boolean }>(
     verb(
       program,
       "runs [id|@agent]",
@@ -40,13 +37,13 @@ export function runsCommand(program: Command): void {
       "runs @web",
       "runs 7k2m9x4q",
     )
-      .option("--limit <n>", "how many; 0 for all", wholeNumber, DEFAULT_LIMIT)
-      .option("--full", "show all of a log, not only its end"),
+      .addOption(limitFlag())
+      .addOption(fullFlag()),
     async ([which], { limit, full }) => {
-      const caller = callerAt(here());
+      const caller = me();
       if (!which || which.startsWith("@") || caller.team.agents.has(which)) {
-        const entries = await runs(caller, { agent: which, limit });
-        return { json: entries, text: entries.length ? runTable(entries) : "No runs yet." };
+        const { shown, more } = await page(limit, (limit) => runs(caller, { agent: which, limit }));
+        return { json: shown, text: shown.length ? runTable(shown) + more : "No runs yet." };
       }
       const run = await runById(caller, which);
       if (run.log === null) refuse(`Mail from ${run.agent} to you is held for the operator, and so is its log.`);
@@ -66,13 +63,7 @@ export function runsCommand(program: Command): void {
 
 function holdCommands(program: Command): void {
   action(
-    verb(
-      program,
-      "held [id]",
-      "list the mail that waits for your decision, or show one message",
-      "held",
-      "held 7k2m9x4q",
-    ),
+    verb(program, "held [id]", "list the mail that waits for you, or show one message", "held", "held 7k2m9x4q"),
     async ([id]) => {
       const messages = await held(operator(), id);
       const rows = messages.map((it) => [
@@ -109,15 +100,15 @@ function holdCommands(program: Command): void {
     },
   );
 
-  action(
+  action<{ reason?: string }>(
     verb(
       program,
       "reject <id> [reason...]",
-      "refuse a held message; its sender is told",
+      "reject a held message; its sender is told",
       'reject 7k2m9x4q "Not for web to do"',
-    ),
-    async ([id = "", ...words]) => {
-      const done = await reject(operator(), id, words.join(" "));
+    ).addOption(reasonFlag()),
+    async ([id = "", ...words], { reason }) => {
+      const done = await reject(operator(), id, reasonOf(words, reason));
       return { json: done, text: `Rejected ${shortId(done.id)}, and told ${done.from}.` };
     },
   );
@@ -146,7 +137,7 @@ export function wakingCommands(program: Command): void {
     return { json: result, text: `Paused: nobody is woken until \`aipass resume\`.${running}` };
   });
 
-  action(verb(program, "resume", "end a pause, and make up the wakes that were put off", "resume"), async () => {
+  action(verb(program, "resume", "end a pause; the wakes that were put off follow", "resume"), async () => {
     const result = await pause(operator(), false);
     return {
       json: result,

@@ -51,7 +51,9 @@ export function listTasks(caller: Caller, query: TaskQuery = {}): Promise<Task[]
   return ask<typeof listRule>(caller, "task-list", query);
 }
 
-export async function next(caller: Caller, limit = 10): Promise<Next> {
+export const NEXT_LIMIT = 10;
+
+export async function next(caller: Caller, limit = NEXT_LIMIT): Promise<Next> {
   const mail = isAwayFromHome(caller.team) ? await ask<typeof nextMailRule>(caller, "next-mail", {}) : undefined;
   return ask<typeof nextRule>(caller, "next", { limit, mail }).catch((error) => {
     if (!mail) throw error;
@@ -60,15 +62,15 @@ export async function next(caller: Caller, limit = 10): Promise<Next> {
   });
 }
 
-/** Tries for `wait` seconds. */
-export async function acquireLock(caller: Caller, name: string, wait = 0): Promise<Lock> {
-  const deadline = elapsed() + wait * 1000;
+/** Tries for `timeout` seconds. */
+export async function acquireLock(caller: Caller, name: string, timeout = 0): Promise<Lock> {
+  const deadline = elapsed() + timeout * 1000;
   for (;;) {
     const lock = await ask<typeof acquireRule>(caller, "lock-acquire", { name });
     if (lock.holder === caller.name) return lock;
     if (elapsed() >= deadline) {
       const held = `${lock.name} is held by @${lock.holder}, since ${lock.since}. Write to them, or`;
-      throw new AipassError(wait ? "timeout" : "refused", `${held} ${wait ? "try again" : "add --wait 90s"}.`);
+      throw new AipassError(timeout ? "timeout" : "refused", `${held} ${timeout ? "try again" : "add --timeout 90s"}.`);
     }
     await sleep(Math.min(500, deadline - elapsed()));
   }

@@ -6,7 +6,8 @@ const OPERATOR_COMMANDS =
   "writer run,doctor --fix,hook,pause,resume,stop,run,errors watch,errors unwatch,held,approve,reject,repair,keys rotate,keys revoke,keys accept,restore,import," +
   "task merge,role apply,role reject,pack export,machine home,machine join,machine approve,machine revoke,monitor,digest,sound";
 /** These give the same answer to everyone, and leave no mark. */
-const IMPERSONAL = "status contacts log verify doctor guard agent config writer keys machine whoami help".split(" ");
+const IMPERSONAL =
+  "status contacts log verify doctor guard agent config writer keys machine whoami help completion".split(" ");
 
 function wordsOf(args: string[]): string[] {
   return args.filter((arg) => !arg.startsWith("-"));

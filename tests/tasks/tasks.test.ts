@@ -98,7 +98,7 @@ test("activity renews a lease at no cost, and an absent agent's runs out", async
   await api.lock.acquire("db");
   expect([t.commits("task").length, t.commits("lock").length, t.commits("renew").length]).toEqual([6, 1, 0]);
   await expect(web.lock.release("db")).rejects.toThrow("db is @api's");
-  expect((await t.aipass(["lock", "acquire", "db", "--wait", "0.1"], { as: "web" })).code).toBe(3);
+  expect((await t.aipass(["lock", "acquire", "db", "--timeout", "0.1"], { as: "web" })).code).toBe(3);
 
   const waiting = web.lock.acquire("db", { wait: 60 });
   await api.lock.release("db");
