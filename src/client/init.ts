@@ -136,12 +136,12 @@ export async function init(place: Place, options: InitOptions, join?: () => Prom
   await ping(operator);
   if (renamed) await setSetting(operator, "name", name);
   const outcome = setUp ? "refreshed" : written ? "created" : "cloned";
-  if (outcome === "cloned" && team.config.audit?.mirror) {
+  if (outcome === "cloned" && !join && team.config.audit?.mirror) {
     problems.push(
       "team.json names a mirror. To bring back the mail that it holds, run `aipass restore` before sending any.",
     );
   }
-  if (outcome === "cloned") await seedClone(operator).catch((error) => problems.push(messageOf(error)));
+  if (outcome === "cloned" && !join) await seedClone(operator).catch((error) => problems.push(messageOf(error)));
   const added = [
     ...(pack ? await installPack(operator, pack, options.runtime ? { runtime: options.runtime } : {}) : []),
     ...(options.workspaces ? await addForPackages(operator, options) : []),

@@ -11,6 +11,7 @@ import { readBoard } from "../team/bell";
 import { misuse } from "../team/errors";
 import { stampSafely } from "../team/files";
 import { liveHeartbeat } from "../team/heartbeat";
+import { elsewhere, machineBoard } from "../team/machines";
 import type { TeamPaths } from "../team/paths";
 import { activityOf, type Session, sessionsOf } from "../team/presence";
 import { sleep } from "../team/process";
@@ -113,11 +114,12 @@ export function agentWatcher({ paths }: Caller["team"]): (operator: Caller) => P
       known = { stamp, work: await ask<typeof workRule>(operator, "work", { since }) };
     for (const entry of tools()) lastTool.set(entry.agents[0] ?? "", entry);
     const [board, work] = [readBoard(paths), known.work];
+    const sightings = machineBoard(operator.team).agents;
     return [...operator.team.agents.values()].map(({ name, role }): AgentLine => {
       const { cause, task, dollars = 0, tokens = 0 } = work.find(({ agent }) => agent === name) ?? {};
       const run = board.runs[name] ?? null;
       const sessions = sessionsOf(paths, name);
-      const state = run ? "working" : activityOf(sessions);
+      const state = sightings[name]?.state ?? (run ? "working" : activityOf(sessions));
       const tool = lastTool.get(name);
       const inThisTurn = ({ activity, since }: Session): boolean =>
         activity === "working" && since <= (tool?.date ?? "");
@@ -130,7 +132,11 @@ export function agentWatcher({ paths }: Caller["team"]): (operator: Caller) => P
       ];
       return {
         ...{ name, role, state, doing: doing.filter(Boolean).join(" · "), run, task: task?.id ?? null },
-        ...{ unread: unreadOf(name), dollars, tokens },
+        ...{
+          unread: elsewhere(operator.team, name) ? (sightings[name]?.unread ?? 0) : unreadOf(name),
+          dollars,
+          tokens,
+        },
       };
     });
   };

@@ -44,7 +44,7 @@ function packed(team: Team, agent: Agent): { settings: AgentSettings; leftOut: s
     !(key === "dir" && !isPackableDir(dir)) &&
     !(key === "runtime" && value === "command");
   // Without its command, it must not turn into a model that is woken and paid for.
-  const runtime = agent.runtime === "command" ? { runtime: "none" as const } : {};
+  const runtime = (written.runtime ?? (written.command && "command")) === "command" ? { runtime: "none" as const } : {};
   return {
     settings: {
       ...Object.fromEntries(entries.filter(fits)),

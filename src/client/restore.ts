@@ -11,6 +11,7 @@ import { changesBetween } from "../team/changes";
 import { fail, messageOf, misuse, refuse } from "../team/errors";
 import { listIfExists, realPath, syncPath, writeAtomic, writeMakingDirs } from "../team/files";
 import { findRoot } from "../team/find";
+import { homeOf, isAwayFromHome, machineFile } from "../team/machines";
 import { OPERATOR, SYSTEM } from "../team/names";
 import { type TeamPaths, teamPaths } from "../team/paths";
 import { loadTeam, readTeam, type Team, teamFrom } from "../team/team";
@@ -69,7 +70,7 @@ async function checkReplaceable(paths: TeamPaths, fetched: Repository, head: str
 }
 
 /** A writer starts any run that has neither ended nor left a result, even while wakes are paused. */
-async function endRuns(paths: TeamPaths, fetched: Repository): Promise<void> {
+async function endRuns(staged: TeamPaths, fetched: Repository): Promise<void> {
   const log = await git(fetched, "log", "--reverse", "-z", "--format=%B", "-E", "--grep=^Event: run(-end)?$", MAIN);
   const open = new Set<string>();
   for (const message of log.split("\0").filter(Boolean)) {
@@ -78,11 +79,17 @@ async function endRuns(paths: TeamPaths, fetched: Repository): Promise<void> {
     if (type === "run") open.add(id);
     else open.delete(id);
   }
-  const staged: TeamPaths = { ...paths, local: path.join(fetched.gitDir, path.basename(paths.local)) };
   for (const id of open) {
     if (!/^\w+$/.test(id)) fail("The mirror holds a run that no writer made. Nothing was changed.");
     writeMakingDirs(runFiles(staged, id).exit, JSON.stringify(LOST), { durable: true });
   }
+}
+
+/** The machine's name lay in the lost audit's folder. Without it, the writer would take every agent for its own. */
+async function keepHome(staged: TeamPaths, fetched: Repository, team: Team): Promise<void> {
+  const key = team.config.relay?.key;
+  if (key && (await countCommits(fetched, "-F", "--all-match", "--grep=Event: team-key", `--grep=${key}`, MAIN)))
+    writeMakingDirs(machineFile(staged), `${homeOf(team)}\n`, { durable: true });
 }
 
 /** Returns where the audit that was here went. */
@@ -114,6 +121,10 @@ export async function restore(place: Place, url?: string): Promise<Restored> {
   const root = findRoot(cwd, place.env) ?? cwd;
   const paths = teamPaths(root);
   const present = fs.existsSync(paths.config) ? readTeam(root) : undefined;
+  if (present && isAwayFromHome(present))
+    refuse(
+      `Only the home machine, ${homeOf(present)}, has a mirror. To start this one anew, run \`aipass machine join ${present.machine}\` in a fresh clone.`,
+    );
   const source =
     url ||
     present?.config.audit?.mirror ||
@@ -134,7 +145,9 @@ export async function restore(place: Place, url?: string): Promise<Restored> {
     const config = await git(fetched, "cat-file", "blob", `${MAIN}:team.json`).catch(unusable);
     const team = teamFrom(root, JSON.parse(config));
     const messages = await countCommits(fetched, "--grep=^Event: mail$", MAIN);
-    await endRuns(paths, fetched);
+    const staged: TeamPaths = { ...paths, local: path.join(fetched.gitDir, path.basename(paths.local)) };
+    await endRuns(staged, fetched);
+    await keepHome(staged, fetched, team);
     await checkReplaceable(paths, fetched, commit);
     // Again, for mail that came meanwhile.
     if ((await stopWriter(team)).stopped) await checkReplaceable(paths, fetched, commit);

@@ -24,6 +24,8 @@ export interface World {
   sign(bytes: Buffer): string;
   /** The team key's certificate for a public key. */
   certify(publicKey: string, principal: string): string;
+  /** While another machine's agent is asking: what that machine sees of it. */
+  asker?: { name: string; depth: number; bypass: boolean };
 }
 
 export interface Context {

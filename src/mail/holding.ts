@@ -17,6 +17,7 @@ import { bodyOf, messageById, type Stored, selectMessages } from "./store";
 export function bypasses({ team, world }: Context, name: string): boolean {
   return (
     team.agents.get(name)?.trust === "bypass" ||
+    (world.asker?.name === name && world.asker.bypass) ||
     world.sessions(name).some(({ mode, run }) => !run && mode === "bypassPermissions")
   );
 }
@@ -28,14 +29,18 @@ export function crossesTrust(context: Context, from: string, to: string, seenByp
   return (seenBypassing || bypasses(context, from)) !== bypasses(context, to);
 }
 
-/** The recipients for whom a message waits. Another machine decides for its own. */
-export function heldAmong(context: Context, from: string, to: string[], seenBypassing = false): string[] {
-  return to.filter((name) => !elsewhere(context.team, name) && crossesTrust(context, from, name, seenBypassing));
+/** The recipients for whom these members' words wait. Another machine decides for its own. */
+export function heldAmong(context: Context, authors: string[], to: string[], seenBypassing = false): string[] {
+  return to.filter(
+    (name) =>
+      !elsewhere(context.team, name) && authors.some((from) => crossesTrust(context, from, name, seenBypassing)),
+  );
 }
 
 /** Tells the operator, and a sender who isn't there to read the receipt. It holds none of the message's words. */
 export function heldNotice(context: Context, { id, from }: Header, held: string[], tellSender: boolean): Draft {
-  const body = `It is between an agent that bypasses permissions and one that doesn't, so it waits for the operator.\nTo read it: aipass held ${shortId(id)}. Then: aipass approve ${shortId(id)}, or aipass reject ${shortId(id)}.\n`;
+  const where = context.team.machine ? `, on ${context.team.machine}` : "";
+  const body = `It is between an agent that bypasses permissions and one that doesn't, so it waits for the operator.\nTo read it${where}: aipass held ${shortId(id)}. Then: aipass approve ${shortId(id)}, or aipass reject ${shortId(id)}.\n`;
   return noticeDraft(
     context,
     [OPERATOR, ...(tellSender ? [from] : [])],

@@ -122,7 +122,7 @@ export function decideSend(context: Context, asked: Asked<Send>): Draft[] {
     attachments: attachments.length ? attachments : undefined,
   };
   const closes = (original && !keepsOpen && (stateOf(db, original.id, from) ?? "done") !== "done") || undefined;
-  const held = heldAmong(context, from, header.to);
+  const held = heldAmong(context, [from], header.to);
   return [
     mailDraft(header, parts, {
       key: input.key,

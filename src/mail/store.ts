@@ -28,6 +28,8 @@ export interface MailData {
   closes?: true;
   /** Its wake starts a clean session. */
   fresh?: true;
+  /** For other machines: the members whose words the system passes on in it. */
+  quotes?: string[];
   /** The machine that it came from, and its place in a chain of wakes there. */
   via?: { machine: string; depth: number };
 }

@@ -51,6 +51,7 @@ const MailSchema = v.object({
   closes: flag,
   fresh: flag,
   task: v.optional(v.string()),
+  quotes: v.optional(names, []),
 });
 const RouteSchema = v.object({
   to: v.record(v.string(), names),
@@ -81,7 +82,7 @@ function provenEvent(context: Context, { peer, line }: Opened, commit: string, b
 
 function mailDrafts(context: Context, machine: string, event: Committed, [file, ...attached]: Buffer[]): Draft[] {
   const { db, team } = context;
-  const { closes, fresh, task } = checkInput(MailSchema, event.data);
+  const { closes, fresh, task, quotes } = checkInput(MailSchema, event.data);
   // Not the schema's copy: the order of the fields is part of the file.
   const { header, blobs } = event.data as { header: Header; blobs: unknown };
   const { to, depth, bypass } = checkInput(RouteSchema, event.relay);
@@ -93,7 +94,7 @@ function mailDrafts(context: Context, machine: string, event: Committed, [file, 
   const attachments = (header.attachments ?? []).map((it) => it.name);
   admit({ to: header.to, subject: header.subject, attachments, allowSecret: true }, parts);
 
-  const held = heldAmong(context, header.from, header.to, bypass);
+  const held = heldAmong(context, header.from === SYSTEM ? quotes : [header.from], header.to, bypass);
   const answered = messageById(db, header.in_reply_to ?? "")?.header;
   const more: Partial<MailData> & { task?: string } = {
     held: held.length ? held : undefined,

@@ -2,12 +2,14 @@
 // took effect hours later would be worse than none.
 import * as v from "valibot";
 import { type Context, checkInput, type Recorder } from "../events/feature";
+import { bypasses } from "../mail/holding";
 import { ID } from "../message/id";
 import type { Receipt, Request } from "../message/request";
 import { messageOf, refuse } from "../team/errors";
 import { homeOf } from "../team/machines";
 import { OPERATOR, SYSTEM } from "../team/names";
 import { oneLine } from "../team/text";
+import { depthOf } from "../wake/deciding";
 import { checkSpeaksFor } from "./arriving";
 import { FRESH_MS, type Opened, open, seal } from "./envelope";
 import { orRefusal, refusalDrafts } from "./exchange";
@@ -19,6 +21,9 @@ const AskedSchema = v.object({
   id: v.pipe(v.string(), v.regex(ID)),
   type: v.string(),
   input: v.unknown(),
+  /** As in a message's route, since a task's mail is made at home. */
+  depth: v.pipe(v.number(), v.safeInteger(), v.minValue(1)),
+  bypass: v.boolean(),
 });
 const AnswerSchema = v.object({
   id: v.string(),
@@ -51,7 +56,8 @@ export async function askHome(
   const standing = standingOf(context());
   if (standing !== "approved") return unreached(`this machine is ${standing}`, "Nothing was changed.");
   if (!home || typeof link === "string") return unreached(String(link), "Nothing was changed; try again later.");
-  const bytes = seal(context(), home, "request", { from, ...asked }, parts);
+  const seen = { depth: depthOf(context(), { header: { from } }), bypass: bypasses(context(), from) };
+  const bytes = seal(context(), home, "request", { from, ...asked, ...seen }, parts);
   if (bytes.length > link.room) return failed("That is too large to send to the home machine. Shorten it.");
   try {
     const { peer, purpose, body } = open(context(), await link.request(home.name, bytes));
@@ -94,7 +100,8 @@ export class Answering {
     );
     if (!admitted) return undefined;
     const { peer, at, files } = admitted.envelope;
-    const { from, ...request } = admitted.asked;
+    const { from, depth, bypass, ...request } = admitted.asked;
+    context.world.asker = { name: from, depth, bypass };
     const flaw = orRefusal(
       () => {
         if (Math.abs(context.now.getTime() - at) > FRESH_MS)

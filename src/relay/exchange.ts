@@ -16,7 +16,7 @@ import { selectWakes } from "../wake/store";
 import { arrivalDrafts } from "./arriving";
 import { type Opened, open, seal } from "./envelope";
 import { receiptEvent, refusedEvent, skippedEvent } from "./events";
-import { type Peer, rosterEvent, successionEvent } from "./roster";
+import { type Peer, rosterEvent, standingOf, successionEvent } from "./roster";
 
 const BATCH = 64;
 const BATCH_BYTES = 512 * 1024;
@@ -194,7 +194,9 @@ export function takeEnvelope(
           record([successionEvent.draft(SYSTEM, { machine: peer.name, approved: peer.approved, key })]);
         record(receiptDrafts(context, peer.name, confirmed));
         const results = takeCommits(context, record, envelope, list);
-        return results.length ? { to: peer.name, bytes: seal(context, peer, "receipt", results) } : undefined;
+        // A revoked machine's receipt would only be refused, and the operator told of that.
+        const answers = results.length && standingOf(context) !== "revoked";
+        return answers ? { to: peer.name, bytes: seal(context, peer, "receipt", results) } : undefined;
       };
     },
     (reason) => () => void record(refusalDrafts(context, claimed, reason)),

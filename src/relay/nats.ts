@@ -1,6 +1,7 @@
 // The entry of dist/relay.js: carries envelopes over NATS, and trusts nothing in them. A team on one machine never loads it.
 import {
   AckPolicy,
+  type Consumer,
   JetStreamApiCodes,
   JetStreamApiError,
   type JetStreamManager,
@@ -24,16 +25,16 @@ export interface LinkOptions {
   machine: string;
   /** A larger envelope is not kept. */
   maxBytes: number;
-  /** No bytes if it was too large. It is acknowledged once this has resolved. */
-  onEnvelope(from: string, bytes: Buffer | undefined, link: Link): Promise<void>;
+  /** No bytes if it was too large. It is acknowledged once this has resolved, and the answer was offered to the stream. */
+  onEnvelope(from: string, bytes: Buffer | undefined): Promise<{ to: string; bytes: Buffer } | undefined>;
   onBeat(bytes: Buffer): void;
   onRequest(bytes: Buffer): Promise<Buffer | undefined>;
 }
 
 /** One connection. It doesn't reconnect: its owner opens another. */
 export interface Link {
-  /** Resolves once the stream holds it. */
-  publish(to: string, bytes: Buffer): Promise<void>;
+  /** Resolves once the stream holds it, or with the reason why the stream won't, such as that it is full. */
+  publish(to: string, bytes: Buffer): Promise<string | undefined>;
   /** Whether the stream holds anything that is on its way between this machine and that one. */
   carries(other: string): Promise<boolean>;
   beat(bytes: Buffer): void;
@@ -48,13 +49,17 @@ export interface Link {
 }
 
 function dial(url: string, { creds, token, user, password, ca, cert, key }: Access): Promise<NatsConnection> {
+  // Without `host`, the client checks an IP address's certificate against the name "localhost".
+  const tls = { ca, cert, key, host: url.replace(/^\w+:\/\/\[?|\]?(:\d+)?$/g, "") };
   return connect({
     servers: url,
     name: "aipass-mail",
     reconnect: false,
+    // The client's own look-up asks DNS, and would overrule the hosts file.
+    resolve: false,
     timeout: PATIENCE_MS,
     pingInterval: PATIENCE_MS,
-    tls: url.startsWith("tls:") || ca || cert ? { ca, cert, key } : undefined,
+    tls: url.startsWith("tls:") || ca || cert ? tls : undefined,
     ...(creds ? { authenticator: credsAuthenticator(Buffer.from(creds)) } : { token, user, pass: password }),
   });
 }
@@ -84,8 +89,13 @@ async function provide(manager: JetStreamManager, stream: string, prefix: string
   });
 }
 
+/** `consume` would ask for more as soon as these had come, and so hold a whole backlog in memory until it timed out. */
+async function* messagesOf(consumer: Consumer): AsyncIterable<JsMsg> {
+  for (;;) yield* await consumer.fetch({ max_messages: 16 });
+}
+
 /** An envelope may be larger than a message, and then comes in numbered parts. */
-async function receive(messages: AsyncIterable<JsMsg>, options: LinkOptions, link: Link): Promise<never> {
+async function receive(messages: AsyncIterable<JsMsg>, options: LinkOptions, link: Link): Promise<void> {
   const begun = new Map<string, { parts: JsMsg[]; size: number }>();
   for await (const message of messages) {
     const from = message.subject.split(".").at(-1) ?? "";
@@ -108,10 +118,12 @@ async function receive(messages: AsyncIterable<JsMsg>, options: LinkOptions, lin
       for (const part of parts) part.working();
       continue;
     }
-    await options.onEnvelope(from, fits ? Buffer.concat(parts.map(({ data }) => data)) : undefined, link);
-    for (const part of parts) part.ack();
+    const answer = await options.onEnvelope(from, fits ? Buffer.concat(parts.map(({ data }) => data)) : undefined);
+    // A full stream takes no receipt until this has left it. The sender then asks again, by sending the same commits.
+    const refused = answer && (await link.publish(answer.to, answer.bytes));
+    for (const part of parts) await (refused ? part.ackAck() : part.ack());
+    if (refused) await link.publish(answer.to, answer.bytes);
   }
-  throw new Error("the connection was closed");
 }
 
 export async function openLink(options: LinkOptions): Promise<Link> {
@@ -125,12 +137,11 @@ export async function openLink(options: LinkOptions): Promise<Link> {
     await provide(manager, stream, prefix, machine);
     const streams = manager.jetstream();
     const consumer = await streams.consumers.get(stream, machine);
-    const messages = await consumer.consume({ max_messages: 16, abort_on_missing_resource: true });
     const room = Math.min(nats.info?.max_payload ?? 0, 1 << 20) - HEADROOM;
     let fail: (error: unknown) => void = () => {};
     // One at a time, or two envelopes' parts would mix.
     let turn: Promise<unknown> = Promise.resolve();
-    const publish = async (to: string, bytes: Buffer): Promise<void> => {
+    const publish = async (to: string, bytes: Buffer): Promise<undefined> => {
       const count = Math.ceil(bytes.length / room);
       for (let i = 0; i < count; i++) {
         const head = headers();
@@ -148,7 +159,9 @@ export async function openLink(options: LinkOptions): Promise<Link> {
         fail = reject;
       }),
       publish(to, bytes) {
-        const published = turn.then(() => publish(to, bytes));
+        const published = turn
+          .then(() => publish(to, bytes))
+          .catch((error) => (error instanceof JetStreamApiError ? error.message : Promise.reject(error)));
         turn = published.catch(fail);
         return published;
       },
@@ -172,7 +185,7 @@ export async function openLink(options: LinkOptions): Promise<Link> {
           .catch(fail);
       },
     });
-    receive(messages, options, link).catch(fail);
+    receive(messagesOf(consumer), options, link).catch(fail);
     void nats.closed().then((error) => fail(error ?? new Error("the connection was closed")));
     return link;
   } catch (error) {

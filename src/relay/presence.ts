@@ -42,6 +42,8 @@ export class Presence {
   private readonly heard = new Map<string, { at: number; seen: Date; agents: Record<string, Sighting> }>();
   private said = { text: "", at: 0 };
   private written = "";
+  /** Since when it has listened without a break, such as a lost link or a laptop's sleep. */
+  private listened = { since: 0, until: 0 };
 
   /** None while there is nothing new to say. */
   beat(context: Context): Buffer | undefined {
@@ -58,9 +60,9 @@ export class Presence {
   }
 
   /** One that proves nothing is dropped unrecorded: this machine's own come back too. */
-  hear(context: Context, bytes: Buffer): void {
+  hear(context: () => Context, bytes: Buffer): void {
     try {
-      const { peer, purpose, at, body } = open(context, bytes);
+      const { peer, purpose, at, body } = open(context(), bytes);
       const stale = at <= (this.heard.get(peer.name)?.at ?? 0) || Math.abs(Date.now() - at) > FRESH_MS;
       if (purpose !== "beat" || stale) return;
       if (!this.isOnline(peer.name)) this.greet();
@@ -104,7 +106,11 @@ export class Presence {
       .flatMap(({ name }) =>
         Object.entries(this.heard.get(name)?.agents ?? {}).filter(([agent]) => elsewhere(team, agent) === name),
       );
-    const board: MachineBoard = { down, machines, agents: Object.fromEntries(agents) };
+    const now = Date.now();
+    this.listened = { since: down || now - this.listened.until > BEAT_MS ? now : this.listened.since, until: now };
+    // Rounded, to spare the disk.
+    const sureUntil = now - this.listened.since < OFFLINE_MS ? undefined : now - (now % BEAT_MS) + 2 * BEAT_MS;
+    const board: MachineBoard = { down, machines, agents: Object.fromEntries(agents), sureUntil };
     const text = JSON.stringify(board);
     if (text !== this.written) writeMakingDirs(machineBoardFile(team.paths), text);
     this.written = text;

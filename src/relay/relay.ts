@@ -23,6 +23,10 @@ export class Relay {
   private link: Link | string = CONNECTING;
   /** What the link was opened with. */
   private address = "";
+  /** Kept, as there is no team to ask while the state is being rebuilt. */
+  private url = "";
+  /** For each machine, when to try again after the stream turned an envelope down. */
+  private readonly pauses = new Map<string, number>();
   private opening: Promise<void> | undefined;
   private retry = { at: 0, wait: RETRY_MS };
   private sending = false;
@@ -108,8 +112,7 @@ export class Relay {
     this.link = link;
     this.nextLook = 0;
     this.presence.greet();
-    const url = this.desk.context().team.config.relay?.url;
-    const problem = `The relay at ${url} can't be reached, so mail for other machines waits here: ${link}`;
+    const problem = `The relay at ${this.url} can't be reached, so mail for other machines waits here: ${link}`;
     this.desk.report("relay", typeof link === "string" ? problem : undefined);
     this.desk.lookAgain();
   }
@@ -122,18 +125,16 @@ export class Relay {
     };
     try {
       const { team } = this.desk.context();
+      this.url = team.config.relay?.url ?? "";
       const nats: { openLink: typeof openLink } = await require(path.join(PACKAGE_DIR, "dist", "relay.js"));
       const link: Link = await nats.openLink({
-        url: team.config.relay?.url ?? "",
+        url: this.url,
         access: readJson<Access>(accessFile(team.paths)) ?? {},
         team: team.config.name,
         machine: team.machine ?? "",
         maxBytes: MAX_ENVELOPE,
-        onEnvelope: async (from, bytes, own) => {
-          const receipt = await this.inPass((context, record) => takeEnvelope(context, record, from, bytes));
-          if (receipt) await own.publish(receipt.to, receipt.bytes);
-        },
-        onBeat: (bytes) => this.presence.hear(this.desk.context(), bytes),
+        onEnvelope: (from, bytes) => this.inPass((context, record) => takeEnvelope(context, record, from, bytes)),
+        onBeat: (bytes) => this.presence.hear(this.desk.context, bytes),
         onRequest: (bytes) =>
           this.inPass((context, record) => this.answering.answer(context, record, bytes, link.room)),
       });
@@ -162,9 +163,14 @@ export class Relay {
       for (const peer of machinesOf(this.desk.context())) {
         if (peer.name === this.desk.context().team.machine) continue;
         if (looks && !peer.revoked) await this.resendIfLost(link, peer.name);
+        if (performance.now() < (this.pauses.get(peer.name) ?? 0)) continue;
         const next = nextEnvelope(this.desk.context(), peer);
-        if (!next) continue;
-        await link.publish(peer.name, next.bytes);
+        const refusal = next && (await link.publish(peer.name, next.bytes));
+        const problem =
+          refusal && `The relay takes no more for ${peer.name}, so that waits here: ${oneLine(refusal, 200)}`;
+        this.desk.report(`relay ${peer.name}`, problem);
+        if (refusal) this.pauses.set(peer.name, performance.now() + MAX_RETRY_MS);
+        if (!next || refusal) continue;
         // Not in the audit: after a rebuild, whatever is unconfirmed is sent again.
         const sql = "UPDATE crossings SET relayed = 1 WHERE machine = ? AND oid IN (SELECT value FROM json_each(?))";
         this.desk.context().db.run(sql, peer.name, JSON.stringify(next.commits));

@@ -69,8 +69,11 @@ export function machinesOf({ db, team }: Pick<Context, "db" | "team">): Peer[] {
   );
 }
 
+/** The key in use, or one that vouched for it. A key that was lost is nobody's. */
 export function isOwnKey(db: Db, key: string): boolean {
-  return teamKeys(db).some(({ publicKey }) => publicKey === key);
+  const keys = teamKeys(db);
+  const first = keys.findLastIndex(({ publicKey, vouched }, i) => !vouched && publicKey !== keys[i - 1]?.publicKey);
+  return keys.slice(first).some(({ publicKey }) => publicKey === key);
 }
 
 /** Whether the others would believe this machine. */

@@ -27,11 +27,13 @@ function routeOf(context: Context, { type, actor, data }: Draft): Route | undefi
   // The operator of another machine speaks only there.
   const speaks = actor !== OPERATOR || !isAwayFromHome(team);
   if (isMail({ type })) {
-    const { header } = data as MailData;
+    const { header, quotes = [actor] } = data as MailData;
     // What the home machine sends for an agent, such as a task's mail, goes to that agent's machine too.
     const machines = [...header.to.map((name) => hostOf(team, name)), elsewhere(team, header.from)];
     const found = speaks ? route(team, machines, header.to) : undefined;
-    return found && { ...found, depth: depthOf(context, { header }), bypass: bypasses(context, actor) || undefined };
+    if (!found) return undefined;
+    const bypass = quotes.some((name) => bypasses(context, name)) || undefined;
+    return { ...found, depth: depthOf(context, { header }), bypass };
   }
   if (type === rosterEvent.type)
     return route(
@@ -39,13 +41,10 @@ function routeOf(context: Context, { type, actor, data }: Draft): Route | undefi
       (data as Roster).machines.map(({ name }) => name),
     );
   if (type === resolveEvent.type) {
-    const header = messageById(db, (data as Resolution).report)?.header;
-    return speaks && header
-      ? route(
-          team,
-          [header.from, ...header.to].map((name) => hostOf(team, name)),
-        )
-      : undefined;
+    const { header, via } = messageById(db, (data as Resolution).report) ?? {};
+    const parties = header ? [header.from, ...header.to] : [];
+    // The system has no host: its report of an error goes back to where the error is counted.
+    return speaks ? route(team, [...parties.map((name) => hostOf(team, name)), via?.machine]) : undefined;
   }
   const marks = type === readEvent.type || type === closeEvent.type;
   if (!marks && type !== approveEvent.type && type !== rejectEvent.type) return undefined;

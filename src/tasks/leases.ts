@@ -66,7 +66,10 @@ export function standingOf(context: Context, lease: Lease): "held" | "due" | "la
   if (lease.holder !== OPERATOR && !context.team.agents.has(lease.holder)) return "lapsed";
   const until = leaseUntil(context, lease);
   if (!until || until > context.now.toISOString()) return "held";
-  return isAtWork(context, lease.holder) ? "due" : "lapsed";
+  if (isAtWork(context, lease.holder)) return "due";
+  // While this machine was off or cut off, a holder on another could neither renew it nor hand it back.
+  const { team, now } = context;
+  return elsewhere(team, lease.holder) && now.getTime() > (machineBoard(team).sureUntil ?? 0) ? "held" : "lapsed";
 }
 
 /** Asking again for what one holds renews it, but a loop of that must not fill the audit. */

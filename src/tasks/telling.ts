@@ -51,7 +51,7 @@ export function tellDrafts(context: Context, from: string, task: About, tellings
       ...{ id, from, to, subject, date: now.toISOString(), thread, in_reply_to: asked?.id, kind, dispatch },
       priority: dispatch && task.priority !== "normal" ? task.priority : undefined,
     };
-    const held = heldAmong(context, from, to);
+    const held = heldAmong(context, [from], to);
     const more: Partial<TaskMail> = { task: task.id, closes: asked && true, held: held.length ? held : undefined };
     const mail = mailDraft(header, [Buffer.from(`${body.trim()}\n`)], more);
     return held.length ? [mail, heldNotice(context, header, held, false)] : mail;

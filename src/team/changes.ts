@@ -57,9 +57,10 @@ const leavesRoot: Widens = (before, after) => added(before, after).some(outside)
 const TEAM_GATES: Record<string, Widens> = {
   "audit.mirror": isSet,
   "notify.command": isSet,
-  "relay.url": isSet,
-  "relay.home": isSet,
-  "relay.key": isSet,
+  // Their removal too: a checkout of an older branch would make every machine run every agent.
+  "relay.url": differs,
+  "relay.home": differs,
+  "relay.key": differs,
   env: grows,
   shared: leavesRoot,
 };

@@ -76,6 +76,8 @@ export interface MachineBoard {
   machines: Machine[];
   /** Of the machines that are online. */
   agents: Record<string, Sighting>;
+  /** Until this time, in milliseconds, silence means absence. None while the writer has not listened for long enough. */
+  sureUntil?: number;
 }
 
 export function machineBoardFile(paths: TeamPaths): string {
@@ -101,7 +103,9 @@ export function machineProblems(team: Team): string[] {
   if (!machine) return [];
   const problems = machineBoard(team).machines.flatMap(({ name, here, state, backlog }) => {
     if (here && state === "unapproved")
-      return `${name} is not approved yet. \`aipass machine ${name === homeOf(team) ? "home" : "join"} ${name}\` says how.`;
+      return name === homeOf(team)
+        ? `The team key here is not team.json's, so no mail crosses. If this is ${name}: aipass machine home ${name}`
+        : `${name} is not approved yet. \`aipass machine join ${name}\` says how.`;
     if (here && state === "revoked") return `${name} was revoked on ${homeOf(team)}, so no mail crosses.`;
     const stranded = machine === homeOf(team) && state === "unapproved" && backlog.waiting > 0;
     return stranded ? `Mail waits for ${name}, which has not joined. There: aipass machine join ${name}` : [];

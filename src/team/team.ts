@@ -41,6 +41,8 @@ export function teamFrom(root: string, file: unknown): Team {
   const paths = teamPaths(root);
   const { url, home, key } = config.relay ?? {};
   const machine = url && home && key ? readIfExists(machineFile(paths))?.toString().trim() : undefined;
+  // One remote can't hold two histories.
+  if (machine && machine !== home) delete config.audit?.mirror;
   const agents = new Map<string, Agent>();
   const owners = new Map<string, string>();
   for (const [name, settings] of Object.entries(config.agents)) {

@@ -103,8 +103,12 @@ export function wakeDrafts(context: Context, claim: Claim, { outcome, reason }: 
 }
 
 /** A person's prompt starts a new chain; whatever woke the sender since then continues one. */
-export function depthOf({ db, world }: Context, { header, via }: Pick<Stored, "header" | "via">): number {
+export function depthOf(
+  { db, world }: Context,
+  { header, via }: Pick<Stored, "via"> & { header: Pick<Stored["header"], "from" | "in_reply_to"> },
+): number {
   if (via) return via.depth;
+  if (world.asker?.name === header.from) return world.asker.depth;
   if (header.from === OPERATOR) return 1;
   if (header.from === SYSTEM)
     return 1 + Math.max(0, ...selectWakes(db, "message = ?", header.in_reply_to ?? "").map(({ depth }) => depth));

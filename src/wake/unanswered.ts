@@ -5,7 +5,6 @@ import { noAnswerDraft } from "../mail/events";
 import { messageById } from "../mail/store";
 import { shortId } from "../message/id";
 import { TASK_KIND } from "../tasks/telling";
-import { elsewhere } from "../team/machines";
 import { selectWakes, TAKEN } from "./store";
 
 /** It has passed work on and stopped, so unless it is woken its own dispatcher waits for good. */
@@ -18,10 +17,10 @@ export function owesAnswer(db: Db, agent: string): boolean {
 /** Closing a dispatch is a fair way to be done with it, so this is told only to a dispatcher that depends on a reply. */
 export function closedInSilence(context: Context, { actor, data }: Committed<{ id: string }>): Draft[] {
   const { db } = context;
-  const header = messageById(db, data.id)?.header;
+  const { header, via } = messageById(db, data.id) ?? {};
   if (!header?.dispatch || header.from === actor || !(header.waits || owesAnswer(db, header.from))) return [];
   // Its own machine hears of the close, and knows what it owes.
-  if (elsewhere(context.team, header.from)) return [];
+  if (via) return [];
   // The task answers for itself, when it ends.
   if (header.kind === TASK_KIND) return [];
   const sql = `SELECT 1 FROM messages WHERE thread = ? AND sender = ? AND json_extract(json, '$.header.keeps_open') IS NULL

@@ -3,7 +3,7 @@
 import type { Committed, Draft } from "../events/event";
 import type { Context } from "../events/feature";
 import { mailDraft, noticeDraft } from "../mail/events";
-import { crossesTrust, heldNotice } from "../mail/holding";
+import { heldAmong, heldNotice } from "../mail/holding";
 import type { Header } from "../message/format";
 import { newId, shortId } from "../message/id";
 import { renderReport } from "../message/report";
@@ -36,9 +36,10 @@ function logMail(
   const id = fields.id ?? newId();
   const { to, subject, ...more } = fields;
   const header: Header = { id, from: SYSTEM, to, subject, date: context.now.toISOString(), thread: id, ...more };
-  const held = to.filter((name) => sources.some((source) => crossesTrust(context, source, name)));
-  if (!held.length) return [mailDraft(header, [Buffer.from(body)])];
-  return [mailDraft(header, [Buffer.from(body)], { held }), heldNotice(context, header, held, false)];
+  const held = heldAmong(context, sources, to);
+  const quotes = context.team.machine ? [...new Set(sources)] : undefined;
+  const mail = mailDraft(header, [Buffer.from(body)], { held: held.length ? held : undefined, quotes });
+  return held.length ? [mail, heldNotice(context, header, held, false)] : [mail];
 }
 
 function tell(context: Context, error: Tracked): Draft[] {

@@ -139,5 +139,12 @@ test("keys are rotated on any machine; a revoked agent or machine is believed no
   const next = await joinAs(path.join(dir, "again"), "lab", laptop);
   await expect.poll(() => subjects(next, "db")).toEqual(["For the new lab"]);
   await expect.poll(() => stateOn(build, "lab")).toBe("online");
+
+  // One that hears of its revocation falls silent, so nothing of its is refused.
+  await drained(laptop, build, next);
+  const before = refusals(laptop);
+  await laptop.as("operator").machine.revoke("build");
+  await expect.poll(() => stateOn(build, "build")).toBe("revoked");
   await expectSound(laptop, build, next);
+  expect(refusals(laptop)).toEqual(before);
 });

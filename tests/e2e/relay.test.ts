@@ -2,6 +2,8 @@ import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
+import { jetstreamManager } from "@nats-io/jetstream";
+import { connect } from "@nats-io/transport-node";
 import { expect, test } from "vitest";
 import { drained, expectSound, natsServer, pull, stateOn, subjects, threeMachines } from "../support/machines";
 import { kill, scratch, teamAt } from "../support/team";
@@ -50,6 +52,18 @@ test("mail for a machine that is off appears once when it is back, and no old ma
     ["New"],
   ]);
   expect(build.audit("log", "--format=%an %G? %GS", "--", "mail/web")).toMatch(/^(api G aipass@shop\n){3}$/);
+
+  // A stream that is full has no room for the receipt that would let it drain.
+  const admin = await connect({ servers: nats.url });
+  await build.as("operator").writer.stop();
+  await (await jetstreamManager(admin)).streams.update("aipass-shop", { max_msgs: 1, discard: "new" });
+  await admin.close();
+  for (const subject of ["Fits", "Waits"]) await laptop.as("api").email({ to: "web", subject });
+  await expect
+    .poll(async () => String((await laptop.as("api").status()).problems))
+    .toContain("takes no more for build");
+  await build.as("operator").writer.start();
+  await expect.poll(() => subjects(build, "web").slice(2), { timeout: 60_000 }).toEqual(["Fits", "Waits"]);
   await expectSound(laptop, build, lab);
 });
 
@@ -136,6 +150,12 @@ test("a dispatch starts an agent on another machine and its reply wakes the send
 
   await lab.as("db").email({ to: "operator", subject: "For the human" });
   expect(subjects(laptop, "operator")).toContain("For the human");
+
+  // A task's mail is made at home, and goes on with the chain all the same.
+  await lab.as("operator").agent.set("db", { command: `aipass task add Chained --owner web; ${CLOSE}` });
+  await laptop.as("api").dispatch({ to: "db", subject: "Pass it on" });
+  await expect.poll(() => subjects(build, "web").at(-1)).toContain("Chained");
+  expect(build.audit("log", "-1", "--grep=^Event: wake$")).toContain('"depth":2');
   await expectSound(laptop, build, lab);
 });
 
@@ -152,6 +172,28 @@ test("the recipient's machine holds mail by its own trust, and the sender sees w
   await expect.poll(() => sentStates(laptop, "api")).toEqual(["rejected", "new"]);
   await expect.poll(() => subjects(laptop, "api")).toEqual(["Rejected: B"]);
   expect(subjects(build, "web")).toEqual(["A"]);
+  expect(subjects(laptop, "operator")).toHaveLength(2);
+  expect((await laptop.as("operator").view((await laptop.as("operator").inbox())[0].id)).body).toContain("on build:");
+
+  // Only build knows that web bypasses permissions. A task and a log's words get no further than mail.
+  await expect(build.as("web").task.add("Round the hold", { owner: "api" })).rejects.toThrow("bypasses permissions");
+  const error = await laptop.as("api").errors.report("TypeError: x is not a function", { agent: "web" });
+  await expect.poll(async () => (await build.as("operator").held()).map(({ id }) => id)).toEqual([error.report]);
+  await build.as("operator").approve(error.report);
+  await build.as("web").resolve(error.report, { as: "fixed" });
+  await expect.poll(() => laptop.as("api").errors.list()).toMatchObject([{ state: "resolved" }]);
+
+  // Both machines see the close, and one of them tells.
+  const asked = laptop.as("operator").ask("web", "Silent?", { timeout: 60 }).catch(String);
+  await expect.poll(() => subjects(build, "web")).toContain("Silent?");
+  await build.as("web").close((await build.as("web").inbox())[0].id);
+  await asked;
+  await drained(build, laptop);
+  expect(laptop.commits("mail").filter((line) => line.includes("No answer"))).toHaveLength(1);
+
+  // An older branch's team.json, from before there was a relay, must not bring web home.
+  laptop.editConfig((config) => delete config.relay);
+  expect((await laptop.as("api").email({ to: "web", subject: "C" })).machines).toHaveProperty("web");
 });
 
 test("tasks, locks and lessons are decided at home, and say so when it is off", async () => {
@@ -186,13 +228,18 @@ test("tasks, locks and lessons are decided at home, and say so when it is off", 
   ]);
   await lab.as("db").dispatch({ to: "web", subject: "Without home" });
   expect((await build.aipass(["next"], { as: "web" })).stdout).toMatch(/Without home.*can't be reached/s);
+  // A lease doesn't run out because the home machine was off, but only once that has listened again.
+  fs.rmSync(laptop.at(".aipass/run/machines.json"));
+  laptop.editConfig((config) => Object.assign(config, { limits: { leaseMinutes: 0.001 } }));
+  await expect(laptop.as("api").lock.acquire("staging")).rejects.toThrow("held by @db");
+  await expect.poll(() => subjects(lab, "db"), { timeout: 90_000 }).toContain("You no longer hold staging");
   await expectSound(laptop, build, lab);
 });
 
 test("a user goes from nothing to two machines by the manual, with TLS and a token", async () => {
   const dir = scratch();
   const [cert, key, token] = ["cert.pem", "key.pem", "token"].map((name) => path.join(dir, name));
-  const subject = ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1"];
+  const subject = ["-subj", "/CN=relay", "-addext", "subjectAltName=IP:127.0.0.1"];
   execFileSync("openssl", ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", cert, ...subject], {
     stdio: "pipe",
   });
@@ -210,7 +257,7 @@ test("a user goes from nothing to two machines by the manual, with TLS and a tok
   expect((await laptop.json(["machine", "home", "laptop", "--ca", cert])).down).toMatch(/authorization/i);
   expect((await laptop.json(["machine", "home", "laptop", ...access])).down).toBe(null);
   await laptop.json(["agent", "add", "api"]);
-  await laptop.json(["agent", "add", "web", "--host", "build"]);
+  await laptop.json(["agent", "add", "web", "--host", "build", "--role", "developer"]);
   expect((await laptop.json(["email", "@web", "Early"], { as: "api" })).reason).toBe("build is unapproved");
 
   pull(build, laptop);
@@ -229,4 +276,23 @@ test("a user goes from nothing to two machines by the manual, with TLS and a tok
   expect(build.read(".aipass/keys/team.key")).not.toBe(laptop.read(".aipass/keys/team.key"));
   const far = await build.aipass(["email", "@api", "As the operator"]);
   expect([far.code, far.stderr]).toEqual([1, expect.stringContaining("crosses only from laptop")]);
+
+  // The mirror is the home machine's, which is still that when it comes back from there, though with new keys.
+  execFileSync("git", ["init", "-q", "--bare", path.join(dir, "mirror")]);
+  await laptop.json(["config", "set", "audit.mirror", path.join(dir, "mirror")]);
+  pull(build, laptop);
+  await build.as("operator").config.accept();
+  expect((await build.aipass(["restore"])).stderr).toContain("Only the home machine, laptop, has a mirror");
+  const mirrored = () => laptop.git("-C", path.join(dir, "mirror"), "log", "--all", "--format=%s");
+  await expect.poll(mirrored, { timeout: 60_000 }).toContain("build certified");
+  await laptop.as("operator").writer.stop();
+  for (const lost of ["audit", "keys"]) fs.rmSync(laptop.at(".aipass", lost), { recursive: true });
+  await laptop.json(["restore"]);
+  expect(await laptop.as("api").email({ to: "web", subject: "Restored" })).toMatchObject({ status: "queued" });
+  await expect.poll(() => stateOn(laptop, "laptop")).toBe("unapproved");
+  await laptop.json(["machine", "home", "laptop", ...access]);
+  pull(build, laptop);
+  await build.as("operator").config.accept();
+  await expect.poll(() => subjects(build, "web"), { timeout: 60_000 }).toEqual(["Restored"]);
+  expect(build.read(".aipass/run/writer.log")).not.toMatch(/mirror/i);
 });
