@@ -46,6 +46,7 @@ export function heldNotice(context: Context, { id, from }: Header, held: string[
     [OPERATOR, ...(tellSender ? [from] : [])],
     `Held: mail from ${from} to ${oneLine(held.join(", "))}`,
     body,
+    { about: { topic: "held" } },
   );
 }
 

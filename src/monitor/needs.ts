@@ -1,7 +1,7 @@
 // What waits for the operator. It is worked out from the state, so each thing leaves the list by being dealt with.
 import * as v from "valibot";
 import { type Context, defineRule } from "../events/feature";
-import { NO_ANSWER } from "../mail/events";
+import { NO_ANSWER, type NoticeData } from "../mail/events";
 import { heldFor, heldMessages } from "../mail/holding";
 import { messageById, type Stored, selectMessages } from "../mail/store";
 import { shortId } from "../message/id";
@@ -28,18 +28,15 @@ function ofMail({ id, header, task }: TaskMail & Stored, kind: NeedKind, more: P
 }
 
 /** None for a notice of something that is listed in its own right. */
-function ofNotice({ db }: Context, notice: Stored): Need | undefined {
+function ofNotice({ db }: Context, notice: Stored & NoticeData): Need | undefined {
   const { kind, subject, in_reply_to = "" } = notice.header;
+  const { topic, agent } = notice.about ?? {};
+  if (topic === "held" || topic === "proposal") return undefined;
   if (kind === "escalation" || kind === "storm" || kind === "bug") return ofMail(notice, "escalation");
-  if (kind === NO_ANSWER || subject.endsWith("run ended badly")) return ofMail(notice, "stalled");
-  if (subject.endsWith("usage limit")) return ofMail(notice, "limit");
-  const agent = /^(\S+) was not woken$/.exec(subject)?.[1];
+  const stalled = kind === NO_ANSWER || topic === "run-failed" || topic === "not-woken";
   const [wake] = agent ? selectWakes(db, "message = ? AND agent = ?", in_reply_to, agent) : [];
-  if (wake) {
-    const summary = `${subject}: ${oneLine(wake.reason, 150)}`;
-    return ofMail(notice, wake.reason.includes("(limits.") ? "limit" : "stalled", { agent, summary });
-  }
-  return /^Held: |^\S+ proposes /.test(subject) ? undefined : ofMail(notice, "notice");
+  const more = wake && { agent, summary: `${subject}: ${oneLine(wake.reason, 150)}` };
+  return ofMail(notice, topic === "limit" ? "limit" : stalled ? "stalled" : "notice", more);
 }
 
 /** It tells of a step by which the task itself is listed. */

@@ -6,7 +6,7 @@ import { type Committed, type Draft, eventOf } from "../events/event";
 import { type Context, checkInput } from "../events/feature";
 import { trustOf } from "../events/membership";
 import { admit } from "../mail/admit";
-import { closeEvent, mailDraft, readEvent, stateDraft } from "../mail/events";
+import { type About, closeEvent, mailDraft, type NoticeData, readEvent, stateDraft } from "../mail/events";
 import { approveEvent, heldAmong, heldNotice, rejectEvent } from "../mail/holding";
 import { RESOLUTIONS, resolveEvent } from "../mail/reports";
 import { type MailData, messageById, stateOf } from "../mail/store";
@@ -51,6 +51,7 @@ const MailSchema = v.object({
   closes: flag,
   fresh: flag,
   task: v.optional(v.string()),
+  about: v.optional(v.object({ topic: name, agent: v.optional(name), id: v.optional(id) })),
   quotes: v.optional(names, []),
 });
 const RouteSchema = v.object({
@@ -82,7 +83,7 @@ function provenEvent(context: Context, { peer, line }: Opened, commit: string, b
 
 function mailDrafts(context: Context, machine: string, event: Committed, [file, ...attached]: Buffer[]): Draft[] {
   const { db, team } = context;
-  const { closes, fresh, task, quotes } = checkInput(MailSchema, event.data);
+  const { closes, fresh, task, quotes, about } = checkInput(MailSchema, event.data);
   // Not the schema's copy: the order of the fields is part of the file.
   const { header, blobs } = event.data as { header: Header; blobs: unknown };
   const { to, depth, bypass } = checkInput(RouteSchema, event.relay);
@@ -96,11 +97,12 @@ function mailDrafts(context: Context, machine: string, event: Committed, [file, 
 
   const held = heldAmong(context, header.from === SYSTEM ? quotes : [header.from], header.to, bypass);
   const answered = messageById(db, header.in_reply_to ?? "")?.header;
-  const more: Partial<MailData> & { task?: string } = {
+  const more: Partial<NoticeData> & { task?: string } = {
     held: held.length ? held : undefined,
     closes: answered?.to.includes(header.from) ? closes : undefined,
     fresh,
     task: machine === homeOf(team) ? task : undefined,
+    about: header.from === SYSTEM ? (about as About) : undefined,
     via: { machine, depth },
   };
   const mail = mailDraft(header, parts, more);

@@ -84,12 +84,14 @@ export function refusalDrafts(context: Context, claimed: string, said: string, c
   const [machine, reason] = [oneLine(claimed, 64), oneLine(said, 300).replace(/\.$/, "")];
   const refused = refusedEvent.draft(SYSTEM, { machine, reason, commit });
   const told = db.get(
-    "SELECT 1 FROM events WHERE type = 'mail' AND actor = ? AND at > ? AND summary LIKE '%: Refused from the relay'",
+    `SELECT 1 FROM events CROSS JOIN messages m ON m.id = message
+      WHERE type = 'mail' AND actor = ? AND at > ? AND m.json ->> '$.about.topic' = 'relay-refused'`,
     ...[SYSTEM, new Date(now.getTime() - 3_600_000).toISOString()],
   );
   // What the envelope said stays out of the notice, where it would pass for the system's words.
   const body = `${context.team.machine} refused something that came through the relay. For this and any more: aipass log --event ${refusedEvent.type}\n`;
-  return told ? [refused] : [refused, noticeDraft(context, [OPERATOR], "Refused from the relay", body)];
+  const about = { topic: "relay-refused" } as const;
+  return told ? [refused] : [refused, noticeDraft(context, [OPERATOR], "Refused from the relay", body, { about })];
 }
 
 function resultOf({ db }: Context, commit: string): Result | undefined {

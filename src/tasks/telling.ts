@@ -79,7 +79,8 @@ export function lapseNotice(context: Context, task: StoredTask): Draft[] {
 }
 
 export function lapseDrafts(context: Context, task: StoredTask): Draft[] {
-  const lapse = taskEvent.draft(SYSTEM, { task: task.id, step: "lapse", detail: `of @${task.owner}`, set: FREED });
+  const data = { task: task.id, step: "lapse", detail: `of @${task.owner}`, set: FREED };
+  const lapse = taskEvent.draft(SYSTEM, data, { trailers: { Task: task.id } });
   return [lapse, ...lapseNotice(context, task)];
 }
 

@@ -67,7 +67,7 @@ export function judgeFor(context: Context, name: string, promised = 0): (claim: 
 }
 
 /** The decision and, for a refusal, one notice an hour to the sender and the operator. */
-export function wakeDrafts(context: Context, claim: Claim, { outcome, reason }: Verdict): Draft[] {
+export function wakeDrafts(context: Context, claim: Claim, { outcome, reason, limit }: Verdict): Draft[] {
   const { db, now, team } = context;
   const { message, agent, cause, depth } = claim;
   const decided = wakeEvent.draft(SYSTEM, {
@@ -94,12 +94,9 @@ export function wakeDrafts(context: Context, claim: Claim, { outcome, reason }: 
     ...(team.agents.has(header.from) && !told.includes(header.from) ? [header.from] : []),
   ];
   const body = `${shortId(message)} from @${header.from} is in ${agent}'s inbox, but ${agent} was not woken: ${reason}.\nFor the next hour, only the output of a dispatch says so again.\n`;
-  return [
-    decided,
-    ...(to.length
-      ? [noticeDraft(context, to, `${agent} was not woken`, body, { thread: header.thread, in_reply_to: message })]
-      : []),
-  ];
+  const about = { topic: limit ? "limit" : "not-woken", agent } as const;
+  const more = { thread: header.thread, in_reply_to: message, about };
+  return to.length ? [decided, noticeDraft(context, to, `${agent} was not woken`, body, more)] : [decided];
 }
 
 /** A person's prompt starts a new chain; whatever woke the sender since then continues one. */
