@@ -38,17 +38,25 @@ import type { Agent } from "./team/team";
 import type { RunEntry, WakeReport } from "./wake/rules";
 import type { ErrorEntry } from "./watch/store";
 
+export type { Digest } from "./client/digest";
 export type { Imported } from "./client/importing";
 export type { Closed, InboxOptions, WaitOptions } from "./client/reading";
 export type { Report } from "./client/reporting";
 export type { Dispatch, Email, Reply, Sent } from "./client/sending";
+export type { Lesson } from "./knowledge/lesson";
+export type { FeedEntry, Need } from "./monitor/entry";
+export type { Lock } from "./tasks/locks";
+export type { Task, TaskDetails } from "./tasks/task";
 export { AipassError } from "./team/errors";
+export type { Machine } from "./team/machines";
+export type { Next } from "./wake/next";
 export type {
   Agent,
   AgentSettings,
   Contact,
   Entry,
   ErrorEntry,
+  Found,
   Held,
   Identity,
   LogEntry,
@@ -57,6 +65,7 @@ export type {
   RunEntry,
   SentEntry,
   Status,
+  Verdict,
   WakeReport,
 };
 
