@@ -38,7 +38,7 @@ async function installAndUse(spec) {
     expect(result.code, result.stderr).toBe(0);
     return result.stdout;
   };
-  const quickStart = /## Use it[\s\S]*?```sh\n[^\n]*install[^\n]*\n([^`]*)```/.exec(
+  const quickStart = /```sh\nnpm install --global[^\n]*\n([^`]*)```/.exec(
     fs.readFileSync(path.join(REPO, "README.md"), "utf8"),
   )[1];
   expect(await sh(quickStart)).toMatch(/from: "api"[\s\S]*Good "git" signature for api@my-project/);
