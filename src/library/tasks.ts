@@ -37,8 +37,8 @@ export interface TaskVerbs {
     merge(id: string): Promise<Merged>;
   };
   lock: {
-    /** Throws if someone else still holds it after `wait` seconds. */
-    acquire(name: string, options?: { wait?: number }): Promise<Lock>;
+    /** Throws if someone else still holds it after `timeout` seconds. */
+    acquire(name: string, options?: { timeout?: number }): Promise<Lock>;
     release(name: string): Promise<{ name: string; released: boolean }>;
     list(name?: string): Promise<Lock[]>;
   };
@@ -67,7 +67,7 @@ export function taskVerbs({ me, operator }: Callers): TaskVerbs {
       merge: async (id) => mergeTask(operator(), id),
     },
     lock: {
-      acquire: async (name, options) => tasks.acquireLock(me(), name, options?.wait),
+      acquire: async (name, options) => tasks.acquireLock(me(), name, options?.timeout),
       release: async (name) => tasks.releaseLock(me(), name),
       list: async (name) => tasks.listLocks(me(), name),
     },

@@ -100,7 +100,7 @@ test("activity renews a lease at no cost, and an absent agent's runs out", async
   await expect(web.lock.release("db")).rejects.toThrow("db is @api's");
   expect((await t.aipass(["lock", "acquire", "db", "--timeout", "0.1"], { as: "web" })).code).toBe(3);
 
-  const waiting = web.lock.acquire("db", { wait: 60 });
+  const waiting = web.lock.acquire("db", { timeout: 60 });
   await api.lock.release("db");
   expect((await waiting).holder).toBe("web");
 
