@@ -1,4 +1,5 @@
-// Builds dist/: CommonJS bundles, since they start fastest, and team.json's schema. With --types, the declarations too.
+// Builds dist/: CommonJS bundles, since they start fastest, their licences, and team.json's schema.
+// With --types, the declarations too.
 
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
@@ -8,10 +9,18 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { toJsonSchema } from "@valibot/to-json-schema";
 import { build } from "esbuild";
+import { licencesOf } from "./licences.mjs";
 
 const require = createRequire(import.meta.url);
 const root = fileURLToPath(new URL("..", import.meta.url));
-const common = { absWorkingDir: root, bundle: true, platform: "node", target: "node20.19", write: false };
+const common = {
+  absWorkingDir: root,
+  bundle: true,
+  platform: "node",
+  target: "node20.19",
+  write: false,
+  metafile: true,
+};
 
 // A running writer restarts when its file changes, so an unchanged one is left alone.
 function put(file, text) {
@@ -42,15 +51,25 @@ const plainBuiltins = {
   },
 };
 
-const bundle = async (entryPoints, external) => {
-  const { outputFiles } = await build({
+// Few commands need these, so each is a bundle of its own. The path holds from bin/ too, whose `require` cached bundles get.
+const APART = ["isomorphic-git", "proper-lockfile"];
+const loadApart = {
+  name: "load-apart",
+  setup(plugin) {
+    plugin.onResolve({ filter: /^[\w-]+$/ }, ({ path: name, kind }) =>
+      kind === "dynamic-import" && APART.includes(name) ? { path: `../dist/${name}.js`, external: true } : undefined,
+    );
+  },
+};
+
+const bundle = async (entryPoints) => {
+  const { outputFiles, metafile } = await build({
     ...common,
     entryPoints,
-    external,
     outdir: "dist",
     format: "cjs",
     minify: true,
-    plugins: [plainBuiltins],
+    plugins: [plainBuiltins, loadApart],
     lineLimit: 200,
     define: {
       BUNDLED: "true",
@@ -62,26 +81,24 @@ const bundle = async (entryPoints, external) => {
   });
   for (const { path: file, text } of outputFiles)
     put(file, `//${createHash("sha256").update(text).digest("hex")}\n${text}`);
+  return metafile;
 };
 
-await bundle({ cli: "src/cli/main.ts", everyday: "src/cli/everyday.ts", index: "src/index.ts" }, [
-  "isomorphic-git",
-  "proper-lockfile",
-]);
-// These run outside the agents' sandboxes, so they load nothing from a node_modules that agents may share.
-await bundle(
-  {
-    guard: "src/hooks/guard.ts",
-    hook: "src/hooks/session.ts",
-    writer: "src/writer/main.ts",
-    relay: "src/relay/nats.ts",
-    runner: "src/writer/runner.ts",
-    mcp: "src/mcp/main.ts",
-    verify: "src/client/verify-run.ts",
-    web: "src/web/main.ts",
-  },
-  [],
-);
+// Much of this runs outside the agents' sandboxes, so it loads nothing from a node_modules that agents may share.
+const programs = await bundle({
+  cli: "src/cli/main.ts",
+  everyday: "src/cli/everyday.ts",
+  index: "src/index.ts",
+  guard: "src/hooks/guard.ts",
+  hook: "src/hooks/session.ts",
+  writer: "src/writer/main.ts",
+  relay: "src/relay/nats.ts",
+  runner: "src/writer/runner.ts",
+  mcp: "src/mcp/main.ts",
+  verify: "src/client/verify-run.ts",
+  web: "src/web/main.ts",
+  ...Object.fromEntries(APART.map((name) => [name, require.resolve(name)])),
+});
 const page = await build({
   ...common,
   entryPoints: ["main.tsx", "main.css", "index.html", "icon.svg"].map((name) => `src/web/page/${name}`),
@@ -99,6 +116,7 @@ const page = await build({
   ],
 });
 for (const { path: file, text } of page.outputFiles) put(file, text);
+put(path.join(root, "dist/LICENSES.txt"), licencesOf(root, [programs, page.metafile]));
 // Copied into agents' directories, where people will read it, so it isn't minified.
 const extension = await build({ ...common, entryPoints: ["src/runtimes/pi/extension.ts"], bundle: false });
 put(path.join(root, "dist/pi-extension.js"), extension.outputFiles[0].text);

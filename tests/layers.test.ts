@@ -1,4 +1,5 @@
 import fs from "node:fs";
+import { isBuiltin } from "node:module";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { teamFrom } from "../src/team/team";
@@ -38,6 +39,20 @@ test("the everyday bundles hold no YAML parser, SQLite or pack writer", () => {
       /gray-matter|sqlite3-wasm|node:zlib/,
     );
   }
+});
+
+test("the bundles load no package, and ship the licences of those that they hold", () => {
+  const read = (name) => fs.readFileSync(path.join(REPO, "dist", name), "utf8");
+  const bundles = fs.readdirSync(path.join(REPO, "dist")).filter((name) => name.endsWith(".js"));
+  // In a quote, it is code that ajv can print.
+  const loaded = bundles.flatMap((name) =>
+    [...read(name).matchAll(/(?<!['`])require\("([^"]+)"\)/g)].map((it) => it[1]),
+  );
+  expect(new Set(loaded.filter((name) => !isBuiltin(name)))).toEqual(
+    new Set(["../dist/isomorphic-git.js", "../dist/proper-lockfile.js"]),
+  );
+  for (const name of ["commander", "isomorphic-git", "@nats-io/nats-core", "preact", "diff3"])
+    expect(read("LICENSES.txt")).toMatch(new RegExp(`=\\n${name} \\d(?:(?!={80})[^])*(Permission is|Apache License)`));
 });
 
 test("this repository's own team is valid, and its directories exist", () => {
