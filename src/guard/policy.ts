@@ -123,7 +123,8 @@ function enclaves({ team }: Facts, { action, target }: Touch): string[] {
   // A formatter or `git restore` on its own directory is ordinary work, so only a removal reaches these.
   const names = action === "remove" ? [...AUTHORITY, ".aipass", ".git"] : [];
   const files = dirs.filter((dir) => within(target, dir)).flatMap((dir) => names.map((name) => path.join(dir, name)));
-  return [...dirs, team.paths.home, ...files.filter((file) => fs.existsSync(file))];
+  const guard = action === "remove" ? [PACKAGE_DIR] : [];
+  return [...dirs, team.paths.home, ...guard, ...files.filter((file) => fs.existsSync(file))];
 }
 
 /** Whether the first unknown step could be one on the way to where the agent may write, as in `../$NAME/src`. */

@@ -67,6 +67,7 @@ test("an unknown target passes unless guard.strict is set; a known folder decide
 test("aipass may speak from another directory only where the session's identity is pinned", () => {
   const t = guardedTeam();
   const personal = ["cd ../web && aipass email @api a b", "cd ../.. && aipass inbox", "cd ../web; aipass close x"];
+  personal.push('cd "$DIR" && aipass email @web a b', "cd $(cat where) && aipass reply x y");
   const pass = ["aipass email @web a b", "cd ../web && aipass status", "cd ../.. && aipass inbox @web"];
   expect(t.wrong({ pass: [...pass, ...personal] })).toEqual([]);
   expect(t.wrong({ pass, refuse: personal }, { env: { HOME: "/home/someone" } })).toEqual([]);

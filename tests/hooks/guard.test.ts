@@ -85,7 +85,7 @@ test("a wide grant is told to every owner under it, and ending a narrower one is
   expect((await write(t, "api", "agents/web/x")).code).toBe(2);
 });
 
-test("an agent may not write the guard in a shared node_modules, stash its hooks or start a teammate's session", async () => {
+test("an agent may not write or remove the guard in a shared node_modules, stash its hooks or start a teammate's session", async () => {
   const t = emptyFolder();
   t.git("init", "-q");
   t.put("package.json", '{"workspaces": []}');
@@ -95,9 +95,11 @@ test("an agent may not write the guard in a shared node_modules, stash its hooks
     (await fire(t, "api", "PreToolUse", { tool_name: "Bash", tool_input: { command } })).code;
   const stray = [
     "echo > ../../node_modules/aipass-mail/dist/guard.js",
+    "rm -rf ../../node_modules",
+    "npm ci",
     "git stash push -a -- .",
     "cd ../web && claude -p go",
   ];
-  const ordinary = ["echo > ../../node_modules/other.js", "git stash push -- .", "claude -p go"];
-  expect(await Promise.all([...stray, ...ordinary].map(code))).toEqual([2, 2, 2, 0, 0, 0]);
+  const ordinary = ["rm -r ../../node_modules/other; npm install", "git stash push -- .", "claude -p go"];
+  expect(await Promise.all([...stray, ...ordinary].map(code))).toEqual([2, 2, 2, 2, 2, 0, 0, 0]);
 });

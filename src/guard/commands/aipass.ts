@@ -15,8 +15,8 @@ function aipass(call: Call, args: string[]): void {
   else if (verb && call.shell.vars.get("AIPASS_AGENT")?.length === 0) {
     call.note("impersonate", "Running aipass without AIPASS_AGENT");
   }
-  // A pin on another name was refused where it was set. With no pin, aipass goes by the directory.
-  else if (verb && !call.env("AIPASS_AGENT") && isKnown(cwd) && ownerOf(team, cwd)?.name !== agent.name) {
+  // A pin on another name was refused where it was set. With no pin, aipass goes by the directory, so that must be known.
+  else if (verb && !call.env("AIPASS_AGENT") && !(isKnown(cwd) && ownerOf(team, cwd)?.name === agent.name)) {
     const named = /^[a-z-]{1,20}$/.test(verb) ? `aipass ${verb}` : "aipass";
     call.note("impersonate", `${named} outside your directory`, { advice: "speaks as you in your own directory." });
   }

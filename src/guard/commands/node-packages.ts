@@ -1,6 +1,7 @@
 // npm, pnpm, yarn and bun. Their caches are incidental; the manifest, the lockfile and node_modules are not.
 import path from "node:path";
-import { ancestors } from "../../team/files";
+import { ancestors, within } from "../../team/files";
+import { PACKAGE_DIR } from "../../team/install";
 import type { Call, Table } from "../shell/call";
 import { matches } from "../shell/glob";
 import { isOneOf, type Options } from "../shell/options";
@@ -88,6 +89,8 @@ function manager(outer: Call): void {
     } else {
       for (const dir of packages) call.write(`${dir}/${effect === "manifest" ? "package.json" : "node_modules"}`);
       if (root && !isOneOf(verb, "pkg version")) installAt(call, root);
+      if (isOneOf(verb, "ci clean-install") && within(path.join(root ?? here, "node_modules"), PACKAGE_DIR))
+        call.write(PACKAGE_DIR, { advice: "ci empties node_modules, where the guard is installed. Use install." });
     }
   }
 }
