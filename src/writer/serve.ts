@@ -3,11 +3,11 @@ import fs from "node:fs";
 import net from "node:net";
 import { EXIT_BUSY, launchWriter } from "../client/launch";
 import { isDiskError, messageOf } from "../team/errors";
-import { listIfExists, lstatIfExists, removeFile, stampOf, writeMakingDirs } from "../team/files";
+import { listIfExists, removeFile, writeMakingDirs } from "../team/files";
 import { diskTrouble } from "../team/heartbeat";
-import { installFile, readInstall, writerScript } from "../team/install";
+import { readInstall } from "../team/install";
 import { makeHome } from "../team/layout";
-import { type TeamPaths, teamPaths } from "../team/paths";
+import { teamPaths } from "../team/paths";
 import { sweepPresence } from "../team/presence";
 import { type Fence, takeFence } from "./fence";
 import { Ledger } from "./ledger";
@@ -15,6 +15,7 @@ import { Loop } from "./loop";
 import { log, Pulse } from "./pulse";
 import { sweepReceipts } from "./settle";
 import { quietly } from "./state";
+import { upgradeFollower } from "./upgrade";
 
 const TICK_MS = 1000;
 /** About the room that a start needs. */
@@ -22,18 +23,9 @@ const PROBE_BYTES = 256 * 1024;
 /** Tells a supervisor of `writer run` to start it again. */
 const EXIT_RESTART = 75;
 
-/** Changes when `init` records another install, or the package is upgraded. Empty while that is under way. */
-function installStamp(paths: TeamPaths): string {
-  try {
-    return [installFile(paths), writerScript(readInstall(paths))].map((file) => stampOf(lstatIfExists(file))).join();
-  } catch {
-    return "";
-  }
-}
-
 function run(root: string, fence: Fence, supervised: boolean): void {
   const paths = teamPaths(root);
-  const installed = installStamp(paths);
+  const followUpgrade = upgradeFollower(paths);
   makeHome(paths);
   for (const member of listIfExists(paths.mail)) {
     const tmp = `${paths.mail}/${member}/tmp`;
@@ -70,16 +62,13 @@ function run(root: string, fence: Fence, supervised: boolean): void {
 
   let ticks = 0;
   let missing = 0;
-  let lastInstall = installed;
   setInterval(() => {
     if (!fence.held()) leave("the team was deleted, or another writer has taken over");
     // Waits a tick or more: a checkout or an `rm -r` may be half way.
     missing = fs.existsSync(paths.config) && intact() ? 0 : missing + 1;
     if (missing > 1 && fs.existsSync(paths.config)) leave("its run folder was removed", true);
     if (missing > 3) leave("team.json was deleted");
-    const install = installStamp(paths);
-    if (install && install !== installed && install === lastInstall) leave("the package has changed", true);
-    lastInstall = install;
+    followUpgrade(pulse, () => leave("the package has changed", true));
     if (!intact()) return;
 
     pulse.touch();

@@ -134,14 +134,20 @@ test.runIf(process.platform === "linux")("its environment is built from a list",
   expect(environment()).toEqual([...recorded, "WANTED=1"]);
 });
 
-test("it runs the package that init recorded, and restarts when that is upgraded", async () => {
+test("it runs the package that init recorded, and restarts once an upgrade of that is whole", async () => {
   const t = emptyFolder();
   const copy = t.at("../package");
   await installCopy(t, copy)("init");
   await t.json(["writer", "stop"]);
   const { pid } = await t.json(["writer", "start"]);
   expect(execFileSync("ps", ["-ww", "-o", "args=", "-p", String(pid)], { encoding: "utf8" })).toContain(copy);
+  const wasm = path.join(copy, "dist/node-sqlite3-wasm.wasm");
+  fs.renameSync(wasm, `${wasm}.later`);
   fs.appendFileSync(path.join(copy, "dist/writer.js"), "\n");
+  await expect
+    .poll(() => t.json(["status"]))
+    .toMatchObject({ writer: { pid }, problems: [expect.stringContaining("the old writer goes on")] });
+  fs.renameSync(`${wasm}.later`, wasm);
   await expect.poll(async () => (await t.json(["status"])).writer?.pid ?? pid).not.toBe(pid);
   expect(t.writers()).toHaveLength(1);
 });
