@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { here, teamAt } from "../client/caller";
+import { prettierNote } from "../client/formatter";
 import { type Initialised, type InitOptions, init } from "../client/init";
 import { caveatsOf } from "../runtimes";
 import { requireSetUp } from "../team/install";
@@ -68,6 +69,8 @@ export function initCommand(program: Command): void {
     if (mayAsk && hasOffer && (await wantsAgents(result)))
       result = { ...(await init(here(), { ...options, workspaces: true })), outcome: "created" };
     for (const problem of result.problems) warn(`Problem: ${problem}`);
+    const prettier = prettierNote(result.root);
+    if (prettier) warn(`Note: ${prettier}`);
     return { json: { id: result.team, ...result }, text: initText(result) };
   });
 }

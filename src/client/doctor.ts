@@ -17,6 +17,7 @@ import { oneLine } from "../team/text";
 import { type Caller, callerAt, operatorAt, type Place } from "./caller";
 import { startWriter } from "./control";
 import { log } from "./finding";
+import { prettierNote } from "./formatter";
 import { init } from "./init";
 import { linkOf, listMachines } from "./machines";
 import { soundOf } from "./sound";
@@ -162,6 +163,8 @@ export async function doctor(place: Place, fix: boolean): Promise<Diagnosis> {
   if (fs.existsSync(team.paths.git)) checks.push(await check("audit files", () => checkFileCount(caller)));
   checks.push(...(await checkMachines(team)));
   for (const detail of teamProblems(team)) checks.push({ name: "team", result: "problem", detail });
+  const prettier = prettierNote(team.root);
+  if (prettier) checks.push({ name: "prettier", result: "note", detail: prettier });
 
   const install = recordedInstall(team.paths);
   const seats = install ? [...team.agents.values()].map((agent) => ({ team, agent, install })) : [];

@@ -1,7 +1,9 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
+import { AUTHORITY } from "../../src/guard/policy";
+import { CLIENTS_OWN } from "../../src/runtimes/claude/placeholders";
 import { settingsOf } from "../support/session";
-import { emptyFolder, makeTeam, teamAt } from "../support/team";
+import { emptyFolder, makeTeam, run, teamAt } from "../support/team";
 
 const LOCAL = "agents/api/.claude/settings.local.json";
 const THEIRS = {
@@ -64,10 +66,16 @@ test("settings that are broken or tracked by git are left alone, and the agent i
   expect([t.read(LOCAL), await t.json(["agent", "list"])]).toEqual(["{}", []]);
 });
 
-test("the repository root's deny rules are carried over, and keep their meaning", async () => {
+test("the repository root's deny and ask rules are carried over and keep their meaning, and its hooks are said not to be", async () => {
   const deny = ["Bash(curl:*)", "Read(./.env)", "Edit(/docs/**)", "Read(*.pem)", "Read(~/.ssh/**)"];
-  const t = await repository({ ".claude/settings.json": JSON.stringify({ permissions: { deny } }) });
-  await t.json(["agent", "add", "api"]);
+  const ask = ["Bash(git push:*)"];
+  const t = await repository({
+    ".claude/settings.json": JSON.stringify({ hooks: THEIRS.hooks, permissions: { deny, ask } }),
+    "agents/web/.claude/settings.json": "{}",
+  });
+  expect((await t.json(["agent", "add", "api"])).notes).toContainEqual(expect.stringContaining("skips the hooks in"));
+  expect((await t.json(["agent", "add", "web"])).notes.join()).not.toContain("skips");
+  expect(settingsOf(t, "api").permissions.ask).toEqual(ask);
   expect(settingsOf(t, "api").permissions.deny).toEqual([
     "Bash(curl:*)",
     "Read(./.env)",
@@ -77,6 +85,18 @@ test("the repository root's deny rules are carried over, and keep their meaning"
     `Read(/${t.root}/**/*.pem)`,
     "Read(~/.ssh/**)",
   ]);
+});
+
+test("init and doctor say how to keep Prettier off the team's files, until that is done", async () => {
+  const t = await repository({ "package.json": '{"devDependencies": {"prettier": "3"}}' });
+  const noted = async () => (await t.json(["doctor"])).checks.filter(({ name }) => name === "prettier");
+  const [{ detail }] = await noted();
+  expect((await t.aipass(["init"])).stderr).toContain(detail);
+  await run("sh", ["-c", detail.split("Run: ")[1]], { cwd: t.root, env: t.env });
+  expect(t.read(".prettierignore").split("\n")).toEqual(
+    expect.arrayContaining([".aipass", ...AUTHORITY, ...CLIENTS_OWN.split(" ")]),
+  );
+  expect(await noted()).toEqual([]);
 });
 
 test("init shares a workspace's lockfile and node_modules", async () => {

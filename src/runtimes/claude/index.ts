@@ -2,7 +2,7 @@ import { sandboxObstacle } from "../confinement";
 import type { Runtime } from "../runtime";
 import { checkLayout, obstacles, runObstacle, selfCheck } from "./obstacles";
 import { headless, report } from "./run";
-import { LOCAL_SETTINGS, memberSettings } from "./settings";
+import { caveats, LOCAL_SETTINGS, memberSettings } from "./settings";
 
 export const claude: Runtime = {
   // The first to honour `onFailure`, without which a guard that times out lets the call through.
@@ -15,7 +15,7 @@ export const claude: Runtime = {
   selfCheck,
   obstacles,
   runObstacle,
-  caveats: () => [],
+  caveats,
   noSandbox: ({ install }) => sandboxObstacle(install.env),
   interactive: () => ({ program: "claude", args: [] }),
   headless,

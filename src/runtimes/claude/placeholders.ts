@@ -8,7 +8,8 @@ import { shellWord } from "../../team/text";
 import { anchoredPattern } from "../ignoring";
 import type { Seat } from "../runtime";
 
-const CLIENTS_OWN = ".bash_profile .bashrc .gitconfig .gitmodules .idea .profile .ripgreprc .vscode .zprofile .zshrc";
+export const CLIENTS_OWN =
+  ".bash_profile .bashrc .gitconfig .gitmodules .idea .profile .ripgreprc .vscode .zprofile .zshrc";
 
 function usersExcludes({ agent, install }: Seat): string {
   const { spawnSync } = require("node:child_process") as typeof import("node:child_process");

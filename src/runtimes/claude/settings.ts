@@ -1,3 +1,4 @@
+import fs from "node:fs";
 import path from "node:path";
 import { type Tree, valueAt } from "../../team/changes";
 import { checkoutOf } from "../../team/checkout";
@@ -7,6 +8,7 @@ import { failClosedGuard, hookLine, type Seat } from "../runtime";
 import { peekSettings } from "../settings-file";
 
 export const LOCAL_SETTINGS = ".claude/settings.local.json";
+const PROJECT_SETTINGS = ".claude/settings.json";
 
 /** These only read, so their hook fails open: a broken install can still be looked at. */
 const READERS = "Read|Grep|Glob";
@@ -64,11 +66,30 @@ function anchored(rule: string, root: string): string[] {
 }
 
 /** The client skips the repository root's settings when it starts in a subfolder. */
-function inheritedDenials({ team, agent }: Seat): string[] {
+function skipped({ team, agent }: Seat): { root: string; settings: Tree } {
   const root = checkoutOf(agent.dir)?.top ?? team.root;
-  const rules = valueAt(peekSettings(path.join(root, ".claude", "settings.json")), ["permissions", "deny"]);
-  if (root === agent.dir || !Array.isArray(rules)) return [];
-  return rules.flatMap((rule) => (typeof rule === "string" ? anchored(rule, root) : []));
+  return { root, settings: root === agent.dir ? {} : peekSettings(path.join(root, PROJECT_SETTINGS)) };
+}
+
+/** Only the rules that narrow what a session may do. */
+function inheritedRules(seat: Seat): Tree {
+  const { root, settings } = skipped(seat);
+  const lists = ["deny", "ask"].flatMap((list) => {
+    const rules = valueAt(settings, ["permissions", list]);
+    const moved = [rules].flat().flatMap((rule) => (typeof rule === "string" ? anchored(rule, root) : []));
+    return moved.length ? [[list, moved]] : [];
+  });
+  return Object.fromEntries(lists);
+}
+
+/** A hook can't be copied: its paths count from the folder in which the session starts. */
+export function caveats(seat: Seat): string[] {
+  const { root, settings } = skipped(seat);
+  const lost = ["hooks", "env"].filter((key) => Object.keys(settings[key] ?? {}).length);
+  if (!lost.length || fs.existsSync(path.join(seat.agent.dir, PROJECT_SETTINGS))) return [];
+  return [
+    `Claude Code skips the ${lost.join(" and ")} in ${path.join(root, PROJECT_SETTINGS)} when it starts in a subfolder. Put what it needs, or {}, in a ${PROJECT_SETTINGS} in its own directory.`,
+  ];
 }
 
 export function sandboxSettings(seat: Seat): Tree {
@@ -82,14 +103,13 @@ export function sandboxSettings(seat: Seat): Tree {
 }
 
 export function memberSettings(seat: Seat): Tree {
-  const deny = inheritedDenials(seat);
   const { roleName } = seat.agent;
   const skills = roleName ? [ruleFor("Read", path.join(roleDir(seat.team, roleName), "**"))] : [];
   return {
     env: { AIPASS_AGENT: seat.agent.name, AIPASS_TEAM: seat.team.root },
     permissions: {
       allow: [...AGENT_VERBS.map((verb) => `Bash(aipass ${verb}:*)`), ...skills],
-      ...(deny.length ? { deny } : {}),
+      ...inheritedRules(seat),
     },
     hooks: hooks(seat),
     ...(seat.agent.sandbox ? { sandbox: sandboxSettings(seat) } : {}),
