@@ -8,21 +8,16 @@ import { isDamage, isDiskError, messageOf } from "../team/errors";
 import { syncPath } from "../team/files";
 import { diskTrouble, STUCK } from "../team/heartbeat";
 import { hasMaildir, makeMaildir } from "../team/layout";
-import { elsewhere } from "../team/machines";
-import { OPERATOR } from "../team/names";
 import { teamPaths } from "../team/paths";
-import { members, outboxOf, type Team } from "../team/team";
+import { members, type Team } from "../team/team";
 import { startServices } from "./features";
-import { handle, type Outcome, serveRelayed } from "./handle";
-import { Hints } from "./hints";
+import { handle, serveRelayed } from "./handle";
 import type { Ledger } from "./ledger";
-import { checkNotAnothers, type Haul, Pickup } from "./pickup";
+import { Outboxes } from "./outboxes";
 import type { Pulse } from "./pulse";
 import { Roster } from "./roster";
-import { clearAway, writeReceipt } from "./settle";
 
 const RETRY_MS = 1000;
-const BATCH_FILES = 128;
 
 export class Loop {
   /** When the last file was taken. */
@@ -34,10 +29,7 @@ export class Loop {
   private readonly roster: Roster;
   private readonly relay: Relay;
   private readonly services: { tick(): void }[];
-  private readonly pickup = new Pickup();
-  private readonly hints = new Hints((owner) => this.look(owner));
-  private readonly due = new Set<string>();
-  private readonly timers = new Map<string, NodeJS.Timeout>();
+  private readonly outboxes: Outboxes;
   private team: Team | undefined;
   private scheduled = false;
   private recovered = false;
@@ -49,6 +41,7 @@ export class Loop {
     this.pulse = pulse;
     this.mayRun = mayRun;
     this.roster = new Roster(root, ledger);
+    this.outboxes = new Outboxes(pulse, () => this.schedule());
     const desk: Desk = {
       transact: (work) => ledger.transact((record, now) => work(ledger.context(now), record)),
       context: () => ledger.context(new Date()),
@@ -57,7 +50,7 @@ export class Loop {
       justWrote: (file) => ledger.views.fresh.delete(file),
       lookAgain: () => this.schedule(),
     };
-    this.relay = new Relay(desk, serveRelayed, (owner) => this.look(owner));
+    this.relay = new Relay(desk, serveRelayed, (owner) => this.outboxes.look(owner));
     this.services = [this.relay, ...startServices(desk)];
   }
 
@@ -86,11 +79,6 @@ export class Loop {
     this.schedule();
   }
 
-  private look(owner: string): void {
-    this.due.add(owner);
-    this.schedule();
-  }
-
   private schedule(delay = 0): void {
     if (this.scheduled) return;
     this.scheduled = true;
@@ -116,7 +104,7 @@ export class Loop {
   private pass(): void {
     this.ledger.views.fresh.clear();
     const team = this.prepare();
-    const hauls = this.collectBatch(team);
+    const hauls = this.outboxes.collectBatch(team);
     try {
       const items = hauls.flatMap((haul) => haul.items);
       // A request can be younger than the look at team.json above, and count on an edit since.
@@ -128,7 +116,7 @@ export class Loop {
       try {
         for (const service of this.services) service.tick();
       } finally {
-        for (const outcome of outcomes) this.settle(after, outcome);
+        for (const outcome of outcomes) this.outboxes.settle(after, outcome);
       }
       if (items.length) this.lastBusy = Date.now();
       if (after !== team) this.rescan();
@@ -154,10 +142,7 @@ export class Loop {
     const team = this.roster.current();
     if (this.everything || team !== this.team) {
       this.roster.noteIdentities(team);
-      this.hints.keepOnly(members(team).filter((member) => !elsewhere(team, member)));
-      for (const member of members(team)) {
-        if (team !== this.team || !this.pickup.isStillEmpty(outboxOf(team, member))) this.due.add(member);
-      }
+      this.outboxes.rescan(team, team !== this.team);
       const failure = this.ledger.showAgain();
       this.pulse.report("views", failure && `A file is in the audit but can't be written, so is not shown: ${failure}`);
     }
@@ -165,65 +150,5 @@ export class Loop {
     this.everything = false;
     this.pulse.setReady(true);
     return team;
-  }
-
-  /** Outboxes take turns. A bounded batch lets senders prepare their next while the writer works. */
-  private collectBatch(team: Team): Haul[] {
-    const hauls: Haul[] = [];
-    let files = 0;
-    for (const owner of [...this.due]) {
-      if (files >= BATCH_FILES) {
-        this.schedule();
-        break;
-      }
-      this.due.delete(owner);
-      // A clone has the directories of other machines' agents too.
-      if ((owner !== OPERATOR && !team.agents.has(owner)) || elsewhere(team, owner)) continue;
-      const haul = this.collect(team, owner);
-      hauls.push(haul);
-      files += haul.items.length;
-    }
-    return hauls;
-  }
-
-  /** Whatever is wrong with one outbox stops no other. */
-  private collect(team: Team, owner: string): Haul {
-    const outbox = outboxOf(team, owner);
-    try {
-      checkNotAnothers(team, outbox);
-      const haul = this.pickup.collect(owner, outbox);
-      if (haul.identity) this.hints.follow(owner, outbox, haul.identity);
-      else this.hints.forget(owner);
-      clearTimeout(this.timers.get(owner));
-      if (haul.againInMs !== undefined)
-        this.timers.set(
-          owner,
-          setTimeout(() => this.look(owner), haul.againInMs),
-        );
-      this.pulse.report(`outbox ${owner}`);
-      return haul;
-    } catch (error) {
-      this.hints.forget(owner);
-      // Each pass looks again, so that the problem goes as soon as it is mended.
-      this.due.add(owner);
-      this.pulse.report(`outbox ${owner}`, `Nothing is taken from ${outbox}: ${messageOf(error)}`);
-      return { items: [] };
-    }
-  }
-
-  private settle(team: Team, { item, receipt }: Outcome): void {
-    const topic = `receipts ${item.owner}`;
-    try {
-      if (receipt) writeReceipt(team.paths, item.owner, receipt.id, receipt.content);
-      if (receipt) this.pulse.report(topic);
-    } catch (error) {
-      if (isDiskError(error)) throw error;
-      this.pulse.report(topic, `What is taken from ${outboxOf(team, item.owner)} gets no receipt: ${messageOf(error)}`);
-    }
-    try {
-      clearAway(item);
-    } catch {
-      this.pickup.skip(item);
-    }
   }
 }

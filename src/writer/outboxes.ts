@@ -1,0 +1,98 @@
+// Which outboxes to look at and when, and what is done there once a file is decided.
+import { isDiskError, messageOf } from "../team/errors";
+import { elsewhere } from "../team/machines";
+import { OPERATOR } from "../team/names";
+import { members, outboxOf, type Team } from "../team/team";
+import type { Outcome } from "./handle";
+import { Hints } from "./hints";
+import { checkNotAnothers, type Haul, Pickup } from "./pickup";
+import type { Pulse } from "./pulse";
+import { clearAway, writeReceipt } from "./settle";
+
+const BATCH_FILES = 128;
+
+export class Outboxes {
+  private readonly pickup = new Pickup();
+  private readonly hints = new Hints((owner) => this.look(owner));
+  private readonly due = new Set<string>();
+  private readonly timers = new Map<string, NodeJS.Timeout>();
+
+  /** `schedule` asks for another pass. */
+  constructor(
+    private readonly pulse: Pulse,
+    private readonly schedule: () => void,
+  ) {}
+
+  look(owner: string): void {
+    this.due.add(owner);
+    this.schedule();
+  }
+
+  /** Puts in the next batch each outbox that may hold something; all of them if the team has changed. */
+  rescan(team: Team, changed: boolean): void {
+    this.hints.keepOnly(members(team).filter((member) => !elsewhere(team, member)));
+    for (const member of members(team)) {
+      if (changed || !this.pickup.isStillEmpty(outboxOf(team, member))) this.due.add(member);
+    }
+  }
+
+  /** Outboxes take turns. A bounded batch lets senders prepare their next while the writer works. */
+  collectBatch(team: Team): Haul[] {
+    const hauls: Haul[] = [];
+    let files = 0;
+    for (const owner of [...this.due]) {
+      if (files >= BATCH_FILES) {
+        this.schedule();
+        break;
+      }
+      this.due.delete(owner);
+      // A clone has the directories of other machines' agents too.
+      if ((owner !== OPERATOR && !team.agents.has(owner)) || elsewhere(team, owner)) continue;
+      const haul = this.collect(team, owner);
+      hauls.push(haul);
+      files += haul.items.length;
+    }
+    return hauls;
+  }
+
+  /** Whatever is wrong with one outbox stops no other. */
+  private collect(team: Team, owner: string): Haul {
+    const outbox = outboxOf(team, owner);
+    try {
+      checkNotAnothers(team, outbox);
+      const haul = this.pickup.collect(owner, outbox);
+      if (haul.identity) this.hints.follow(owner, outbox, haul.identity);
+      else this.hints.forget(owner);
+      clearTimeout(this.timers.get(owner));
+      if (haul.againInMs !== undefined)
+        this.timers.set(
+          owner,
+          setTimeout(() => this.look(owner), haul.againInMs),
+        );
+      this.pulse.report(`outbox ${owner}`);
+      return haul;
+    } catch (error) {
+      this.hints.forget(owner);
+      // Each pass looks again, so that the problem goes as soon as it is mended.
+      this.due.add(owner);
+      this.pulse.report(`outbox ${owner}`, `Nothing is taken from ${outbox}: ${messageOf(error)}`);
+      return { items: [] };
+    }
+  }
+
+  settle(team: Team, { item, receipt }: Outcome): void {
+    const topic = `receipts ${item.owner}`;
+    try {
+      if (receipt) writeReceipt(team.paths, item.owner, receipt.id, receipt.content);
+      if (receipt) this.pulse.report(topic);
+    } catch (error) {
+      if (isDiskError(error)) throw error;
+      this.pulse.report(topic, `What is taken from ${outboxOf(team, item.owner)} gets no receipt: ${messageOf(error)}`);
+    }
+    try {
+      clearAway(item);
+    } catch {
+      this.pickup.skip(item);
+    }
+  }
+}
