@@ -1,3 +1,4 @@
+import path from "node:path";
 import { type FSWatcher, watch } from "chokidar";
 
 /** Says "look again" when an outbox changes. Hints may be lost, so the writer also looks on a timer. */
@@ -14,7 +15,9 @@ export class Hints {
     if (this.watchers.get(owner)?.identity === identity) return;
     this.forget(owner);
     // Only the folder is watched: nothing in it is followed, opened, or given a watch of its own.
-    const watcher = watch(outbox, { depth: 0, followSymlinks: false, ignored: (file) => file !== outbox });
+    // chokidar asks with its own spelling of the path: on Windows, with forward slashes.
+    const ignored = (file: string): boolean => path.relative(outbox, file) !== "";
+    const watcher = watch(outbox, { depth: 0, followSymlinks: false, ignored });
     const look = (): void => this.look(owner);
     watcher.on("raw", look).on("ready", look).on("error", look);
     this.watchers.set(owner, { identity, watcher });
