@@ -1,6 +1,6 @@
 import type { Signer } from "../team/keys";
 
-export interface Person {
+interface Person {
   name: string;
   email: string;
 }

@@ -1,11 +1,11 @@
 // Copies a pack's entries without inflating them. Only a delta's distance to its base can change.
 import { closeSync, fstatSync, openSync } from "node:fs";
 import { crc32 } from "node:zlib";
+import { readAt } from "../team/files";
 import { DamagedPack, type Input } from "./merge-index";
 import type { Output } from "./merge-output";
 import type { Pace } from "./merge-pace";
 import { ID_SIZE, OFS_DELTA } from "./pack-format";
-import { readAt } from "./pack-reader";
 import { distance } from "./pack-writer";
 
 const READ_BYTES = 256 * 1024;

@@ -4,7 +4,7 @@ import path from "node:path";
 import { fail } from "../team/errors";
 import { errorCode } from "../team/files";
 import type { Env } from "../team/find";
-import { signal } from "../team/process";
+import { groupOf, signal } from "../team/process";
 import { oneLine } from "../team/text";
 
 const SETTINGS = ["core.hooksPath=/dev/null", "gc.auto=0", "maintenance.auto=false", "log.showSignature=false"];
@@ -54,7 +54,7 @@ export function git({ gitDir, env, silenceMs }: Repository, ...args: string[]): 
   });
   return new Promise((resolve, reject) => {
     const stop = (): void => {
-      if (child.pid) signal(process.platform === "win32" ? child.pid : -child.pid, "SIGKILL");
+      if (child.pid) signal(groupOf(child.pid), "SIGKILL");
     };
     const timer = setTimeout(() => {
       stop();

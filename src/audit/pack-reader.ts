@@ -1,5 +1,6 @@
-import { closeSync, openSync, readSync } from "node:fs";
+import { closeSync, openSync } from "node:fs";
 import { inflateSync } from "node:zlib";
+import { readAt } from "../team/files";
 import { applyDelta } from "./delta";
 import { type GitObject, OBJECT_TYPES } from "./object";
 import { ID_SIZE, INDEX_COUNTS, INDEX_IDS, INDEX_MAGIC, LARGE_OFFSET, OFS_DELTA, REF_DELTA } from "./pack-format";
@@ -132,9 +133,4 @@ export class PackReader {
   private baseAt(offset: number): GitObject {
     return this.bases.get(`${offset} ${this.path.slice(-ID_SIZE)}`, () => this.objectAt(offset));
   }
-}
-
-export function readAt(fd: number, position: number, length: number): Buffer {
-  const bytes = Buffer.allocUnsafe(length);
-  return bytes.subarray(0, readSync(fd, bytes, 0, length, position));
 }

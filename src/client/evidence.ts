@@ -5,7 +5,7 @@ import { stripVTControlCharacters } from "node:util";
 import { fenced } from "../message/report";
 import { maskSecrets } from "../message/secrets";
 import { refuse } from "../team/errors";
-import { signal } from "../team/process";
+import { groupOf, signal } from "../team/process";
 import { teamPath } from "../team/team";
 import { printable } from "../team/text";
 import type { Caller } from "./caller";
@@ -29,7 +29,7 @@ function capture({ cwd, env }: Caller, command: string): Promise<{ output: strin
     tail = tail.slice(-TAIL - MARGIN);
   };
   for (const stream of [child.stdout, child.stderr]) stream.setEncoding("utf8").on("data", add);
-  const end = (): void => (child.pid ? signal(grouped ? -child.pid : child.pid, "SIGKILL") : undefined);
+  const end = (): void => (child.pid ? signal(groupOf(child.pid), "SIGKILL") : undefined);
   const timer = setTimeout(() => {
     late = true;
     end();

@@ -3,6 +3,7 @@
 import fs from "node:fs";
 import type * as v from "valibot";
 import type { Rule } from "../events/feature";
+import type { pingRule } from "../events/log";
 import { newId } from "../message/id";
 import { type Receipt, receiptPath } from "../message/request";
 import { AipassError, fail, messageOf } from "../team/errors";
@@ -156,5 +157,5 @@ export async function ask<R extends Rule>(caller: Caller, type: string, input: I
 
 /** Returns once the writer runs, has recovered and has taken up team.json. */
 export async function ping(caller: Caller): Promise<void> {
-  await ask(caller, "ping", {} as never);
+  await ask<typeof pingRule>(caller, "ping", {});
 }

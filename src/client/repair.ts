@@ -3,7 +3,7 @@ import path from "node:path";
 import type { sweptRule } from "../mail/tampering";
 import { fail } from "../team/errors";
 import { listIfExists } from "../team/files";
-import { liveHeartbeat } from "../team/heartbeat";
+import { liveHeartbeat, UNSWEPT } from "../team/heartbeat";
 import { sleep } from "../team/process";
 import { straysDir } from "../team/strays";
 import type { Caller } from "./caller";
@@ -37,7 +37,7 @@ export async function repair(operator: Caller): Promise<Repaired> {
       if (liveHeartbeat(paths)?.ready === false) return false;
       throw error;
     });
-    const trouble = liveHeartbeat(paths)?.problems.find((problem) => problem.startsWith("The maildirs"));
+    const trouble = liveHeartbeat(paths)?.problems.find((problem) => problem.startsWith(UNSWEPT));
     if (trouble) fail(trouble);
   }
   const notes = await restoreMemory(operator);

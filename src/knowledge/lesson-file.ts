@@ -1,5 +1,6 @@
 // A lesson as a Markdown file: the same in `.aipass/lessons/`, in a role and in a pack.
 import { refuse } from "../team/errors";
+import { splitFrontMatter } from "../team/front-matter";
 import { decodeText, oneLine, safeJson } from "../team/text";
 import { checkedLesson } from "./checks";
 import type { LessonContent } from "./lesson";
@@ -40,10 +41,9 @@ export function parseLesson(bytes: Buffer): LessonFile & Provenance {
   const source = (decodeText(bytes) ?? refuse("It is not UTF-8 text. Save it as UTF-8."))
     .replace(/\r\n?/g, "\n")
     .trim();
-  const fenced = /^---[ \t]*\n((?:.*\n)*?)---[ \t]*(?:\n|$)/.exec(source);
-  if (!fenced && /^---[ \t]*\n/.test(source)) refuse('Its header never ends. Put a line "---" before the lesson.');
-  const { for: audience, ...provenance } = fieldsOf(fenced?.[1] ?? "");
-  const body = source.slice(fenced?.[0].length ?? 0).trim();
+  const { header, body } =
+    splitFrontMatter(source) ?? refuse('Its header never ends. Put a line "---" before the lesson.');
+  const { for: audience, ...provenance } = fieldsOf(header);
   const heading = /\n#{1,6}[ \t]+evidence:?[ \t]*(?:\n|$)/i.exec(body);
   // A title becomes the paragraph's first words.
   const text = body.slice(0, heading?.index).replace(/^#{1,6}[ \t]+(.*?)[.:]?[ \t]*\n\s*(?=\S)/, "$1: ");

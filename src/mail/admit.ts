@@ -10,7 +10,7 @@ import { normalName, SYSTEM } from "../team/names";
 import { memberNamed, type Team } from "../team/team";
 import { oneLine, safeJson } from "../team/text";
 
-const text = v.pipe(
+export const TextSchema = v.pipe(
   v.string(),
   v.check((value) => value.isWellFormed(), "holds half of a surrogate pair, which no file can store"),
 );
@@ -19,7 +19,7 @@ const seconds = v.pipe(v.number(), v.minValue(0), v.maxValue(86_400, "must be a 
 
 export const SendSchema = v.strictObject({
   to: v.optional(v.array(v.string()), []),
-  subject: v.optional(text),
+  subject: v.optional(TextSchema),
   /** Any unique part of an id. */
   inReplyTo: v.optional(v.string()),
   dispatch: v.optional(v.boolean()),
@@ -31,7 +31,7 @@ export const SendSchema = v.strictObject({
   replyAll: v.optional(v.boolean()),
   priority: v.optional(v.picklist(PRIORITIES, `must be one of ${PRIORITIES.join(", ")}`)),
   kind: v.optional(v.pipe(v.string(), v.regex(/^[a-z][a-z_-]{0,31}$/, "must be one short lower-case word"))),
-  key: v.optional(v.pipe(text, v.regex(/^[^\0]{1,200}$/, "must have 1 to 200 characters"))),
+  key: v.optional(v.pipe(TextSchema, v.regex(/^[^\0]{1,200}$/, "must have 1 to 200 characters"))),
   attachments: v.optional(v.array(v.string()), []),
 });
 

@@ -22,7 +22,7 @@ const guardEvent = defineEvent<v.InferOutput<typeof RefusalSchema>>({
   describe: ({ tool, target, owner }, actor) => `refused ${actor}'s ${tool} of ${target} (${owner}'s)`,
 });
 
-export const guardRule = defineRule({
+const guardRule = defineRule({
   type: "guard",
   schema: RefusalSchema,
   decide: (_, { from, input }): Draft[] => [guardEvent.draft(from, input)],

@@ -20,7 +20,7 @@ export interface Finding {
   copy?: { member: string; id: string };
 }
 
-export const tamperEvent = defineEvent<{ findings: Finding[] }>({
+const tamperEvent = defineEvent<{ findings: Finding[] }>({
   type: "tamper",
   describe: ({ findings: [first, ...more] }) =>
     `${first?.what} ${first?.path}${more.length ? ` and ${more.length} more` : ""}`,

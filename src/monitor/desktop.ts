@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import fs from "node:fs";
 import { messageOf } from "../team/errors";
 import type { Env } from "../team/find";
-import { signal } from "../team/process";
+import { groupOf, signal } from "../team/process";
 import { oneLine } from "../team/text";
 
 /** The writer has no session's variables. By this one, players and `notify-send` find the user's desktop. */
@@ -22,7 +22,7 @@ interface Errand {
 
 function end({ pid }: ChildProcess): void {
   try {
-    if (pid) signal(process.platform === "win32" ? pid : -pid, "SIGKILL");
+    if (pid) signal(groupOf(pid), "SIGKILL");
   } catch {
     // Another user's by now.
   }

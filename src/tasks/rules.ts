@@ -2,7 +2,7 @@ import * as v from "valibot";
 import type { Committed, Draft } from "../events/event";
 import { type Context, defineRule, LimitSchema } from "../events/feature";
 import { countSince } from "../events/log";
-import { refuseSecrets } from "../mail/admit";
+import { refuseSecrets, TextSchema } from "../mail/admit";
 import { findMessage } from "../mail/store";
 import { PRIORITIES } from "../message/format";
 import { refuse } from "../team/errors";
@@ -16,10 +16,6 @@ import { closeDrafts, lapseNotice, tellDrafts } from "./telling";
 
 const { current, findTask, taskEvent } = store;
 
-const text = v.pipe(
-  v.string(),
-  v.check((value) => value.isWellFormed(), "holds half of a surrogate pair, which no file can store"),
-);
 const ids = v.optional(v.pipe(v.array(v.string()), v.maxLength(100, "must be 100 tasks at most")), []);
 
 /** A runaway loop must not fill the audit with these any more than with mail. */
@@ -53,8 +49,13 @@ function stepped(context: Context, id: string, events: Committed[]): Stepped {
 export const addRule = defineRule({
   type: "task-add",
   schema: v.strictObject({
-    title: v.pipe(text, v.trim(), v.nonEmpty("must not be empty"), v.maxLength(200, "must be 200 characters at most")),
-    body: v.optional(text, ""),
+    title: v.pipe(
+      TextSchema,
+      v.trim(),
+      v.nonEmpty("must not be empty"),
+      v.maxLength(200, "must be 200 characters at most"),
+    ),
+    body: v.optional(TextSchema, ""),
     owner: v.optional(v.string()),
     priority: v.optional(v.picklist(PRIORITIES, `must be one of ${PRIORITIES.join(", ")}`), "normal"),
     after: ids,
@@ -94,11 +95,11 @@ export const stepRule = defineRule({
   schema: v.strictObject({
     step: v.picklist(Object.keys(STEPS) as StepName[]),
     id: v.string(),
-    text: v.optional(text, ""),
+    text: v.optional(TextSchema, ""),
     to: v.optional(v.string()),
     on: ids,
     commit: v.optional(v.string()),
-    branch: v.optional(v.pipe(text, v.regex(/^[^\s\p{C}]{1,250}$/u, "must be the name of a branch"))),
+    branch: v.optional(v.pipe(TextSchema, v.regex(/^[^\s\p{C}]{1,250}$/u, "must be the name of a branch"))),
   }),
   decide(context, { from, input: { step, id, ...input } }): Draft[] {
     const { db } = context;

@@ -73,7 +73,7 @@ export function news({ task, text }: Move, word: string, answers = true): Tellin
   return { to, subject: titled(word, task), body: text || `${word}.`, answers };
 }
 
-export function handOver(task: Task, owner: string | null, text: string): Telling {
+function handOver(task: Task, owner: string | null, text: string): Telling {
   return { to: [owner], subject: titled("Task", task), body: `${text}\n\n${startHelp(task.id)}`, dispatch: true };
 }
 

@@ -29,6 +29,11 @@ export function lstatIfExists(file: fs.PathLike): fs.Stats | undefined {
   return unlessMissing(() => fs.lstatSync(file, { throwIfNoEntry: false }));
 }
 
+export function readAt(fd: number, position: number, length: number): Buffer {
+  const bytes = Buffer.allocUnsafe(length);
+  return bytes.subarray(0, fs.readSync(fd, bytes, 0, length, position));
+}
+
 /** For our own disposable files, where a torn one is as good as none. */
 export function readJson<T>(file: string): T | undefined {
   try {

@@ -10,6 +10,9 @@ export const STALE_MS = 5000;
 /** Starts the problem of a writer that can't get on at all. */
 export const STUCK = "The writer can't go on until this is mended:";
 
+/** Starts the problem of a writer whose sweep for tampering fails. */
+export const UNSWEPT = "The maildirs can't be checked:";
+
 export const UNVERIFIED = "No writer is running, so these are unverified until you view them.";
 
 export interface WriterId extends ProcessId {

@@ -84,6 +84,11 @@ export function signal(pid: number, name: NodeJS.Signals): void {
   }
 }
 
+/** What to signal to reach a detached child with all that it started. Windows has no groups. */
+export function groupOf(pid: number): number {
+  return process.platform === "win32" ? pid : -pid;
+}
+
 export function sleep(ms: number): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, ms));
 }

@@ -1,24 +1,17 @@
 // A role's skills and scripts. They are named at session start and read on demand, which works on every runtime.
 import path from "node:path";
 import { listIfExists, lstatIfExists } from "./files";
+import { headerField } from "./front-matter";
 import type { Agent, Team } from "./team";
-import { decodeText, oneLine, printable } from "./text";
+import { decodeText, oneLine } from "./text";
 import { readUntrusted } from "./untrusted";
+
+export { headerField };
 
 export const SKILL_FILE = "SKILL.md";
 
 export function roleDir({ paths }: Pick<Team, "paths">, role: string): string {
   return path.join(paths.home, "roles", role);
-}
-
-/** A field of a Markdown file's front-matter, on one line. Hooks can't afford a YAML parser. */
-export function headerField(text: string, key: string): string | undefined {
-  const header = /^---[ \t]*\n(.*?\n)---[ \t]*$/ms.exec(printable(text.replace(/\r\n?/g, "\n")));
-  const value = header?.index === 0 && new RegExp(`^${key}:(.*(\\n+[ \\t].*)*)`, "m").exec(header[1] ?? "")?.[1];
-  if (!value) return undefined;
-  const line = oneLine(value.replace(/^\s*[>|][+-]?[ \t]*\n/, ""), Number.POSITIVE_INFINITY);
-  if (/^".*"$/.test(line)) return line.slice(1, -1).replace(/\\(["\\])/g, "$1");
-  return /^'.*'$/.test(line) ? line.slice(1, -1).replaceAll("''", "'") : line;
 }
 
 /** For the briefing: one line a skill, and one for the scripts. */

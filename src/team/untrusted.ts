@@ -6,8 +6,6 @@ import { errorCode } from "./files";
 const { O_RDONLY, O_DIRECTORY = 0, O_NOFOLLOW = 0, O_NONBLOCK = 0 } = fs.constants;
 const HAS_PROC = fs.existsSync("/proc/self/fd");
 
-export class LinkInPath extends Error {}
-
 export interface PinnedDir {
   /** Leads to the folder that was opened, even if that is swapped for a link afterwards (on Linux). */
   path: string;
@@ -23,7 +21,7 @@ export function pinDir(dir: string): PinnedDir | undefined {
     if (HAS_PROC) fd = fs.openSync(dir, O_RDONLY | O_DIRECTORY | O_NONBLOCK);
     const pinned = HAS_PROC ? `/proc/self/fd/${fd}` : dir;
     const real = HAS_PROC ? fs.readlinkSync(pinned) : fs.realpathSync.native(dir);
-    if (real !== dir) throw new LinkInPath("its path goes through a link, which is never followed");
+    if (real !== dir) throw new Error("its path goes through a link, which is never followed");
     return { path: pinned, close };
   } catch (error) {
     close();

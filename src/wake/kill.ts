@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { listIfExists } from "../team/files";
-import { liveness, type ProcessId, parentOf, signal } from "../team/process";
+import { groupOf, liveness, type ProcessId, parentOf, signal } from "../team/process";
 
 function environmentOf(pid: number): string {
   try {
@@ -27,7 +27,7 @@ export function signalRun(
   known: ProcessId[] = [],
 ): void {
   const pids = [...processesOfRun(id), ...known.filter((it) => liveness(it) === "alive").map(({ pid }) => pid)];
-  if (child && liveness(child) === "alive") pids.push(process.platform === "win32" ? child.pid : -child.pid);
+  if (child && liveness(child) === "alive") pids.push(groupOf(child.pid));
   for (const pid of pids) {
     try {
       signal(pid, name);

@@ -79,7 +79,7 @@ export const pushbackRule = waking(reports.pushbackRule);
 export const resolveRule = waking(reports.resolveRule);
 
 /** From a session's hook, when a turn ends in which the model was told of these. */
-export const heardRule = defineRule({
+const heardRule = defineRule({
   type: "heard",
   schema: v.object({ messages: v.array(v.string()) }),
   decide({ db }, { from, input }): Draft[] {
@@ -91,7 +91,7 @@ export const heardRule = defineRule({
 });
 
 /** From a session's hook, when a turn fails in which the model was told of these. */
-export const unheardRule = defineRule({
+const unheardRule = defineRule({
   type: "unheard",
   schema: heardRule.schema,
   decide(context, { from, input }): Draft[] {

@@ -1,7 +1,7 @@
 // How the writer and a run's own process, the runner, find each other. Either may die and the other carries on.
 import fs from "node:fs";
 import path from "node:path";
-import type { Launch } from "../runtimes/runtime";
+import type { Launch, Report } from "../runtimes/runtime";
 import { listIfExists, removeFile } from "../team/files";
 import type { TeamPaths } from "../team/paths";
 import type { Agent } from "../team/team";
@@ -40,4 +40,9 @@ export function clearRun(paths: TeamPaths, id: string): void {
   fs.rmSync(runFiles(paths, id).dir, { recursive: true, force: true });
   const logs = path.dirname(runLog(paths, id));
   for (const name of listIfExists(logs).sort().slice(0, -LOGS_KEPT)) removeFile(path.join(logs, name));
+}
+
+/** For a run that left no result of its own. */
+export function failedExit(reason: string, passing = false): Report {
+  return { failure: { reason, passing }, lastWords: "", tokens: 0, turns: 0 };
 }

@@ -10,17 +10,13 @@ import { hasEnded, type ProcessId, signal } from "../team/process";
 import { outboxOf, type Team } from "../team/team";
 import type { Exit } from "./ending";
 import { signalRun } from "./kill";
-import { runFiles, runLog } from "./run-files";
+import { failedExit, runFiles, runLog } from "./run-files";
 import { startRunner } from "./starting";
 import type { Run } from "./store";
 
 /** How long a run's last words get to leave its outbox before it counts as not having answered. */
 const DRAIN_MS = 8000;
 const CLAIM_MS = 30_000;
-
-function failure(reason: string, passing = false): Exit {
-  return { failure: { reason, passing }, lastWords: "", tokens: 0, turns: 0 };
-}
 
 function hasMailWaiting(team: Team, agent: string): boolean {
   try {
@@ -66,7 +62,7 @@ export class Supervisor {
       // What it had spent still counts.
       const lines = readIfExists(runLog(context.team.paths, run.id))?.toString().split("\n") ?? [];
       const report = seat && runtimeOf(seat.agent)?.report(lines, "SIGKILL");
-      const lost = failure("its process was killed, or the machine stopped", true);
+      const lost = failedExit("its process was killed, or the machine stopped", true);
       return { ...lost, ...report, failure: lost.failure };
     }
     if (runner) {
@@ -74,13 +70,13 @@ export class Supervisor {
       return undefined;
     }
     const waited = this.age("start", run);
-    if (waited !== undefined) return waited > CLAIM_MS ? failure("its runner never started", true) : undefined;
+    if (waited !== undefined) return waited > CLAIM_MS ? failedExit("its runner never started", true) : undefined;
     try {
-      if (!seat) return failure("its agent was removed");
+      if (!seat) return failedExit("its agent was removed");
       startRunner(context, seat, run, this.lookAgain);
       return undefined;
     } catch (error) {
-      return failure(`it can't be started: ${messageOf(error)}`);
+      return failedExit(`it can't be started: ${messageOf(error)}`);
     }
   }
 }

@@ -2,8 +2,9 @@
 
 import fs from "node:fs";
 import path from "node:path";
+import { readAt } from "../team/files";
 import { LOG_MARK } from "../team/text";
-import { entriesOf, findLogs, markAt, type OpenLog, openLog, readAt } from "./log-files";
+import { entriesOf, findLogs, markAt, type OpenLog, openLog } from "./log-files";
 import { type LoggedError, parseLog } from "./parse";
 import type { Cursor, Position } from "./store";
 

@@ -4,6 +4,7 @@ import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { covers } from "../guard/policy";
+import { readAt } from "../team/files";
 import { pinDir } from "../team/untrusted";
 
 const MAX_FILES = 200;
@@ -73,11 +74,6 @@ export function openLog(file: string): OpenLog | undefined {
   } finally {
     dir?.close();
   }
-}
-
-export function readAt(fd: number, offset: number, length: number): Buffer {
-  const bytes = Buffer.allocUnsafe(length);
-  return bytes.subarray(0, fs.readSync(fd, bytes, 0, length, offset));
 }
 
 /** Stands for the bytes just before an offset. */

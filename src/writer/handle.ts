@@ -26,7 +26,7 @@ export interface Outcome {
 }
 
 /** The id under which a client awaits this file's receipt, if one does. */
-export function awaitedId({ name, kind, stats }: Item): string | undefined {
+function awaitedId({ name, kind, stats }: Item): string | undefined {
   const id = name.slice(0, -".req".length);
   // A client that was killed while waiting never marked its request as queued.
   return kind === "request" && ID.test(id) && Date.now() - stats.mtimeMs < 90_000 ? id : undefined;

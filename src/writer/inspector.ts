@@ -6,6 +6,7 @@ import type { Desk } from "../events/feature";
 import { type Finding, lastSweep, tamperDrafts } from "../mail/tampering";
 import { FOLDERS } from "../message/entry";
 import { messageOf } from "../team/errors";
+import { UNSWEPT } from "../team/heartbeat";
 import { members, type Team } from "../team/team";
 import { inspect, suspects } from "./inspect";
 
@@ -45,7 +46,7 @@ export class Inspector {
         this.slice();
         this.desk.report("maildirs");
       } catch (error) {
-        this.desk.report("maildirs", `The maildirs can't be checked: ${messageOf(error)}`);
+        this.desk.report("maildirs", `${UNSWEPT} ${messageOf(error)}`);
         this.sweep = undefined;
         this.nextSweep = performance.now() + 10_000;
       }

@@ -7,10 +7,10 @@ import { runtimeOf } from "../runtimes";
 import { createExclusive, readJson, writeAtomic } from "../team/files";
 import { epochHolder } from "../team/heartbeat";
 import { teamPaths } from "../team/paths";
-import { liveness, processId, signal } from "../team/process";
+import { groupOf, liveness, processId, signal } from "../team/process";
 import type { Exit } from "../wake/ending";
 import { processesOfRun, signalRun } from "../wake/kill";
-import { type RunSpec, runFiles, runLog } from "../wake/run-files";
+import { failedExit, type RunSpec, runFiles, runLog } from "../wake/run-files";
 import { RunLog } from "./run-log";
 
 /** An interrupt first, because on that a client still reports what it has spent. */
@@ -45,7 +45,7 @@ function run(root: string, id: string): void {
     if (cut) return;
     cut = why;
     known = processesOfRun(id).map((pid) => processId(pid));
-    if (child.pid) signal(process.platform === "win32" ? child.pid : -child.pid, "SIGINT");
+    if (child.pid) signal(groupOf(child.pid), "SIGINT");
     setTimeout(killAll, GRACE_MS);
   };
   let turns = 0;
@@ -70,12 +70,7 @@ function run(root: string, id: string): void {
     process.exit(0);
   };
   child.on("error", (error) => {
-    finish(() => ({
-      failure: { reason: `${spec.program} can't be started (${error.message})` },
-      lastWords: "",
-      tokens: 0,
-      turns: 0,
-    }));
+    finish(() => failedExit(`${spec.program} can't be started (${error.message})`));
   });
   child.on("exit", (code, killedBy) => {
     // What it left running would hold the pipes open, and work on with nobody watching.

@@ -3,6 +3,7 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import { unownedPackages } from "../../src/client/packages";
 import { readPack } from "../../src/client/packs";
+import { workspacePaths } from "../../src/client/workspace";
 import { teamFrom } from "../../src/team/team";
 import { AIPASS, emptyFolder, library, makeTeam, run } from "../support/team";
 
@@ -114,6 +115,7 @@ test("a pack that reaches outside itself, or brings authority, is refused before
   for (const key of ["env", "shared", "audit"]) expect(attempt({}, {}, { [key]: [] })).toThrow(`can't set ${key}`);
   for (const dir of ["../x", "/etc", "a/../../x", "..\\x", ".github", "node_modules/x", "out/x"])
     expect(attempt({ dir })).toThrow(/a's dir/);
+  expect(attempt({ later: 1 }, {}, { version: 2, later: 1 })).toThrow(/version 2.*Upgrade/);
   expect(attempt({ runtime: "command" })).toThrow(/can't bring a command/);
   expect(attempt({ roleName: "../../x" })).toThrow(/roleName must be/);
   expect(attempt({ roleName: "nobody" })).toThrow(/neither shipped/);
@@ -140,6 +142,7 @@ test.each([
     "Cargo.toml",
     '[workspace]\ndefault-members = ["x"]\nmembers = [\n "libs/*", # "x"\n "apps/web",\n]\nexclude = ["libs/old"]',
   ],
+  ["Cargo.toml", "Cargo.toml", '\ufeff[workspace]\nmembers = ["*/*"]\nexclude = ["libs/old"]'],
   ["pyproject.toml", "pyproject.toml", "[project]\n[tool.uv.workspace]\nmembers = ['*/*']\nexclude = ['libs/old']"],
   ["go.work", "go.mod", "go 1.22\nuse ./apps/web\nuse (\n\t./libs/api // it\n\t./libs/web\n)"],
 ])("the packages in %s are found (%#)", (list, manifest, text) => {
@@ -153,6 +156,7 @@ test.each([
     ["api", "libs/api"],
     ["libs-web", "libs/web"],
   ]);
+  expect(workspacePaths(t.root)[0]).toMatch(/lock|\.sum$/);
 });
 
 test.runIf(process.platform === "linux")("init offers a monorepo's packages, and asks only on a terminal", async () => {

@@ -1,9 +1,10 @@
 // One AIPass agent's mail files, as records of one shape.
 import path from "node:path";
 import type { State } from "../../message/entry";
+import { isTree } from "../../team/changes";
 import { lstatIfExists } from "../../team/files";
 import type { Branch } from "./registry";
-import { isRow, type Row, rowOf, type Source, textOf } from "./source";
+import { type Row, rowOf, type Source, textOf } from "./source";
 
 /** A recipient's copy of a message, or its sender's record of it. */
 export interface Letter {
@@ -65,7 +66,7 @@ function lettersIn(source: Source, owner: Branch, file: string): Letter[] | unde
   const rows = Array.isArray(content) ? content : single ? [box] : (box.messages ?? box.inbox);
   if (!Array.isArray(rows)) return source.skip(file, "it holds no messages in a known form");
   const letters = rows.flatMap((row: unknown, i): Letter | [] => {
-    if (!isRow(row) || !("subject" in row || "message" in row))
+    if (!isTree(row) || !("subject" in row || "message" in row))
       return source.skip(file, "it is no message", `entry ${i + 1}`) ?? [];
     const time = timeOf(row.timestamp);
     if (time === undefined)

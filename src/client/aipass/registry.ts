@@ -1,9 +1,10 @@
 // Which agents an AIPass install has, where they live, and what they are called here.
 import path from "node:path";
+import { isTree } from "../../team/changes";
 import { refuse } from "../../team/errors";
 import { realPath, within } from "../../team/files";
 import { NAME, NAME_RULE, normalName, RESERVED } from "../../team/names";
-import { isRow, type Row, rowOf, type Source, textOf } from "./source";
+import { type Row, rowOf, type Source, textOf } from "./source";
 
 export interface Branch {
   name: string;
@@ -81,7 +82,7 @@ export function readInstall(source: Source, root: string): Install {
   const addresses = new Set<string>();
   for (const { file, branches: listed, project } of registries) {
     for (const entry of entriesOf(listed)) {
-      if (!isRow(entry)) {
+      if (!isTree(entry)) {
         source.skip(file, "it is no agent's record", textOf(entry));
         continue;
       }

@@ -1,6 +1,7 @@
 // Reads AIPass's files. Its agents wrote them, so any may be a link to a key, broken, or of an older shape.
 import path from "node:path";
 import { evidentSecret, maskSecrets } from "../../message/secrets";
+import { isTree } from "../../team/changes";
 import { messageOf } from "../../team/errors";
 import { errorCode, listIfExists, lstatIfExists } from "../../team/files";
 import { decodeText, oneLine } from "../../team/text";
@@ -18,18 +19,14 @@ export interface Skipped {
 
 export type Row = Record<string, unknown>;
 
-export function isRow(value: unknown): value is Row {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 export function rowOf(value: unknown): Row {
-  return isRow(value) ? value : {};
+  return isTree(value) ? value : {};
 }
 
 /** Any value as text, since fields that were once strings have held numbers, lists and objects. */
 export function textOf(value: unknown): string {
   if (Array.isArray(value)) return value.map(textOf).filter(Boolean).join("; ");
-  if (isRow(value)) return textOf(Object.entries(value).map(([key, it]) => `${key}: ${textOf(it)}`));
+  if (isTree(value)) return textOf(Object.entries(value).map(([key, it]) => `${key}: ${textOf(it)}`));
   return String(value ?? "").toWellFormed();
 }
 
@@ -77,7 +74,7 @@ export class Source {
     const text = this.text(file);
     try {
       const value: unknown = text === undefined ? undefined : JSON.parse(text);
-      return value === undefined || isRow(value) || Array.isArray(value)
+      return value === undefined || isTree(value) || Array.isArray(value)
         ? value
         : this.skip(file, "it holds no record");
     } catch (error) {

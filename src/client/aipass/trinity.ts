@@ -1,9 +1,10 @@
 // An AIPass agent's passport and memory, as settings and Markdown.
 import path from "node:path";
+import { isTree } from "../../team/changes";
 import type { AgentSettings } from "../../team/config";
 import { oneLine } from "../../team/text";
 import type { Branch } from "./registry";
-import { isRow, type Row, rowOf, type Source, textOf } from "./source";
+import { type Row, rowOf, type Source, textOf } from "./source";
 
 export interface Profile {
   settings: Pick<AgentSettings, "role" | "manager" | "runtime">;
@@ -12,9 +13,9 @@ export interface Profile {
 }
 
 function listOf(value: unknown): unknown[] {
-  if (!isRow(value)) return [value ?? []].flat();
+  if (!isTree(value)) return [value ?? []].flat();
   const entries = Object.entries(value).filter(([key]) => !key.endsWith("_meta"));
-  return entries.map(([key, it]) => (isRow(it) ? { key, ...it } : { key, value: it }));
+  return entries.map(([key, it]) => (isTree(it) ? { key, ...it } : { key, value: it }));
 }
 
 function bullets(lines: string[]): string {
@@ -31,7 +32,7 @@ export function readProfile(source: Source, { name, dir, entry, registry }: Bran
     return source.holdsSecret(text, from, item) ? "" : text;
   };
   const items = (field: string): string => {
-    const values = isRow(identity[field]) ? textOf(identity[field]) : identity[field];
+    const values = isTree(identity[field]) ? textOf(identity[field]) : identity[field];
     return bullets(listOf(values).flatMap((it) => safe(it, file, field) || []));
   };
   const role = safe(identity.role, file, "role");
@@ -63,7 +64,7 @@ const NO_NOTES = /^(document_metadata|guidelines)$|_meta$/;
 const TEXT_FIELDS = ["task", "value", "learning", "summary", "note"];
 
 function noteText(note: unknown): string {
-  if (!isRow(note)) return textOf(note);
+  if (!isTree(note)) return textOf(note);
   const { number: _, date, key, status, priority, tags, ...rest } = note;
   // A field of some other version is kept under its name.
   const texts = Object.entries(rest).map(

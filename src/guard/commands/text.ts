@@ -8,7 +8,7 @@ import { isKnown, UNKNOWN } from "../touch";
 import { entry } from "./entry";
 
 /** The files' contents, or with none the standard input. */
-export function inputOf(call: Call, files: string[]): Text {
+function inputOf(call: Call, files: string[]): Text {
   const contents = files.map((file) => call.contents(file));
   return files.length ? joined(call.scene, contents) : call.io.stdin;
 }

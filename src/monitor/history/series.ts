@@ -23,7 +23,7 @@ export function follow(db: Db, { type, data }: Committed): void {
 }
 
 /** In milliseconds, rising. A bar runs from one edge to the next. */
-export const EdgesSchema = v.pipe(
+const EdgesSchema = v.pipe(
   v.array(v.pipe(v.number(), v.minValue(0), v.maxValue(1e14))),
   v.minLength(2),
   v.maxLength(100),

@@ -7,7 +7,7 @@ import { sessionEnv } from "../../team/install";
 import { failClosedGuard, hookLine, type Seat, type Wiring } from "../runtime";
 import { tomlLines } from "./toml";
 
-export const HOOKS = ".codex/hooks.json";
+const HOOKS = ".codex/hooks.json";
 export const CONFIG = ".codex/config.toml";
 const HEADER = "# Written by aipass, which overwrites and removes this file.";
 
