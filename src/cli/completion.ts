@@ -93,8 +93,8 @@ export function completionCommand(program: Command): void {
       program,
       "completion <bash|zsh|fish>",
       "print a script that completes commands, flags and names",
-      "completion bash > ~/.local/share/bash-completion/completions/aipass",
-      "completion zsh > $fpath[1]/_aipass",
+      "completion bash >> ~/.bashrc",
+      "completion zsh >> ~/.zshrc   # it must come after compinit",
       "completion fish > ~/.config/fish/completions/aipass.fish",
     ),
     ([shell = ""]) => {

@@ -22,6 +22,9 @@ import { sendingCommands } from "./sending";
 import { taskCommands } from "./tasks";
 import { runsCommand, wakingCommands } from "./waking";
 
+// For bin/reference.mjs.
+export { groupsOf } from "./overview";
+
 export function buildProgram(): Command {
   const program = bareProgram();
   sendingCommands(program);

@@ -7,6 +7,7 @@ import { warn, write } from "./output";
 /** Set by the build. */
 declare const VERSION: string;
 
+const SEE_HELP = "Add --help for the usage and an example.";
 const EXIT: Record<ErrorCode, number> = { refused: 1, failed: 1, usage: 2, timeout: 3 };
 
 export function bareProgram(): Command {
@@ -17,12 +18,17 @@ export function bareProgram(): Command {
     .helpCommand(false)
     .helpOption("-h, --help", "show this help")
     .exitOverride()
-    .showHelpAfterError("Add --help for the usage and an example.")
+    .showHelpAfterError(SEE_HELP)
     .configureOutput({
       writeOut: (text) => write(1, text),
       writeErr: (text) => write(2, printable(text.replaceAll("\0", ""))),
     })
     .addHelpText("after", '\nExample:\n  aipass email @web "Path fails on dotted names" "parse(\'a.b.ts\') gives a"');
+}
+
+function usageMessage({ code, message }: CommanderError): string {
+  const cause = code === "commander.help" ? "no command is named" : message.replace(/^error: |\0/g, "");
+  return `${cause}\n${SEE_HELP}`;
 }
 
 export async function runProgram(program: Command, args: string[]): Promise<void> {
@@ -33,7 +39,8 @@ export async function runProgram(program: Command, args: string[]): Promise<void
     if (parsing && error.exitCode === 0) return;
     const code = parsing ? "usage" : error instanceof AipassError ? error.code : "failed";
     if (!parsing) warn(messageOf(error));
-    if (args.includes("--json")) write(1, `${safeJson({ error: { code, message: messageOf(error) } })}\n`);
+    const message = parsing ? usageMessage(error) : messageOf(error);
+    if (args.includes("--json")) write(1, `${safeJson({ error: { code, message } })}\n`);
     process.exitCode = EXIT[code];
   }
 }

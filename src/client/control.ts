@@ -8,7 +8,9 @@ import { ping } from "./link";
 export async function startWriter(caller: Caller): Promise<{ pid: number; started: boolean }> {
   const before = liveHeartbeat(caller.team.paths)?.process.pid;
   await ping(caller);
-  const pid = liveHeartbeat(caller.team.paths)?.process.pid ?? fail("The writer stopped again at once.");
+  const pid =
+    liveHeartbeat(caller.team.paths)?.process.pid ??
+    fail("The writer stopped again at once. Run `aipass doctor` to see why.");
   return { pid, started: pid !== before };
 }
 

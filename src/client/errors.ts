@@ -25,7 +25,8 @@ async function setLogs(operator: Caller, address: string, change: (logs: string[
 
 /** Returns once the watcher stands at the end of the files that are there. */
 export function watchLogs(operator: Caller, address: string, globs: string[]): Promise<Watching> {
-  if (globs.some((glob) => glob.split(/[\\/]/).includes(".aipass"))) refuse("Nothing in a .aipass folder is watched.");
+  if (globs.some((glob) => glob.split(/[\\/]/).includes(".aipass")))
+    refuse("Nothing in a .aipass folder is watched. Give a glob for logs outside it.");
   return setLogs(operator, address, (logs) => [...logs, ...(globs.length ? globs : [DEFAULT_LOGS])]);
 }
 
@@ -39,7 +40,7 @@ export type Reported =
 
 /** `agent` is responsible if no stack frame says otherwise; the caller, unless given. */
 export async function reportError(caller: Caller, text: Buffer, agent?: string): Promise<Reported> {
-  if (!text.toString().trim()) refuse("There is no error to report: the input is empty.");
+  if (!text.toString().trim()) refuse("There is no error to report: the input is empty. Pipe the error's text in.");
   const input = { cwd: path.resolve(caller.cwd), agent: agent && memberNamed(caller.team, agent) };
   const result = await tell<typeof reportErrorRule>(caller, "report-error", input, [text]);
   return "answer" in result ? { status: "recorded", ...result.answer } : { status: "queued", reason: result.reason };

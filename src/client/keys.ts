@@ -11,7 +11,10 @@ export function listKeys(caller: Caller): Promise<KeyEntry[]> {
 
 async function keyOf(caller: Caller, member: string): Promise<KeyEntry> {
   const keys = await listKeys(caller);
-  return keys.find(({ name }) => name === normalName(member)) ?? fail("The audit has no key of that name.");
+  return (
+    keys.find(({ name }) => name === normalName(member)) ??
+    fail("The audit has no key of that name. `aipass keys list` shows them.")
+  );
 }
 
 /** Replaces a member's key or, for `team`, all of them. */

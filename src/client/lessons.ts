@@ -85,6 +85,11 @@ export function listLessons(caller: Caller, { state, all, for: audience }: Lesso
   return ask<typeof listRule>(caller, "lessons", { states, for: audience });
 }
 
+/** For a session's start: the accepted lessons, and the proposed ones that the caller could accept. */
+export function lessonsToTell(caller: Caller): Promise<Lesson[]> {
+  return ask<typeof listRule>(caller, "lessons", { states: ["proposed", "accepted"], acceptable: true });
+}
+
 /** Adds a role's or a pack's lessons as accepted. Returns those that the team never had. `source` names the origin. */
 export async function seedLessons(operator: Caller, seeds: LessonContent[], source: string): Promise<Lesson[]> {
   const added: Lesson[] = [];

@@ -147,7 +147,8 @@ export async function close(caller: Caller, typed: string[]): Promise<Closed> {
   if (!liveHeartbeat(caller.team.paths)) {
     for (const [i, id] of ids.entries()) {
       const entry = await findLocally(caller, id);
-      if (!entry.to.includes(caller.name)) refuse(`${shortId(entry.id)} is not in ${caller.name}'s mailbox.`);
+      if (!entry.to.includes(caller.name))
+        refuse(`${shortId(entry.id)} is not in ${caller.name}'s mailbox. \`aipass inbox\` lists what is.`);
       ids[i] = entry.id;
     }
   }
@@ -222,5 +223,8 @@ export async function wait(
     const message = !wanted || entry.thread === wanted ? await takeUnread(caller, entry) : undefined;
     if (message) return message;
   }
-  throw new AipassError("timeout", `No mail came for ${caller.name} in ${timeout} s.`);
+  throw new AipassError(
+    "timeout",
+    `No mail came for ${caller.name} in ${timeout} s. Wait again, or go on: mail keeps.`,
+  );
 }

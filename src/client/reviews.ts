@@ -41,7 +41,9 @@ export interface Merged extends TaskResult {
 function ownGit(caller: Caller): Git {
   const dir = caller.team.agents.get(caller.name)?.dir;
   const git = gitIn(caller, !dir || within(dir, realPath(caller.cwd)) ? caller.cwd : dir);
-  return checkoutOf(git.dir) ? git : refuse(`A review names a commit, and ${git.dir} is in no git repository.`);
+  return checkoutOf(git.dir)
+    ? git
+    : refuse(`A review names a commit, and ${git.dir} is in no git repository. Run it where you committed.`);
 }
 
 /**
@@ -89,7 +91,10 @@ function targetOf(caller: Caller, { commit, author }: Review): Git {
 /** Puts the commit under review in the caller's own worktree, on no branch. */
 export async function checkOut(caller: Caller, typed: string): Promise<CheckedOut> {
   const { id, review } = await showTask(caller, typed);
-  if (!review) refuse(`No review of ${id} has been asked for, so it has no commit.`);
+  if (!review)
+    refuse(
+      `No review of ${id} has been asked for, so it has no commit. Its owner runs: aipass task review ${id} @NAME`,
+    );
   const { commit } = review;
   const target = targetOf(caller, review);
   const own = caller.team.agents.get(caller.name)?.dir;

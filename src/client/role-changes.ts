@@ -69,7 +69,7 @@ function atIdentity({ dir }: Agent, work: (file: string) => void): void {
 /** The decision is on record before the file changes, so that of two who apply at once, one edits it. */
 export async function applyRole(operator: Caller, typed: string): Promise<RoleChange> {
   const { id, agent: name, state, text, replaces } = await showRoleChange(operator, typed);
-  if (state !== "proposed") refuse(`${shortId(id)} is already ${state}.`);
+  if (state !== "proposed") refuse(`${shortId(id)} is already ${state}. \`aipass role list\` shows what waits.`);
   const agent = agentNamed(operator.team, name);
   changed(agent, text, replaces);
   atIdentity(agent, (file) => fs.accessSync(path.dirname(file), fs.constants.W_OK));

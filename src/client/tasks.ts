@@ -63,9 +63,10 @@ export async function next(caller: Caller, limit = NEXT_LIMIT): Promise<Next> {
 }
 
 /** Tries for `timeout` seconds. */
-export async function acquireLock(caller: Caller, name: string, timeout = 0): Promise<Lock> {
+export async function acquireLock(caller: Caller, name: string, timeout = 0, signal?: AbortSignal): Promise<Lock> {
   const deadline = elapsed() + timeout * 1000;
   for (;;) {
+    signal?.throwIfAborted();
     const lock = await ask<typeof acquireRule>(caller, "lock-acquire", { name });
     if (lock.holder === caller.name) return lock;
     if (elapsed() >= deadline) {

@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import { listLessons } from "../client/lessons";
+import { lessonsToTell } from "../client/lessons";
 import { lessonFiles } from "../client/notes";
 import { isFor } from "../knowledge/lesson";
 import { hidePlaceholders } from "../runtimes/claude/placeholders";
@@ -38,11 +38,11 @@ async function newsFor({ team, agent }: Seat): Promise<News> {
   const caller = { team, name: agent.name, cwd: agent.dir, env: process.env };
   // Where the home machine can't be reached, `next` says so.
   const unlessAway = (error: unknown): never[] | Promise<never> => (isAwayFromHome(team) ? [] : Promise.reject(error));
-  const [next, lessons] = await Promise.all([nextLines(caller), listLessons(caller, {}).catch(unlessAway)]);
+  const [next, lessons] = await Promise.all([nextLines(caller), lessonsToTell(caller).catch(unlessAway)]);
   return {
     next,
     lessons: lessons.filter((it) => it.state === "accepted" && isFor(it.for, agent)),
-    toReview: lessons.filter((it) => it.state === "proposed" && it.author !== agent.name).length,
+    toReview: lessons.filter((it) => it.state === "proposed").length,
   };
 }
 

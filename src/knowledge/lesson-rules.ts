@@ -115,6 +115,8 @@ export const listRule = defineRule({
   schema: v.object({
     states: v.array(v.picklist(LESSON_STATES, `must be one of ${LESSON_STATES.join(", ")}`)),
     for: v.optional(v.string()),
+    /** Of the proposed ones, only those that the agent who asks could accept. */
+    acceptable: v.optional(v.boolean()),
   }),
   /** Newest first. For an agent, that is all that it gets: its own, its role's and the team's. */
   answer(context, { from, input }): Lesson[] {
@@ -125,6 +127,9 @@ export const listRule = defineRule({
       .all(db)
       .filter((it) => input.states.includes(it.state) && !isHeldFrom(context, it, from))
       .filter((it) => !audience || (reader ? isFor(it.for, reader) : it.for === audience))
+      .filter(
+        (it) => !input.acceptable || it.state !== "proposed" || (it.author !== from && !needsOperator(context, it)),
+      )
       .reverse();
   },
 });

@@ -81,7 +81,7 @@ export const decideRoleRule = defineRule({
   decide(context, { from, input }): Draft[] {
     const { id, agent, state } = roleChanges.find(context.db, input.id);
     const name = shortId(id);
-    if (state !== "proposed") refuse(`${name} is already ${state}.`);
+    if (state !== "proposed") refuse(`${name} is already ${state}. \`aipass role list\` shows what waits.`);
     const reason = input.as === "reject" ? checkedReason(input.reason) : "";
     const decided = [
       DECISIONS[input.as].draft(from, { change: id, agent, reason }),
@@ -106,7 +106,9 @@ export const showRoleRule = defineRule({
   schema: v.object({ id: v.string() }),
   answer({ db }, { from, input }): RoleChange {
     const change = roleChanges.find(db, input.id);
-    return isVisible(change, from) ? change : refuse(`That is between ${change.agent} and the operator.`);
+    return isVisible(change, from)
+      ? change
+      : refuse(`That is between ${change.agent} and the operator. \`aipass role list\` shows yours.`);
   },
 });
 

@@ -56,7 +56,7 @@ export function extendIndex(context: Context, ms: number): boolean {
 /** Each term is quoted, so that nothing in it is FTS5's syntax. A `*` at its end matches any ending. */
 function matchOf(terms: string[]): string {
   const usable = terms.filter((term) => /[\p{L}\p{N}]/u.test(term));
-  if (!usable.length) refuse("Search finds words and numbers, and that has none.");
+  if (!usable.length) refuse("Search finds words and numbers, and that has none. Add a word.");
   return usable.map((term) => `"${spaced(term).replace(/["\0]/g, " ")}"${term.endsWith("*") ? "*" : ""}`).join(" ");
 }
 

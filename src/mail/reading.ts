@@ -38,7 +38,10 @@ export const closeRule = defineRule({
     const messages = new Map(input.ids.map((id) => findMessage(db, id)).map((message) => [message.id, message]));
     return [...messages.values()].flatMap((message) => {
       const state = stateOf(db, message.id, from);
-      if (!state) refuse(`${shortId(message.id)} is not in ${from}'s mailbox, so nothing was closed.`);
+      if (!state)
+        refuse(
+          `${shortId(message.id)} is not in ${from}'s mailbox, so nothing was closed. \`aipass inbox\` lists what is.`,
+        );
       return state === "done" ? [] : [stateDraft(closeEvent, from, message)];
     });
   },

@@ -77,7 +77,9 @@ export const pushbackRule = defineRule({
     const { from, input } = asked;
     const report = reportOf(context.db, findMessage(context.db, input.id));
     if (report.owner !== from)
-      refuse(`${shortId(report.id)} is for ${report.owner}, so only ${report.owner} can push back.`);
+      refuse(
+        `${shortId(report.id)} is for ${report.owner}, so only ${report.owner} can push back. Use \`aipass reply\`.`,
+      );
     if (report.state in WORDS)
       refuse(`${shortId(report.id)} has already ended as ${report.state}. Use \`aipass reply\`.`);
     if (!input.question.trim()) refuse("Say what you need to know.");
@@ -116,7 +118,7 @@ export const resolveRule = defineRule({
     const report = reportOf(db, findMessage(db, input.id));
     const name = shortId(report.id);
     if (![report.owner, report.from, OPERATOR].includes(from))
-      refuse(`${name} is for ${report.owner} or ${report.from} to end.`);
+      refuse(`${name} is for ${report.owner} or ${report.from} to end. Write to them.`);
     if (report.state in WORDS)
       refuse(`${name} has already ended as ${report.state}. To say more, use \`aipass reply\`.`);
     refuseSecrets([input.ref ?? "", input.note]);

@@ -36,7 +36,8 @@ async function call(me: Caller, name: string, input: unknown, signal: AbortSigna
 
 export async function main(args: string[]): Promise<void> {
   try {
-    if (args.length) misuse("aipass mcp takes no arguments. It serves whoever owns the directory that it starts in.");
+    if (args.some((arg) => arg !== "--json"))
+      misuse("aipass mcp takes no arguments. It serves whoever owns the directory that it starts in.");
     const me = callerAt(here());
     const server = new Server(
       { name: "aipass", version: VERSION },

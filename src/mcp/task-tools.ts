@@ -6,7 +6,7 @@ import * as tasks from "../client/tasks";
 import { nextText } from "../hooks/next";
 import { PRIORITIES } from "../message/format";
 import { misuse } from "../team/errors";
-import { optional, type Tool, tool } from "./tool";
+import { optional, seconds, type Tool, tool } from "./tool";
 
 const STEPS = [
   "claim",
@@ -56,10 +56,14 @@ export const TASK_TOOLS: Record<string, Tool> = {
   ),
   lock: tool(
     "Take turns at a shared thing.",
-    { action: v.picklist(["acquire", "release", "list"]), name: v.optional(v.string()) },
-    async (caller, { action, name }) => {
+    {
+      action: v.picklist(["acquire", "release", "list"]),
+      name: v.optional(v.string()),
+      timeout: optional(seconds, "Seconds to wait"),
+    },
+    async (caller, { action, name, timeout }, signal) => {
       if (action === "list") return locksText(await tasks.listLocks(caller, name));
-      if (action === "acquire") return lockText(await tasks.acquireLock(caller, name ?? ""));
+      if (action === "acquire") return lockText(await tasks.acquireLock(caller, name ?? "", timeout, signal));
       return unlockText(await tasks.releaseLock(caller, name ?? ""));
     },
   ),

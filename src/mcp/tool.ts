@@ -11,6 +11,8 @@ export interface Tool {
   call(caller: Caller, input: unknown, signal: AbortSignal): Promise<string>;
 }
 
+export const seconds = v.pipe(v.number(), v.minValue(0));
+
 /** One schema gives the input's type, its validation and what the client is shown. */
 export function tool<Fields extends v.ObjectEntries>(
   description: string,
@@ -23,7 +25,9 @@ export function tool<Fields extends v.ObjectEntries>(
 ): Tool {
   // Strict, so that a field such as `from` is refused and not silently dropped.
   const schema = v.strictObject(fields);
-  const { $schema: _, ...inputSchema } = toJsonSchema(schema);
+  const { properties, required } = toJsonSchema(schema);
+  // Every session pays for the listing, so it leaves out what only a refusal need say.
+  const inputSchema = { type: "object", properties, ...(required?.length ? { required } : {}) };
   return {
     listing: { description, inputSchema: inputSchema as Listing["inputSchema"] },
     async call(caller, input, signal) {

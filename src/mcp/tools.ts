@@ -1,6 +1,7 @@
 // The agent's verbs. Every word here is sent to the model in each session, so there are few.
 
 import * as v from "valibot";
+import { page } from "../cli/flags";
 import { contactsText } from "../cli/looking";
 import {
   answeredText,
@@ -27,16 +28,15 @@ import { printable } from "../team/text";
 import { withAttachments } from "./attachments";
 import { KNOWLEDGE_TOOLS } from "./knowledge-tools";
 import { TASK_TOOLS } from "./task-tools";
-import { optional, type Tool, tool } from "./tool";
+import { optional, seconds, type Tool, tool } from "./tool";
 
 /** Under the minute after which clients give up on a call. */
 const WAIT_S = 50;
 
 const id = v.string();
-const seconds = v.pipe(v.number(), v.minValue(0));
 const timeout = optional(seconds, `Seconds; default ${WAIT_S}`);
 const limit = optional(v.pipe(v.number(), v.integer(), v.minValue(0)), `Default ${reading.DEFAULT_LIMIT}; 0 for all`);
-const full = optional(v.boolean(), "Don't cut long text");
+const full = optional(v.boolean(), "Cut nothing");
 const fresh = optional(v.boolean(), "Start them in a clean session");
 const sendFields = {
   priority: v.optional(v.picklist(PRIORITIES)),
@@ -134,9 +134,8 @@ export const TOOLS: Record<string, Tool> = {
     "List what you sent, and how far it has got.",
     { limit },
     async (caller, { limit = reading.DEFAULT_LIMIT }) => {
-      const found = await reading.sent(caller, limit && limit + 1);
-      const more = limit && found.length > limit ? "\nOlder ones not shown; limit 0 shows all." : "";
-      return sentListText(caller.name, found.slice(0, limit || undefined)) + more;
+      const { shown, more } = await page(limit, (n) => reading.sent(caller, n));
+      return sentListText(caller.name, shown) + more;
     },
   ),
   thread: tool("Show a message's thread, oldest first.", { id, full }, async (caller, { id, full }) =>

@@ -40,9 +40,11 @@ export const review: Step = (move) => {
 function underReview(move: Move): Review {
   const { task, from } = move;
   const { id, state, review } = task;
-  if (!review || (state !== "review" && state !== "approved")) refuse(`${id} is ${state}, not under review.`);
+  if (!review || (state !== "review" && state !== "approved"))
+    refuse(`${id} is ${state}, not under review. See \`aipass task show ${id}\`.`);
   refuseAuthor(move, from, false);
-  if (from !== review.reviewer && from !== OPERATOR) refuse(`${id} is for @${review.reviewer} to review.`);
+  if (from !== review.reviewer && from !== OPERATOR)
+    refuse(`${id} is for @${review.reviewer} to review. To add a note: aipass task comment ${id} "TEXT"`);
   return review;
 }
 
@@ -92,7 +94,9 @@ export const reject: Step = (move) => {
 function mergedReview({ task, from, commit }: Move): Review {
   if (from !== OPERATOR) refuse("Only the operator may do that. Write to @operator.");
   const review = approvedReview(task);
-  return review.commit === commit ? review : refuse(`${task.id}'s approved commit has changed.`);
+  return review.commit === commit
+    ? review
+    : refuse(`${task.id}'s approved commit has changed. See \`aipass task show ${task.id}\`, then merge again.`);
 }
 
 export const merge: Step = (move) => {

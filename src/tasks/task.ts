@@ -88,5 +88,7 @@ export function waitsFor({ state, blockedBy, review }: Task): string {
 
 export function approvedReview({ id, state, review }: Task): Review {
   if (state === "approved" && review) return review;
-  return refuse(`${id} is ${state === "review" ? "still in review" : state}, and only an approved task can be merged.`);
+  return refuse(
+    `${id} is ${state === "review" ? "still in review" : state}, and only an approved task can be merged. See \`aipass task show ${id}\`.`,
+  );
 }

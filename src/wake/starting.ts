@@ -50,11 +50,14 @@ function promptFor(db: Db, { messages }: Run): string {
         : "the answer to your dispatch";
     return header ? `- ${shortId(id)} from @${header.from}: ${what}` : [];
   });
+  const asks = messages.map((id) => Boolean(messageById(db, id)?.header.dispatch));
   return [
     "You were woken by mail. No person is watching.",
     ...lines,
     ...(messages.length > lines.length ? ["- and more: `aipass inbox --limit 0`"] : []),
-    'Read each with `aipass view ID` and do what your role calls for. Finish a dispatch with `aipass reply ID "RESULT"`, and an answer with `aipass close ID`.',
+    "Read each with `aipass view ID` and do what your role calls for.",
+    ...(asks.includes(true) ? ['Finish a dispatch with `aipass reply ID "RESULT"`.'] : []),
+    ...(asks.includes(false) ? ["Finish an answer with `aipass close ID`."] : []),
     ...(messages.some((id) =>
       /^(bug|brief)$/.test(messageById(db, messageById(db, id)?.header.thread ?? "")?.header.kind ?? ""),
     )

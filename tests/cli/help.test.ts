@@ -1,22 +1,27 @@
-import { expect, test, vi } from "vitest";
-import { buildProgram } from "../../src/cli/main";
+import { expect, test } from "vitest";
+import { cli, examplesOf } from "../../bin/reference.mjs";
 import { AIPASS, makeTeam, run } from "../support/team";
 
 const walk = (command) => [command, ...command.commands.flatMap(walk)];
 
 test("every command has --json and an example", () => {
-  vi.stubGlobal("VERSION", "0");
-  const commands = walk(buildProgram());
+  const commands = walk(cli().buildProgram());
   expect(commands.length).toBeGreaterThan(20);
   for (const command of commands) {
-    let help = "";
-    const collect = (text) => {
-      help += text;
-    };
-    command.configureOutput({ writeOut: collect }).outputHelp();
-    expect(help).toContain("Example:\n  aipass ");
-    if (!command.commands.length) expect(help).toContain("--json");
+    expect(examplesOf(command), command.name()).not.toEqual([]);
+    if (!command.commands.length) expect(command.helpInformation()).toContain("--json");
   }
+});
+
+test("the help lists every command once, with an agent's everyday ones on the first screen", () => {
+  const program = cli().buildProgram();
+  const help = program.helpInformation();
+  const listed = (text) => text.match(/(?<=^ {2})\w+/gm).sort();
+  expect(listed(help)).toEqual(program.commands.map((it) => it.name()).sort());
+  expect(help.split("\n").filter((line) => line.length > 100)).toEqual([]);
+  const screen = help.split("\n\n", 2).join("\n\n");
+  expect(screen.split("\n").length).toBeLessThanOrEqual(24);
+  expect(listed(screen)).toEqual(expect.arrayContaining(["email", "dispatch", "inbox", "view", "reply", "close"]));
 });
 
 test("--help explains and never sends; an error has its JSON too", async () => {

@@ -80,6 +80,7 @@ test("a lesson has no authority: it can't pose as the role, carry a setting, or 
     await expect(api.role.propose({ text: hidden, reason: "Why not" })).rejects.toThrow("invisible");
   }
   await expect(web.lesson.accept(id, "Yes")).rejects.toThrow("Only the operator can accept");
+  expect(await start(t, "web")).not.toContain("could review");
   await expect(t.as("ops").lesson.show(id)).rejects.toThrow("for the operator to review");
   expect(await t.as("ops").lesson.list()).toEqual([]);
   await operator.lesson.accept(id, "Yes");

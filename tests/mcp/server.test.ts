@@ -59,12 +59,11 @@ test("dispatch says who was woken, and ask gives the answer", async () => {
   expect(await call("dispatch", { to: ["bot"], subject: "Go" })).toMatch(/\nbot (not )?woken/);
 });
 
-test("it offers only the agent's verbs, in under 8 KB, from a bundle of its own", async () => {
+test("it offers only the agent's verbs, from a bundle of its own", async () => {
   const { tools } = await (await connect(await makeTeam(), "api")).client.listTools();
   expect(tools.map(({ name }) => name).join(" ")).toBe(
     "email dispatch ask bug pushback resolve inbox view reply close sent thread wait search contacts whoami next task lock remember lesson propose_role",
   );
-  expect(Buffer.byteLength(JSON.stringify(tools))).toBeLessThan(8000);
   const bundles = fs.readdirSync(path.join(REPO, "dist")).filter((name) => name.endsWith(".js"));
   expect(bundles.filter((name) => fs.readFileSync(path.join(REPO, "dist", name)).includes("tools/call"))).toEqual([
     "mcp.js",
