@@ -12,8 +12,9 @@ import { type AgentSettings, RUNTIMES, TRUSTS } from "../team/config";
 import { fail } from "../team/errors";
 import { liveHeartbeat } from "../team/heartbeat";
 import { builtEnv, PACKAGE_DIR, readInstall, requireSetUp, writerScript } from "../team/install";
+import { elsewhere } from "../team/machines";
 import { agentFile } from "../team/paths";
-import { type Agent, teamInForce } from "../team/team";
+import { type Agent, loadTeam, teamInForce } from "../team/team";
 import { oneLine, printable, safeJson } from "../team/text";
 import { action, me, operator, repeated, verb } from "./command";
 import { initCommand } from "./init";
@@ -38,7 +39,8 @@ function agentFlags(command: Command): Command {
 }
 
 /** Says what the agent's runtime can't honour. */
-function noted({ team }: Caller, agent: Agent, { role }: AgentSettings): Agent & { notes: string[] } {
+function noted(caller: Caller, agent: Agent, { role }: AgentSettings): Agent & { notes: string[] } {
+  const team = loadTeam(caller.team.root);
   const notes = caveatsOf({ team, agent, install: requireSetUp(team.paths) });
   if (role) notes.push(...identityNote(team, agent));
   for (const note of notes) warn(`Note: ${note}`);
@@ -64,9 +66,13 @@ function agentCommands(program: Command): void {
       const [dir, identity] = [added.dir, agentFile(added.dir, "identity.md")].map((it) =>
         dirText(caller.team.root, it),
       );
+      const host = elsewhere(loadTeam(caller.team.root), added.name);
+      const next = host
+        ? `It is on ${host}: bring team.json there, and run \`aipass init\` if that has joined.`
+        : `Its role is in ${identity}.`;
       return {
         json: { id: added.name, ...added },
-        text: `Added @${added.name} in ${added.worktree ? "the worktree " : ""}${dir}. Its role is in ${identity}.`,
+        text: `Added @${added.name} in ${added.worktree ? "the worktree " : ""}${dir}. ${next}`,
       };
     },
   );
@@ -77,7 +83,7 @@ function agentCommands(program: Command): void {
     const rows = agents.map(({ name, dir, runtime, trust, manager, role, roleName }) => [
       name,
       dirText(team.root, dir),
-      runtime,
+      elsewhere(team, name) ? `on ${elsewhere(team, name)}` : runtime,
       trust,
       `${manager ? "(manager) " : ""}${roleName ? `${roleName}: ` : ""}${oneLine(role)}`,
     ]);

@@ -7,6 +7,7 @@ import type { AgentSettings } from "../team/config";
 import { refuse } from "../team/errors";
 import { listIfExists, lstatIfExists, readIfExists, realPath } from "../team/files";
 import { PACKAGE_DIR } from "../team/install";
+import { elsewhere } from "../team/machines";
 import { NAME, NAME_RULE } from "../team/names";
 import { agentFile } from "../team/paths";
 import { headerField, roleDir, SKILL_FILE } from "../team/skills";
@@ -139,6 +140,7 @@ export function identityFor(team: Team, { name, role, roleName }: Agent): string
 /** An identity that the operator wrote is never overwritten, so a role's instructions may not have reached it. */
 export function identityNote(team: Team, agent: Agent): string[] {
   const file = agentFile(agent.dir, "identity.md");
-  if (!agent.roleName || readIfExists(file)?.toString() === identityFor(team, agent)) return [];
+  if (!agent.roleName || elsewhere(team, agent.name) || readIfExists(file)?.toString() === identityFor(team, agent))
+    return [];
   return [`${file} was kept as it is. For the role's instructions instead, delete it and run \`aipass init\`.`];
 }

@@ -127,11 +127,13 @@ async function confirmed(caller: Caller, sent: Sent): Promise<Sent> {
   const until = elapsed() + CONFIRM_MS;
   let now = sent;
   for (let pause = 20; now.status === "queued"; pause = Math.min(2 * pause, 250)) {
-    const { down, machines } = machineBoard(caller.team);
+    const { down, machines, sureUntil } = machineBoard(caller.team);
     const awaited = Object.values((now as Delivered).machines ?? {}).filter(({ state }) =>
       /queued|relayed/.test(state),
     );
-    const absent = machines.find(({ name, state }) => state !== "online" && awaited.some((it) => it.machine === name));
+    // A writer that has only begun to listen has heard from nobody yet.
+    const isAbsent = (state: string): boolean => state !== "online" && (state !== "offline" || !!sureUntil);
+    const absent = machines.find(({ name, state }) => isAbsent(state) && awaited.some((it) => it.machine === name));
     const here = machines.find((it) => it.here && (it.state === "revoked" || it.state === "unapproved"));
     const why = here
       ? `this machine is ${here.state}`

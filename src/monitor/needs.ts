@@ -31,7 +31,8 @@ function ofMail({ id, header, task }: TaskMail & Stored, kind: NeedKind, more: P
 function ofNotice({ db }: Context, notice: Stored & NoticeData): Need | undefined {
   const { kind, subject, in_reply_to = "" } = notice.header;
   const { topic, agent } = notice.about ?? {};
-  if (topic === "held" || topic === "proposal") return undefined;
+  // Those of another machine are listed only there.
+  if ((topic === "held" || topic === "proposal") && !notice.via) return undefined;
   if (kind === "escalation" || kind === "storm" || kind === "bug") return ofMail(notice, "escalation");
   const stalled = kind === NO_ANSWER || topic === "run-failed" || topic === "not-woken";
   const [wake] = agent ? selectWakes(db, "message = ? AND agent = ?", in_reply_to, agent) : [];

@@ -14,7 +14,7 @@ import {
 import { activityOf } from "../team/presence";
 import { activeRun } from "../wake/store";
 import { FRESH_MS, open, seal } from "./envelope";
-import { machinesOf, standingOf } from "./roster";
+import { machinesOf, rosterOf, standingOf } from "./roster";
 
 const BEAT_MS = 5000;
 const OFFLINE_MS = 3 * BEAT_MS;
@@ -42,6 +42,7 @@ export class Presence {
   private readonly heard = new Map<string, { at: number; seen: Date; agents: Record<string, Sighting> }>();
   private said = { text: "", at: 0 };
   private written = "";
+  private roster = "";
   /** Since when it has listened without a break, such as a lost link or a laptop's sleep. */
   private listened = { since: 0, until: 0 };
 
@@ -52,6 +53,14 @@ export class Presence {
     if (text === this.said.text && at - this.said.at < BEAT_MS) return undefined;
     this.said = { text, at };
     return seal(context, null, "beat", agents);
+  }
+
+  /** True once after each change to who is on the team. A new machine gets time to be heard. */
+  rosterChanged({ db }: Context): boolean {
+    const [before, now] = [this.roster, JSON.stringify(rosterOf(db))];
+    this.roster = now;
+    if (now !== before) this.listened.until = 0;
+    return now !== before;
   }
 
   /** Makes the next beat due. */

@@ -21,7 +21,7 @@ const [RESEND_MS, MAX_RESEND_MS] = [2000, 300_000];
 export class Relay {
   /** Or why there is none. */
   private link: Link | string = CONNECTING;
-  /** What the link was opened with. */
+  /** What the link is opened with. */
   private address = "";
   /** Kept, as there is no team to ask while the state is being rebuilt. */
   private url = "";
@@ -52,17 +52,21 @@ export class Relay {
   tick(): void {
     const { team } = this.desk.context();
     const address = team.machine ? [team.config.relay?.url, team.config.name, team.machine].join() : "";
-    if (address !== this.address && typeof this.link !== "string") this.link.close();
+    if (address !== this.address && !this.opening) {
+      if (typeof this.link !== "string") this.link.close();
+      // Why the old address failed says nothing of the new one.
+      else [this.link, this.address, this.retry.at, this.nextLook] = [CONNECTING, address, 0, 0];
+    }
     while (this.jobs.length) this.jobs.shift()?.();
-    if (address) this.tend(address);
+    if (address) this.tend();
     else this.desk.report("relay");
   }
 
-  private tend(address: string): void {
+  private tend(): void {
     const { link } = this;
     const now = performance.now();
-    if (typeof link === "string" && now >= this.retry.at) this.opening ??= this.connect(address);
-    const looks = now >= this.nextLook;
+    if (typeof link === "string" && now >= this.retry.at) this.opening ??= this.connect();
+    const looks = this.presence.rosterChanged(this.desk.context()) || now >= this.nextLook;
     if (looks) this.nextLook = now + LOOK_MS;
     if (typeof link !== "string" && !this.sending) void this.send(link, looks);
     if (looks) this.presence.show(this.desk.context(), typeof link === "string" ? link : null);
@@ -117,7 +121,7 @@ export class Relay {
     this.desk.lookAgain();
   }
 
-  private async connect(address: string): Promise<void> {
+  private async connect(): Promise<void> {
     const lost = (error: unknown): void => {
       const { wait } = this.retry;
       this.retry = { at: performance.now() + wait, wait: Math.min(2 * wait, MAX_RETRY_MS) };
@@ -144,7 +148,6 @@ export class Relay {
         if (performance.now() - began > MAX_RETRY_MS) this.retry.wait = RETRY_MS;
         lost(error);
       });
-      this.address = address;
       this.changed(link);
     } catch (error) {
       lost(error);

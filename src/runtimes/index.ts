@@ -3,6 +3,7 @@ import path from "node:path";
 import { branchPrefix, checkoutOf } from "../team/checkout";
 import type { Trust } from "../team/config";
 import { readIfExists } from "../team/files";
+import { elsewhere } from "../team/machines";
 import { roleDir } from "../team/skills";
 import type { Agent } from "../team/team";
 import { oneLine } from "../team/text";
@@ -38,6 +39,7 @@ function worktreeNote({ agent }: Seat, trust: Trust): string | undefined {
 
 /** What the operator should know about how this agent will be run. */
 export function caveatsOf(seat: Seat): string[] {
+  if (elsewhere(seat.team, seat.agent.name)) return [];
   const runtime = runtimeOf(seat.agent);
   const obstacle = runtime?.runObstacle(seat);
   const { trust, note } = effectiveTrust(seat);

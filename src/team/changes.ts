@@ -82,20 +82,25 @@ export function gatedChanges(before: ConfigFile | undefined, after: ConfigFile):
     ...Object.keys(after.agents ?? {}).flatMap((agent) =>
       Object.entries(AGENT_GATES).map(([name, widens]) => ({ key: ["agents", agent, name], widens })),
     ),
-    // Another machine could then speak as it. A new agent is nobody yet.
-    ...Object.keys(after.agents ?? {})
-      .filter((agent) => valueAt(before, ["agents", agent]))
-      .map((agent) => ({ key: ["agents", agent, "host"], widens: differs })),
   ];
-  return gates
+  const met = gates
     .filter(({ key, widens }) => widens(valueAt(before, key), valueAt(after, key)))
-    .map(({ key }) => ({ key, value: valueAt(after, key) }));
+    .map(({ key }) => key);
+  // Another machine could then speak as it. A new agent is nobody yet, but must not be accepted without its host.
+  const hosts = Object.keys(after.agents ?? {})
+    .filter((agent) => valueAt(before, ["agents", agent]) || met.some((key) => key[0] === "agents" && key[1] === agent))
+    .map((agent) => ["agents", agent, "host"])
+    .filter((key) => differs(valueAt(before, key), valueAt(after, key)));
+  return [...met, ...hosts].map((key) => ({ key, value: valueAt(after, key) }));
 }
 
 /** `proposed`, with each gated setting kept as it is in force. */
 export function withoutGated(inForce: ConfigFile | undefined, proposed: ConfigFile): ConfigFile {
-  const kept = gatedChanges(inForce, proposed).map(({ key }) => ({ key, value: valueAt(inForce, key) }));
+  const isNew = (key: string[]): boolean => !valueAt(inForce, key.slice(0, 2));
+  const kept = gatedChanges(inForce, proposed)
+    .filter(({ key }) => key[2] !== "host" || !isNew(key))
+    .map(({ key }) => ({ key, value: valueAt(inForce, key) }));
   // A new agent has no directory to fall back on, so it waits whole.
-  const waiting = kept.filter(({ key }) => key[2] === "dir" && !valueAt(inForce, key.slice(0, 2)));
+  const waiting = kept.filter(({ key }) => key[2] === "dir" && isNew(key));
   return withChanges(proposed, [...kept, ...waiting.map(({ key }) => ({ key: key.slice(0, 2) }))]);
 }

@@ -121,6 +121,7 @@ test("a dispatch starts an agent on another machine and its reply wakes the send
   const noted = (line) => ({ command: `echo $AIPASS_AGENT >> "$AIPASS_TEAM/../starts"; ${line}` });
   const { laptop, build, lab } = await threeMachines({ api: noted(CLOSE), web: noted(ANSWER) });
   const starts = (t) => (fs.existsSync(t.at("../starts")) ? t.read("../starts") : "");
+  expect(fs.readdirSync(laptop.at("agents"))).toEqual(["api"]);
   const sent = await laptop.json(["dispatch", "@web", "Work"], { as: "api" });
   expect(sent).toMatchObject({ status: "delivered", wake: [{ agent: "web", outcome: "woken" }] });
   await expect.poll(async () => (await laptop.as("api").runs()).map(({ outcome }) => outcome)).toEqual(["done"]);
@@ -167,6 +168,7 @@ test("the recipient's machine holds mail by its own trust, and the sender sees w
     await laptop.as("api").email({ to: "web", subject: "B" }),
   ];
   expect([first.status, second.held, build.files("web")]).toEqual(["held", ["web"], []]);
+  await expect.poll(async () => (await laptop.as("operator").digest()).needs).toHaveLength(2);
   await build.as("operator").approve(first.id);
   await build.as("operator").reject(second.id, "No");
   await expect.poll(() => sentStates(laptop, "api")).toEqual(["rejected", "new"]);
@@ -194,6 +196,10 @@ test("the recipient's machine holds mail by its own trust, and the sender sees w
   // An older branch's team.json, from before there was a relay, must not bring web home.
   laptop.editConfig((config) => delete config.relay);
   expect((await laptop.as("api").email({ to: "web", subject: "C" })).machines).toHaveProperty("web");
+
+  // A send that has to start the writer doesn't take the others for offline.
+  await laptop.as("operator").writer.stop();
+  expect((await laptop.as("operator").email({ to: "web", subject: "D" })).reason).not.toBe("build is offline");
 });
 
 test("tasks, locks and lessons are decided at home, and say so when it is off", async () => {
@@ -257,13 +263,15 @@ test("a user goes from nothing to two machines by the manual, with TLS and a tok
   expect((await laptop.json(["machine", "home", "laptop", "--ca", cert])).down).toMatch(/authorization/i);
   expect((await laptop.json(["machine", "home", "laptop", ...access])).down).toBe(null);
   await laptop.json(["agent", "add", "api"]);
-  await laptop.json(["agent", "add", "web", "--host", "build", "--role", "developer"]);
+  const added = await laptop.aipass(["agent", "add", "web", "--host", "build", "--role", "developer"]);
+  expect([added.stdout, added.stderr]).toEqual([expect.stringContaining("It is on build"), ""]);
   expect((await laptop.json(["email", "@web", "Early"], { as: "api" })).reason).toBe("build is unapproved");
 
   pull(build, laptop);
   const joined = await build.aipass(["machine", "join", "build", ...access]);
   expect(joined.stdout).not.toContain("Problem");
   await laptop.json(/aipass (machine approve \S+)/.exec(joined.stdout)[1].split(" "));
+  expect(await stateOn(laptop, "build")).not.toBe("unapproved");
   await expect.poll(() => stateOn(laptop, "build")).toBe("online");
   expect(await build.json(["wait", "--timeout", "30"], { as: "web" })).toMatchObject({ subject: "Early" });
   expect([laptop, build].map((t) => fs.readdirSync(t.at("agents")))).toEqual([["api"], ["web"]]);
