@@ -47,7 +47,10 @@ export function teamFrom(root: string, file: unknown): Team {
   const owners = new Map<string, string>();
   for (const [name, settings] of Object.entries(config.agents)) {
     const dir = path.resolve(root, settings.dir ?? `agents/${name}`);
-    if (within(dir, root)) refuse(`${name}'s directory can't be the team root or above it. Choose another folder.`);
+    if (within(dir, root))
+      refuse(
+        `${name}'s directory can't be the team root or above it. Give it a subfolder, or make the team in the folder above.`,
+      );
     if (
       /(^|[\\/])\.(aipass|git)([\\/]|$)/.test(within(root, dir) ? dir.slice(root.length) : path.relative(root, dir))
     ) {
