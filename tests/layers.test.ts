@@ -3,6 +3,7 @@ import { isBuiltin } from "node:module";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { teamFrom } from "../src/team/team";
+import { EVENTS, FEATURES } from "../src/writer/features";
 import { REPO } from "./support/team";
 
 const LAYERS = [
@@ -31,6 +32,10 @@ test("imports point down the layers, never up", () => {
   expect(imports.length).toBeGreaterThan(100);
   expect(files.filter((file) => layerOf(file) < 0)).toEqual([]);
   expect(imports.filter(([from, to]) => layerOf(to) < layerOf(from))).toEqual([]);
+});
+
+test("no two events share a type", () => {
+  expect(EVENTS.size).toBe(FEATURES.flatMap(({ events }) => events).length);
 });
 
 test("the everyday bundles hold no YAML parser, SQLite or pack writer", () => {

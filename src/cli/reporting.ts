@@ -98,7 +98,7 @@ export function reportingCommands(program: Command): void {
   action(
     verb(program, "owner <path>", "show who owns a file or folder", "owner ../web/src/path.ts"),
     async ([typed = ""]) => {
-      const found = await owner(teamAt(here()), here(), typed);
+      const found = owner(teamAt(here()), here(), typed);
       return {
         json: found,
         text: `@${found.owner}${found.writers.length ? ` (${found.writers.join(", ")} may write it too)` : ""}`,

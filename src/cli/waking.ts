@@ -1,5 +1,6 @@
 import type { Command } from "commander";
-import { approve, held, openSession, pause, reject, runById, runs, stop } from "../client/runs";
+import { approve, held, pause, reject, runById, runs, stop } from "../client/runs";
+import { openSession } from "../client/session";
 import { shortId } from "../message/id";
 import { refuse } from "../team/errors";
 import { readIfExists } from "../team/files";

@@ -4,6 +4,7 @@ import path from "node:path";
 import { readHead, takeStock } from "../audit/head";
 import { NO_PLAYER, soundIsOn } from "../monitor/sound";
 import { caveatsOf, runtimeOf } from "../runtimes";
+import { LOCAL_SETTINGS } from "../runtimes/claude/settings";
 import { sandboxObstacle } from "../runtimes/confinement";
 import { isOurHook, PROBE, type Runtime, type Seat } from "../runtimes/runtime";
 import { hookGroups, peekSettings } from "../runtimes/settings-file";
@@ -145,7 +146,7 @@ function checkSandbox(seats: Seat[], env: Record<string, string>): Finding {
 async function mend(place: Place): Promise<void> {
   const { team } = operatorAt(place);
   for (const { dir } of team.agents.values()) {
-    const file = path.join(dir, ".claude", "settings.local.json");
+    const file = path.join(dir, LOCAL_SETTINGS);
     const { disableAllHooks, ...rest } = peekSettings(file);
     if (disableAllHooks) writeAtomic(file, `${JSON.stringify(rest, null, 2)}\n`, { mode: fs.statSync(file).mode });
   }

@@ -195,7 +195,7 @@ export async function* watchUnread(
 }
 
 /** Marks it read. Nothing if another reader was first, or if the writer doesn't know it: then it was planted. */
-export async function takeUnread(caller: Caller, unread: Entry): Promise<Message | undefined> {
+async function takeUnread(caller: Caller, unread: Entry): Promise<Message | undefined> {
   try {
     const { message, first } = liveHeartbeat(caller.team.paths)
       ? await markRead(caller, unread.id)

@@ -3,6 +3,7 @@ import type { ReportEntry, reportsRule } from "../mail/reports";
 import { checkReport, joined, parseReport, type ReportKind, renderReport, type Sections } from "../message/report";
 import { refuse } from "../team/errors";
 import { realPath, within } from "../team/files";
+import { covers } from "../team/globs";
 import { normalName, OPERATOR } from "../team/names";
 import { memberNamed, members, ownerOf, type Team, teamPath } from "../team/team";
 import { oneLine } from "../team/text";
@@ -26,8 +27,7 @@ function located(team: Team, { cwd }: Place, typed: string): string {
   return !fs.existsSync(here) && fs.existsSync(fromRoot) ? fromRoot : here;
 }
 
-export async function owner(team: Team, place: Place, typed: string): Promise<Ownership> {
-  const { covers } = await import("../guard/policy");
+export function owner(team: Team, place: Place, typed: string): Ownership {
   const path = located(team, place, typed);
   const name = ownerOf(team, path)?.name ?? OPERATOR;
   const writers = [...team.agents.values()].filter(

@@ -1,19 +1,13 @@
 // The operator's hand on wakes and runs.
 import type { Decided, Held, heldRule, rejectRule } from "../mail/holding";
 import { idPart } from "../message/id";
-import { runtimeOf } from "../runtimes";
-import { installHooks } from "../runtimes/wiring";
-import { readBoard } from "../team/bell";
-import { fail, refuse } from "../team/errors";
-import { requireSetUp, sessionEnv } from "../team/install";
+import { fail } from "../team/errors";
 import { normalName } from "../team/names";
-import { noteEnd, notePresence } from "../team/presence";
 import { sleep } from "../team/process";
-import { agentNamed } from "../team/team";
 import type { approveRule, pauseRule, RunEntry, runsRule, stopRule, WakeReport } from "../wake/rules";
 import { setSetting } from "./agents";
 import type { Caller } from "./caller";
-import { ask, ping } from "./link";
+import { ask } from "./link";
 
 export interface Pause {
   paused: boolean;
@@ -78,37 +72,4 @@ export async function approve(
 
 export function reject(operator: Caller, id: string, reason?: string): Promise<Decided> {
   return ask<typeof rejectRule>(operator, "reject", { id, reason });
-}
-
-/** Opens an agent's runtime in this terminal, and gives its exit code. */
-export async function openSession(operator: Caller, address: string, extra: string[]): Promise<number> {
-  const { team, env } = operator;
-  const agent = agentNamed(team, address);
-  const runtime =
-    runtimeOf(agent) ?? refuse(`${agent.name} has no runtime. Give it one with \`aipass agent set --runtime\`.`);
-  await ping(operator);
-  if (readBoard(team.paths).runs[agent.name])
-    refuse(`A run of ${agent.name} is under way. Wait, or end it with \`aipass stop @${agent.name}\`.`);
-  const seat = { team, agent, install: requireSetUp(team.paths) };
-  installHooks(seat);
-  const [obstacle] = runtime.obstacles(seat);
-  if (obstacle) refuse(`${agent.name} can't be opened: ${obstacle}`);
-  const launch = runtime.interactive(seat);
-  const { spawn } = await import("node:child_process");
-  // With no hooks to say that it is open, a dispatch would start a second one.
-  if (!runtime.wiring(seat).length) notePresence(team.paths, agent.name, process.pid, { id: "", activity: "working" });
-  // Ctrl-C is the client's to handle.
-  process.on("SIGINT", () => {});
-  const options = {
-    cwd: agent.dir,
-    env: { ...env, ...sessionEnv(team.paths, agent.name, env), ...launch.env },
-    stdio: "inherit",
-  } as const;
-  return new Promise<number>((resolve, failed) => {
-    spawn(launch.program, [...launch.args, ...extra], options)
-      .on("exit", (code) => resolve(code ?? 1))
-      .on("error", failed);
-  })
-    .catch(() => fail(`${launch.program} is not on the PATH. Install it.`))
-    .finally(() => noteEnd(team.paths, agent.name, process.pid));
 }

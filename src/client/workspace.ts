@@ -1,9 +1,9 @@
 // The kinds of monorepo: where each keeps its packages, and what they all write.
 import fs from "node:fs";
 import path from "node:path";
-import { covers } from "../guard/policy";
 import { valueAt } from "../team/changes";
 import { listIfExists, lstatIfExists, readIfExists, realPath, within } from "../team/files";
+import { covers } from "../team/globs";
 import { decodeText } from "../team/text";
 
 export function read(...file: string[]): string {

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { oneLine } from "../team/text";
 import type { Committed } from "./event";
-import { type Db, defineRule, type Feature } from "./feature";
+import { type Context, type Db, defineRule, type Feature } from "./feature";
 
 /** An event, as `aipass log` lists it. */
 export interface LogEntry {
@@ -51,6 +51,10 @@ export function eventsOfRequest(db: Db, key: string): Committed[] {
 export function countSince(db: Db, type: string, actor: string, since: Date): number {
   const sql = "SELECT count(*) AS n FROM events WHERE type = ? AND actor = ? AND at > ?";
   return db.get<{ n: number }>(sql, type, actor, since.toISOString())?.n ?? 0;
+}
+
+export function countLastMinute({ db, now }: Context, type: string, actor: string): number {
+  return countSince(db, type, actor, new Date(now.getTime() - 60_000));
 }
 
 /** Its receipt says that the writer has recovered and has taken up team.json. */

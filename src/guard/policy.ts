@@ -4,6 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { branchPrefix } from "../team/checkout";
 import { ancestors, within } from "../team/files";
+import { covers } from "../team/globs";
 import { PACKAGE_DIR } from "../team/install";
 import { OPERATOR } from "../team/names";
 import { ownerOf } from "../team/team";
@@ -48,24 +49,6 @@ export function isDevice(target: string): boolean {
 /** In lower case, since some file systems ignore case. */
 function steps(from: string, target: string): string[] {
   return path.relative(from, target).toLowerCase().split(path.sep);
-}
-
-function globSource(glob: string): string {
-  const pieces: Record<string, string> = { "**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(", "}": ")" };
-  return glob
-    .replace(/\*\*\/?|[*?{}.+^$()|[\]\\]/g, (piece) => pieces[piece] ?? `\\${piece}`)
-    .replace(/,(?=[^(]*\))/g, "|");
-}
-
-/** A grant is a path or a glob from the team root, and covers all that lies below a match. */
-export function covers(root: string, grant: string, target: string): boolean {
-  if (within(path.resolve(root, grant), target)) return true;
-  const slashed = (text: string): string => text.replaceAll(path.sep, "/");
-  const subject = slashed(path.isAbsolute(grant) ? target : path.relative(root, target));
-  if (subject.startsWith("../") && !grant.startsWith("../")) return false;
-  const glob = path.posix.normalize(slashed(grant)).replace(/\/$/, "");
-  const balanced = glob.split("{").length === glob.split("}").length;
-  return balanced && new RegExp(`^${globSource(glob)}(/|$)`).test(subject);
 }
 
 function setsGit(target: string): boolean {

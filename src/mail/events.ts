@@ -56,6 +56,11 @@ export const heldEvent = defineEvent<MailData>({
   apply: mailEvent.apply,
 });
 
+/** Whether it is the sending of a message, held or not. */
+export function isMail({ type }: { type: string }): boolean {
+  return type === mailEvent.type || type === heldEvent.type;
+}
+
 export interface ImportData extends MailData {
   /** Each recipient's copy: its state on arrival, and the marks by which a later import knows it. */
   copies: Record<string, { state: State; origins: string[] }>;

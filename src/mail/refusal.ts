@@ -1,6 +1,6 @@
 import type { Draft } from "../events/event";
 import { type Context, defineEvent } from "../events/feature";
-import { countSince } from "../events/log";
+import { countLastMinute } from "../events/log";
 import { maskSecrets } from "../message/secrets";
 import { oneLine } from "../team/text";
 import { noticeDraft } from "./events";
@@ -19,7 +19,7 @@ export function refusalDrafts(context: Context, owner: string, name: string, sai
   const reason = maskSecrets(said);
   const file = oneLine(name, 80);
   const refused = refusedEvent.draft(owner, { file, reason });
-  const recent = countSince(context.db, refusedEvent.type, owner, new Date(context.now.getTime() - 60_000));
+  const recent = countLastMinute(context, refusedEvent.type, owner);
   if (recent >= NOTICES_A_MINUTE) return [refused];
   const last = recent === NOTICES_A_MINUTE - 1 ? "Further refusals this minute are listed only by `aipass log`.\n" : "";
   const body = `${file} in your outbox was refused. ${reason}\n${fate}\n${last}`;

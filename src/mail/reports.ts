@@ -19,7 +19,7 @@ import { refuse } from "../team/errors";
 import { OPERATOR, SYSTEM } from "../team/names";
 import { oneLine } from "../team/text";
 import { refuseSecrets, type Send, SendSchema } from "./admit";
-import { closeEvent, heldEvent, mailEvent, stateDraft } from "./events";
+import { closeEvent, isMail, stateDraft } from "./events";
 import { decideSend } from "./send";
 import { findMessage, type MailData, messageById, type Stored, selectMessages, stateOf } from "./store";
 
@@ -149,9 +149,7 @@ function answerOf(
   { input }: Asked<{ id: string }>,
   events: Committed[],
 ): { report: ReportEntry; id?: string; held?: string[] } {
-  const told = events.find(({ type }) => type === mailEvent.type || type === heldEvent.type)?.data as
-    | MailData
-    | undefined;
+  const told = events.find(isMail)?.data as MailData | undefined;
   return { report: reportOf(db, findMessage(db, input.id)), id: told?.header.id, held: told?.held };
 }
 
@@ -174,7 +172,7 @@ function follow(db: Db, { type, actor, data }: Committed): void {
     const isOpen = db.get("SELECT 1 FROM reports WHERE id = ? AND owner = ? AND state = 'open'", thread, actor);
     if (isOpen && !openIn(db, thread, actor).length) db.run("UPDATE reports SET state = 'closed' WHERE id = ?", thread);
   }
-  if (type !== mailEvent.type && type !== heldEvent.type) return;
+  if (!isMail({ type })) return;
   const { id, kind = "", thread, from, to, subject, date, dispatch } = (data as MailData).header;
   if (id === thread) {
     const row = [id, kind, from, to[0] ?? "", oneLine(subject, 300), date];

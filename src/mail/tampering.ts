@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import type { Draft } from "../events/event";
 import { type Context, defineEvent, defineRule, type Feature } from "../events/feature";
-import { countSince } from "../events/log";
+import { countLastMinute } from "../events/log";
 import { OPERATOR, SYSTEM } from "../team/names";
 import { count, oneLine } from "../team/text";
 import { copyViews, noticeDraft } from "./events";
@@ -33,8 +33,7 @@ const tamperEvent = defineEvent<{ findings: Finding[] }>({
 
 export function tamperDrafts(context: Context, findings: Finding[]): Draft[] {
   const recorded = tamperEvent.draft(SYSTEM, { findings });
-  if (countSince(context.db, tamperEvent.type, SYSTEM, new Date(context.now.getTime() - 60_000)) >= NOTICES_A_MINUTE)
-    return [recorded];
+  if (countLastMinute(context, tamperEvent.type, SYSTEM) >= NOTICES_A_MINUTE) return [recorded];
   const lines = findings
     .slice(0, LISTED)
     .map(

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import type { Committed, Draft } from "../events/event";
 import { type Context, defineRule, LimitSchema } from "../events/feature";
-import { countSince } from "../events/log";
+import { countLastMinute } from "../events/log";
 import { refuseSecrets, TextSchema } from "../mail/admit";
 import { findMessage } from "../mail/store";
 import { PRIORITIES } from "../message/format";
@@ -19,9 +19,9 @@ const { current, findTask, taskEvent } = store;
 const ids = v.optional(v.pipe(v.array(v.string()), v.maxLength(100, "must be 100 tasks at most")), []);
 
 /** A runaway loop must not fill the audit with these any more than with mail. */
-export function checkPace({ db, team, now }: Context, type: string, from: string): void {
-  const limit = team.config.limits.mailPerMinute;
-  if (limit && countSince(db, type, from, new Date(now.getTime() - 60_000)) >= limit) {
+export function checkPace(context: Context, type: string, from: string): void {
+  const limit = context.team.config.limits.mailPerMinute;
+  if (limit && countLastMinute(context, type, from) >= limit) {
     refuse(`${from} has taken ${limit} ${type} steps in a minute (limits.mailPerMinute). Wait, then try again.`);
   }
 }

@@ -40,3 +40,10 @@ export function isDiskError(error: unknown): boolean {
 export function isDamage(error: unknown): boolean {
   return /database disk image is malformed|file is not a database|malformed database schema/.test(messageOf(error));
 }
+
+/** Letting go of a damaged file, or on a bad disk, throws the same error again. */
+export function quietly(release: () => void): void {
+  try {
+    release();
+  } catch {}
+}

@@ -1,6 +1,6 @@
 import type { Committed } from "../events/event";
 import { type Db, defineEvent } from "../events/feature";
-import { closeEvent, heldEvent, mailEvent, readEvent } from "../mail/events";
+import { closeEvent, isMail, readEvent } from "../mail/events";
 import { type Decision, rejectEvent } from "../mail/holding";
 import { type MailData, messageById } from "../mail/store";
 import { shortId } from "../message/id";
@@ -184,7 +184,7 @@ function followMail(db: Db, { at, data: { header } }: Committed<MailData>): void
 /** What mail's events mean for wakes. */
 export function follow(db: Db, event: Committed): void {
   const { type, actor, at } = event;
-  if (type === mailEvent.type || type === heldEvent.type) followMail(db, event as Committed<MailData>);
+  if (isMail(event)) followMail(db, event as Committed<MailData>);
   if (type === rejectEvent.type) {
     const { id, members } = event.data as Decision;
     for (const member of members) settle(db, id, member);

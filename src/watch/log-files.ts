@@ -3,8 +3,8 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { covers } from "../guard/policy";
 import { readAt } from "../team/files";
+import { covers } from "../team/globs";
 import { pinDir } from "../team/untrusted";
 
 const MAX_FILES = 200;

@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import * as v from "valibot";
 import type { Committed, Draft } from "../events/event";
 import { type Db, defineRule, type Feature, LimitSchema, sqlLimit } from "../events/feature";
-import { countSince } from "../events/log";
+import { countLastMinute } from "../events/log";
 import { crossesTrust, heldFor } from "../mail/holding";
 import { stateOf } from "../mail/store";
 import { refuse } from "../team/errors";
@@ -74,9 +74,9 @@ export const reportErrorRule = defineRule({
   type: "report-error",
   schema: v.object({ cwd: v.string(), agent: v.optional(v.string()) }),
   decide(context, { from, input, parts: [bytes = Buffer.alloc(0)] }): Draft[] {
-    const { db, team, now } = context;
+    const { team } = context;
     const limit = team.config.limits.mailPerMinute;
-    if (limit && countSince(db, errorsEvent.type, from, new Date(now.getTime() - 60_000)) >= limit) {
+    if (limit && countLastMinute(context, errorsEvent.type, from) >= limit) {
       refuse(
         `${from} has reported ${limit} errors in a minute (limits.mailPerMinute). Write them to a watched log instead.`,
       );

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import net from "node:net";
 import { EXIT_BUSY, launchWriter } from "../client/launch";
-import { isDiskError, messageOf } from "../team/errors";
+import { isDiskError, messageOf, quietly } from "../team/errors";
 import { listIfExists, removeFile, writeMakingDirs } from "../team/files";
 import { diskTrouble } from "../team/heartbeat";
 import { readInstall } from "../team/install";
@@ -14,7 +14,6 @@ import { Ledger } from "./ledger";
 import { Loop } from "./loop";
 import { log, Pulse } from "./pulse";
 import { sweepReceipts } from "./settle";
-import { quietly } from "./state";
 import { upgradeFollower } from "./upgrade";
 
 const TICK_MS = 1000;

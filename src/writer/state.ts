@@ -2,7 +2,7 @@ import "./tiering";
 import fs from "node:fs";
 import { Database, type Statement } from "node-sqlite3-wasm";
 import type { Db, SqlValue } from "../events/feature";
-import { isDiskError } from "../team/errors";
+import { isDiskError, quietly } from "../team/errors";
 
 /** `applied`: the last commit in the state. `synced`: the last whose view files are known to be on disk. */
 type Stamp = "applied" | "synced" | "tables";
@@ -97,11 +97,4 @@ export class State implements Db {
     this.statements.clear();
     if (this.db.isOpen) quietly(() => this.db.close());
   }
-}
-
-/** Letting go of a damaged file, or on a bad disk, throws the same error again. */
-export function quietly(release: () => void): void {
-  try {
-    release();
-  } catch {}
 }
