@@ -23,6 +23,8 @@ function progressBar(): (progress: Progress) => void {
 }
 
 function verdictText(root: string, { ok, problems, checked }: Verdict): string {
+  if (ok && !checked.commits && !checked.files)
+    return "The audit and the maildirs are sound: nothing has changed since the last check. --full reads all again.";
   if (ok)
     return `The audit and the maildirs are sound. Checked ${count(checked.commits, "commit")} and ${count(checked.files, "file")}.`;
   const lines = problems
