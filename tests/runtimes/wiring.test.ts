@@ -2,6 +2,7 @@ import fs from "node:fs";
 import { expect, test } from "vitest";
 import { AUTHORITY } from "../../src/guard/policy";
 import { CLIENTS_OWN } from "../../src/runtimes/claude/placeholders";
+import { ruleFor } from "../../src/runtimes/claude/settings";
 import { settingsOf } from "../support/session";
 import { emptyFolder, makeTeam, run, teamAt } from "../support/team";
 
@@ -85,6 +86,11 @@ test("the repository root's deny and ask rules are carried over and keep their m
     `Read(/${t.root}/**/*.pem)`,
     "Read(~/.ssh/**)",
   ]);
+});
+
+test("in a permission rule, a folder's name is no pattern", () => {
+  expect(ruleFor("Edit", "/home/[v2] a*/shop", "tests/*.ts")).toBe("Edit(//home/\\[v2\\] a\\*/shop/tests/*.ts)");
+  expect([ruleFor("Edit", "/a/b"), ruleFor("Edit", "/", "/c/**")]).toEqual(["Edit(//a/b)", "Edit(//c/**)"]);
 });
 
 test("init and doctor say how to keep Prettier off the team's files, until that is done", async () => {

@@ -9,11 +9,13 @@ import { LOCAL_SETTINGS, memberSettings, ruleFor } from "./settings";
 
 function allowed({ team, agent }: Seat, { trust }: RunPlan): string[] {
   const grants = liveGrants(team.paths).flatMap((grant) => (grant.agent === agent.name ? grant.path : []));
-  const paths = [agent.dir, ...agent.writes, ...team.config.shared, ...grants].map((it) => path.resolve(team.root, it));
+  const edit = (dir: string, glob = ""): string[] =>
+    [glob, path.join(glob, "**")].map((it) => ruleFor("Edit", dir, it));
   return [
     "Read",
     "Bash(aipass:*)",
-    ...paths.flatMap((it) => [ruleFor("Edit", it), ruleFor("Edit", path.join(it, "**"))]),
+    ...[agent.dir, ...grants].flatMap((it) => edit(path.resolve(team.root, it))),
+    ...[...agent.writes, ...team.config.shared].flatMap((it) => edit(path.isAbsolute(it) ? "/" : team.root, it)),
     ...agent.domains.map((domain) => `WebFetch(domain:${domain})`),
     ...(trust === "sandbox" ? ["Bash"] : agent.commands.map((command) => `Bash(${command}:*)`)),
   ];

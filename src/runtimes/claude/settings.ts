@@ -51,9 +51,10 @@ function hooks(seat: Seat): Tree {
   };
 }
 
-/** In a permission rule, `//` starts an absolute path. */
-export function ruleFor(tool: string, absolute: string): string {
-  return `${tool}(/${absolute.replaceAll(path.sep, "/").replace(/^(\w):/, "/$1")})`;
+/** A rule for `pattern`, from the folder `dir`, whose name is no pattern. In a rule, `//` starts an absolute path. */
+export function ruleFor(tool: string, dir: string, pattern = ""): string {
+  const slashed = (text: string): string => text.replaceAll(path.sep, "/").replace(/^(\w):/, "/$1");
+  return `${tool}(/${path.posix.join(slashed(dir).replace(/[*?[\]]/g, "\\$&"), slashed(pattern))})`;
 }
 
 /** A rule as it must read away from `root`. */
@@ -61,7 +62,7 @@ function anchored(rule: string, root: string): string[] {
   const [, tool, pattern] = /^(Read|Edit|Write|NotebookEdit|MultiEdit)\((.+)\)$/.exec(rule) ?? [];
   if (!tool || !pattern || /^(\/\/|~)/.test(pattern)) return [rule];
   // As in .gitignore, a pattern with no slash matches at any depth.
-  const moved = ruleFor(tool, path.join(root, /\/./.test(pattern) ? "" : "**", pattern));
+  const moved = ruleFor(tool, root, path.join(/\/./.test(pattern) ? "" : "**", pattern));
   return pattern.startsWith("/") ? [moved] : [rule, moved];
 }
 
@@ -104,7 +105,7 @@ export function sandboxSettings(seat: Seat): Tree {
 
 export function memberSettings(seat: Seat): Tree {
   const { roleName } = seat.agent;
-  const skills = roleName ? [ruleFor("Read", path.join(roleDir(seat.team, roleName), "**"))] : [];
+  const skills = roleName ? [ruleFor("Read", roleDir(seat.team, roleName), "**")] : [];
   return {
     env: { AIPASS_AGENT: seat.agent.name, AIPASS_TEAM: seat.team.root },
     permissions: {
