@@ -1,5 +1,5 @@
 import type { Doubt } from "../audit/trust";
-import type { KeyEntry, keysRule, revokeRule, rotateRule, trustRule } from "../events/membership";
+import type { KeyEntry, keysRule, revokeRule, rotateRule, trustRule } from "../events/keys";
 import { fail } from "../team/errors";
 import { normalName } from "../team/names";
 import type { Caller } from "./caller";

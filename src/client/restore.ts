@@ -16,8 +16,7 @@ import { OPERATOR, SYSTEM } from "../team/names";
 import { type TeamPaths, teamPaths } from "../team/paths";
 import { loadTeam, readTeam, type Team, teamFrom } from "../team/team";
 import { oneLine } from "../team/text";
-import type { Exit } from "../wake/ending";
-import { runFiles } from "../wake/run-files";
+import { failedExit, runFiles } from "../wake/run-files";
 import { type Place, requireOperator } from "./caller";
 import { stopWriter } from "./control";
 import { init } from "./init";
@@ -26,12 +25,7 @@ import { leave } from "./outbox";
 
 const SILENCE_MS = 600_000;
 const MAIL = ["--extended-regexp", "--grep=^Event: (mail|held)$"];
-const LOST: Exit = {
-  failure: { reason: "the team was restored from its mirror", passing: true },
-  lastWords: "",
-  tokens: 0,
-  turns: 0,
-};
+const LOST = failedExit("the team was restored from its mirror", true);
 
 export interface Restored {
   team: string;

@@ -6,11 +6,12 @@ import { type LessonFile, parseLesson } from "../knowledge/lesson-file";
 import type { AgentSettings } from "../team/config";
 import { refuse } from "../team/errors";
 import { listIfExists, lstatIfExists, readIfExists, realPath } from "../team/files";
+import { headerField, splitFrontMatter } from "../team/front-matter";
 import { PACKAGE_DIR } from "../team/install";
 import { elsewhere } from "../team/machines";
 import { NAME, NAME_RULE } from "../team/names";
 import { agentFile } from "../team/paths";
-import { headerField, roleDir, SKILL_FILE } from "../team/skills";
+import { roleDir, SKILL_FILE } from "../team/skills";
 import type { Agent, Team } from "../team/team";
 import { oneLine, safeJson } from "../team/text";
 import type { Caller } from "./caller";
@@ -34,13 +35,13 @@ export interface Role extends RoleText {
 
 function parseRole(bytes: Buffer): RoleText {
   const text = textOf(bytes);
-  const header = /^---[ \t]*\n((?:.*\n)*?)---[ \t]*(?:\n|$)/.exec(text);
-  if (!header && /^---[ \t]*\n/.test(text)) refuse('its header never ends. Put a line "---" before the instructions.');
-  const stray = header?.[1]?.split("\n").find((line) => !/^(description:|manager:|[\s#]|$)/.test(line));
+  const { header, body } =
+    splitFrontMatter(text) ?? refuse('its header never ends. Put a line "---" before the instructions.');
+  const stray = header.split("\n").find((line) => !/^(description:|manager:|[\s#]|$)/.test(line));
   if (stray) refuse(`its header has "${oneLine(stray, 60)}", but may hold only description and manager.`);
   const manager = headerField(text, "manager")?.replace(/\s#.*/, "").toLowerCase() ?? "false";
   if (!/^(true|false)$/.test(manager)) refuse("manager must be true or false.");
-  const instructions = text.slice(header?.[0].length ?? 0).trim() || refuse("it has no instructions. Write some.");
+  const instructions = body || refuse("it has no instructions. Write some.");
   return { description: headerField(text, "description") ?? "", manager: manager === "true", instructions };
 }
 

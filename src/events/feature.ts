@@ -97,8 +97,12 @@ export interface Asked<Input = unknown> {
   parts: Buffer[];
 }
 
-export interface Rule<Schema extends v.GenericSchema = v.GenericSchema, Answer = unknown> {
-  type: string;
+export interface Rule<
+  Schema extends v.GenericSchema = v.GenericSchema,
+  Answer = unknown,
+  Type extends string = string,
+> {
+  type: Type;
   schema: Schema;
   operatorOnly?: boolean;
   /** Throws to refuse. A question has none. */
@@ -107,7 +111,9 @@ export interface Rule<Schema extends v.GenericSchema = v.GenericSchema, Answer =
   answer(context: Context, asked: Asked<v.InferOutput<Schema>>, events: Committed[]): Answer;
 }
 
-export function defineRule<Schema extends v.GenericSchema, Answer>(rule: Rule<Schema, Answer>): Rule<Schema, Answer> {
+export function defineRule<Schema extends v.GenericSchema, Answer, Type extends string>(
+  rule: Rule<Schema, Answer, Type>,
+): Rule<Schema, Answer, Type> {
   return rule;
 }
 

@@ -1,21 +1,18 @@
-// Who is on the team: its settings, keys and identities, as the audit records them.
+// Who is on the team: its settings and identities, as the audit records them.
 import * as v from "valibot";
 import { blobId } from "../audit/audit";
-import { type Doubt, followTrust, isTrustEvent, noTrust, TEAM, type TeamKey, type Trust } from "../audit/trust";
 import { type Change, changesBetween, describeChange, gatedChanges, withChanges } from "../team/changes";
 import { type ConfigFile, formatConfig } from "../team/config";
-import { refuse } from "../team/errors";
-import { normalName, SYSTEM } from "../team/names";
-import { fingerprint } from "../team/openssh";
-import { memberNamed, members, teamFrom } from "../team/team";
+import { SYSTEM } from "../team/names";
+import { teamFrom } from "../team/team";
 import type { Draft } from "./event";
 import { type Db, defineEvent, defineRule, type Feature } from "./feature";
 
-function setting(db: Db, name: string): string | undefined {
+export function setting(db: Db, name: string): string | undefined {
   return db.get<{ value: string }>("SELECT value FROM membership WHERE name = ?", name)?.value;
 }
 
-function set(db: Db, name: string, value: string): void {
+export function set(db: Db, name: string, value: string): void {
   db.run("INSERT OR REPLACE INTO membership VALUES (?, ?)", name, value);
 }
 
@@ -51,135 +48,6 @@ export const acceptRule = defineRule({
   answer: (): null => null,
 });
 
-export function trustOf(db: Db): Trust {
-  const text = setting(db, "trust");
-  return text ? (JSON.parse(text) as Trust) : noTrust();
-}
-
-export function teamKeys(db: Db): TeamKey[] {
-  return JSON.parse(setting(db, "team-keys") ?? "[]") as TeamKey[];
-}
-
-const teamKeyEvent = defineEvent<TeamKey>({
-  type: "team-key",
-  describe: ({ team, vouched }) => `the ${vouched ? "next " : ""}key of team ${team}`,
-  apply: (db, { data }) => set(db, "team-keys", JSON.stringify([...teamKeys(db), data])),
-});
-
-export function teamKeyDrafts(db: Db, key: TeamKey): Draft[] {
-  const latest = teamKeys(db).at(-1);
-  if (latest?.team === key.team && latest.publicKey === key.publicKey) return [];
-  const files = [{ path: "keys/team.pub", bytes: Buffer.from(`${key.publicKey}\n`) }];
-  return [teamKeyEvent.draft(SYSTEM, key, { files })];
-}
-
-const keyEvent = defineEvent<{ member: string; certificate: string }>({
-  type: "key",
-  describe: ({ member }) => `certify ${member}`,
-  apply: (db, { data }) => set(db, `key:${data.member}`, data.certificate),
-});
-
-export function keyDrafts(db: Db, member: string, certificate: string): Draft[] {
-  if (setting(db, `key:${member}`) === certificate) return [];
-  const files = [{ path: `keys/${member}-cert.pub`, bytes: Buffer.from(`${certificate}\n`) }];
-  return [keyEvent.draft(SYSTEM, { member, certificate }, { files })];
-}
-
-const rotateEvent = defineEvent<{ member: string }>({
-  type: "rotate",
-  describe: ({ member }) => `${member}'s key`,
-  apply: (db, { data }) => set(db, `revoked:${data.member}`, ""),
-});
-const revokeEvent = defineEvent<{ member: string }>({
-  type: "revoke",
-  describe: ({ member }) => `${member}'s key`,
-  apply: (db, { data }) => set(db, `revoked:${data.member}`, "yes"),
-});
-const trustEvent = defineEvent<null>({
-  type: "trust",
-  describe: () => "the operator accepts the keys and the history",
-});
-
-export const setAsideEvent = defineEvent<{ ref: string }>({
-  type: "set-aside",
-  describe: ({ ref }) => `the branch was moved behind the writer's back, see ${ref}`,
-});
-
-export const lostEvent = defineEvent<{ head: string }>({
-  type: "lost",
-  describe: ({ head }) => `the history that ended at ${head} is gone`,
-});
-
-const MemberSchema = v.object({ member: v.string() });
-
-/** It only retires the key. The writer replaces a retired key wherever it finds one, so a crash can't come between. */
-export const rotateRule = defineRule({
-  type: "keys-rotate",
-  operatorOnly: true,
-  schema: MemberSchema,
-  decide({ team }, { from, input }): Draft[] {
-    const name = normalName(input.member);
-    return [rotateEvent.draft(from, { member: name === TEAM || name === SYSTEM ? name : memberNamed(team, name) })];
-  },
-  answer: (): null => null,
-});
-
-export const revokeRule = defineRule({
-  type: "keys-revoke",
-  operatorOnly: true,
-  schema: MemberSchema,
-  decide({ db, team }, { from, input }): Draft[] {
-    const name = normalName(input.member);
-    if (name === TEAM || name === SYSTEM) {
-      refuse(`The writer can't work without that key. Replace it: aipass keys rotate ${name}`);
-    }
-    const { keys, revoked } = trustOf(db);
-    // A removed agent still has a key.
-    const member = Object.hasOwn(keys, name) ? name : memberNamed(team, name);
-    return revoked.includes(member) ? [] : [revokeEvent.draft(from, { member })];
-  },
-  answer: (): null => null,
-});
-
-/** It commits even with no doubt on record: `verify` may hold one of its own, against its checkpoint. */
-export const trustRule = defineRule({
-  type: "keys-accept",
-  operatorOnly: true,
-  schema: v.object({}),
-  decide: (_, { from }): Draft[] => [trustEvent.draft(from, null)],
-  answer: ({ db }, _, [event]): Doubt[] => trustOf(db).doubts.filter(({ accepted }) => accepted === event?.commit),
-});
-
-export interface KeyEntry {
-  name: string;
-  fingerprint: string;
-  state: "active" | "revoked" | "removed";
-}
-
-export const keysRule = defineRule({
-  type: "keys",
-  schema: v.object({}),
-  answer({ db, team }): KeyEntry[] {
-    const { teamKey, keys, revoked } = trustOf(db);
-    const present = [TEAM, SYSTEM, ...members(team)];
-    return Object.entries({ [TEAM]: teamKey, ...keys }).map(([name, key]) => ({
-      name,
-      fingerprint: fingerprint(key),
-      state: revoked.includes(name) ? "revoked" : present.includes(name) ? "active" : "removed",
-    }));
-  },
-});
-
-/** Refuses a request that would send mail from a member whose key is revoked. */
-export function checkNotRevoked(db: Db, from: string, drafts: Draft[]): void {
-  const sends = drafts.some(({ type, actor }) => actor === from && ["mail", "held", "import"].includes(type));
-  if (sends && setting(db, `revoked:${from}`)) {
-    refuse(
-      `${from}'s key is revoked, so nothing was sent. The operator gives it a new one: aipass keys rotate ${from}`,
-    );
-  }
-}
-
 const identityEvent = defineEvent<{ agent: string; blob: string }>({
   type: "identity",
   describe: ({ agent }) => `${agent}'s identity.md`,
@@ -195,19 +63,6 @@ export function identityDrafts(db: Db, agent: string, bytes: Buffer): Draft[] {
 
 export const membershipFeature: Feature = {
   tables: "CREATE TABLE membership (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;",
-  events: [
-    configEvent,
-    teamKeyEvent,
-    keyEvent,
-    rotateEvent,
-    revokeEvent,
-    trustEvent,
-    setAsideEvent,
-    lostEvent,
-    identityEvent,
-  ],
-  rules: [acceptRule, keysRule, rotateRule, revokeRule, trustRule],
-  follow(db, event) {
-    if (isTrustEvent(event)) set(db, "trust", JSON.stringify(followTrust(trustOf(db), event)));
-  },
+  events: [configEvent, identityEvent],
+  rules: [acceptRule],
 };

@@ -2,7 +2,7 @@
 
 import type { Draft } from "../events/event";
 import type { Db } from "../events/feature";
-import { trustOf } from "../events/membership";
+import { trustOf } from "../events/keys";
 import { closeEvent, stateDraft } from "../mail/events";
 import { selectMessages } from "../mail/store";
 import { refuse } from "../team/errors";

@@ -1,6 +1,6 @@
 // What this machine owes to others: one row for each commit and machine, until that machine's receipt and after.
 import type { Db } from "../events/feature";
-import type { Stored } from "./store";
+import { holdsOf, type Stored } from "./store";
 
 export const CROSSING_TABLES = `
   CREATE TABLE crossings (seq INTEGER PRIMARY KEY, oid TEXT, machine TEXT, type TEXT, message TEXT, members TEXT,
@@ -51,6 +51,14 @@ export function passagesOf(db: Db, id: string): Record<string, Passage> {
     }),
   );
   return Object.fromEntries(passages);
+}
+
+/** The recipients who don't have it, here or on another machine, and why. */
+export function undelivered(db: Db, id: string): Record<string, Exclude<Passage["state"], "delivered">> {
+  const underWay = Object.entries(passagesOf(db, id)).flatMap(([member, { state }]) =>
+    state === "delivered" ? [] : [[member, state] as const],
+  );
+  return { ...holdsOf(db, id), ...Object.fromEntries(underWay) };
 }
 
 /** What the recipients' machines decided; for one that has yet to, that it will. */

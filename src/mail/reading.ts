@@ -4,9 +4,9 @@ import { type Context, defineRule, LimitSchema, sqlLimit } from "../events/featu
 import type { Message, SentEntry } from "../message/entry";
 import { shortId } from "../message/id";
 import { refuse } from "../team/errors";
-import { passagesOf } from "./crossings";
+import { undelivered } from "./crossings";
 import { closeEvent, readEvent, stateDraft } from "./events";
-import { bodyOf, entryFor, findMessage, holdsOf, type Stored, selectMessages, stateOf, statesOf } from "./store";
+import { bodyOf, entryFor, findMessage, type Stored, selectMessages, stateOf, statesOf } from "./store";
 
 const IdSchema = v.object({ id: v.string() });
 
@@ -54,10 +54,7 @@ export const sentRule = defineRule({
   answer: ({ db, team }, { from, input }): SentEntry[] =>
     selectMessages(db, "sender = ? ORDER BY seq DESC LIMIT ?", from, sqlLimit(input.limit)).map((message) => {
       const entry = entryFor(db, team.paths, message);
-      const underWay = Object.entries(passagesOf(db, message.id)).flatMap(([member, { state }]) =>
-        state === "delivered" ? [] : [[member, state] as const],
-      );
-      const holds = { ...holdsOf(db, message.id), ...Object.fromEntries(underWay) };
+      const holds = undelivered(db, message.id);
       const state = Object.values(holds)[0] ?? entry?.state ?? "held";
       return { ...message.header, path: null, ...entry, state, states: { ...statesOf(db, message.id), ...holds } };
     }),

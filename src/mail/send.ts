@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import type { Draft } from "../events/event";
 import { type Asked, type Context, defineRule } from "../events/feature";
-import { countSince } from "../events/log";
+import { countLastMinute } from "../events/log";
 import type { Header } from "../message/format";
 import { shortId } from "../message/id";
 import { fail, refuse } from "../team/errors";
@@ -48,10 +48,10 @@ function sentWithKey({ db }: Context, { from, input }: Asked<Send>): Stored | un
   return input.key === undefined ? undefined : selectMessages(db, "sender = ? AND key = ?", from, input.key)[0];
 }
 
-function checkRate({ db, team, now }: Context, from: string): void {
-  const limit = team.config.limits.mailPerMinute;
-  const since = new Date(now.getTime() - 60_000);
-  if (limit && countSince(db, mailEvent.type, from, since) + countSince(db, heldEvent.type, from, since) >= limit) {
+function checkRate(context: Context, from: string): void {
+  const limit = context.team.config.limits.mailPerMinute;
+  const sent = (type: string): number => countLastMinute(context, type, from);
+  if (limit && sent(mailEvent.type) + sent(heldEvent.type) >= limit) {
     refuse(`${from} has sent ${limit} messages in a minute (limits.mailPerMinute). Wait, then send it again.`);
   }
 }

@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import type { Committed, Draft } from "../events/event";
 import { type Context, type Db, defineEvent, defineRule } from "../events/feature";
-import { teamKeys, trustOf } from "../events/membership";
+import { teamKeys, trustOf } from "../events/keys";
 import { MachineNameSchema, PublicKeySchema } from "../team/config";
 import { refuse } from "../team/errors";
 import { homeOf } from "../team/machines";

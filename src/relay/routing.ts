@@ -1,7 +1,7 @@
 // Which machines must hear of an event. That is written into the event, so the queue for each derives from the audit.
 import type { Committed, Draft, Event, Route } from "../events/event";
 import type { Context, Db } from "../events/feature";
-import { closeEvent, heldEvent, mailEvent, readEvent } from "../mail/events";
+import { closeEvent, isMail, readEvent } from "../mail/events";
 import { approveEvent, bypasses, rejectEvent } from "../mail/holding";
 import { type Resolution, resolveEvent } from "../mail/reports";
 import { type MailData, messageById } from "../mail/store";
@@ -11,10 +11,6 @@ import { OPERATOR } from "../team/names";
 import type { Team } from "../team/team";
 import { depthOf } from "../wake/deciding";
 import { type Roster, rosterEvent, rosterOf } from "./roster";
-
-export function isMail({ type }: { type: string }): boolean {
-  return type === mailEvent.type || type === heldEvent.type;
-}
 
 function route(team: Team, machines: (string | undefined)[], recipients: string[] = []): Route | undefined {
   const others = [...new Set(machines)].filter((name): name is string => name !== undefined && name !== team.machine);

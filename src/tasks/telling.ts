@@ -1,7 +1,7 @@
 // The mail that a task's steps send and close. It is ordinary mail, so holds, wakes and their limits apply.
 import type { Committed, Draft } from "../events/event";
 import type { Context, Db } from "../events/feature";
-import { closeEvent, heldEvent, mailDraft, mailEvent, readEvent, stateDraft } from "../mail/events";
+import { closeEvent, isMail, mailDraft, readEvent, stateDraft } from "../mail/events";
 import { heldAmong, heldNotice } from "../mail/holding";
 import { type MailData, type Stored, selectMessages, stateOf } from "../mail/store";
 import type { Header } from "../message/format";
@@ -103,7 +103,7 @@ export function* tellUnblocked(context: Context, event: Committed): Iterable<Dra
 
 /** The mail that an event holds, if it does. */
 export function mailOf({ type, data }: Committed): TaskMail | undefined {
-  return type === mailEvent.type || type === heldEvent.type ? (data as TaskMail) : undefined;
+  return isMail({ type }) ? (data as TaskMail) : undefined;
 }
 
 export function followThread(db: Db, event: Committed): void {

@@ -6,8 +6,6 @@ import type { Agent, Team } from "./team";
 import { decodeText, oneLine } from "./text";
 import { readUntrusted } from "./untrusted";
 
-export { headerField };
-
 export const SKILL_FILE = "SKILL.md";
 
 export function roleDir({ paths }: Pick<Team, "paths">, role: string): string {

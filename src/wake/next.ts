@@ -116,7 +116,9 @@ export interface TaskResult extends tasks.Stepped {
   wake: WakeReport[];
 }
 
-function waking<Schema extends v.GenericSchema>(rule: Rule<Schema, tasks.Stepped>): Rule<Schema, TaskResult> {
+function waking<Schema extends v.GenericSchema, Type extends string>(
+  rule: Rule<Schema, tasks.Stepped, Type>,
+): Rule<Schema, TaskResult, Type> {
   return {
     ...rule,
     answer: (context, asked, events) => ({

@@ -66,9 +66,9 @@ export function withWakes<T extends Told>(db: Db, sent: T): T & { wake?: WakeRep
 }
 
 /** The same rule, whose answer also says what became of the wakes. */
-function waking<Schema extends v.GenericSchema, Answer extends Told>(
-  rule: Rule<Schema, Answer>,
-): Rule<Schema, Answer & { wake?: WakeReport[] }> {
+function waking<Schema extends v.GenericSchema, Answer extends Told, Type extends string>(
+  rule: Rule<Schema, Answer, Type>,
+): Rule<Schema, Answer & { wake?: WakeReport[] }, Type> {
   return { ...rule, answer: (context, asked, events) => withWakes(context.db, rule.answer(context, asked, events)) };
 }
 

@@ -1,4 +1,5 @@
 import type { Desk, EventKind, Feature, Rule } from "../events/feature";
+import { keysFeature } from "../events/keys";
 import { logFeature } from "../events/log";
 import { membershipFeature } from "../events/membership";
 import { knowledgeFeature } from "../knowledge/feature";
@@ -25,6 +26,7 @@ import { upkeepServices } from "./upkeep";
 export const FEATURES: Feature[] = [
   logFeature,
   membershipFeature,
+  keysFeature,
   mailFeature,
   findingFeature,
   tamperingFeature,

@@ -2,8 +2,8 @@
 import { createHash } from "node:crypto";
 import type { Committed } from "../events/event";
 import { type Asked, type Context, checkInput, type Recorder } from "../events/feature";
+import { checkNotRevoked } from "../events/keys";
 import { eventsOfRequest } from "../events/log";
-import { checkNotRevoked } from "../events/membership";
 import { refusalDrafts, refusedEvent } from "../mail/refusal";
 import { sendRule } from "../mail/send";
 import { ID, newId } from "../message/id";

@@ -1,7 +1,8 @@
 import path from "node:path";
 import { writeSigners } from "../audit/signers";
 import type { Trust } from "../audit/trust";
-import { configDrafts, identityDrafts, keyDrafts, teamKeyDrafts, teamKeys } from "../events/membership";
+import { keyDrafts, teamKeyDrafts, teamKeys } from "../events/keys";
+import { configDrafts, identityDrafts } from "../events/membership";
 import { withoutGated } from "../team/changes";
 import { formatConfig } from "../team/config";
 import { fail, messageOf } from "../team/errors";

@@ -1,9 +1,9 @@
 // The team's mail as the operator browses it: by thread, a page at a time.
 import * as v from "valibot";
 import { type Db, defineRule } from "../../events/feature";
-import { passagesOf } from "../../mail/crossings";
+import { undelivered } from "../../mail/crossings";
 import { heldFor } from "../../mail/holding";
-import { bodyOf, findMessage, holdsOf, type Stored, selectMessages, statesOf } from "../../mail/store";
+import { bodyOf, findMessage, type Stored, selectMessages, statesOf } from "../../mail/store";
 import type { SentEntry } from "../../message/entry";
 import type { Header } from "../../message/format";
 import { OPERATOR } from "../../team/names";
@@ -100,13 +100,10 @@ export const threadPageRule = defineRule({
     const where = "thread = ? ORDER BY seq DESC LIMIT ? OFFSET ?";
     const rows = selectMessages(db, where, thread, THREAD_PAGE, page * THREAD_PAGE).map((message) => {
       const body = bodyOf(context, message);
-      const underWay = Object.entries(passagesOf(db, message.id)).flatMap(([member, { state }]) =>
-        state === "delivered" ? [] : [[member, state] as const],
-      );
       return {
         ...message.header,
         ...{ commit: message.commit, body: body.slice(0, BODY_START), cut: body.length > BODY_START },
-        states: { ...statesOf(db, message.id), ...holdsOf(db, message.id), ...Object.fromEntries(underWay) },
+        states: { ...statesOf(db, message.id), ...undelivered(db, message.id) },
         held: heldFor(db, message.id).length > 0,
         via: message.via?.machine,
         sentBy: runThatSent(db, message.header)?.id,
