@@ -66,7 +66,7 @@ const CALLS = {
     const run = await runById(me, id);
     return { run, chain: await ask<typeof chainRule>(me, "history-chain", { id: run.id }) };
   }),
-  log: call({ id, page }, async (me, { id, page }) => readLog(me.team.paths, id, page)),
+  log: call({ id, page, raw: flag }, async (me, input) => readLog(me.team.paths, input)),
   spend: call({ edges }, (me, input) => ask<typeof spendRule>(me, "history-spend", input)),
   errors: call({ owner: maybe, edges, page }, async (me, { owner, edges, page }) => {
     const errors = await pageOf(page, (limit) => listErrors(me, { owner, limit }));

@@ -5,22 +5,18 @@ import { misuse } from "../team/errors";
 import { lstatIfExists } from "../team/files";
 import type { TeamPaths } from "../team/paths";
 import { runLog } from "../wake/run-files";
+import { readable } from "./log-text";
 
 const PART = 128 * 1024;
 
-/** A part of a run's log, counted from its end. */
-export function readLog(paths: TeamPaths, id: string, page: number): { text: string; more: boolean } {
+/** A part of a run's log, counted from its end. It is cut last, since one line of JSON can be longer than a part. */
+export function readLog(
+  paths: TeamPaths,
+  { id, page, raw }: { id: string; page: number; raw: boolean },
+): { text: string; more: boolean } {
   const file = ID.test(id) ? runLog(paths, id) : misuse("Give a run's whole id.");
-  const stats = lstatIfExists(file);
-  const end = (stats?.isFile() ? stats.size : 0) - page * PART;
-  if (end <= 0) return { text: "", more: false };
-  const start = Math.max(0, end - PART);
-  const bytes = Buffer.alloc(end - start);
-  const fd = fs.openSync(file, "r");
-  try {
-    fs.readSync(fd, bytes, 0, bytes.length, start);
-  } finally {
-    fs.closeSync(fd);
-  }
-  return { text: stripVTControlCharacters(bytes.toString()), more: start > 0 };
+  const log = lstatIfExists(file)?.isFile() ? fs.readFileSync(file, "utf8") : "";
+  const text = raw ? log : readable(log);
+  const end = Math.max(0, text.length - page * PART);
+  return { text: stripVTControlCharacters(text.slice(Math.max(0, end - PART), end)), more: end > PART };
 }

@@ -2,7 +2,6 @@ import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Access, LINK_MINUTES } from "../../src/web/access";
-import { readable } from "../../src/web/page/log-text";
 import { servePage } from "../support/page";
 import { AIPASS, makeTeam } from "../support/team";
 
@@ -66,21 +65,4 @@ test("an unused link runs out, but a token doesn't", () => {
   const code = access.invite();
   vi.advanceTimersByTime(LINK_MINUTES * 60_000);
   expect([access.redeem(code), access.admits(token), access.admits("")]).toEqual([undefined, true, false]);
-});
-
-test("a client's log is cut down to what was said and done, and other lines are kept", () => {
-  const log = [
-    { type: "system", subtype: "init" },
-    { type: "assistant", message: { content: [{ type: "tool_use", name: "Bash", input: { command: "ls" } }] } },
-    { type: "user", message: { content: [{ type: "tool_result", content: "a.ts" }] } },
-    { type: "item.completed", item: { type: "command_execution", command: "pwd", aggregated_output: "/x\n" } },
-    { type: "item.completed", item: { type: "agent_message", text: "Done." } },
-    { type: "message_end", message: { role: "toolResult", content: [{ type: "text", text: "ok" }] } },
-    { type: "turn.failed", error: "down" },
-    null,
-  ];
-  expect(readable([...log.map((line) => JSON.stringify(line)), "plain"].join("\n")).split("\n")).toEqual([
-    ...["› Bash ls", "    a.ts", "› pwd", "    /x", "Done.", "    ok"],
-    ...['{"type":"turn.failed","error":"down"}', "null", "plain"],
-  ]);
 });

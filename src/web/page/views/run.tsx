@@ -4,11 +4,11 @@ import { useEffect, useRef } from "preact/hooks";
 import { shortId } from "../../../message/id";
 import type { Chain, ChainRun, Link } from "../../../monitor/history/chain";
 import { count, oneLine, printable } from "../../../team/text";
+import type { RunEntry } from "../../../wake/rules";
 import { Stop } from "../actions";
 import { useQuery } from "../api";
 import { compact, cost, duration, money, sum } from "../format";
 import { Icon } from "../icons";
-import { readable } from "../log-text";
 import { Badge, Card, Facts, FromTo, Head, Loaded, Pager, Tabs, Time, Who } from "../parts";
 import { href, pageIn, type Route } from "../route";
 
@@ -109,17 +109,18 @@ function LogText({ text }: { text: string }): VNode {
   );
 }
 
-function Log({ id, running, params }: Route & { id: string; running: boolean }): VNode {
-  const page = pageIn(params);
+function Log({ run: { id, ended, runtime }, params }: Route & { run: RunEntry }): VNode {
+  const [page, running, plain] = [pageIn(params), !ended, runtime === "command"];
+  const raw = plain || params.log === "Raw";
   const none = running
     ? "It has printed nothing yet."
     : "It printed nothing, or its log is gone: the latest 200 are kept.";
   return (
-    <Card title="Log" tools={<Tabs param="log" options={["Readable", "Raw"]} />}>
-      <Loaded query={useQuery("log", { id, page }, running ? LOG_REFRESH_MS : 0)}>
+    <Card title="Log" tools={!plain && <Tabs param="log" options={["Readable", "Raw"]} />}>
+      <Loaded query={useQuery("log", { id, page, raw }, running ? LOG_REFRESH_MS : 0)}>
         {({ text, more }) => (
           <>
-            {text ? <LogText text={params.log === "Raw" ? text : readable(text)} /> : <p class="quiet">{none}</p>}
+            {text ? <LogText text={text} /> : <p class="quiet">{none}</p>}
             <Pager page={page} more={more} />
           </>
         )}
@@ -154,7 +155,7 @@ export function Run(route: Route & { id: string }): VNode {
           </Card>
           <div class="columns">
             <ChainCard chain={chain} current={run.id} />
-            <Log {...route} id={run.id} running={!run.ended} />
+            <Log {...route} run={run} />
           </div>
         </>
       )}
