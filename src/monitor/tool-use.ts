@@ -7,6 +7,8 @@ import { oneLine } from "../team/text";
 
 /** Programs whose first argument is a verb of their own. */
 const WITH_VERBS = /^(aipass|git|gh|npm|pnpm|yarn|cargo|go|uv|pip3?|docker|kubectl|dotnet)$/;
+/** Another tool's `path` may be that of an address, with a key in it. */
+const FILE_TOOLS = /^(read|write|(multi|notebook)?edit|grep|glob|find|ls)$/i;
 const LONGEST = 20_000;
 
 function programsIn(node: SyntaxNode): string[] {
@@ -22,7 +24,7 @@ function programsIn(node: SyntaxNode): string[] {
 export function subjectOf({ tool, input, cwd }: ToolCall, agentDir: string): string {
   const [command, file] = [input.command ?? input.cmd, input.file_path ?? input.notebook_path ?? input.path];
   const patched = tool === "apply_patch" && /^\*\*\* \w+ File: (.+)$/m.exec(String(command ?? input.input))?.[1];
-  const named = patched || file;
+  const named = patched || (FILE_TOOLS.test(tool) && file);
   if (typeof named === "string") {
     const target = path.resolve(cwd, named);
     return oneLine(within(agentDir, target) ? path.relative(agentDir, target) : target, 120);

@@ -34,7 +34,8 @@ test("of other tools only the file is kept", () => {
     subject("Grep", { pattern: "hunter" }),
     subject("WebFetch", { url: "https://example.com/?key=hunter" }),
     subject("mcp__db__run", { command: "hunter" }),
-  ]).toEqual(["src/a.ts", "/etc/hosts", "src/b.ts", "", "", ""]);
+    subject("mcp__http__get", { path: "/v1/orders?key=hunter" }),
+  ]).toEqual(["src/a.ts", "/etc/hosts", "src/b.ts", "", "", "", ""]);
 });
 
 test("tool activity is read once and in order across rotations, and its files stay small", () => {
