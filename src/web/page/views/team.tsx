@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { type AgentLine, type Concerns, type FeedKind, type Need, passes } from "../../../monitor/entry";
+import type { AgentLine, Concerns, FeedKind, Need } from "../../../monitor/entry";
 import { count } from "../../../team/text";
 import { Stop } from "../actions";
 import { writing } from "../compose";
@@ -86,8 +86,8 @@ function AgentRow({ agent, pending }: { agent: AgentLine; pending: boolean }): V
 }
 
 function Feed({ params: { who, kind = "" } }: Route): VNode {
-  const filter = { agents: who ? [who] : [], events: kind ? [kind] : FEED_FILTERS };
-  const entries = useStore(feed).filter((entry) => passes(entry, filter));
+  const kinds: string[] = kind ? [kind] : FEED_FILTERS;
+  const entries = useStore(feed).filter((entry) => kinds.includes(entry.kind) && (!who || entry.agents.includes(who)));
   const tools = (
     <>
       <MemberFilter />
