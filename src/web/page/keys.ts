@@ -18,6 +18,8 @@ export function listenForKeys(views: string[]): void {
   };
   addEventListener("keydown", (event) => {
     const typing = (event.target as Element).closest("input, textarea, select, dialog");
+    if (typing && event.key === "Escape" && !typing.closest("dialog"))
+      document.querySelector("main")?.focus({ preventScroll: true });
     if (typing || event.ctrlKey || event.metaKey || event.altKey || !keys[event.key]) return;
     event.preventDefault();
     keys[event.key]?.();

@@ -147,7 +147,8 @@ export function Run(route: Route & { id: string }): VNode {
                 Tokens: run.tokens && compact(run.tokens),
                 Turns: run.turns,
                 Runtime: `${run.runtime}${run.resumed ? ", resumed" : ""}`,
-                Trust: run.trust,
+                // No sandbox confines a plain command.
+                Trust: run.runtime !== "command" && run.trust,
                 "Why it ended": run.reason,
                 Note: run.note,
               }}
