@@ -1,6 +1,7 @@
 // The monitor in a terminal: keys, size, and keeping the view up to date.
 import { type Caller, operatorAt } from "../client/caller";
-import { agentWatcher, auditStamp, followFeed, needs } from "../client/monitor";
+import { agentWatcher, auditStamp, followFeed, ifWriterRuns, needs } from "../client/monitor";
+import { teamProblems } from "../client/status";
 import { FEED_KINDS, type FeedFilter } from "../monitor/entry";
 import { readBoard } from "../team/bell";
 import { messageOf } from "../team/errors";
@@ -26,10 +27,10 @@ function cycled(choices: readonly string[], present: string[] = []): string[] {
 
 function alertsOf({ team }: Caller): string[] {
   const { paused, limited } = readBoard(team.paths);
-  const beat = liveHeartbeat(team.paths);
+  const problems = teamProblems(team).length;
   return [
-    !beat && "writer stopped: aipass writer start",
-    beat?.problems.length && `${count(beat.problems.length, "problem")}: aipass status`,
+    !liveHeartbeat(team.paths) && "writer stopped: aipass writer start",
+    problems && `${count(problems, "problem")}: aipass status`,
     paused && "wakes paused",
     ...Object.keys(limited).map((runtime) => `${runtime} is at its usage limit`),
   ].filter((alert) => typeof alert === "string");
@@ -69,9 +70,8 @@ class LiveView {
       Math.floor(Date.now() / NEEDS_MS),
       ...view.agents.map(({ state }) => state),
     ].join();
-    if (known === this.needsKnown || !liveHeartbeat(paths)) return;
-    view.needs = await needs(this.operator);
-    this.needsKnown = known;
+    const found = known === this.needsKnown ? undefined : await ifWriterRuns(this.operator, needs);
+    if (found) [this.needsKnown, view.needs] = [known, found];
   }
 
   complain(error: unknown): void {
@@ -84,7 +84,8 @@ class LiveView {
     this.following = new AbortController();
     const { signal } = this.following;
     Object.assign(view, { filter, entries: [], back: 0 });
-    for await (const { entries } of followFeed(this.operator, { ...filter, recent: KEPT, signal })) {
+    const watcher = { ...this.operator, startsNoWriter: true };
+    for await (const { entries } of followFeed(watcher, { ...filter, recent: KEPT, signal })) {
       if (signal.aborted) return;
       view.entries = [...view.entries, ...entries].slice(-KEPT);
       // What one has scrolled to stays in place.

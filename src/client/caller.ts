@@ -14,6 +14,8 @@ export interface Place {
 export interface Caller extends Place {
   team: Team;
   name: string;
+  /** It only watches, so it must not undo `aipass writer stop`. */
+  startsNoWriter?: boolean;
 }
 
 export function here(): Place {

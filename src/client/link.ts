@@ -47,7 +47,7 @@ function sharedLaunch(root: string, env: Env): Launch {
 }
 
 /** Returns a check to call while waiting. It starts the writer when there is none, and says when to give up, and why. */
-function watchOverWriter({ team, env, name }: Caller): () => string | undefined {
+function watchOverWriter({ team, env, name, startsNoWriter }: Caller): () => string | undefined {
   const began = elapsed();
   let launch: Launch | undefined;
   let launched = 0;
@@ -63,6 +63,7 @@ function watchOverWriter({ team, env, name }: Caller): () => string | undefined 
       const mine = (problem: string): boolean => problem.startsWith(STUCK) || problem.includes(outboxOf(team, name));
       return now - began > 3000 ? beat.problems.find(mine) : undefined;
     }
+    if (startsNoWriter) return "it is stopped. `aipass writer start` starts it";
     if (typeof launch?.ended === "object") return `the writer can't start. ${launch.ended.failure}`;
     if (launch && (!launch.ended || now - launched < 1000)) return undefined;
     const disk = launch && diskTrouble(team.paths);

@@ -4,7 +4,7 @@ import { refFolder } from "../audit/ref";
 import { FOLDERS } from "../message/entry";
 import { activityReader } from "../monitor/activity";
 import { type AgentLine, type FeedEntry, type FeedFilter, type Need, passes } from "../monitor/entry";
-import type { feedRule } from "../monitor/feed";
+import type { FeedPage, feedRule } from "../monitor/feed";
 import type { needsRule } from "../monitor/needs";
 import type { Work, workRule } from "../monitor/work";
 import { readBoard } from "../team/bell";
@@ -29,6 +29,15 @@ const FILTERED = 5000;
 /** Changes with each commit. */
 export function auditStamp(paths: TeamPaths): string {
   return stampSafely(path.join(refFolder(paths.git), "main"));
+}
+
+/** Gives nothing if the writer is stopped, or stops before it answers: a watcher must not start it again. */
+export async function ifWriterRuns<T>(operator: Caller, question: (me: Caller) => Promise<T>): Promise<T | undefined> {
+  if (!liveHeartbeat(operator.team.paths)) return undefined;
+  return question({ ...operator, startsNoWriter: true }).catch((error: unknown) => {
+    if (liveHeartbeat(operator.team.paths)) throw error;
+    return undefined;
+  });
 }
 
 export interface FollowOptions extends FeedFilter {
@@ -67,12 +76,10 @@ export async function* followFeed(operator: Caller, options: FollowOptions = {})
   for (let first = true; !signal?.aborted; first = false) {
     const stamp = auditStamp(paths);
     const limit = seq !== undefined ? PAGE : Math.min(filtered && recent ? FILTERED : recent, FILTERED);
-    const due = first || (stamp !== seen && liveHeartbeat(paths));
-    const page = due
-      ? await ask<typeof feedRule>(operator, "feed", { after: seq, limit }).catch((error: unknown) => {
-          if (first) throw error;
-        })
-      : undefined;
+    const next = (me: Caller): Promise<FeedPage> => ask<typeof feedRule>(me, "feed", { after: seq, limit });
+    let page: FeedPage | undefined;
+    if (first && !operator.startsNoWriter) page = await next(operator);
+    else if (stamp !== seen) page = await ifWriterRuns(operator, next).catch(() => undefined);
     if (page) [seq, seen] = [page.seq, page.more ? undefined : stamp];
     const used = page?.more ? [] : tools().filter(({ date }) => !first || Date.parse(date) > toolsAfter);
     toolsAfter = used.reduce((latest, { date }) => Math.max(latest, Date.parse(date)), toolsAfter);
@@ -93,12 +100,14 @@ function midnight(): string {
   return new Date(new Date().setHours(0, 0, 0, 0)).toISOString();
 }
 
+type Known = { stamp: string; work: Work[] };
+
 /** Returns a function that gives the agents' lines as they are now. It is cheap to call every second. */
 export function agentWatcher({ paths }: Caller["team"]): (operator: Caller) => Promise<AgentLine[]> {
   const tools = activityReader(paths);
   const lastTool = new Map<string, FeedEntry>();
   const unread = new Map<string, { stamp: string; count: number }>();
-  let known: { stamp: string; work: Work[] } | undefined;
+  let known: Known | undefined;
 
   const unreadOf = (name: string): number => {
     const stamp = stampSafely(path.join(paths.mail, name, FOLDERS.new));
@@ -110,8 +119,12 @@ export function agentWatcher({ paths }: Caller["team"]): (operator: Caller) => P
   return async (operator) => {
     const since = midnight();
     const stamp = `${auditStamp(paths)} ${since}`;
-    if (!known || (known.stamp !== stamp && liveHeartbeat(paths)))
-      known = { stamp, work: await ask<typeof workRule>(operator, "work", { since }) };
+    const workOf = async (me: Caller): Promise<Known> => ({
+      stamp,
+      work: await ask<typeof workRule>(me, "work", { since }),
+    });
+    known ??= await workOf(operator);
+    if (known.stamp !== stamp) known = (await ifWriterRuns(operator, workOf)) ?? known;
     for (const entry of tools()) lastTool.set(entry.agents[0] ?? "", entry);
     const [board, work] = [readBoard(paths), known.work];
     const sightings = machineBoard(operator.team).agents;
@@ -125,18 +138,17 @@ export function agentWatcher({ paths }: Caller["team"]): (operator: Caller) => P
         activity === "working" && since <= (tool?.date ?? "");
       const busy = run ? tool?.run === run : state === "waiting" || sessions.some(inThisTurn);
       const wakes = state === "working" ? undefined : board.pending[name];
+      const machine = elsewhere(operator.team, name);
       const doing = [
+        // Or it would pass for one that has stopped and costs nothing.
+        machine && `on ${machine}${sightings[name] ? "" : ", which is not heard from"}`,
         task ? `${task.id} ${task.title}` : cause,
         busy && tool?.summary.slice(name.length + 2),
         wakes && `${count(wakes.count, "wake")} pending: ${wakes.reason}`,
       ];
       return {
         ...{ name, role, state, doing: doing.filter(Boolean).join(" · "), run, task: task?.id ?? null },
-        ...{
-          unread: elsewhere(operator.team, name) ? (sightings[name]?.unread ?? 0) : unreadOf(name),
-          dollars,
-          tokens,
-        },
+        ...{ unread: machine ? (sightings[name]?.unread ?? 0) : unreadOf(name), dollars, tokens },
       };
     });
   };

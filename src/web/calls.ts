@@ -42,7 +42,8 @@ const maybe = v.optional(text);
 const flag = v.optional(v.boolean(), false);
 const [id, page, edges] = [text, PageSchema, v.array(v.number())];
 
-const CALLS = {
+/** The page asks these by itself, so they start no writer. */
+const QUERIES = {
   traffic: call({}, (me) => ask<typeof trafficRule>(me, "history-traffic", {})),
   threads: call({ member: maybe, page }, (me, input) => ask<typeof threadsRule>(me, "history-threads", input)),
   thread: call({ id, page: v.optional(v.number()) }, (me, input) =>
@@ -77,7 +78,10 @@ const CALLS = {
     const error = await showError(me, id);
     return { error, bars: await ask<typeof errorCountsRule>(me, "history-errors", { edges, ids: [error.id] }) };
   }),
+};
 
+const CALLS = {
+  ...QUERIES,
   send: call(
     { to: v.array(text), subject: text, body: text, priority: v.optional(v.picklist(PRIORITIES)), wake: flag },
     (me, { wake, ...mail }) => (wake ? dispatch : email)(me, mail),
@@ -103,5 +107,6 @@ export type InputOf<Name extends CallName> = NonNullable<(typeof CALLS)[Name]["i
 export type AnswerOf<Name extends CallName> = Awaited<ReturnType<(typeof CALLS)[Name]>>;
 
 export function callOf(name: string): Call<unknown, unknown> | undefined {
-  return Object.hasOwn(CALLS, name) ? CALLS[name as CallName] : undefined;
+  if (!Object.hasOwn(CALLS, name)) return undefined;
+  return (me, input) => CALLS[name as CallName]({ ...me, startsNoWriter: name in QUERIES }, input);
 }

@@ -1,7 +1,7 @@
 // The stream of server-sent events that keeps a page up to date.
 import type { ServerResponse } from "node:http";
 import type { Caller } from "../client/caller";
-import { agentWatcher, followFeed, needs } from "../client/monitor";
+import { agentWatcher, followFeed, ifWriterRuns, needs } from "../client/monitor";
 import { teamProblems } from "../client/status";
 import type { AgentLine, FeedEntry, Need } from "../monitor/entry";
 import { soundIsOn } from "../monitor/sound";
@@ -60,8 +60,8 @@ export async function streamNews(operator: () => Caller, response: ServerRespons
       const writer = liveHeartbeat(paths) !== undefined;
       const period = `${writer} ${Math.floor(elapsed() / RECHECK_MS)}`;
       const moment = `${period} ${commits} ${agents.map(({ state }) => state)}`;
-      // Asking would start a writer that the operator has stopped.
-      if (writer && moment !== asked) [asked, waiting] = [moment, await needs(me)];
+      const found = moment === asked ? undefined : await ifWriterRuns(me, needs);
+      if (found) [asked, waiting] = [moment, found];
       if (period !== checked) [checked, problems] = [period, teamProblems(me.team)];
       const { paused, limited, pending } = readBoard(paths);
       const glance = {

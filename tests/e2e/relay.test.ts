@@ -148,6 +148,11 @@ test("a dispatch starts an agent on another machine and its reply wakes the send
   await expect
     .poll(async () => (await lab.as("operator").status()).agents.find(({ name }) => name === "web"))
     .toMatchObject({ machine: "build", state: "stopped", unread: 2 });
+  expect(await lab.as("operator").monitor.agents()).toMatchObject([
+    { name: "api", doing: "on laptop" },
+    { name: "web", doing: "on build", state: "stopped", unread: 2 },
+    { name: "db", doing: "" },
+  ]);
 
   await lab.as("db").email({ to: "operator", subject: "For the human" });
   expect(subjects(laptop, "operator")).toContain("For the human");

@@ -122,6 +122,8 @@ test("the operator approves, rejects, writes, replies, dispatches, pauses and st
   await page.getByLabel("Reply to api").fill("The first");
   await t.as("api").reply(question.id, "Or neither");
   await sees("Or neither");
+  await page.keyboard.press("Escape");
+  await page.locator("main:focus").waitFor();
   await press("Reply");
   await page.locator("article").getByText("The first").waitFor();
   expect((await t.as("api").thread(question.id)).at(-1)).toMatchObject({ body: "The first", in_reply_to: question.id });
@@ -190,9 +192,11 @@ test("every view shows its part, and fits a phone", async () => {
 
   await t.operator.writer.stop();
   await sees("The writer is stopped");
+  await go("mail");
+  await sees("That needs the writer");
   expect(t.writers()).toEqual([]);
   await press("Start it");
-  await sees("The writer runs");
+  await sees("no total");
 });
 
 test("the token lasts through a reload and reaches a second tab, but no other site and no file", async () => {

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { findProgram } from "../../src/team/install";
 import { fire, write } from "../support/session";
-import { AIPASS, makeTeam, run } from "../support/team";
+import { AIPASS, kill, makeTeam, run } from "../support/team";
 
 const bash = (t, agent, command) => fire(t, agent, "PreToolUse", { tool_name: "Bash", tool_input: { command } });
 
@@ -71,6 +71,23 @@ test("piped, it prints each event once, filtered, across a writer's restart; too
   expect(await bash(t, "web", "ls")).toMatchObject({ code: 0, stderr: "" });
 });
 
+test("a writer that goes while the feed waits for its answer is not started again", async () => {
+  const t = await makeTeam(["api"]);
+  const feed = t.as("operator").monitor.feed({ recent: 0 });
+  await feed.next();
+  await t.as("api").email({ to: "operator", subject: "Late" });
+  const [writer] = t.writers();
+  kill(writer, "SIGSTOP");
+  const batch = feed.next();
+  const asked = () => fs.readdirSync(t.at(".aipass/operator/outbox")).filter((name) => name.endsWith(".req"));
+  await expect.poll(asked).toHaveLength(1);
+  kill(writer);
+  await expect.poll(asked).toEqual([]);
+  expect(t.writers()).toEqual([]);
+  await t.json(["writer", "start"]);
+  expect((await batch).value.entries).toMatchObject([{ summary: "api -> operator: Late" }]);
+});
+
 test("in tmux it follows the team, a resize and the keys, and gives the terminal back", async () => {
   const t = await makeTeam();
   const program = findProgram("tmux", process.env);
@@ -104,6 +121,8 @@ test("in tmux it follows the team, a resize and the keys, and gives the terminal
   await tmux("send-keys", "Up");
   await expect.poll(screen).toMatch(/1 newer below(?![\s\S]*tool +web)/);
 
+  t.editConfig((config) => Object.assign(config, { notify: { command: "pulled" } }));
+  await expect.poll(screen).toContain("1 problem: aipass status");
   await t.json(["writer", "stop"]);
   await expect.poll(screen).toContain("writer stopped");
   expect(t.writers()).toEqual([]);

@@ -26,6 +26,7 @@ function take(news: News): void {
   if ("failure" in news) failure.set(news.failure);
   else if ("glance" in news) {
     if (news.glance.sound !== glance.value?.sound) sound.set(news.glance.sound);
+    if (news.glance.writer && glance.value?.writer === false) outdate();
     glance.set(news.glance);
   } else if ("past" in news) {
     failure.set("");
