@@ -1,7 +1,7 @@
 // The monitor's screen: a pure function from what is known to lines of text.
 import type { AgentLine, FeedEntry, FeedFilter, FeedKind, Need } from "../monitor/entry";
-import { count, oneLine } from "../team/text";
-import { clock, day, money, tokenCount } from "./monitor-text";
+import { count, money, oneLine } from "../team/text";
+import { clock, day, tokenCount } from "./monitor-text";
 import { age } from "./output";
 
 export interface View {

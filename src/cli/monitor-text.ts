@@ -1,7 +1,7 @@
 import type { Digest, DigestRun } from "../client/digest";
 import { shortId } from "../message/id";
 import type { FeedEntry, Need } from "../monitor/entry";
-import { count, oneLine, printable } from "../team/text";
+import { count, money, oneLine, printable } from "../team/text";
 import { age, bold, dim, table, yellow } from "./output";
 
 const two = (n: number): string => String(n).padStart(2, "0");
@@ -22,8 +22,6 @@ const minute = (date: string): string => `${day(date)} ${clock(date).slice(0, 5)
 export function tokenCount(n: number): string {
   return n < 1000 ? String(n) : n < 999_500 ? `${Math.round(n / 1000)}k` : `${(n / 1e6).toFixed(1)}M`;
 }
-
-export const money = (dollars: number): string => `$${dollars.toFixed(2)}`;
 
 export function feedLine({ date, event, summary }: FeedEntry): string {
   return `${day(date)} ${clock(date)}  ${event.padEnd(7)}  ${summary}`;

@@ -4,7 +4,7 @@ import { openSession } from "../client/session";
 import { shortId } from "../message/id";
 import { refuse } from "../team/errors";
 import { readIfExists } from "../team/files";
-import { count, oneLine, printable, quoted } from "../team/text";
+import { count, money, oneLine, printable, quoted } from "../team/text";
 import type { RunEntry } from "../wake/rules";
 import { action, me, operator, verb } from "./command";
 import { fullFlag, type Limited, limitFlag, page, reasonFlag, reasonOf } from "./flags";
@@ -23,7 +23,7 @@ function runRow({
 }: RunEntry): string[] {
   const time = seconds < 120 ? `${Math.round(seconds)}s` : `${Math.round(seconds / 60)}m`;
   const cause = first ? `${first.from}: ${oneLine(first.subject, 50)}${more.length ? ` (+${more.length})` : ""}` : "";
-  return [shortId(id), agent, age(started), time, outcome, `$${dollars.toFixed(2)}`, String(tokens), cause];
+  return [shortId(id), agent, age(started), time, outcome, money(dollars), String(tokens), cause];
 }
 
 const runTable = (entries: RunEntry[]): string =>

@@ -1,8 +1,5 @@
+import { money } from "../../team/text";
 import type { RunEnd } from "../../wake/store";
-
-export function money(dollars: number): string {
-  return dollars > 0 && dollars < 0.005 ? "<$0.01" : `$${dollars.toFixed(2)}`;
-}
 
 const COMPACT = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
-import { oneLine } from "../../../team/text";
+import { money, oneLine } from "../../../team/text";
 import { useQuery } from "../api";
-import { compact, cost, duration, money, RANGES, spanOf } from "../format";
+import { compact, cost, duration, RANGES, spanOf } from "../format";
 import { Badge, Card, Empty, Head, Loaded, MemberFilter, Pager, Tabs, Time, Who } from "../parts";
 import { Plot } from "../plot";
 import { href, pageIn, type Route } from "../route";
