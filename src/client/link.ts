@@ -134,7 +134,7 @@ type AnswerOf<R extends Rule> = ReturnType<R["answer"]>;
 /** For what can wait: if the writer can't be reached, the request stays in the outbox. */
 export async function tell<R extends Rule>(
   caller: Caller,
-  type: string,
+  type: R["type"],
   input: InputOf<R>,
   parts?: Buffer[],
 ): Promise<{ answer: AnswerOf<R> } | Queued> {
@@ -146,7 +146,7 @@ export async function tell<R extends Rule>(
 }
 
 /** For what needs its answer now: if the writer can't be reached, the request is withdrawn. */
-export async function ask<R extends Rule>(caller: Caller, type: string, input: InputOf<R>): Promise<AnswerOf<R>> {
+export async function ask<R extends Rule>(caller: Caller, type: R["type"], input: InputOf<R>): Promise<AnswerOf<R>> {
   const began = elapsed();
   const result = await exchange(caller, newId(), { type, input });
   if ("answer" in result) return result.answer as AnswerOf<R>;
