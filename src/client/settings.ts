@@ -4,7 +4,7 @@ import path from "node:path";
 import type { acceptRule } from "../events/membership";
 import { type Change, gatedChanges, valueAt, withChanges, withoutGated } from "../team/changes";
 import { formatConfig, schemaAt, unknownSetting } from "../team/config";
-import { messageOf, refuse } from "../team/errors";
+import { fail, messageOf, refuse } from "../team/errors";
 import { realPath, writeAtomic } from "../team/files";
 import { requireSetUp } from "../team/install";
 import { loadTeam, readTeam, type Team, teamFrom, teamInForce } from "../team/team";
@@ -57,6 +57,9 @@ export async function editTeam(
       changes.some((change) => change.key.every((step, i) => step === key[i])),
     );
     prepare?.(teamFrom(root, withoutGated(withChanges(inForce, mine), after.file)), loadTeam(root));
+    // proper-lockfile renews its lock on a timer, which a slow `prepare` holds up; and an editor takes no lock.
+    if (formatConfig(readTeam(root).file) !== formatConfig(before.file))
+      fail("team.json was changed meanwhile, so this change is not in it. Run the command again.");
     writeAtomic(realPath(paths.config), formatConfig(after.file), { durable: true });
   } finally {
     await release();
