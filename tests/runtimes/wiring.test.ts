@@ -1,8 +1,10 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
+import { cli } from "../../bin/reference.mjs";
+import { groupsOf } from "../../src/cli/overview";
 import { AUTHORITY } from "../../src/guard/policy";
 import { CLIENTS_OWN } from "../../src/runtimes/claude/placeholders";
-import { ruleFor } from "../../src/runtimes/claude/settings";
+import { AGENT_VERBS, ruleFor } from "../../src/runtimes/claude/settings";
 import { settingsOf } from "../support/session";
 import { emptyFolder, makeTeam, run, teamAt } from "../support/team";
 
@@ -20,6 +22,13 @@ async function repository(files) {
   for (const [file, content] of Object.entries(files)) t.put(file, content);
   return makeTeam([], t);
 }
+
+test("a session may use every command for agents or for anyone with no prompt, except those with --run", () => {
+  const theirs = groupsOf(cli().buildProgram())
+    .flatMap(([title, commands]) => (/^For (agents|anyone)/.test(title) ? commands : []))
+    .filter(({ options }) => !options.some(({ long }) => long === "--run"));
+  expect(AGENT_VERBS.toSorted()).toEqual(theirs.map((it) => it.name()).sort());
+});
 
 test("hooks are merged into the user's settings, once, and taken out to the byte", async () => {
   const original = `\ufeff${JSON.stringify(THEIRS, null, "\t")}\r\n`;

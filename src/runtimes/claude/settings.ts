@@ -29,9 +29,9 @@ const SESSION_EVENTS = [
 ];
 
 /** What an agent may run without being asked. Not `bug` or `brief`, whose --run takes any command. */
-const AGENT_VERBS = [
+export const AGENT_VERBS = [
   "email dispatch ask reply close pushback inbox view sent thread wait",
-  "whoami contacts owner status search log verify runs bugs",
+  "whoami contacts owner status search log verify runs bugs errors",
   "next task lock remember forget lesson role",
 ].flatMap((verbs) => verbs.split(" "));
 
