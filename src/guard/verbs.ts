@@ -1,7 +1,7 @@
 // Which of aipass's commands are the operator's, and which speak as the caller.
 
 /** A command is the operator's if it starts with an entry's words and has its flag. */
-const OPERATOR_COMMANDS =
+export const OPERATOR_COMMANDS =
   "init,uninstall,allow,agent add,agent set,agent remove,config set,config unset,config accept,writer stop," +
   "writer run,doctor --fix,hook,pause,resume,stop,run,errors watch,errors unwatch,held,approve,reject,repair,keys rotate,keys revoke,keys accept,restore,import," +
   "task merge,role apply,role reject,pack export,machine home,machine join,machine approve,machine revoke,monitor,digest,sound";
