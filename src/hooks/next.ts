@@ -26,7 +26,7 @@ function lineOf(item: NextItem, member: string): string {
   return `- ${what}${urgency}, ${inQuotes(item.subject, 100)}: aipass view ${shortId(item.id)}`;
 }
 
-export function linesOfNext({ member, items, more, partial }: Next): string[] {
+function linesOfNext({ member, items, more, partial }: Next): string[] {
   const notes = [more ? `${more} more: aipass next --limit 0` : "", oneLine(partial ?? "", 300)].filter(Boolean);
   return [...items.map((item) => lineOf(item, member)), ...notes.map((note) => `[${note}]`)];
 }

@@ -176,7 +176,11 @@ test("keys are private, and a renamed team keeps its old signatures good", async
 test("a second clone takes no mail from an agent outside it, and a copy has a writer of its own", async () => {
   const t = await makeTeam();
   await t.json(["agent", "add", "far", "--dir", "../far"]);
+  // Or it could merge away a pack that the copy has listed.
+  const [writer] = t.writers();
+  process.kill(writer, "SIGSTOP");
   fs.cpSync(t.root, t.at("../copy"), { recursive: true });
+  process.kill(writer, "SIGCONT");
   const copy = teamAt(t.at("../copy"));
   expect((await copy.json(["status"])).writer).toBe(null);
   expect(await copy.json(["writer", "stop"])).toEqual({ stopped: null });
