@@ -114,7 +114,8 @@ export interface Team extends TaskVerbs, KnowledgeVerbs, PackVerbs, ImportVerbs,
   pause(): Promise<running.Pause>;
   resume(): Promise<running.Pause>;
   stop(agent: string): Promise<running.Stopped>;
-  held(): Promise<Held[]>;
+  /** With an id, that one message with its whole body. */
+  held(id?: string): Promise<Held[]>;
   approve(id: string, options?: { always?: boolean }): Promise<Decided & { wake?: WakeReport[] }>;
   reject(id: string, reason?: string): Promise<Decided>;
   allow(agent: string, path: string, options?: { seconds?: number }): Promise<Grant>;
@@ -201,7 +202,7 @@ export function openTeam(options: string | OpenOptions = {}): Team {
     pause: async () => running.pause(operator(), true),
     resume: async () => running.pause(operator(), false),
     stop: async (agent) => running.stop(operator(), agent),
-    held: async () => running.held(operator()),
+    held: async (id) => running.held(operator(), id),
     approve: async (id, options) => running.approve(operator(), id, options?.always ?? false),
     reject: async (id, reason) => running.reject(operator(), id, reason),
     allow: async (agent, path, options) => allow(operator(), agent, path, options?.seconds),

@@ -98,7 +98,7 @@ export const heardEvent = defineEvent<{ messages: string[] }>({
 export const runEvent = defineEvent<RunStart>({
   type: "run",
   describe: ({ id, agent, runtime, trust, messages }) =>
-    `${agent} starts ${shortId(id)} (${runtime}, ${trust}) for ${count(messages.length, "message")}`,
+    `${agent} starts ${shortId(id)} (${runtime === "command" ? runtime : `${runtime}, ${trust}`}) for ${count(messages.length, "message")}`,
   apply(db, { at, data }) {
     db.run(
       "INSERT INTO runs (id, agent, started, json) VALUES (?, ?, ?, ?)",
