@@ -187,6 +187,8 @@ export default () =>
 
     for (const size of [100_000, 1_000_000].filter((it) => it <= LARGEST)) {
       await send(team, size - team.stored);
+      const files = fs.readdirSync(path.join(team.root, ".aipass/audit/.git/objects/pack")).length;
+      row(`Pack files on reaching ${size.toLocaleString("en-US")}`, `${files}, with no pause in the load`);
       // Indexing a million takes many minutes, so that size is measured with the work still put off.
       if (size === 100_000) await settle(team).then(() => searchAndIdle(team, emptyRestart));
       await send(team, ROUND);

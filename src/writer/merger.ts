@@ -11,6 +11,7 @@ import { errorCode, lstatIfExists, stampOf } from "../team/files";
 
 const LOOK_MS = 500;
 const RETRY_MS = 10_000;
+const BEHIND = 64;
 /** A gc that was killed leaves its gc.pid behind. */
 const GC_PATIENCE_MS = 600_000;
 
@@ -19,6 +20,7 @@ export class Merger {
   private readonly damaged = new Set<string>();
   /** The folder when it last needed nothing. */
   private settled = "";
+  private readonly pace = new Pace();
 
   constructor(private readonly desk: Desk) {}
 
@@ -44,7 +46,7 @@ export class Merger {
 
   private async merge(git: string): Promise<void> {
     const folder = packFolder(git);
-    const pace = new Pace();
+    const { pace } = this;
     for (let stamp = stampOf(lstatIfExists(folder)); stamp !== this.settled; stamp = stampOf(lstatIfExists(folder))) {
       // Merging beside a gc is safe, but wasted, and can make the gc give up.
       if (Date.now() - (lstatIfExists(path.join(git, "gc.pid"))?.mtimeMs ?? 0) < GC_PATIENCE_MS) return;
@@ -53,6 +55,7 @@ export class Merger {
         if (!this.damaged.has(path.join(folder, pack.name))) packs.push(pack);
         if (pace.due) await pace.rest();
       }
+      pace.behind = packs.length > BEHIND;
       const names = nextMerge(packs);
       if (!names.length) {
         this.settled = stamp;

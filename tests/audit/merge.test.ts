@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { mergePacks } from "../../src/audit/merge";
 import { Pace } from "../../src/audit/merge-pace";
 import { smallPacks } from "../../src/audit/merge-plan";
@@ -113,4 +113,26 @@ test("gc, repack and log beside deliveries and merges lose nothing", async () =>
   await t.json(["writer", "stop"]);
   expect(t.commits("mail")).toHaveLength(sent);
   expect((await git("fsck", "--strict")).code).toBe(0);
+});
+
+test("merging that has fallen behind gets time in proportion to the commit loop's", async () => {
+  let now = 0;
+  const clock = vi.spyOn(performance, "now").mockImplementation(() => now);
+  const sliceAfter = async (pace, pass) => {
+    const rested = pace.rest();
+    now += pass;
+    await rested;
+    const began = now;
+    while (!pace.due) now++;
+    return now - began - 1;
+  };
+  const [easy, behind] = [new Pace(), Object.assign(new Pace(), { behind: true })];
+  const slices = [
+    await sliceAfter(easy, 120),
+    await sliceAfter(behind, 120),
+    await sliceAfter(behind, 0),
+    await sliceAfter(behind, 9000),
+  ];
+  clock.mockRestore();
+  expect(slices).toEqual([2, 60, 2, 100]);
 });
