@@ -2,20 +2,33 @@ import { defineConfig } from "vitest/config";
 
 const patience = { testTimeout: 90_000, hookTimeout: 180_000, expect: { poll: { timeout: 30_000, interval: 50 } } };
 const setup = "tests/support/setup.ts";
+/** These kill writers, fill disks, start runs or wait for the writer's timers. */
+const long = [
+  "tests/stress/*",
+  "tests/audit/{history,merge,mirror}",
+  "tests/journeys/{team,teamwork}",
+  "tests/monitor/alerts",
+  "tests/tasks/*",
+  "tests/wake/{dispatch,runs}",
+  "tests/watch/watcher",
+  "tests/writer/{disk,lifetime,outbox,tamper}",
+].map((name) => `${name}.test.ts`);
 
 export default defineConfig({
   test: {
-    maxWorkers: 3,
+    maxWorkers: 4,
     projects: [
       {
         test: {
           name: "unit",
           include: ["tests/**/*.test.ts"],
-          exclude: ["tests/e2e/**"],
+          exclude: ["tests/e2e/**", ...long],
+          isolate: false,
           globalSetup: setup,
           ...patience,
         },
       },
+      { test: { name: "long", include: long, globalSetup: setup, ...patience } },
       {
         test: {
           name: "stress",

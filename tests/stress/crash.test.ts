@@ -1,4 +1,4 @@
-// `npm test` takes a sample. `npm run stress` makes CRASHES crashes (1,000, which covers every step), from SEED.
+// `npm run test:long` takes a sample. `npm run stress` makes CRASHES crashes (1,000, which covers every step), from SEED.
 import { describe, expect, test } from "vitest";
 import { newId } from "../../src/message/id";
 import { sleep } from "../support/team";
