@@ -2,7 +2,7 @@
 // own author, who must be that machine's to speak for; and the event is made anew from fields that have been checked.
 import * as v from "valibot";
 import { parseCommit } from "../audit/commit";
-import { type Committed, type Draft, eventOf } from "../events/event";
+import { type Committed, type Draft, eventIn, eventOf } from "../events/event";
 import { type Context, checkInput } from "../events/feature";
 import { trustOf } from "../events/keys";
 import { admit } from "../mail/admit";
@@ -147,12 +147,25 @@ function draftsOf(context: Context, envelope: Opened, event: Committed, files: B
   }
   checkSpeaksFor(context, machine, event.actor);
   if (isMail(event)) return mailDrafts(context, machine, event, files);
-  if (type === readEvent.type || type === closeEvent.type) return markDrafts(context, event);
-  if (type === resolveEvent.type) return resolveDrafts(context, event);
-  return refuse(`${context.team.machine} doesn't know an event "${oneLine(type, 40)}". Upgrade aipass-mail there`);
+  return type === resolveEvent.type ? resolveDrafts(context, event) : markDrafts(context, event);
 }
 
-/** Throws to refuse. None if there is nothing to do. The first keeps the other machine's signed commit as evidence. */
+const BESIDES_MAIL = [rosterEvent, approveEvent, rejectEvent, readEvent, closeEvent, resolveEvent];
+
+/** Whether the commit holds an event of a version or a type that doesn't cross in this release. */
+export function isFromNewer(bytes: Buffer): boolean {
+  try {
+    const event = eventIn("", bytes.toString("utf8", bytes.indexOf("\n\n") + 2));
+    return !!event && !isMail(event) && !BESIDES_MAIL.some(({ type }) => type === event.type);
+  } catch {
+    return true;
+  }
+}
+
+/**
+ * For a commit that is not `isFromNewer`. Throws to refuse. None if there is nothing to do.
+ * The first keeps the other machine's signed commit as evidence.
+ */
 export function arrivalDrafts(
   context: Context,
   envelope: Opened,

@@ -18,6 +18,9 @@ export const MAX_ENVELOPE = MAX_REQUEST + 4 * 1024 * 1024;
 /** How far the machines' clocks may differ, for what must not be played again later. */
 export const FRESH_MS = 5 * 60_000;
 
+/** Such an envelope or commit gets no receipt, so its sender keeps it and sends it again. */
+export const NEWER = "it is from a newer aipass-mail, and waits with its sender. Upgrade the package on this machine";
+
 export type Purpose = "commits" | "receipt" | "request" | "answer" | "beat";
 
 const AddressSchema = v.object({
@@ -41,7 +44,7 @@ export interface Opened {
   files: Buffer[];
 }
 
-/** A line that holds the signature, then a request as it would lie in an outbox. */
+/** A line that holds the signature, then a request as it would lie in an outbox, whose `v` is the wire's version. */
 export function seal(context: Context, to: Peer | null, purpose: Purpose, body: unknown, files: Buffer[] = []): Buffer {
   const { db, team, now, world, commit } = context;
   const rotations = db
@@ -84,6 +87,7 @@ export function open(context: Context, bytes: Buffer): Opened {
   const signed = bytes.subarray(cut + 1);
   const signer = gitSignedBy(Buffer.from(bytes.toString("latin1", 0, Math.max(cut, 0)), "base64"), signed);
   if (!signer) refuse("its signature is not good");
+  if (Number(/^\{"v":(\d+)/.exec(signed.toString("latin1", 0, 16))?.[1]) > 1) refuse(NEWER);
   const { id, type, input, parts } = decodeRequest(signed);
   const { team, from, to, at, rotations } = v.parse(AddressSchema, input);
   const peer = machinesOf(context).find(({ name }) => name === from && name !== context.team.machine);

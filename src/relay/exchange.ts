@@ -13,8 +13,8 @@ import { fail, isDamage, isDiskError, isStateError, messageOf } from "../team/er
 import { OPERATOR, SYSTEM } from "../team/names";
 import { count, oneLine } from "../team/text";
 import { selectWakes } from "../wake/store";
-import { arrivalDrafts } from "./arriving";
-import { type Opened, open, seal } from "./envelope";
+import { arrivalDrafts, isFromNewer } from "./arriving";
+import { NEWER, type Opened, open, seal } from "./envelope";
 import { receiptEvent, refusedEvent, skippedEvent } from "./events";
 import { type Peer, rosterEvent, standingOf, successionEvent } from "./roster";
 
@@ -130,11 +130,16 @@ function takeCommits(
   let repeats = 0;
   for (const { after, files } of list) {
     const own = envelope.files.splice(0, files);
-    const commit = objectId({ type: "commit", bytes: own[0] ?? Buffer.alloc(0) });
+    const bytes = own[0] ?? Buffer.alloc(0);
+    const commit = objectId({ type: "commit", bytes });
     if (resultOf(context, commit)) repeats++;
     // One before it was lost on the way. With no receipt, its sender sends both again.
     else if (after !== null && !resultOf(context, after)) break;
-    else {
+    else if (isFromNewer(bytes)) {
+      // Not refused for good: it may be a revocation, which must still count after the upgrade.
+      record(refusalDrafts(context, machine, NEWER));
+      break;
+    } else {
       const drafts = orRefusal(
         () =>
           indigestible.has(commit)

@@ -4,6 +4,7 @@ import path from "node:path";
 import { jetstream, jetstreamManager } from "@nats-io/jetstream";
 import { connect, headers } from "@nats-io/transport-node";
 import { expect, onTestFinished, test } from "vitest";
+import { splitSigned } from "../../src/audit/commit";
 import { decodeRequest, encodeRequest } from "../../src/message/request";
 import { loadOrCreateKey, loadOrCreateSigner } from "../../src/team/keys";
 import { drained, expectSound, joinAs, stateOn, subjects, threeMachines } from "../support/machines";
@@ -25,15 +26,27 @@ async function tap({ url }) {
   };
 }
 
+function sign(keys, bytes) {
+  const teamKey = loadOrCreateKey(path.join(keys, "team.key"), "shop");
+  return loadOrCreateSigner(path.join(keys, "aipass.key"), "aipass@shop", teamKey).sign(bytes);
+}
+
+const replaced = (bytes, from, to) => Buffer.from(bytes.toString("latin1").replace(from, to), "latin1");
+
 /** The same envelope, edited, and signed with the keys in this folder. */
-function resigned(envelope, keys, edit = (request) => request) {
-  const signed = encodeRequest(edit(decodeRequest(envelope.subarray(envelope.indexOf("\n") + 1))));
-  const signer = loadOrCreateSigner(
-    path.join(keys, "aipass.key"),
-    "aipass@shop",
-    loadOrCreateKey(path.join(keys, "team.key"), "shop"),
-  );
-  return Buffer.concat([Buffer.from(`${signer.sign(signed).replace(/-----.*-----|\n/g, "")}\n`), signed]);
+function resigned(envelope, keys, edit = (request) => request, version = 1) {
+  const request = encodeRequest(edit(decodeRequest(envelope.subarray(envelope.indexOf("\n") + 1))));
+  const signed = replaced(request, /^\{"v":1/, `{"v":${version}`);
+  return Buffer.concat([Buffer.from(`${sign(keys, signed).replace(/-----.*-----|\n/g, "")}\n`), signed]);
+}
+
+/** The same envelope, with its commit edited and signed too. */
+function recommitted(envelope, keys, from, to) {
+  return resigned(envelope, keys, ({ parts: [body, commit, ...files], ...rest }) => {
+    const text = replaced(splitSigned(commit).signed, from, to);
+    const signed = replaced(text, "\n\n", `\ngpgsig ${sign(keys, text).trim().replaceAll("\n", "\n ")}\n\n`);
+    return { ...rest, parts: [body, signed, ...files] };
+  });
 }
 
 test("what is forged, changed, replayed, misdirected or too large is refused and recorded", async () => {
@@ -46,7 +59,7 @@ test("what is forged, changed, replayed, misdirected or too large is refused and
   await relay.publish(resigned(envelope, path.join(dir, "outsider")));
   await relay.publish(resigned(envelope, path.join(dir, "outsider"), claiming("attic")));
   await relay.publish(resigned(envelope, lab.at(".aipass/keys")));
-  await relay.publish(Buffer.from(envelope.toString("latin1").replace("pay 10", "pay 99"), "latin1"));
+  await relay.publish(replaced(envelope, "pay 10", "pay 99"));
   await relay.publish("rubbish");
   await relay.publish(envelope);
   for (let part = 1; part <= 50; part++) {
@@ -72,6 +85,21 @@ test("what is forged, changed, replayed, misdirected or too large is refused and
     ["True", "Still works"],
     ["Refused from the relay"],
   ]);
+
+  // What a newer version sends is not settled: the second time, it is not known as having come before.
+  expect(String(envelope)).toMatch(
+    /^[\w+/=]+\n\{"v":1,"id":"\w+","type":"commits","input":\{"team":"shop","from":"laptop","to":"ssh-ed25519 \S+","at":\d+,"rotations":0\},"parts":\[\d+,\d+,\d+\]\}\n\[\{"after":[^,]+,"files":2\}\]tree /,
+  );
+  const [keys, before] = [laptop.at(".aipass/keys"), refusals(build).length];
+  const newer = [
+    resigned(envelope, keys, undefined, 2),
+    recommitted(envelope, keys, '{"v":1', '{"v":2'),
+    recommitted(envelope, keys, '"type":"mail"', '"type":"poll"'),
+  ];
+  for (const bytes of [...newer, ...newer]) await relay.publish(bytes);
+  await expect
+    .poll(() => refusals(build).slice(before))
+    .toEqual(Array(6).fill(expect.stringContaining("newer aipass-mail, and waits with its sender")));
 
   // A machine that is on the team can't speak for another's agent.
   await lab.as("operator").agent.set("api", { host: "lab" });

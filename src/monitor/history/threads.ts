@@ -31,6 +31,10 @@ function countIn(db: Db, where: string, ...values: string[]): number {
   return db.get<{ n: number }>(`SELECT count(*) AS n FROM messages WHERE ${where}`, ...values)?.n ?? 0;
 }
 
+function firstOf(db: Db, thread: string): Header {
+  return (selectMessages(db, "thread = ? ORDER BY seq LIMIT 1", thread)[0] as Stored).header;
+}
+
 const LATEST = "NOT EXISTS (SELECT 1 FROM messages later WHERE thread = messages.thread AND seq > messages.seq";
 /** Reads only indexes, so that a member with little mail costs no walk through everyone's. */
 const OF_MEMBER = `WITH theirs (n) AS MATERIALIZED (SELECT seq FROM messages WHERE sender = ?3
@@ -49,7 +53,7 @@ export const threadsRule = defineRule({
       : selectMessages(db, `${LATEST}) ORDER BY seq DESC LIMIT ? OFFSET ?`, ...window);
     return paged(latest, (message) => {
       const { thread } = message.header;
-      const { subject, kind } = (selectMessages(db, "thread = ? ORDER BY seq LIMIT 1", thread)[0] as Stored).header;
+      const { subject, kind } = firstOf(db, thread);
       const unread = db.get(
         "SELECT 1 FROM messages CROSS JOIN copies USING (id) WHERE thread = ? AND member = ? AND state = 'new' LIMIT 1",
         ...[thread, OPERATOR],
@@ -110,7 +114,7 @@ export const threadPageRule = defineRule({
         woke: runsWokenBy(db, message.id).map(({ id, agent }) => ({ id, agent })),
       };
     });
-    const { subject } = (selectMessages(db, "thread = ? ORDER BY seq LIMIT 1", thread)[0] as Stored).header;
+    const { subject } = firstOf(db, thread);
     return { subject, count, page, rows: rows.reverse(), more: count > (page + 1) * THREAD_PAGE };
   },
 });

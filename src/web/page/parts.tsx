@@ -116,6 +116,11 @@ export function Loaded<Data>({
     <div class="loaded" aria-busy={stale}>
       {data === undefined && !error && <p class="loading">Loading…</p>}
       {data === undefined && error && <Empty icon="error" title="That can't be shown" hint={error} />}
+      {data !== undefined && error && (
+        <p class="banner warn">
+          <Said text={`This may be out of date. ${error}`} />
+        </p>
+      )}
       {data !== undefined && children(data)}
     </div>
   );
