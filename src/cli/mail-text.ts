@@ -50,7 +50,8 @@ function outcomeLine(sent: Sent): string {
     return `Queued ${what} (commit ${sent.commit.slice(0, 7)}). It goes by itself; don't send it again.${closed}`;
   if (sent.held) {
     const others = sent.held.length < sent.to.length ? " The others have it." : "";
-    return `Held ${what}: one side bypasses permissions, so ${names(sent.held)} gets it only if the operator approves.${others}${closed}`;
+    const far = sent.held.some((name) => sent.machines?.[name]) ? ", or the other machine's team.json is behind" : "";
+    return `Held ${what}: one side bypasses permissions${far}, so ${names(sent.held)} gets it only if the operator approves.${others}${closed}`;
   }
   if (sent.repeat) return `Already delivered with that key: ${what}. Nothing new was sent.`;
   return `Delivered ${what} (commit ${sent.commit.slice(0, 7)}).${closed}`;

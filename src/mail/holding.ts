@@ -40,7 +40,11 @@ export function heldAmong(context: Context, authors: string[], to: string[], see
 /** Tells the operator, and a sender who isn't there to read the receipt. It holds none of the message's words. */
 export function heldNotice(context: Context, { id, from }: Header, held: string[], tellSender: boolean): Draft {
   const where = context.team.machine ? `, on ${context.team.machine}` : "";
-  const body = `It is between an agent that bypasses permissions and one that doesn't, so it waits for the operator.\nTo read it${where}: aipass held ${shortId(id)}. Then: aipass approve ${shortId(id)}, or aipass reject ${shortId(id)}.\n`;
+  const unknown = held.filter((name) => !context.team.agents.has(name));
+  const why = unknown.length
+    ? `team.json${where}${where && ","} has no agent ${oneLine(unknown.join(", "))} yet`
+    : "It is between an agent that bypasses permissions and one that doesn't";
+  const body = `${why}, so it waits for the operator.\nTo read it${where}: aipass held ${shortId(id)}. Then: aipass approve ${shortId(id)}, or aipass reject ${shortId(id)}.\n`;
   return noticeDraft(
     context,
     [OPERATOR, ...(tellSender ? [from] : [])],

@@ -14,7 +14,7 @@ import { type Header, PRIORITIES } from "../message/format";
 import { ID } from "../message/id";
 import { refuse } from "../team/errors";
 import { readCertificateLine } from "../team/keys";
-import { homeOf, hostOf } from "../team/machines";
+import { elsewhere, homeOf, hostOf } from "../team/machines";
 import { NAME, OPERATOR, SYSTEM } from "../team/names";
 import { oneLine } from "../team/text";
 import { type Opened, signerOf } from "./envelope";
@@ -88,13 +88,16 @@ function mailDrafts(context: Context, machine: string, event: Committed, [file, 
   const { to, depth, bypass } = checkInput(RouteSchema, event.relay);
   if (header.from !== event.actor) refuse("its sender is not the author of its commit");
   if (messageById(db, header.id)) refuse("its id is taken by another message");
-  const stray = to[team.machine ?? ""]?.find((member) => hostOf(team, member) !== team.machine);
+  const here = to[team.machine ?? ""] ?? [];
+  const stray = here.find((member) => elsewhere(team, member));
   if (stray) refuse(`by its team.json, ${stray} is not on ${team.machine}. Give both machines the same team.json`);
   const parts = [file?.subarray(file.indexOf("\n---\n") + 5) ?? Buffer.alloc(0), ...attached];
   const attachments = (header.attachments ?? []).map((it) => it.name);
   admit({ to: header.to, subject: header.subject, attachments, allowSecret: true }, parts);
 
-  const held = heldAmong(context, header.from === SYSTEM ? quotes : [header.from], header.to, bypass);
+  // Their trust isn't known until team.json has been pulled, and the other recipients need not wait for that.
+  const unknown = header.to.filter((member) => here.includes(member) && !hostOf(team, member));
+  const held = [...heldAmong(context, header.from === SYSTEM ? quotes : [header.from], header.to, bypass), ...unknown];
   const answered = messageById(db, header.in_reply_to ?? "")?.header;
   const more: Partial<NoticeData> & { task?: string } = {
     held: held.length ? held : undefined,

@@ -17,6 +17,8 @@ const RECHECK_MS = 20_000;
 
 export interface Glance extends Pick<Board, "paused" | "limited" | "pending"> {
   team: string;
+  /** This one, on a team of several. */
+  machine?: string;
   writer: boolean;
   sound: boolean;
   agents: AgentLine[];
@@ -66,6 +68,7 @@ export async function streamNews(operator: () => Caller, response: ServerRespons
       const { paused, limited, pending } = readBoard(paths);
       const glance = {
         team: config.name,
+        machine: me.team.machine,
         writer,
         sound: soundIsOn(paths),
         paused,

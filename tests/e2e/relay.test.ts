@@ -4,8 +4,10 @@ import fs from "node:fs";
 import path from "node:path";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { connect } from "@nats-io/transport-node";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { openBrowser } from "../../bin/browser.mjs";
 import { drained, expectSound, natsServer, pull, stateOn, subjects, threeMachines } from "../support/machines";
+import { servePage } from "../support/page";
 import { kill, scratch, teamAt } from "../support/team";
 import { ANSWER, CLOSE } from "../support/waking";
 
@@ -197,6 +199,27 @@ test("the recipient's machine holds mail by its own trust, and the sender sees w
   await asked;
   await drained(build, laptop);
   expect(laptop.commits("mail").filter((line) => line.includes("No answer"))).toHaveLength(1);
+
+  // An agent that build has yet to pull keeps nobody else from the mail, and gets it later.
+  await laptop.as("operator").agent.add("docs", { host: "build", runtime: "none" });
+  const early = await laptop.as("operator").email({ to: ["web", "docs"], subject: "Welcome" });
+  await expect.poll(async () => (await laptop.as("operator").sent())[0].states).toEqual({ web: "new", docs: "held" });
+  const [notice] = await build.as("operator").inbox();
+  expect((await build.as("operator").view(notice.id)).body).toContain("team.json, on build, has no agent docs yet");
+  await build.as("operator").agent.add("docs", { host: "build", runtime: "none" });
+  await build.as("operator").approve(early.id);
+  expect(subjects(build, "docs")).toEqual(["Welcome"]);
+
+  // On the page, a pause says where it holds, and the tasks are the home machine's.
+  const { link } = await servePage(build);
+  const browser = await openBrowser(scratch());
+  onTestFinished(() => browser.close());
+  const [page] = browser.pages();
+  await laptop.as("api").task.add("From home");
+  await page.goto(`${link.href}#/tasks`);
+  await page.getByText("From home").waitFor();
+  await page.getByRole("button", { name: "Pause" }).click();
+  await page.getByText("Paused: nobody is woken on build.").waitFor();
 
   // An older branch's team.json, from before there was a relay, must not bring web home.
   laptop.editConfig((config) => delete config.relay);

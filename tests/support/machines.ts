@@ -26,9 +26,13 @@ export async function natsServer(dir, ...flags) {
         env: { PATH: `${process.env.PATH}:/usr/sbin` },
         stdio: ["ignore", "ignore", "pipe"],
       });
+      let log = "";
       return new Promise((resolve, reject) => {
-        child.on("error", reject).on("exit", () => reject(new Error("nats-server ended")));
-        child.stderr.on("data", (text) => String(text).includes("Server is ready") && resolve());
+        child.on("error", reject).on("exit", () => reject(new Error(`nats-server ended: ${log}`)));
+        child.stderr.on("data", (text) => {
+          log += text;
+          if (log.includes("Server is ready")) resolve();
+        });
       });
     },
     kill() {

@@ -4,6 +4,7 @@ import type { Sent } from "../../client/sending";
 import { count } from "../../team/text";
 import { call } from "./api";
 import { Icon } from "./icons";
+import { glance } from "./live";
 import { Action } from "./parts";
 
 function wakes({ wake = [] }: Pick<Sent, "wake">): string {
@@ -49,11 +50,16 @@ export function Stop({ agent }: { agent: string }): VNode {
   );
 }
 
+/** A pause holds only on the machine where it was made. */
+export function nobodyWoken(): string {
+  return `nobody is woken${glance.value?.machine ? ` on ${glance.value.machine}` : ""}`;
+}
+
 export function Pause({ paused }: { paused: boolean }): VNode {
   const toggle = async (): Promise<string> => {
     const { running } = await call("pause", { paused: !paused });
     if (paused) return "Wakes go on.";
-    return `Paused: nobody is woken.${running.length ? ` Still running: ${running.join(", ")}.` : ""}`;
+    return `Paused: ${nobodyWoken()}.${running.length ? ` Still running: ${running.join(", ")}.` : ""}`;
   };
   return (
     <Action run={toggle}>

@@ -1,6 +1,6 @@
 import { render, type VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import { Pause } from "./actions";
+import { nobodyWoken, Pause } from "./actions";
 import { call, toast } from "./api";
 import { Compose, writing } from "./compose";
 import { when } from "./format";
@@ -55,7 +55,7 @@ function Banners(): VNode {
   const broken = useStore(failure);
   const start = async (): Promise<string> => `The writer runs (pid ${(await call("start-writer", {})).pid}).`;
   const warnings = [
-    ...(paused ? ["The team is paused: mail is delivered, but nobody is woken."] : []),
+    ...(paused ? [`The team is paused: mail is delivered, but ${nobodyWoken()}.`] : []),
     ...Object.entries(limited).map(
       ([name, until]) => `${name} has reached its usage limit, until ${when(new Date(until))}.`,
     ),

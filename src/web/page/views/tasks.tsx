@@ -3,6 +3,7 @@ import { shortCommit, type Task, type TaskState, waitsFor } from "../../../tasks
 import { oneLine } from "../../../team/text";
 import type { AnswerOf } from "../../calls";
 import { type Query, useQuery } from "../api";
+import { glance } from "../live";
 import { Markdown } from "../markdown";
 import { Badge, Card, Empty, Facts, Head, Loaded, MemberFilter, Pager, Tabs, Time, Who } from "../parts";
 import { href, hrefWith, pageIn, type Route } from "../route";
@@ -16,6 +17,9 @@ const COLUMNS: [TaskState, string][] = [
   ["done", "Done"],
 ];
 const IN_COLUMN = 12;
+
+/** A change on the home machine makes no commit on the others, so they must ask. */
+const refreshMs = (): number => (glance.value?.machine ? 10_000 : 0);
 
 function Ticket({ task }: { task: Task }): VNode {
   const { id, title, owner, priority, reason } = task;
@@ -52,7 +56,13 @@ function Column({ state, title, query }: { state: TaskState; title: string; quer
 }
 
 function Columns({ owner }: { owner?: string }): VNode {
-  const columns = COLUMNS.map(([state, title]) => ({ state, title, query: useQuery("tasks", { state, owner }) }));
+  const columns = COLUMNS.map(([state, title]) => ({
+    state,
+    title,
+    query: useQuery("tasks", { state, owner }, refreshMs()),
+  }));
+  const error = columns.find(({ query }) => query.error)?.query.error;
+  if (error) return <Empty icon="error" title="That can't be shown" hint={error} />;
   if (columns.every(({ query }) => query.data?.rows.length === 0))
     return (
       <Empty
@@ -73,7 +83,7 @@ function Columns({ owner }: { owner?: string }): VNode {
 function OfState({ state, params }: Route & { state: TaskState }): VNode {
   const page = pageIn(params);
   return (
-    <Loaded query={useQuery("tasks", { state, owner: params.who, page })}>
+    <Loaded query={useQuery("tasks", { state, owner: params.who, page }, refreshMs())}>
       {({ rows, more }) => (
         <>
           <div class="tickets">
@@ -104,7 +114,7 @@ export function Board(route: Route): VNode {
 
 export function OneTask({ id }: Route & { id: string }): VNode {
   return (
-    <Loaded query={useQuery("task", { id })}>
+    <Loaded query={useQuery("task", { id }, refreshMs())}>
       {(task) => (
         <div class="narrow">
           <Head title={`${task.id}: ${oneLine(task.title, 200)}`} back={["Tasks", href("tasks")]}>

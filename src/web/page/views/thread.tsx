@@ -9,7 +9,7 @@ import { Reply } from "../compose";
 import { compact } from "../format";
 import { Icon } from "../icons";
 import { Markdown } from "../markdown";
-import { Action, Badge, FromTo, Head, Loaded, Pager, Time } from "../parts";
+import { Action, agentNames, Badge, FromTo, Head, Loaded, Pager, Time } from "../parts";
 import { href, pageIn, type Route } from "../route";
 
 const STATE_WORDS: Record<string, string> = { new: "unread", done: "closed" };
@@ -56,6 +56,7 @@ function Letter({ message, thread, aimed, answer }: LetterProps): VNode {
   }, [states.operator]);
   const close = async (): Promise<string> =>
     (await call("close", { id })).status === "closed" ? "Closed." : "Queued.";
+  const unknown = message.to.find((name) => states[name] === "held" && !agentNames().includes(name));
   const copies = Object.entries(states).map(([name, state]) => `${name}: ${STATE_WORDS[state] ?? state}`);
   return (
     <article ref={article} class="card letter">
@@ -82,7 +83,11 @@ function Letter({ message, thread, aimed, answer }: LetterProps): VNode {
       )}
       {held && (
         <div class="banner warn">
-          <span>Held: it passes between an agent that bypasses permissions and one that doesn't.</span>
+          <span>
+            {unknown
+              ? `Held: team.json on this machine has no agent ${unknown}.`
+              : "Held: it passes between an agent that bypasses permissions and one that doesn't."}
+          </span>
           {cut ? "Show all of it to decide." : <Decide id={id} />}
         </div>
       )}
