@@ -23,6 +23,7 @@ import { type Verdict, verify } from "./client/verify";
 import type { LogEntry } from "./events/log";
 import { type ImportVerbs, importVerbs } from "./library/importing";
 import { type KnowledgeVerbs, knowledgeVerbs } from "./library/knowledge";
+import { type Limited, limited } from "./library/limit";
 import { type MachineVerbs, machineVerbs } from "./library/machines";
 import { type MonitorVerbs, monitorVerbs } from "./library/monitor";
 import { type PackVerbs, packVerbs } from "./library/packs";
@@ -114,8 +115,8 @@ export interface Team extends TaskVerbs, KnowledgeVerbs, PackVerbs, ImportVerbs,
   pause(): Promise<running.Pause>;
   resume(): Promise<running.Pause>;
   stop(agent: string): Promise<running.Stopped>;
-  /** With an id, that one message with its whole body. */
-  held(id?: string): Promise<Held[]>;
+  /** With an id, a list of that one message, with its whole body. */
+  held(options?: { id?: string } & Limited): Promise<Held[]>;
   approve(id: string, options?: { always?: boolean }): Promise<Decided & { wake?: WakeReport[] }>;
   reject(id: string, reason?: string): Promise<Decided>;
   allow(agent: string, path: string, options?: { seconds?: number }): Promise<Grant>;
@@ -202,7 +203,7 @@ export function openTeam(options: string | OpenOptions = {}): Team {
     pause: async () => running.pause(operator(), true),
     resume: async () => running.pause(operator(), false),
     stop: async (agent) => running.stop(operator(), agent),
-    held: async (id) => running.held(operator(), id),
+    held: async (options) => limited(await running.held(operator(), options?.id), options),
     approve: async (id, options) => running.approve(operator(), id, options?.always ?? false),
     reject: async (id, reason) => running.reject(operator(), id, reason),
     allow: async (agent, path, options) => allow(operator(), agent, path, options?.seconds),

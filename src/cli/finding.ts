@@ -7,6 +7,7 @@ import { type Limited, limitFlag, page, sinceFlag } from "./flags";
 import { foundText } from "./mail-text";
 import { table, warn } from "./output";
 
+export const NOT_INDEXED = "Warning: the newest mail is not indexed yet, so there may be more. Search again shortly.";
 const NO_NOTES_SEARCHED = "No mail matches, nor any lesson. For the agents' notes, add --kind memory or --from NAME.";
 
 async function noEvents(type: string | undefined): Promise<string> {
@@ -32,7 +33,7 @@ export function findingCommands(program: Command): void {
       const caller = me();
       const { shown, more } = await page(options.limit, async (limit) => {
         const { found, complete } = await search(caller, words, { ...options, limit });
-        if (!complete) warn("Warning: the newest mail is not indexed yet, so there may be more. Search again shortly.");
+        if (!complete) warn(NOT_INDEXED);
         return found;
       });
       const missesNotes = caller.name === OPERATOR && !shown.length && !options.from && !options.kind;

@@ -113,8 +113,8 @@ export function unlockText({ name, released }: { name: string; released: boolean
   return released ? `Released ${name}.` : `Nobody held ${name}.`;
 }
 
-export function locksText(locks: Lock[]): string {
-  const rows = locks.slice(0, 50).map(({ name, holder, since }) => [name, holder, age(since)]);
-  const more = locks.length > rows.length ? `\n${locks.length - rows.length} more; --json shows all.` : "";
+export function locksText(locks: Lock[], limit: number): string {
+  const rows = locks.slice(0, limit || undefined).map(({ name, holder, since }) => [name, holder, age(since)]);
+  const more = locks.length > rows.length ? `\n${locks.length - rows.length} more; --limit 0 shows all.` : "";
   return rows.length ? headed(["LOCK", "HOLDER", "AGE"], rows) + more : "No lock is held.";
 }

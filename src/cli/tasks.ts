@@ -148,8 +148,12 @@ function lockCommands(lock: Command): void {
   action(verb(lock, "release <name>", "give a lock up", "lock release staging-db"), async ([name = ""]) =>
     printed(await tasks.releaseLock(me(), name), text.unlockText),
   );
-  action(verb(lock, "list [name]", "show who holds what", "lock list"), async ([name]) =>
-    printed(await tasks.listLocks(me(), name), text.locksText),
+  action<Limited>(
+    verb(lock, "list [name]", "show who holds what", "lock list").addOption(limitFlag()),
+    async ([name], { limit }) => {
+      const locks = await tasks.listLocks(me(), name);
+      return { json: locks.slice(0, limit || undefined), text: text.locksText(locks, limit) };
+    },
   );
 }
 

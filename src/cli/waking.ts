@@ -63,10 +63,19 @@ export function runsCommand(program: Command): void {
 }
 
 function holdCommands(program: Command): void {
-  action(
-    verb(program, "held [id]", "list the mail that waits for you, or show one message", "held", "held 7k2m9x4q"),
-    async ([id]) => {
-      const messages = await held(operator(), id);
+  action<Limited>(
+    verb(
+      program,
+      "held [id]",
+      "list the mail that waits for you, or show one message",
+      "held",
+      "held 7k2m9x4q",
+    ).addOption(limitFlag()),
+    async ([id], { limit }) => {
+      const all = await held(operator(), id);
+      const messages = all.slice(0, limit || undefined);
+      const more =
+        all.length > messages.length ? [dim(`${all.length - messages.length} more; --limit 0 shows all.`)] : [];
       const rows = messages.map((it) => [
         shortId(it.id),
         `${it.from} -> ${it.held.join(", ")}`,
@@ -76,11 +85,14 @@ function holdCommands(program: Command): void {
       ]);
       const whole = id
         ? messages.flatMap((it) => [
-            ...(it.attachments ?? []).map(({ name, size }) => `File: ${name} (${count(size, "byte")})`),
+            ...(it.attachments ?? []).map(({ name, size }) => `File: ${printable(name)} (${count(size, "byte")})`),
             quoted(it.body),
           ])
         : [];
-      return { json: id ? messages[0] : messages, text: [table(rows) || "No mail is held.", ...whole].join("\n") };
+      return {
+        json: id ? messages[0] : messages,
+        text: [table(rows) || "No mail is held.", ...more, ...whole].join("\n"),
+      };
     },
   );
 

@@ -1,17 +1,17 @@
 import * as lessons from "../client/lessons";
 import { forget, type Remembered, remember } from "../client/memory";
-import { DEFAULT_LIMIT } from "../client/reading";
 import * as roles from "../client/role-changes";
 import type { Lesson } from "../knowledge/lesson";
 import type { RoleChange } from "../knowledge/role-changes";
 import type { Callers } from "./callers";
+import { type Limited, limited } from "./limit";
 
 export interface KnowledgeVerbs {
   remember(note: string): Promise<Remembered>;
   forget(id: string): Promise<{ id: string }>;
   lesson: {
     propose(lesson: lessons.LessonProposal): Promise<lessons.Proposed>;
-    list(options?: lessons.LessonQuery & { limit?: number }): Promise<Lesson[]>;
+    list(options?: lessons.LessonQuery & Limited): Promise<Lesson[]>;
     show(id: string): Promise<Lesson>;
     accept(id: string, reason: string): Promise<Lesson>;
     reject(id: string, reason: string): Promise<Lesson>;
@@ -19,7 +19,7 @@ export interface KnowledgeVerbs {
   };
   role: {
     propose(change: roles.RoleProposal): Promise<RoleChange>;
-    list(options?: { all?: boolean }): Promise<RoleChange[]>;
+    list(options?: { all?: boolean } & Limited): Promise<RoleChange[]>;
     show(id: string): Promise<RoleChange>;
     apply(id: string): Promise<RoleChange>;
     reject(id: string, reason: string): Promise<RoleChange>;
@@ -32,8 +32,7 @@ export function knowledgeVerbs({ me, operator }: Callers): KnowledgeVerbs {
     forget: async (id) => forget(me(), id),
     lesson: {
       propose: async (lesson) => lessons.proposeLesson(me(), lesson),
-      list: async ({ limit = DEFAULT_LIMIT, ...query } = {}) =>
-        (await lessons.listLessons(me(), query)).slice(0, limit || undefined),
+      list: async ({ limit, ...query } = {}) => limited(await lessons.listLessons(me(), query), { limit }),
       show: async (id) => lessons.showLesson(me(), id),
       accept: async (id, reason) => lessons.decideLesson(me(), id, "accept", reason),
       reject: async (id, reason) => lessons.decideLesson(me(), id, "reject", reason),
@@ -41,7 +40,7 @@ export function knowledgeVerbs({ me, operator }: Callers): KnowledgeVerbs {
     },
     role: {
       propose: async (change) => roles.proposeRole(me(), change),
-      list: async (options) => roles.listRoleChanges(me(), options?.all),
+      list: async (options) => limited(await roles.listRoleChanges(me(), options?.all), options),
       show: async (id) => roles.showRoleChange(me(), id),
       apply: async (id) => roles.applyRole(operator(), id),
       reject: async (id, reason) => roles.rejectRole(operator(), id, reason),

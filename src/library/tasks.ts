@@ -11,6 +11,7 @@ import type { Lock } from "../tasks/locks";
 import type { Task, TaskDetails } from "../tasks/task";
 import type { Next, TaskResult } from "../wake/next";
 import type { Callers } from "./callers";
+import { type Limited, limited } from "./limit";
 
 export interface TaskVerbs {
   /** What to do now, the most pressing first. 10 items unless given; 0 for all. */
@@ -40,7 +41,7 @@ export interface TaskVerbs {
     /** Throws if someone else still holds it after `timeout` seconds. */
     acquire(name: string, options?: { timeout?: number }): Promise<Lock>;
     release(name: string): Promise<{ name: string; released: boolean }>;
-    list(name?: string): Promise<Lock[]>;
+    list(options?: { name?: string } & Limited): Promise<Lock[]>;
   };
 }
 
@@ -69,7 +70,7 @@ export function taskVerbs({ me, operator }: Callers): TaskVerbs {
     lock: {
       acquire: async (name, options) => tasks.acquireLock(me(), name, options?.timeout),
       release: async (name) => tasks.releaseLock(me(), name),
-      list: async (name) => tasks.listLocks(me(), name),
+      list: async (options) => limited(await tasks.listLocks(me(), options?.name), options),
     },
   };
 }

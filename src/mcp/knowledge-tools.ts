@@ -4,7 +4,7 @@ import { decideLesson, listLessons, proposeLesson, showLesson } from "../client/
 import { remember, rememberedText } from "../client/memory";
 import { DEFAULT_LIMIT } from "../client/reading";
 import { proposeRole } from "../client/role-changes";
-import { optional, type Tool, tool } from "./tool";
+import { limit, optional, type Tool, tool } from "./tool";
 
 const words = v.optional(v.string());
 
@@ -19,7 +19,7 @@ export const KNOWLEDGE_TOOLS: Record<string, Tool> = {
       ...{ text: words, evidence: words, id: words, reason: words },
       for: optional(v.string(), "A role, @agent or team"),
       docs: optional(v.string(), "Instead: the docs file where it belongs"),
-      limit: v.optional(v.pipe(v.number(), v.integer(), v.minValue(0))),
+      limit,
     },
     async (caller, { action, text = "", evidence = "", id = "", reason = "", limit = DEFAULT_LIMIT, ...whom }) => {
       if (action === "propose") return proposedText(await proposeLesson(caller, { text, evidence, ...whom }));

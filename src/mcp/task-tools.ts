@@ -6,7 +6,7 @@ import * as tasks from "../client/tasks";
 import { nextText } from "../hooks/next";
 import { PRIORITIES } from "../message/format";
 import { misuse } from "../team/errors";
-import { optional, seconds, type Tool, tool } from "./tool";
+import { full, limit, optional, seconds, type Tool, tool } from "./tool";
 
 const STEPS = [
   "claim",
@@ -22,7 +22,7 @@ const STEPS = [
 ] as const;
 
 export const TASK_TOOLS: Record<string, Tool> = {
-  next: tool("Say what to do now.", {}, async (caller) => nextText(await tasks.next(caller))),
+  next: tool("Say what to do now.", { limit }, async (caller, { limit }) => nextText(await tasks.next(caller, limit))),
   task: tool(
     "Shared tasks. add needs title; all but add and list need id.",
     {
@@ -35,12 +35,13 @@ export const TASK_TOOLS: Record<string, Tool> = {
       commit: optional(v.string(), "To review or approve"),
       link: optional(v.string(), "A message's id"),
       priority: v.optional(v.picklist(PRIORITIES)),
-      full: optional(v.boolean(), "Cut nothing"),
+      all: v.optional(v.boolean()),
+      limit,
+      full,
     },
-    async (caller, { action, id, title, text, to, on, commit, link, priority, full }) => {
+    async (caller, { action, id, title, text, to, on, commit, link, priority, all, limit = DEFAULT_LIMIT, full }) => {
       if (action === "list") {
-        const limit = full ? 0 : DEFAULT_LIMIT;
-        return taskListText(await tasks.listTasks(caller, { owner: to, limit: limit && limit + 1 }), limit);
+        return taskListText(await tasks.listTasks(caller, { owner: to, all, limit: limit && limit + 1 }), limit);
       }
       if (action === "add") {
         return stepText(
@@ -60,9 +61,10 @@ export const TASK_TOOLS: Record<string, Tool> = {
       action: v.picklist(["acquire", "release", "list"]),
       name: v.optional(v.string()),
       timeout: optional(seconds, "Seconds to wait"),
+      limit,
     },
-    async (caller, { action, name, timeout }, signal) => {
-      if (action === "list") return locksText(await tasks.listLocks(caller, name));
+    async (caller, { action, name, timeout, limit = DEFAULT_LIMIT }, signal) => {
+      if (action === "list") return locksText(await tasks.listLocks(caller, name), limit);
       if (action === "acquire") return lockText(await tasks.acquireLock(caller, name ?? "", timeout, signal));
       return unlockText(await tasks.releaseLock(caller, name ?? ""));
     },

@@ -12,6 +12,8 @@ export interface Tool {
 }
 
 export const seconds = v.pipe(v.number(), v.minValue(0));
+export const limit = v.optional(v.pipe(v.number(), v.integer(), v.minValue(0)));
+export const full = v.optional(v.boolean());
 
 /** One schema gives the input's type, its validation and what the client is shown. */
 export function tool<Fields extends v.ObjectEntries>(

@@ -1,11 +1,11 @@
 // The agent's verbs. Every word here is sent to the model in each session, so there are few.
 
 import * as v from "valibot";
+import { NOT_INDEXED } from "../cli/finding";
 import { page } from "../cli/flags";
 import { contactsText } from "../cli/looking";
 import {
   answeredText,
-  BODY_CAP,
   capOf,
   foundText,
   inboxText,
@@ -28,15 +28,13 @@ import { printable } from "../team/text";
 import { withAttachments } from "./attachments";
 import { KNOWLEDGE_TOOLS } from "./knowledge-tools";
 import { TASK_TOOLS } from "./task-tools";
-import { optional, seconds, type Tool, tool } from "./tool";
+import { full, limit, optional, seconds, type Tool, tool } from "./tool";
 
 /** Under the minute after which clients give up on a call. */
 const WAIT_S = 50;
 
 const id = v.string();
 const timeout = optional(seconds, `Seconds; default ${WAIT_S}`);
-const limit = optional(v.pipe(v.number(), v.integer(), v.minValue(0)), `Default ${reading.DEFAULT_LIMIT}; 0 for all`);
-const full = optional(v.boolean(), "Cut nothing");
 const fresh = optional(v.boolean(), "Start them in a clean session");
 const sendFields = {
   priority: v.optional(v.picklist(PRIORITIES)),
@@ -70,9 +68,9 @@ export const TOOLS: Record<string, Tool> = {
   ),
   ask: tool(
     "Dispatch a question and wait for the answer.",
-    { to: v.string(), question: v.string(), timeout },
-    async (caller, { to, question, timeout = WAIT_S }, signal) =>
-      messageText(await askTeammate(caller, to, question, { timeout, signal }), BODY_CAP),
+    { to: v.string(), question: v.string(), timeout, full },
+    async (caller, { to, question, timeout = WAIT_S, full }, signal) =>
+      messageText(await askTeammate(caller, to, question, { timeout, signal }), capOf(full)),
   ),
   bug: tool(
     "Dispatch a bug report. to: @owner, or a path.",
@@ -143,14 +141,22 @@ export const TOOLS: Record<string, Tool> = {
   ),
   wait: tool(
     "Wait for unread mail and show it.",
-    { thread: optional(id, "Only in this message's thread"), timeout },
-    async (caller, { thread, timeout = WAIT_S }, signal) =>
-      messageText(await reading.wait(caller, { thread, timeout, signal }), BODY_CAP),
+    { thread: optional(id, "Only in this message's thread"), timeout, full },
+    async (caller, { thread, timeout = WAIT_S, full }, signal) =>
+      messageText(await reading.wait(caller, { thread, timeout, signal }), capOf(full)),
   ),
   search: tool(
     "Find mail, notes and lessons that hold every term.",
-    { terms: v.array(v.string()) },
-    async (caller, { terms }) => foundText((await search(caller, terms, {})).found),
+    { terms: v.array(v.string()), limit },
+    async (caller, { terms, limit = reading.DEFAULT_LIMIT }) => {
+      let warning = "";
+      const { shown, more } = await page(limit, async (limit) => {
+        const { found, complete } = await search(caller, terms, { limit });
+        if (!complete) warning = `\n${NOT_INDEXED}`;
+        return found;
+      });
+      return foundText(shown) + more + warning;
+    },
   ),
   contacts: tool("List who you can write to, and what each owns.", {}, ({ team }) => contactsText(team)),
   whoami: tool("Show who your mail is from.", {}, (caller) => {

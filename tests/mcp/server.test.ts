@@ -49,6 +49,21 @@ test("the SDK's client sends, reads, answers and closes mail", async () => {
   expect(await api.call("task", { action: "list" })).toMatch(/t1 +claimed +web/);
   expect(await web.call("lock", { action: "acquire", name: "db" })).toContain("web holds db");
   expect(await api.call("lock", { action: "list" })).toMatch(/db +web/);
+
+  // Whatever is cut says so, and the field that the hint names is there.
+  await web.call("lock", { action: "acquire", name: "port" });
+  await api.call("task", { action: "add", title: "Commas" });
+  for (const [name, input] of [
+    ["search", { terms: ["Bug"] }],
+    ["lock", { action: "list" }],
+    ["task", { action: "list" }],
+    ["next", {}],
+  ]) {
+    expect(await web.call(name, { ...input, limit: 1 }), name).toContain("--limit 0");
+    expect(await web.call(name, { ...input, limit: 0 }), name).toMatch(/^(?!.*--limit).+\n/s);
+  }
+  expect(await t.json(["lock", "list", "--limit", "1"])).toEqual(await t.as("api").lock.list({ limit: 1 }));
+  expect(await t.as("api").lock.list({ name: "port" })).toMatchObject([{ name: "port" }]);
 });
 
 test("dispatch says who was woken, and ask gives the answer", async () => {
