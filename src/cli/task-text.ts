@@ -81,6 +81,7 @@ export function stepText(step: StepName | "add", result: TaskResult): string {
   if (!changed) return `Nothing changed: ${standing(result)}`;
   const first = {
     add: `Added ${id}. ${standing(result).replace(id, "It")}`,
+    set: `Changed ${id}.`,
     comment: `Commented on ${id}.`,
     review: `${id} is in review at ${shortCommit(review?.commit ?? "")}. If @${review?.reviewer} wants changes, you are woken.`,
     reject: `${id} has gone back for changes.`,

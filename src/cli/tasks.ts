@@ -80,6 +80,14 @@ function boardCommands(task: Command): void {
     async ([id = ""], { full }) => printed(await tasks.showTask(me(), id), (found) => text.taskText(found, full)),
   );
 
+  action<Pick<tasks.StepInput, "title" | "priority">>(
+    verb(task, "set <id>", "correct a task's title or priority; it wakes nobody", "task set t1 --priority urgent")
+      .option("--title <title>", "the new title", once)
+      .addOption(priorityFlag()),
+    async ([id = ""], changes) =>
+      printed(await tasks.stepTask(me(), { ...changes, step: "set", id }), (result) => text.stepText("set", result)),
+  );
+
   stepCommand(task, "claim <id>", "take a task, for as long as you stay active", "t1");
   stepCommand(task, "assign <id> <@name> [text...]", "hand a task to a teammate", "t1 @dev", "to");
   stepCommand(task, "release <id> [reason...]", "give a task up", 't1 "Needs someone who knows the parser"');

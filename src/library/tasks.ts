@@ -20,6 +20,7 @@ export interface TaskVerbs {
     add(title: string, options?: tasks.NewTask): Promise<TaskResult>;
     list(query?: tasks.TaskQuery): Promise<Task[]>;
     show(id: string): Promise<TaskDetails>;
+    set(id: string, changes: { title?: string; priority?: Task["priority"] }): Promise<TaskResult>;
     /** Throws if someone else has it. */
     claim(id: string): Promise<TaskResult>;
     assign(id: string, owner: string, text?: string): Promise<TaskResult>;
@@ -53,6 +54,7 @@ export function taskVerbs({ me, operator }: Callers): TaskVerbs {
       add: async (title, options) => tasks.addTask(me(), title, options),
       list: async (query) => tasks.listTasks(me(), query),
       show: async (id) => tasks.showTask(me(), id),
+      set: (id, changes) => take({ ...changes, step: "set", id }),
       claim: (id) => take({ step: "claim", id }),
       assign: (id, to, text) => take({ step: "assign", id, to, text }),
       release: (id, text) => take({ step: "release", id, text }),

@@ -9,6 +9,7 @@ import { misuse } from "../team/errors";
 import { full, limit, optional, seconds, type Tool, tool } from "./tool";
 
 const STEPS = [
+  "set",
   "claim",
   "assign",
   "release",
@@ -52,7 +53,10 @@ export const TASK_TOOLS: Record<string, Tool> = {
       if (!id) misuse("Give the task's id. Nothing was done.");
       if (action === "show") return taskText(await tasks.showTask(caller, id), full);
       if (action === "review") return stepText(action, await requestReview(caller, id, { reviewer: to, text, commit }));
-      return stepText(action, await tasks.stepTask(caller, { step: action, id, text, to, on, commit }));
+      return stepText(
+        action,
+        await tasks.stepTask(caller, { step: action, id, text, to, on, commit, title, priority }),
+      );
     },
   ),
   lock: tool(

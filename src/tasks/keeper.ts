@@ -1,11 +1,11 @@
 // Beside the commit loop: ends the leases that have run out, and keeps the tasks' files true.
-// The files are written here and not as an event's views, so that one that can't be written stops no mail.
+// The files are written here and not as an event's views, so that one that is deleted comes back.
 import fs from "node:fs";
 import path from "node:path";
 import type { Context, Desk } from "../events/feature";
-import { formatHeader, type Header } from "../message/format";
+import { fileNameOf, formatHeader, type Header } from "../message/format";
 import { messageOf } from "../team/errors";
-import { lstatIfExists, stampOf, writeMakingDirs } from "../team/files";
+import { listIfExists, lstatIfExists, removeFile, stampOf, writeMakingDirs } from "../team/files";
 import { SYSTEM } from "../team/names";
 import { setAside } from "../team/strays";
 import { quoted } from "../team/text";
@@ -36,8 +36,19 @@ function markdownOf({ body, history, path: _, leaseUntil: __, ...fields }: TaskD
   return `${formatHeader(fields as unknown as Header)}${[...(body ? [quoted(body)] : []), ...steps].join("\n\n")}\n`;
 }
 
+/** A file is named after the task's title, which may have been corrected. */
+function removeOldNames({ id, creator, path: file }: TaskDetails): void {
+  const start = fileNameOf({ id, from: creator, subject: "x" } as Header).slice(0, -"x.md".length);
+  const dir = path.dirname(file);
+  for (const name of listIfExists(dir).filter((it) => it.startsWith(start))) {
+    const old = path.join(dir, name);
+    if (old !== file && lstatIfExists(old)?.isFile()) removeFile(old);
+  }
+}
+
 function writeTask(context: Context, task: StoredTask): void {
   const details = detailsOf(context, withBlocks(context.db, task));
+  if (details.history.some(({ step }) => step === "set")) removeOldNames(details);
   const bytes = Buffer.from(markdownOf(details));
   const stats = lstatIfExists(details.path);
   const readable = stats?.isFile() && stats.size === bytes.length && stats.mode & 0o400;

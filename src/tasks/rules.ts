@@ -9,13 +9,20 @@ import { refuse } from "../team/errors";
 import { normalName } from "../team/names";
 import { memberNamed } from "../team/team";
 import { approve, conflict, merge, reject, review } from "./reviews";
-import { assign, block, cancel, claim, comment, done, type Plan, release, unblock } from "./steps";
+import { assign, block, cancel, claim, comment, set as correct, done, type Plan, release, unblock } from "./steps";
 import * as store from "./store";
 import { checkTextSize, TASK_STATES, type Task, type TaskDetails } from "./task";
 import { closeDrafts, lapseNotice, tellDrafts } from "./telling";
 
 const { current, findTask, taskEvent } = store;
 
+const TitleSchema = v.pipe(
+  TextSchema,
+  v.trim(),
+  v.nonEmpty("must not be empty"),
+  v.maxLength(200, "must be 200 characters at most"),
+);
+const PrioritySchema = v.picklist(PRIORITIES, `must be one of ${PRIORITIES.join(", ")}`);
 const ids = v.optional(v.pipe(v.array(v.string()), v.maxLength(100, "must be 100 tasks at most")), []);
 
 /** A runaway loop must not fill the audit with these any more than with mail. */
@@ -49,15 +56,10 @@ function stepped(context: Context, id: string, events: Committed[]): Stepped {
 export const addRule = defineRule({
   type: "task-add",
   schema: v.strictObject({
-    title: v.pipe(
-      TextSchema,
-      v.trim(),
-      v.nonEmpty("must not be empty"),
-      v.maxLength(200, "must be 200 characters at most"),
-    ),
+    title: TitleSchema,
     body: v.optional(TextSchema, ""),
     owner: v.optional(v.string()),
-    priority: v.optional(v.picklist(PRIORITIES, `must be one of ${PRIORITIES.join(", ")}`), "normal"),
+    priority: v.optional(PrioritySchema, "normal"),
     after: ids,
     link: v.optional(v.string()),
   }),
@@ -85,7 +87,7 @@ export const addRule = defineRule({
 });
 
 const STEPS = {
-  ...{ claim, assign, release, block, unblock, done, cancel, comment },
+  ...{ claim, assign, release, block, unblock, done, cancel, comment, set: correct },
   ...{ review, approve, reject, merge, conflict },
 };
 export type StepName = keyof typeof STEPS;
@@ -98,12 +100,14 @@ export const stepRule = defineRule({
     text: v.optional(TextSchema, ""),
     to: v.optional(v.string()),
     on: ids,
+    title: v.optional(TitleSchema),
+    priority: v.optional(PrioritySchema),
     commit: v.optional(v.string()),
     branch: v.optional(v.pipe(TextSchema, v.regex(/^[^\s\p{C}]{1,250}$/u, "must be the name of a branch"))),
   }),
   decide(context, { from, input: { step, id, ...input } }): Draft[] {
     const { db } = context;
-    admit(context, from, input.text);
+    admit(context, from, input.text, input.title ?? "");
     const stored = findTask(db, id);
     // An owner that turns up before anyone has noticed its absence is in time.
     const lapsed = stored.owner !== from && store.isAbandoned(context, stored);
@@ -120,7 +124,7 @@ export const stepRule = defineRule({
     return [
       taskEvent.draft(from, data, { trailers: { Task: task.id } }),
       ...tellDrafts(context, from, task, plan.tell ?? []),
-      ...(talks ? [] : closeDrafts(db, from, task, step === "claim")),
+      ...(talks || step === "set" ? [] : closeDrafts(db, from, task, step === "claim")),
       ...(lapsed ? lapseNotice(context, stored) : []),
     ];
   },

@@ -1,6 +1,7 @@
 // What each step does to a task, who may take it, and who is told.
 import type { Context } from "../events/feature";
 import { crossesTrust } from "../mail/holding";
+import type { Priority } from "../message/format";
 import { refuse } from "../team/errors";
 import { OPERATOR } from "../team/names";
 import { memberNamed } from "../team/team";
@@ -20,6 +21,8 @@ export interface Move {
   on: string[];
   commit?: string;
   branch?: string;
+  title?: string;
+  priority?: Priority;
 }
 
 export interface Plan {
@@ -178,6 +181,19 @@ export const cancel: Step = (move) => {
   if (!manages(move))
     refuse(`Only @${lead}, a manager or the operator can cancel ${id}. Release it, or write to them.`);
   return { set: { state: "cancelled" }, tell: [news(move, "Cancelled")] };
+};
+
+export const set: Step = (move) => {
+  const { task, from, title = task.title, priority = task.priority } = move;
+  if (!move.title && !move.priority) refuse("Give --title or --priority. Nothing was changed.");
+  if (!manages(move)) refuse(`Only @${task.lead}, a manager or the operator can change ${task.id}. Write to them.`);
+  const retitled = title !== task.title;
+  // Trust is judged by who created the task, so no other agent may put words in it.
+  if (retitled && from !== task.creator && from !== OPERATOR) {
+    refuse(`Only @${task.creator} or the operator can change ${task.id}'s title. Nothing was changed.`);
+  }
+  const changes = [retitled && "title", priority !== task.priority && `priority ${priority}`].filter(Boolean);
+  return changes.length ? { set: { title, priority }, detail: changes.join(", ") } : undefined;
 };
 
 export const comment: Step = (move) => {

@@ -50,6 +50,16 @@ test("the SDK's client sends, reads, answers and closes mail", async () => {
   expect(await web.call("lock", { action: "acquire", name: "db" })).toContain("web holds db");
   expect(await api.call("lock", { action: "list" })).toMatch(/db +web/);
 
+  const old = (await t.as("api").task.show("t1")).path;
+  await expect.poll(() => fs.existsSync(old)).toBe(true);
+  const correction = { action: "set", id: "t1", title: "Keep dots", priority: "high" };
+  expect((await web.call("task", correction)).error).toContain("Only @api");
+  expect(await api.call("task", correction)).toBe("Changed t1.");
+  expect(await api.call("task", correction)).toContain("Nothing changed");
+  const fixed = await t.json(["task", "set", "t1", "--priority", "low"]);
+  expect(fixed).toMatchObject({ title: "Keep dots", priority: "low", state: "claimed", owner: "web" });
+  await expect.poll(() => fs.readdirSync(path.dirname(old))).toEqual([path.basename(fixed.path)]);
+
   // Whatever is cut says so, and the field that the hint names is there.
   await web.call("lock", { action: "acquire", name: "port" });
   await api.call("task", { action: "add", title: "Commas" });

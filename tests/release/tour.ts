@@ -123,6 +123,7 @@ async function work({ t, say, as }) {
   await dev("task block", "t1", "No access");
   await dev("task unblock", "t1");
   await dev("task claim", "t1");
+  await say("task set", "t1", "--priority", "urgent");
   await rev("task comment", "t1", "Mind the tests");
   t.commit("dev", { "a.txt": "two\n" });
   await dev("task review", "t1", "@rev");
