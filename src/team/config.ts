@@ -187,7 +187,7 @@ export function unknownSetting(key: string[]): string {
 function explain(issue: v.BaseIssue<unknown>): string {
   const key = issue.path?.map((step) => String(step.key)) ?? [];
   const where = oneLine(key.join(".")) || "the whole file";
-  if (issue.expected === "never") return unknownSetting(key);
+  if (issue.expected === "never") return `${unknownSetting(key)} If a newer aipass-mail wrote it, upgrade the package.`;
   if (issue.kind !== "schema") return `${where} ${issue.message}.`;
   if (issue.input === undefined) return `${where} is missing.`;
   return `${where} must be ${issue.expected?.replace(/^\(|\)$/g, "").toLowerCase()}, not ${oneLine(issue.received)}.`;

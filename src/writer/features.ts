@@ -43,8 +43,9 @@ export const FEATURES: Feature[] = [
   historyFeature,
 ];
 
-export const TABLES = FEATURES.map(({ tables }) => tables).join("\n");
 export const EVENTS = new Map<string, EventKind>(FEATURES.flatMap(({ events }) => events.map((it) => [it.type, it])));
+/** It names the events too, so that no writer resumes from a state in which another release applied unknown ones. */
+export const TABLES = [`-- ${[...EVENTS.keys()].join(" ")}`, ...FEATURES.map(({ tables }) => tables)].join("\n");
 export const RULES = new Map<string, Rule>(FEATURES.flatMap(({ rules }) => rules.map((it) => [it.type, it])));
 
 /** The requests that only the home machine decides, where a team is on several. */

@@ -1,5 +1,4 @@
 // Decides what becomes of one outbox file, inside a transaction. Nothing in the file is trusted.
-import { createHash } from "node:crypto";
 import type { Committed } from "../events/event";
 import { type Asked, type Context, checkInput, type Recorder } from "../events/feature";
 import { checkNotRevoked } from "../events/keys";
@@ -15,6 +14,7 @@ import { AipassError, isStateError, refuse } from "../team/errors";
 import { isAwayFromHome } from "../team/machines";
 import { OPERATOR } from "../team/names";
 import { oneLine } from "../team/text";
+import { digestOf } from "./digest";
 import { AT_HOME, RULES } from "./features";
 import { fileKey, type Item } from "./pickup";
 import { FLAWS, keepRefused } from "./settle";
@@ -37,12 +37,6 @@ function requestOf(item: Item): Request {
   if (item.kind === "request") return decodeRequest(item.bytes);
   const { input, body } = parseLetter(item.bytes, item.owner);
   return { id: newId(), type: sendRule.type, input, parts: [body] };
-}
-
-function digestOf({ type, input, parts }: Asked & { type: string }): string {
-  const hash = createHash("sha256").update(JSON.stringify([type, input, parts.map((part) => part.length)]));
-  for (const part of parts) hash.update(part);
-  return hash.digest("hex").slice(0, 32);
 }
 
 /** Records what was decided, and returns what gives the answer. */
@@ -121,14 +115,16 @@ function isHusk({ db }: Context, { kind, bytes, flaw, name, owner }: Item): bool
 export function handle(context: Context, item: Item, record: Recorder, relay: Relay): Outcome | undefined {
   if (isHusk(context, item)) return { item };
   const id = awaitedId(item);
-  if (!id && eventsOfRequest(context.db, fileKey(item))[0]?.type === refusedEvent.type) return { item };
+  if (!id && eventsOfRequest(context.db, fileKey(item))[0]?.type === refusedEvent.type) {
+    return { item: keepRefused(context.team, item).item };
+  }
 
   const decided = attempt(() => decideItem(context, item, relay));
   if (!decided) return undefined;
   const content = receiptOf(decided, record);
   if (content.ok || (id && !item.flaw)) return { item, receipt: id ? { id, content } : undefined };
 
-  const drafts = refusalDrafts(context, item.owner, item.name, content.message, keepRefused(context.team, item));
-  record(drafts, { key: fileKey(item), digest: "" });
-  return { item };
+  const kept = keepRefused(context.team, item);
+  record(refusalDrafts(context, item.owner, item.name, content.message, kept.fate), { key: fileKey(item), digest: "" });
+  return { item: kept.item };
 }

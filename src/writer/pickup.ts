@@ -33,6 +33,8 @@ export interface Item {
   /** Empty if it has a flaw. */
   bytes: Buffer;
   flaw?: Flaw;
+  /** It was refused and could not be copied, so it is renamed in place of being removed. */
+  stays?: true;
 }
 
 export interface Haul {

@@ -3,6 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { attachmentName } from "../message/format";
 import { type Receipt, receiptPath } from "../message/request";
+import { isDiskError } from "../team/errors";
 import { listIfExists, lstatIfExists, removeFile, stampOf, writeMakingDirs } from "../team/files";
 import type { TeamPaths } from "../team/paths";
 import type { Team } from "../team/team";
@@ -25,11 +26,19 @@ function suffixOf(item: Item): string {
 }
 
 /** Keeps a refused file for its owner, and says where. What can't be copied stays, under a name that is ignored. */
-export function keepRefused({ paths }: Team, item: Item): string {
-  if (item.flaw) return `It is still in your outbox, renamed to end in .${suffixOf(item)}.refused`;
+export function keepRefused({ paths }: Team, item: Item): { item: Item; fate: string } {
   const copy = path.join(paths.mail, item.owner, "refused", `${suffixOf(item)}--${attachmentName(item.name)}`);
-  writeMakingDirs(copy, item.bytes, { mode: 0o444, durable: true });
-  return `A copy is at ${copy}`;
+  try {
+    if (!item.flaw) {
+      writeMakingDirs(copy, item.bytes, { mode: 0o444, durable: true });
+      return { item, fate: `A copy is at ${copy}` };
+    }
+  } catch (error) {
+    // A full disk is everyone's trouble. One member's folder must stop nobody else's mail.
+    if (isDiskError(error)) throw error;
+  }
+  const fate = `It is still in your outbox, renamed to end in .${suffixOf(item)}.refused`;
+  return { item: { ...item, stays: true }, fate };
 }
 
 export function writeReceipt(paths: TeamPaths, member: string, id: string, receipt: Receipt): void {
@@ -44,7 +53,7 @@ export function writeReceipt(paths: TeamPaths, member: string, id: string, recei
 
 export function clearAway(item: Item): void {
   const stats = lstatIfExists(item.file);
-  if (stats && item.flaw) {
+  if (stats && item.stays) {
     // Leaves room for the ending within the longest name that a file may have.
     const stem = item.file.subarray(0, item.file.lastIndexOf("/") + 200);
     fs.renameSync(item.file, Buffer.concat([stem, Buffer.from(`.${suffixOf(item)}.refused`)]));

@@ -4,7 +4,12 @@ import fs from "node:fs";
 import path from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { buildProgram } from "../../src/cli/main";
+import { checkInput } from "../../src/events/feature";
+import { sendRule } from "../../src/mail/send";
 import { TOOLS } from "../../src/mcp/tools";
+import { decodeRequest } from "../../src/message/request";
+import { checkConfig } from "../../src/team/config";
+import { digestOf } from "../../src/writer/digest";
 import { forge } from "../audit/verify-support";
 import { emptyProject } from "../support/project";
 import { emptyFolder, library, makeTeam, REPO, run, scratch } from "../support/team";
@@ -12,6 +17,19 @@ import { expectPinned } from "./pins";
 import { answersOf, STORED, TSC } from "./stored";
 
 const VERSIONS = fs.readdirSync(STORED).flatMap((file) => /^(.*)\.json$/.exec(file)?.[1] ?? []);
+
+/** As the first release leaves it in an outbox. */
+const QUEUED =
+  '{"v":1,"id":"01k00000000000000000","type":"send","input":{"to":["web"],"subject":"S"},"parts":[4]}\nBody';
+
+test("a send's digest never changes, or a repeat with its key would count as another message", () => {
+  const request = decodeRequest(Buffer.from(QUEUED));
+  const digest = (input) => digestOf({ ...request, input });
+  const input = checkInput(sendRule.schema, request.input);
+  expect(digest(input)).toBe("8165b80d4bd62e1b165ee44763e8e18f");
+  expect(digest({ later: false, list: [], subject: "S", ...input })).toBe(digest(input));
+  expect(digest({ ...input, dispatch: true })).not.toBe(digest(input));
+});
 
 test("no command, flag, MCP tool, setting or export has gone", () => {
   vi.stubGlobal("VERSION", "0");
@@ -44,6 +62,10 @@ describe.each(VERSIONS)("release %s", (version) => {
     await t.json(["init"]);
     expect(await answersOf(t)).toMatchObject(answers);
     expect((await t.as("api").email({ to: "web", subject: "Later" })).status).toBe("delivered");
+    t.put("agents/api/part", QUEUED);
+    fs.renameSync(t.at("agents/api/part"), t.at("agents/api/.aipass/outbox/01k00000000000000000.queued.req"));
+    await expect.poll(() => fs.readdirSync(t.at("agents/api/.aipass/outbox"))).toEqual([]);
+    expect(await t.as("web").view("01k00000000000000000")).toMatchObject({ from: "api", subject: "S", body: "Body" });
     expect(await t.json(["verify", "--full"])).toMatchObject({ ok: true, problems: [] });
     expect(t.audit("log", "--format=%s", `${head}..`)).not.toMatch(/^(tamper|lost|set-aside|team-key):/m);
     t.fsck();
@@ -71,6 +93,7 @@ describe.each(VERSIONS)("release %s", (version) => {
 });
 
 test("a team of a newer format is refused clearly, and left as it is", async () => {
+  expect(() => checkConfig({ version: 1, name: "shop", future: 1 })).toThrow(/no setting future.*upgrade the package/);
   const clone = emptyFolder();
   clone.put(".aipass/team.json", '{"version": 2, "name": "shop", "members": []}');
   expect(await clone.aipass(["init"])).toMatchObject({
