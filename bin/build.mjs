@@ -51,6 +51,21 @@ const plainBuiltins = {
   },
 };
 
+// js-yaml hides its `require` from bundlers, and the writer would run whatever a shared node_modules calls esprima.
+// That serves only YAML's function tag, which we never parse.
+const nothingHidden = {
+  name: "nothing-hidden",
+  setup(plugin) {
+    plugin.onLoad({ filter: /js-yaml[\\/]lib[\\/]/ }, ({ path: file }) => ({
+      contents: fs
+        .readFileSync(file, "utf8")
+        .replace("var _require = require;", "")
+        .replace("_require('esprima')", "undefined")
+        .replace("_require(", "require("),
+    }));
+  },
+};
+
 // Few commands need these, so each is a bundle of its own. The path holds from bin/ too, whose `require` cached bundles get.
 const APART = ["isomorphic-git", "proper-lockfile"];
 const loadApart = {
@@ -69,7 +84,7 @@ const bundle = async (entryPoints) => {
     outdir: "dist",
     format: "cjs",
     minify: true,
-    plugins: [plainBuiltins, loadApart],
+    plugins: [plainBuiltins, nothingHidden, loadApart],
     lineLimit: 200,
     define: {
       BUNDLED: "true",

@@ -56,6 +56,7 @@ test("the bundles load no package, and ship the licences of those that they hold
   expect(new Set(loaded.filter((name) => !isBuiltin(name)))).toEqual(
     new Set(["../dist/isomorphic-git.js", "../dist/proper-lockfile.js"]),
   );
+  expect(bundles.filter((name) => /=\s*require\s*[,;)}]/.test(read(name)))).toEqual([]);
   for (const name of ["commander", "isomorphic-git", "@nats-io/nats-core", "preact", "diff3"])
     expect(read("LICENSES.txt")).toMatch(new RegExp(`=\\n${name} \\d(?:(?!={80})[^])*(Permission is|Apache License)`));
 });
