@@ -46,6 +46,9 @@ export function recordedInstall(paths: TeamPaths): Install | undefined {
 
 /** Makes the hooks start faster with this Node, if the package's folder can be written. */
 export function warmCodeCache(): void {
+  const { read } = require(path.join(PACKAGE_DIR, "bin", "aipass.js")) as { read(name: string): { cache: string } };
+  // warm.js makes this one last.
+  if (fs.existsSync(read("cli").cache)) return;
   const { spawnSync } = require("node:child_process") as typeof import("node:child_process");
   spawnSync(process.execPath, [path.join(PACKAGE_DIR, "bin", "warm.js")], { env: {}, stdio: "ignore" });
 }
