@@ -93,8 +93,8 @@ const TOOLS: Record<string, Tool> = {
   bash: shell,
 };
 
-/** An MCP server may have any name, so a tool is known by its verb and by the fields that hold paths. */
-const mcp: Tool = (setting, call) => {
+/** An MCP server's, an extension's or a newer client's. It is known by its verb and by the fields that hold paths. */
+const otherTool: Tool = (setting, call) => {
   const { input } = call;
   const name = (call.tool.split("__").at(-1) ?? "").replace(/([a-z])([A-Z])/g, "$1_$2").toLowerCase();
   // These name a path in a hosted repository, not on this disk.
@@ -118,6 +118,6 @@ const mcp: Tool = (setting, call) => {
 };
 
 export function touchesOf(setting: Setting, call: ToolCall): Touch[] {
-  if (call.tool.startsWith("mcp__")) return mcp(setting, call);
-  return (Object.hasOwn(TOOLS, call.tool) ? TOOLS[call.tool]?.(setting, call) : undefined) ?? [];
+  const tool = Object.hasOwn(TOOLS, call.tool) ? TOOLS[call.tool] : undefined;
+  return (tool ?? otherTool)(setting, call);
 }

@@ -1,8 +1,15 @@
+import path from "node:path";
+
 /** Stands for text that can't be known, such as an unset variable. No real path or argument holds a NUL. */
 export const UNKNOWN = "\0";
 
 export function isKnown(text: string): boolean {
   return !text.includes(UNKNOWN);
+}
+
+export function parentOf(file: string): string {
+  // The unknown part may hold slashes, so its folder is not `.`.
+  return file.startsWith(UNKNOWN) ? UNKNOWN : path.dirname(file);
 }
 
 export type PathAction = "read" | "write" | "remove" | "stage";

@@ -92,6 +92,11 @@ export interface Runtime {
   ring?(seat: Seat, session: Session): Launch;
 }
 
+/** As arguments, without those that have no value. */
+export function flagArgs(flags: Record<string, string | number | undefined>): string[] {
+  return Object.entries(flags).flatMap(([name, value]) => (value === undefined ? [] : [name, String(value)]));
+}
+
 /** The agent is an argument, because a session's directory and variables can change. */
 export function hookLine({ team, agent, install }: Seat, verb: "guard" | "hook", ...more: string[]): string {
   return [install.node, binOf(install), verb, "--agent", agent.name, "--team", team.root, ...more]

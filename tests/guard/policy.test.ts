@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { isOperatorCommand } from "../../src/guard/judge";
+import { isOperatorCommand, judge } from "../../src/guard/judge";
 import { guardedTeam } from "./fixture";
 
 test("a folder that holds another agent can't be removed, moved, formatted or staged", () => {
@@ -89,4 +89,31 @@ test("explain lists each thing once with its verdict, and never shows a key", ()
     "unknown make run make",
   ]);
   expect(rows("touch $(cat ../../.aipass/keys/api.key)").join()).not.toContain("secret");
+});
+
+test("a patch or a commit can't write to an outbox, and a wildcard counts for all that it reaches", () => {
+  const adding = (file) => `--- /dev/null\n+++ b/${file}\n@@ -0,0 +1 @@\n+x\n`;
+  const files = { "mail.diff": adding(".aipass/outbox/x.md"), "code.diff": adding("src/c.ts") };
+  const pass = ["git apply ../../code.diff", "git show X | git apply", "git restore --source X src '*.ts'"];
+  const refuse = [
+    ...["git apply ../../mail.diff", "patch -p1 < ../../mail.diff", "git restore -s X .aipass/outbox"],
+    ...["git restore -s X '../*/.aipass/outbox/x.md'", "git checkout X -- ':/agents/*/src'", "git add '../a*/src'"],
+    "git show X | git apply --unsafe-paths --directory=../web",
+  ];
+  expect(guardedTeam({ files }).wrong({ pass: [...pass, "git rm '*.log'"], refuse })).toEqual([]);
+  const nested = guardedTeam({ files, agents: { inner: { dir: "agents/api/inner" } } });
+  const narrow = ["git apply ../../code.diff", "git restore -s X 'src/*.ts'"];
+  expect(nested.wrong({ pass: narrow, refuse: pass.slice(1) })).toEqual([]);
+});
+
+test("no write hides behind an exit that isn't reached, an option, or a tool that the guard doesn't know", () => {
+  const t = guardedTeam();
+  const before = ["for f in $(make); do exit 1; done", "while ! make; do exit 1; done", "return 0"];
+  const refuse = [...before.map((it) => `${it}; touch ../web/x`), "yarn --cwd ../web", "codex exec -C ../web hi"];
+  const pass = ["exit; touch ../web/x", "yarn --frozen-lockfile", "cd ../web; yarn -v", "codex exec -C src hi"];
+  expect(t.wrong({ pass, refuse })).toEqual([]);
+  const why = (tool, input) => judge(t.setting, { tool, input, cwd: t.root })?.why;
+  expect(why("Artifact", { file_path: ".aipass/keys/api.key" })).toBe("keys");
+  expect(why("write_file", { path: "agents/web/x" })).toBe("theirs");
+  expect(why("Artifact", { file_path: "agents/web/x" })).toBeUndefined();
 });

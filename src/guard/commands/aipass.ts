@@ -25,7 +25,7 @@ function aipass(call: Call, args: string[]): void {
 /** A client that is started in a teammate's directory gets that teammate's hooks, and so its name. */
 function client(call: Call): void {
   const { team, agent } = call.scene.setting;
-  const cwd = call.locate(".");
+  const cwd = call.locate((call.name === "codex" && call.options("C cd c m").get("C cd")) || ".");
   const owner = isKnown(cwd) ? ownerOf(team, cwd) : undefined;
   if (owner && owner.name !== agent.name && !call.options("").has("version help v h")) {
     call.note("impersonate", `a session in ${owner.name}'s directory`, { advice: `dispatch @${owner.name} instead.` });

@@ -3,7 +3,7 @@ import path from "node:path";
 import type { Call, Handler, Table } from "../shell/call";
 import { asLines, assign, linesOf, type Shell } from "../shell/state";
 import { plainTest } from "../shell/tests";
-import { isKnown, UNKNOWN } from "../touch";
+import { isKnown, parentOf, UNKNOWN } from "../touch";
 
 function changeDir(call: Call, typed: string, physical = false): void {
   const { shell } = call;
@@ -135,7 +135,7 @@ export function builtins(): Table {
       const [action = "", ...signals] = call.options().operands;
       if (signals.length && action !== "-") call.script(action);
     },
-    dirname: (call) => call.print(asLines(call.options().operands.map(dirname))),
+    dirname: (call) => call.print(asLines(call.options().operands.map(parentOf))),
     basename: (call) => {
       const options = call.options("s suffix");
       const [file = "", suffix = options.get("s suffix")] = options.operands;
@@ -153,9 +153,4 @@ export function builtins(): Table {
     which: (call) => call.print(`${UNKNOWN}/${call.args.at(-1)}\n`),
     "date seq type stat du df whoami id uname hostname ps printenv": () => {},
   };
-}
-
-function dirname(file: string): string {
-  // The unknown part may hold slashes, so its folder is not `.`.
-  return file.startsWith(UNKNOWN) ? UNKNOWN : path.dirname(file);
 }

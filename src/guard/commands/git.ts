@@ -35,11 +35,24 @@ function specPath({ top }: Git, spec: string): string[] {
   return [isGlob(typed) ? standIn(typed.startsWith("/") ? "" : ".", typed) : typed];
 }
 
+/** Git's wildcards cross folders, and take every match: these are the teammates' directories that one can reach. */
+function reached({ call }: Git, typed: string): string[] {
+  const { team, agent } = call.scene.setting;
+  const [start = ""] = call.locate(typed).split(UNKNOWN);
+  const others = [...team.agents.values()].filter(({ name }) => name !== agent.name);
+  return start ? others.flatMap(({ dir }) => (dir.startsWith(start) ? dir : [])) : [];
+}
+
 /** With no paths, the whole working tree. */
 function touchPaths(git: Git, action: PathAction, specs: string[], advice = NO_PATHS): void {
   const paths = specs.flatMap((spec) => specPath(git, spec));
   const how = { deep: true, follow: false, advice: paths.length ? undefined : advice };
-  for (const file of paths.length ? paths : [git.top]) git.call.touch(action, file, how);
+  for (const file of paths.length ? paths : [git.top]) {
+    if (action === "write") git.call.bring(file, how);
+    else git.call.touch(action, file, how);
+  }
+  const wild = specs.filter((spec) => isKnown(spec) && isGlob(spec)).flatMap((spec) => specPath(git, spec));
+  for (const dir of wild.filter((it) => !isKnown(it)).flatMap((it) => reached(git, it))) git.call.touch(action, dir);
 }
 
 const wholeTree: Verb = (git) => touchPaths(git, "write", []);
@@ -85,10 +98,12 @@ const apply: Verb = (git) => {
     const diff = call.contents(source)();
     const base = /^diff --git /m.test(diff) ? top : here;
     const files = diffFiles(diff, Number(options.get("p") ?? 1));
-    if (!files.length) call.write(`./${UNKNOWN}`);
-    for (const file of files.map((it) => path.join(base, options.get("directory") ?? "", it))) {
+    const directory = options.get("directory") ?? "";
+    // A patch that can't be read may write anything below here, as restoring the folder would.
+    if (!files.length) call.bring(options.has("unsafe-paths") && directory ? directory : ".", { deep: true });
+    for (const file of files.map((it) => path.join(base, directory, it))) {
       // Git skips a path outside the current folder; one in no real folder is a slip, not a stray write.
-      if (within(here, file) || call.kind(path.dirname(file)) === "dir") call.write(file);
+      if (within(here, file) || call.kind(path.dirname(file)) === "dir") call.bring(file);
     }
   }
 };

@@ -50,7 +50,7 @@ function manager(outer: Call): void {
   const flag = isNpm ? "w workspace" : "F filter";
   const valued = `${flag} prefix C dir cwd registry cache tag omit loglevel location pack-destination`;
   const leading = outer.options({ valued, leading: true });
-  const [verb = outer.name === "yarn" && !outer.args.length ? "install" : "", ...after] = leading.operands;
+  const [verb = outer.name === "yarn" && !leading.has("v version h") ? "install" : "", ...after] = leading.operands;
   const runsProgram = !isNpm && !isOneOf(verb, `${ADDING} ${INSTALLING}`);
   const options = outer.options(valued);
   const scope = runsProgram ? leading : options;

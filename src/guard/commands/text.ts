@@ -82,7 +82,7 @@ const patch: Handler = (call) => {
   const target = options.get("o output") ?? original;
   const strip = options.get("p strip");
   const files = target ? [target] : diffFiles(diff, strip === undefined ? undefined : Number(strip));
-  for (const each of files.length ? files : [`./${UNKNOWN}`]) if (each !== "-") there.write(each);
+  for (const each of files.length ? files : [`./${UNKNOWN}`]) if (each !== "-") there.bring(each);
 };
 
 const applyPatch: Handler = (call) => {

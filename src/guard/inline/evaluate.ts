@@ -4,8 +4,8 @@ import path from "node:path";
 import type { Call } from "../shell/call";
 import { isOneOf } from "../shell/options";
 import { assign, spend } from "../shell/state";
-import { UNKNOWN } from "../touch";
-import { ANY, combined, type Invocation, joinPaths, parentOf, perform, resultOf, text, type Value } from "./library";
+import { parentOf, UNKNOWN } from "../touch";
+import { ANY, combined, type Invocation, joinPaths, perform, resultOf, text, type Value } from "./library";
 import { type Language, type Token, tokensOf } from "./tokens";
 
 export interface Code {

@@ -5,7 +5,7 @@ import { standIn } from "../commands/walk";
 import type { Call } from "../shell/call";
 import { glob } from "../shell/glob";
 import { isOneOf } from "../shell/options";
-import { UNKNOWN } from "../touch";
+import { parentOf, UNKNOWN } from "../touch";
 import type { Language } from "./tokens";
 
 export interface Value {
@@ -44,11 +44,6 @@ export function combined(values: Value[], join: (left: string, right: string) =>
 
 export function joinPaths(left: string, right: string): string {
   return right.startsWith("/") ? right : `${left}/${right}`;
-}
-
-export function parentOf(file: string): string {
-  if (file.startsWith(UNKNOWN)) return UNKNOWN;
-  return path.dirname(file);
 }
 
 /** The value of a call that only works out a path or a string. */

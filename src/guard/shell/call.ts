@@ -90,6 +90,13 @@ export class Call {
     return this.touch("write", file, how);
   }
 
+  /** Writes what a patch or a commit holds. Anyone may have made that, so in an outbox it would be forged mail. */
+  bring(file: string, how?: How): void {
+    if (/\/\.aipass\/outbox(\/|$)/i.test(this.write(file, how))) {
+      this.note("impersonate", "Letting a patch or a commit write to an outbox");
+    }
+  }
+
   /** Writes things inside a folder. That is judged as the folder, which must be the agent's to fill. */
   fill(dir: string | undefined): void {
     if (dir !== undefined) this.makeDir(this.write(dir));

@@ -2,7 +2,7 @@
 // working directory and the variables carry on from the likeliest one.
 import { execute } from "../commands/table";
 import type { Setting } from "../setting";
-import { type Touch, UNKNOWN } from "../touch";
+import { isKnown, type Touch, UNKNOWN } from "../touch";
 import { Disk } from "./disk";
 import { redirected, simpleCommand } from "./simple";
 import {
@@ -98,6 +98,8 @@ function loop(items: string[], shell: Shell, round: (item: string) => void): Sta
     if (halt === "break" || halt === "continue") shell.halt = undefined;
     if (halt && halt !== "continue") break;
   }
+  // A loop over what isn't known may never be entered, so its `exit` must not hide what follows.
+  if (!items.every(isKnown)) shell.halt = undefined;
   return LIKELY;
 }
 
@@ -190,6 +192,11 @@ export function shellTouches(setting: Setting, line: string, cwd: string): Touch
     execute,
   };
   const shell: Shell = { scene, cwd, vars: new Map(), args: [UNKNOWN], dirs: [], functions: new Map() };
-  run(parseScript(line), shell, { stdin: unknownText, stdout: [] });
+  for (const command of parseScript(line).commands) {
+    run(command, shell, { stdin: unknownText, stdout: [] });
+    if (shell.halt === "exit") break;
+    // Outside a function or loop, `return` and `break` only fail.
+    shell.halt = undefined;
+  }
   return scene.touches;
 }

@@ -1,16 +1,36 @@
 import path from "node:path";
 import { checkoutOf } from "../../team/checkout";
 import { refuse } from "../../team/errors";
-import { within } from "../../team/files";
+import { listIfExists, within } from "../../team/files";
 import type { Seat } from "../runtime";
 import { peekSettings } from "../settings-file";
 import { claudeHome } from "./home";
 import { LOCAL_SETTINGS } from "./settings";
 
-const MANAGED = [
-  "/etc/claude-code/managed-settings.json",
-  "/Library/Application Support/ClaudeCode/managed-settings.json",
-];
+const MANAGED_DIRS: Partial<Record<NodeJS.Platform, string>> = {
+  darwin: "/Library/Application Support/ClaudeCode",
+  win32: "C:\\Program Files\\ClaudeCode",
+};
+
+function dropInsOf(dir: string): string[] {
+  try {
+    const names = listIfExists(dir).filter((name) => /^[^.].*\.json$/.test(name));
+    return names.sort().map((name) => path.join(dir, name));
+  } catch {
+    // The client runs as the same user, so it can't read them either.
+    return [];
+  }
+}
+
+/** The managed file that turns `key` on, if any. The drop-in files follow the main one by name, and the last wins. */
+export function managedBy(
+  key: string,
+  dir: string = MANAGED_DIRS[process.platform] ?? "/etc/claude-code",
+): string | undefined {
+  const files = [path.join(dir, "managed-settings.json"), ...dropInsOf(path.join(dir, "managed-settings.d"))];
+  const last = files.findLast((file) => key in peekSettings(file));
+  return last && peekSettings(last)[key] === true ? last : undefined;
+}
 
 /** The client drops a whole settings file, hooks and all, for one wrong value. Only it knows which values those are. */
 export function selfCheck({ agent, install }: Seat): string | undefined {
@@ -34,7 +54,7 @@ export function obstacles({ agent, install }: Seat): string[] {
   const top = checkoutOf(agent.dir)?.top;
   const user = claudeHome({ ...process.env, ...install.env });
   const files = new Set([
-    ...MANAGED,
+    ...[managedBy("disableAllHooks") ?? []].flat(),
     local,
     ...(top ? [path.join(top, LOCAL_SETTINGS)] : []),
     path.join(agent.dir, ".claude", "settings.json"),
@@ -44,17 +64,13 @@ export function obstacles({ agent, install }: Seat): string[] {
     ...[...files]
       .filter((file) => peekSettings(file).disableAllHooks === true)
       .map((file) => `disableAllHooks is set in ${file}. Remove it.`),
-    ...MANAGED.filter((file) => peekSettings(file).allowManagedHooksOnly === true).map(
-      (file) => `${file} allows only managed hooks.`,
-    ),
+    ...[managedBy("allowManagedHooksOnly") ?? []].flat().map((file) => `${file} allows only managed hooks.`),
   ];
 }
 
 /** A run brings its own settings, which only managed ones can overrule. */
 export function runObstacle({ agent }: Seat): string | undefined {
-  const managed = MANAGED.find(
-    (file) => peekSettings(file).disableAllHooks || peekSettings(file).allowManagedHooksOnly,
-  );
+  const managed = managedBy("disableAllHooks") ?? managedBy("allowManagedHooksOnly");
   if (managed) return `${managed} would switch its guard off`;
   return agent.trust === "bypass" && process.getuid?.() === 0
     ? "Claude Code won't bypass permissions as root"

@@ -3,7 +3,7 @@ import { type Tree, valueAt } from "../../team/changes";
 import { liveGrants } from "../../team/grants";
 import { merged } from "../merge";
 import { apiFailure, jsonLines, numberOr0, plainTail } from "../output";
-import type { Failure, Launch, Report, RunPlan, Seat } from "../runtime";
+import { type Failure, flagArgs, type Launch, type Report, type RunPlan, type Seat } from "../runtime";
 import { peekSettings } from "../settings-file";
 import { LOCAL_SETTINGS, memberSettings, ruleFor } from "./settings";
 
@@ -41,8 +41,7 @@ export function headless(seat: Seat, plan: RunPlan): Launch {
     "--model": agent.model,
     "--resume": plan.resumes,
   };
-  const args = Object.entries(flags).flatMap(([name, value]) => (value === undefined ? [] : [name, String(value)]));
-  return { program: "claude", args: ["-p", plan.prompt, "--verbose", ...args] };
+  return { program: "claude", args: ["-p", plan.prompt, "--verbose", ...flagArgs(flags)] };
 }
 
 function failureOf(

@@ -1,6 +1,6 @@
 import { isTree, type Tree, valueAt } from "../../team/changes";
 import { apiFailure, jsonLines, numberOr0, plainTail } from "../output";
-import type { Failure, Launch, Report, RunPlan, Seat } from "../runtime";
+import { type Failure, flagArgs, type Launch, type Report, type RunPlan, type Seat } from "../runtime";
 import { extensionText } from "./installed";
 
 const FINISH = "aipass-finish";
@@ -16,7 +16,7 @@ export function headless(seat: Seat, plan: RunPlan): Launch {
     "--model": seat.agent.model,
     "--session": plan.resumes,
   };
-  const args = Object.entries(flags).flatMap(([name, value]) => (value === undefined ? [] : [name, value]));
+  const args = flagArgs(flags);
   // Pi caches compiled extensions in the temporary folder, where an agent could put code of its own.
   return { program: "pi", args: [...args, "-p", plan.prompt, `/${FINISH}`], env: { JITI_FS_CACHE: "false" } };
 }
