@@ -5,13 +5,14 @@ import { guardedTeam } from "./fixture";
 
 /** A verdict or a deliberate refusal to give one, in good time. */
 function settles(t, line) {
-  const start = performance.now();
+  const start = process.cpuUsage();
   try {
     t.refusal(line);
   } catch (error) {
     if (!(error instanceof AipassError)) throw error;
   }
-  expect(performance.now() - start, line.slice(0, 200)).toBeLessThan(5000);
+  // Not by the clock, which on a busy machine says nothing of the guard.
+  expect(process.cpuUsage(start).user / 1000, line.slice(0, 200)).toBeLessThan(5000);
 }
 
 test("a line that doesn't parse throws, also inside a substitution or bash -c", () => {
