@@ -85,10 +85,19 @@ export function readTeam(root: string): Team {
   }
 }
 
+/** Of settings that a writer took up. It may have been a later release's. */
+export function recordedTeam(root: string, file: unknown): Team {
+  try {
+    return teamFrom(root, file);
+  } catch (error) {
+    return fail(`Can't use the team.json that the audit in ${root} records: ${messageOf(error)}`);
+  }
+}
+
 /** The team as the writer last took it up. */
 export function teamInForce(root: string): Team | undefined {
   const file = readJson(teamPaths(root).inForce);
-  return file === undefined ? undefined : teamFrom(root, file);
+  return file === undefined ? undefined : recordedTeam(root, file);
 }
 
 /** The team as the writer has it, or soon will: team.json less what waits for the operator, or the last good one. */

@@ -8,7 +8,7 @@ import { configEvent, configText } from "../events/membership";
 import { fail, isDiskError, messageOf } from "../team/errors";
 import { SYSTEM } from "../team/names";
 import { type TeamPaths, teamPaths } from "../team/paths";
-import { type Team, teamFrom } from "../team/team";
+import { recordedTeam, type Team } from "../team/team";
 import { EVENTS, FEATURES, TABLES } from "./features";
 import { History } from "./history";
 import { Keyring } from "./keyring";
@@ -53,7 +53,7 @@ export class Ledger {
     if (this.teamIsKnown) return this.cached?.team;
     const text = configText(this.state);
     if (text !== this.cached?.text)
-      this.cached = text ? { text, team: teamFrom(this.root, JSON.parse(text)) } : undefined;
+      this.cached = text ? { text, team: recordedTeam(this.root, JSON.parse(text)) } : undefined;
     this.teamIsKnown = true;
     return this.cached?.team;
   }

@@ -58,7 +58,9 @@ describe.each(VERSIONS)("release %s", (version) => {
   test("a team that it wrote opens whole, verifies, and goes on", async () => {
     const { head, answers } = JSON.parse(fs.readFileSync(path.join(STORED, `${version}.json`), "utf8"));
     const t = emptyProject({ "a.txt": "" });
-    execFileSync("tar", ["-xzf", path.join(STORED, `${version}.tgz`), ".aipass"], { cwd: t.root });
+    const tar = (flags, ...names) =>
+      execFileSync("tar", [flags, path.join(STORED, `${version}.tgz`), ...names], { cwd: t.root, encoding: "utf8" });
+    tar("-xzf", ".aipass");
     await t.json(["init"]);
     expect(await answersOf(t)).toMatchObject(answers);
     expect((await t.as("api").email({ to: "web", subject: "Later" })).status).toBe("delivered");
@@ -68,6 +70,9 @@ describe.each(VERSIONS)("release %s", (version) => {
     expect(await t.as("web").view("01k00000000000000000")).toMatchObject({ from: "api", subject: "S", body: "Body" });
     expect(await t.json(["verify", "--full"])).toMatchObject({ ok: true, problems: [] });
     expect(t.audit("log", "--format=%s", `${head}..`)).not.toMatch(/^(tamper|lost|set-aside|team-key):/m);
+    await t.json(["repair"]);
+    const notes = tar("-tzf").match(/^agents\/.*\/memory\/\w{20}\.md$/gm);
+    expect(notes.map((file) => t.read(file))).toEqual(notes.map((file) => tar("-xzOf", file)));
     t.fsck();
   });
 
@@ -109,5 +114,7 @@ test("a team of a newer format is refused clearly, and left as it is", async () 
     code: 1,
     stderr: expect.stringMatching(/"of-the-future".*Upgrade the package/),
   });
+  for (const file of [".aipass/team.json", ".aipass/audit/.git/aipass/in-force.json"]) t.put(file, '{"version": 2}');
+  await expect(async () => t.as("api").inbox()).rejects.toThrow(/team\.json.*version 2.*Upgrade the package/);
   expect(t.audit("rev-parse", "HEAD").trim()).toBe(head);
 });
