@@ -20,6 +20,7 @@ import * as sending from "./client/sending";
 import { getSetting } from "./client/settings";
 import { type Contact, contacts, type Identity, type Status, status, whoami } from "./client/status";
 import { type Verdict, verify } from "./client/verify";
+import { type WaitOptions, wait } from "./client/waiting";
 import type { LogEntry } from "./events/log";
 import { type ImportVerbs, importVerbs } from "./library/importing";
 import { type KnowledgeVerbs, knowledgeVerbs } from "./library/knowledge";
@@ -41,7 +42,7 @@ import type { ErrorEntry } from "./watch/store";
 
 export type { Digest } from "./client/digest";
 export type { Imported } from "./client/importing";
-export type { Closed, InboxOptions, WaitOptions } from "./client/reading";
+export type { Closed, InboxOptions } from "./client/reading";
 export type { Report } from "./client/reporting";
 export type { Dispatch, Email, Reply, Sent } from "./client/sending";
 export type { Lesson } from "./knowledge/lesson";
@@ -67,6 +68,7 @@ export type {
   SentEntry,
   Status,
   Verdict,
+  WaitOptions,
   WakeReport,
 };
 
@@ -90,7 +92,7 @@ export interface Team extends TaskVerbs, KnowledgeVerbs, PackVerbs, ImportVerbs,
   close(...ids: string[]): Promise<reading.Closed>;
   sent(options?: { limit?: number }): Promise<SentEntry[]>;
   thread(id: string): Promise<Message[]>;
-  wait(options?: reading.WaitOptions): Promise<Message>;
+  wait(options?: WaitOptions): Promise<Message>;
   /** Each term must occur; one with spaces is a phrase. */
   search(terms: string | string[], options?: finding.SearchOptions): Promise<Found[]>;
   log(options?: finding.LogOptions): Promise<LogEntry[]>;
@@ -180,7 +182,7 @@ export function openTeam(options: string | OpenOptions = {}): Team {
     close: async (...ids) => reading.close(me(), ids),
     sent: async (query) => reading.sent(me(), query?.limit),
     thread: async (id) => reading.thread(me(), id),
-    wait: async (query = {}) => reading.wait(me(), query),
+    wait: async (query = {}) => wait(me(), query),
     search: async (terms, query = {}) => (await finding.search(me(), [terms].flat(), query)).found,
     log: async (query = {}) => finding.log(me(), query),
     bug: async (report) => reporting.file(me(), "bug", report),

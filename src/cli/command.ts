@@ -20,7 +20,7 @@ export function shield(arg: string): string {
   return arg.startsWith("-") && !/^(--?|-[a-zA-Z]|--[a-z][a-zA-Z-]*(=.*)?)$/s.test(arg) ? SHIELD + arg : arg;
 }
 
-function unshield<T>(value: T): T {
+export function unshield<T>(value: T): T {
   if (Array.isArray(value)) return value.map(unshield) as T;
   return typeof value === "string" && value.startsWith(SHIELD) ? (value.slice(1) as T) : value;
 }

@@ -1,7 +1,8 @@
 // The flags that several commands take, so that each has one name and one meaning.
 import { Option } from "commander";
-import { DEFAULT_LIMIT, DEFAULT_WAIT_S } from "../client/reading";
+import { DEFAULT_LIMIT } from "../client/reading";
 import { readCapped } from "../client/sending";
+import { DEFAULT_WAIT_S } from "../client/waiting";
 import { PRIORITIES } from "../message/format";
 import { checkBodySize } from "../message/limits";
 import { misuse, refuse } from "../team/errors";

@@ -115,8 +115,10 @@ export function messageText(message: Message, cap: number): string {
     ...(priority ? [["Priority:", oneLine(priority)]] : []),
     ...attachments.map((file) => ["File:", `${printable(file.path)} (${count(file.size, "byte")})`]),
   ]);
-  const cut = body.length > cap ? `\n${dim(`${count(body.length - cap, "more character")}: add --full.`)}` : "";
-  return body ? `${bold(head)}\n\n${quoted(body.slice(0, cap))}${cut}` : bold(head);
+  // Not "add --full": to repeat an `ask` would wake someone again, and a `wait` would take the next message.
+  const rest = `${count(body.length - cap, "more character")}: aipass view ${shortId(id)} --full`;
+  const cut = body.length > cap ? `\n${dim(rest)}` : "";
+  return body ? `${bold(head)}\n\n${quoted(body.slice(0, cap).toWellFormed())}${cut}` : bold(head);
 }
 
 export function capOf(full?: boolean): number {

@@ -92,7 +92,14 @@ function agentCommands(program: Command): void {
   });
 
   action<AgentSettings>(
-    agentFlags(verb(agent, "set <@agent>", "change an agent's settings", "agent set web --writes tests/web"))
+    agentFlags(
+      verb(
+        agent,
+        "set <@agent>",
+        "change an agent's settings; a list that you give replaces the old one",
+        "agent set web --writes tests/web",
+      ),
+    )
       .option("--no-manager", "it is no longer a manager")
       .option("--no-sandbox", "its interactive sessions get no sandbox"),
     async ([name = ""], settings) => {

@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import { resolve } from "../client/answering";
 import * as reading from "../client/reading";
+import { type WaitOptions, wait } from "../client/waiting";
 import { shortId } from "../message/id";
 import { misuse } from "../team/errors";
 import { action, me, verb } from "./command";
@@ -88,7 +89,7 @@ export function readingCommands(program: Command): void {
     },
   );
 
-  action<reading.WaitOptions & { full?: boolean }>(
+  action<WaitOptions & { full?: boolean }>(
     verb(
       program,
       "wait",
@@ -99,7 +100,7 @@ export function readingCommands(program: Command): void {
       .addOption(timeoutFlag())
       .addOption(fullFlag()),
     async (_, options) => {
-      const message = await reading.wait(me(), options);
+      const message = await wait(me(), options);
       return { json: message, text: messageText(message, capOf(options.full)) };
     },
   );

@@ -5,12 +5,12 @@ import { type BugsOptions, bugs, compose, file, owner, type Report } from "../cl
 import { shortId } from "../message/id";
 import type { ReportKind } from "../message/report";
 import { oneLine, printable } from "../team/text";
-import { action, me, once, repeated, verb } from "./command";
+import { action, me, once, repeated, unshield, verb } from "./command";
 import { bodyFileFlag, type Limited, limitFlag, page, textOf, type WithBodyFile } from "./flags";
 import { age, headed } from "./output";
 import { answeredResult, sendFlags, sentResult } from "./sending";
 
-const paragraphs = (value: string, earlier?: string): string => (earlier ? `${earlier}\n\n${value}` : value);
+const paragraphs = (value: string, earlier?: string): string => (earlier ? `${earlier}\n\n${unshield(value)}` : value);
 
 function reportCommand(command: Command, kind: ReportKind): void {
   command

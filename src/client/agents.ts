@@ -12,7 +12,7 @@ import { elsewhere } from "../team/machines";
 import { NAME, NAME_RULE, normalName } from "../team/names";
 import { agentFile, teamPaths } from "../team/paths";
 import { sleep } from "../team/process";
-import { type Agent, agentNamed, outboxOf, type Team, teamPath } from "../team/team";
+import { type Agent, agentNamed, outboxOf, readTeam, type Team, teamPath } from "../team/team";
 import { oneLine } from "../team/text";
 import type { Caller } from "./caller";
 import { ping } from "./link";
@@ -197,5 +197,8 @@ export async function removeAgent(operator: Caller, address: string): Promise<Ag
 
 /** Sets one setting of team.json, or with no value puts it back to its default. Returns what it is then. */
 export async function setSetting(operator: Caller, dotted: string, value: unknown): Promise<unknown> {
+  const [section, name = "", field] = settingKey(readTeam(operator.team.root), dotted);
+  const moved = section === "agents" && (field === "dir" || field === "host") && operator.team.agents.get(name);
+  if (moved) await drain(operator, moved);
   return getSetting(await editAgents(operator, (team) => [{ key: settingKey(team, dotted), value }]), dotted);
 }

@@ -5,8 +5,9 @@ import { SYSTEM } from "../team/names";
 import { memberNamed } from "../team/team";
 import { oneLine } from "../team/text";
 import type { Caller } from "./caller";
-import { DEFAULT_WAIT_S, view, watchUnread } from "./reading";
+import { view } from "./reading";
 import { dispatch, type Sent } from "./sending";
+import { DEFAULT_WAIT_S, watchUnread } from "./waiting";
 
 export interface AskOptions {
   /** In seconds; 100 unless given. The recipient can ask for more. */

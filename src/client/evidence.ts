@@ -16,10 +16,18 @@ const TAIL = 4500;
 const TIMEOUT_S = 90;
 /** More is kept than is shown, so that a secret at the cut is still known for one. */
 const MARGIN = 8000;
+const INTERRUPTS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 function capture({ cwd, env }: Caller, command: string): Promise<{ output: string; ending: string }> {
   const grouped = process.platform !== "win32";
   const child = spawn(command, { shell: true, cwd, env, stdio: ["ignore", "pipe", "pipe"], detached: grouped });
+  const end = (): void => (child.pid ? signal(groupOf(child.pid), "SIGKILL") : undefined);
+  // In a group of its own, it gets none of the signals that end this process.
+  const interrupted = (name: NodeJS.Signals): void => {
+    end();
+    if (!process.listenerCount(name)) process.kill(process.pid, name);
+  };
+  for (const name of INTERRUPTS) process.once(name, interrupted);
   let [head, tail, skipped, late] = ["", "", false, false];
   const add = (chunk: string): void => {
     const room = Math.max(0, HEAD + MARGIN - head.length);
@@ -29,7 +37,6 @@ function capture({ cwd, env }: Caller, command: string): Promise<{ output: strin
     tail = tail.slice(-TAIL - MARGIN);
   };
   for (const stream of [child.stdout, child.stderr]) stream.setEncoding("utf8").on("data", add);
-  const end = (): void => (child.pid ? signal(groupOf(child.pid), "SIGKILL") : undefined);
   const timer = setTimeout(() => {
     late = true;
     end();
@@ -44,6 +51,7 @@ function capture({ cwd, env }: Caller, command: string): Promise<{ output: strin
       }, 1000).unref();
     });
     child.on("close", (code, killedBy) => {
+      for (const name of INTERRUPTS) process.off(name, interrupted);
       const ending = late
         ? `it was still running after ${TIMEOUT_S} s`
         : code === null

@@ -1,4 +1,4 @@
-import type { closeRule, readRule, sentRule, threadIdRule, threadRule } from "../mail/reading";
+import type { closeRule, readRule, sentRule, threadRule } from "../mail/reading";
 import { type Entry, type Message, type SentEntry, STATES } from "../message/entry";
 import { idPart, newId, shortId, theMatch } from "../message/id";
 import { outboxKind, QUEUED } from "../message/request";
@@ -9,7 +9,6 @@ import { requireSetUp } from "../team/install";
 import { hasMaildir } from "../team/layout";
 import { elsewhere } from "../team/machines";
 import { normalName } from "../team/names";
-import { sleep } from "../team/process";
 import { memberNamed, members, outboxOf, type Team } from "../team/team";
 import type { Caller } from "./caller";
 import { ask, ping, tell } from "./link";
@@ -17,8 +16,6 @@ import { listedAs, listMail, newestMail, readEntry, readMessage } from "./maildi
 import { drop } from "./outbox";
 
 export const DEFAULT_LIMIT = 20;
-/** Under the two minutes that agents' shell tools allow a command. */
-export const DEFAULT_WAIT_S = 100;
 
 /** The files in a member's outbox that the writer has yet to take. */
 export function waitingIn(team: Team, member: string): string[] {
@@ -29,7 +26,7 @@ export function waitingIn(team: Team, member: string): string[] {
   }
 }
 
-async function reachWriter(caller: Caller): Promise<boolean> {
+export async function reachWriter(caller: Caller): Promise<boolean> {
   return ping(caller).then(
     () => true,
     () => false,
@@ -42,7 +39,7 @@ function isBehind(team: Team): boolean {
 }
 
 /** Maildirs are read as they are, unless they are being rebuilt or mail waits for a writer. True if a writer runs. */
-async function catchUp(caller: Caller, member: string): Promise<boolean> {
+export async function catchUp(caller: Caller, member: string): Promise<boolean> {
   const { team } = caller;
   requireSetUp(team.paths);
   const beat = liveHeartbeat(team.paths);
@@ -95,7 +92,7 @@ export async function findLocally(caller: Caller, id: string): Promise<Entry> {
 }
 
 /** Finds a message without the writer, in the caller's own maildir first. */
-function findInMaildirs(caller: Caller, id: string): Entry {
+export function findInMaildirs(caller: Caller, id: string): Entry {
   const { paths } = caller.team;
   const part = idPart(id);
   requireSetUp(paths);
@@ -110,7 +107,7 @@ function findInMaildirs(caller: Caller, id: string): Entry {
 type Marked = { message: Message; first: boolean };
 
 /** With no writer, the mark waits in the outbox, under a name by which the next look finds it. */
-function markLater({ team, name }: Caller, entry: Entry): Marked {
+export function markLater({ team, name }: Caller, entry: Entry): Marked {
   const ending = `.read-${entry.id}${QUEUED}`;
   const unread = entry.state === "new" && listedAs(entry).member === name;
   const first = unread && !waitingIn(team, name).some((file) => file.endsWith(ending));
@@ -122,7 +119,7 @@ function markLater({ team, name }: Caller, entry: Entry): Marked {
   };
 }
 
-async function markRead(caller: Caller, id: string): Promise<Marked> {
+export async function markRead(caller: Caller, id: string): Promise<Marked> {
   try {
     return await ask<typeof readRule>(caller, "read", { id: idPart(id) });
   } catch (error) {
@@ -164,67 +161,4 @@ export function sent(caller: Caller, limit?: number): Promise<SentEntry[]> {
 
 export function thread(caller: Caller, id: string): Promise<Message[]> {
   return ask<typeof threadRule>(caller, "thread", { id: idPart(id) });
-}
-
-export interface WaitOptions {
-  /** Any message of the thread to wait in. */
-  thread?: string;
-  /** In seconds; 100 unless given. 0 looks once. */
-  timeout?: number;
-  /** Once it is aborted, no message is taken. */
-  signal?: AbortSignal;
-}
-
-/** Each unread message, oldest first and as it comes, until the deadline, which the reader may move. */
-export async function* watchUnread(
-  caller: Caller,
-  clock: { deadline: number; signal?: AbortSignal },
-): AsyncIterable<Entry> {
-  const { paths } = caller.team;
-  const passed = new Set<string>();
-  for (let round = 1; !clock.signal?.aborted; round++) {
-    for (const listed of listMail(paths, caller.name, ["new"]).filter((it) => !passed.has(it.id))) {
-      passed.add(listed.id);
-      const entry = readEntry(paths, listed);
-      if (entry) yield entry;
-    }
-    if (performance.now() >= clock.deadline) return;
-    if (round % 50 === 0) await catchUp(caller, caller.name);
-    await sleep(100);
-  }
-}
-
-/** Marks it read. Nothing if another reader was first, or if the writer doesn't know it: then it was planted. */
-async function takeUnread(caller: Caller, unread: Entry): Promise<Message | undefined> {
-  try {
-    const { message, first } = liveHeartbeat(caller.team.paths)
-      ? await markRead(caller, unread.id)
-      : markLater(caller, unread);
-    return first ? message : undefined;
-  } catch (error) {
-    if (error instanceof AipassError && error.code === "refused") return undefined;
-    throw error;
-  }
-}
-
-/** The oldest unread message, once there is one. It is marked read, so two waiters never get the same. */
-export async function wait(
-  caller: Caller,
-  { thread: id, timeout = DEFAULT_WAIT_S, signal }: WaitOptions,
-): Promise<Message> {
-  const deadline = performance.now() + timeout * 1000;
-  const reached = await reachWriter(caller);
-  const wanted =
-    id &&
-    (reached
-      ? await ask<typeof threadIdRule>(caller, "thread-id", { id: idPart(id) })
-      : findInMaildirs(caller, id).thread);
-  for await (const entry of watchUnread(caller, { deadline, signal })) {
-    const message = !wanted || entry.thread === wanted ? await takeUnread(caller, entry) : undefined;
-    if (message) return message;
-  }
-  throw new AipassError(
-    "timeout",
-    `No mail came for ${caller.name} in ${timeout} s. Wait again, or go on: mail keeps.`,
-  );
 }

@@ -6,6 +6,7 @@ import { page } from "../cli/flags";
 import { contactsText } from "../cli/looking";
 import {
   answeredText,
+  BODY_CAP,
   capOf,
   foundText,
   inboxText,
@@ -22,6 +23,7 @@ import * as reading from "../client/reading";
 import { file } from "../client/reporting";
 import { dispatch, email, reply, type SendOptions, type Sent } from "../client/sending";
 import { whoami } from "../client/status";
+import { wait } from "../client/waiting";
 import { PRIORITIES } from "../message/format";
 import { shortId } from "../message/id";
 import { printable } from "../team/text";
@@ -68,9 +70,9 @@ export const TOOLS: Record<string, Tool> = {
   ),
   ask: tool(
     "Dispatch a question and wait for the answer.",
-    { to: v.string(), question: v.string(), timeout, full },
-    async (caller, { to, question, timeout = WAIT_S, full }, signal) =>
-      messageText(await askTeammate(caller, to, question, { timeout, signal }), capOf(full)),
+    { to: v.string(), question: v.string(), timeout },
+    async (caller, { to, question, timeout = WAIT_S }, signal) =>
+      messageText(await askTeammate(caller, to, question, { timeout, signal }), BODY_CAP),
   ),
   bug: tool(
     "Dispatch a bug report. to: @owner, or a path.",
@@ -141,9 +143,9 @@ export const TOOLS: Record<string, Tool> = {
   ),
   wait: tool(
     "Wait for unread mail and show it.",
-    { thread: optional(id, "Only in this message's thread"), timeout, full },
-    async (caller, { thread, timeout = WAIT_S, full }, signal) =>
-      messageText(await reading.wait(caller, { thread, timeout, signal }), capOf(full)),
+    { thread: optional(id, "Only in this message's thread"), timeout },
+    async (caller, { thread, timeout = WAIT_S }, signal) =>
+      messageText(await wait(caller, { thread, timeout, signal }), BODY_CAP),
   ),
   search: tool(
     "Find mail, notes and lessons that hold every term.",

@@ -23,7 +23,9 @@ test("the same bytes arrive, or the send is refused", async () => {
   expect(Buffer.byteLength(body)).toBe(4 * 1024 * 1024);
   const sent = await t.json(["email", "@web", "Big", "--body-file", "-"], { ...api, input: body });
   expect((await t.json(["view", sent.id], { as: "web" })).body === body).toBe(true);
-  expect((await t.aipass(["view", sent.id])).stdout).toMatch(/more characters: add --full/);
+  expect((await t.aipass(["view", sent.id])).stdout).toContain(
+    `more characters: aipass view ${sent.id.slice(-8)} --full`,
+  );
 
   for (const [input, cause] of [
     [`${body}x`, "4 MiB"],

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { fire, write } from "../support/session";
@@ -64,6 +65,12 @@ test("a report with no objective or nowhere to look is refused; an issue's URL a
   expect((await t.aipass([...issue, "--print"], api)).stdout).toMatch(
     /^## Objective\n\nIt fails\n\n## Where to look\n\n- https/,
   );
+  const listed = await t.json([...issue, "--known", "- one", "--known", "- two", "--print"], api);
+  expect(listed.body).toContain("- one\n\n- two");
+  // An interrupted report takes its command with it.
+  await t.aipass([...issue, "--run", "echo $$ > pid; sleep 0.1; kill $PPID; exec sleep 30"], api);
+  const state = () => spawnSync("ps", ["-o", "stat=", "-p", t.read("agents/api/pid").trim()]).stdout.toString();
+  await expect.poll(state).toMatch(/^\s*(Z|$)/);
   expect([t.commits("mail"), fs.existsSync(t.at("agents/api/ran"))]).toEqual([[], false]);
   expect((await t.json([...issue, "--no-dispatch"], api)).wake).toBeUndefined();
 });

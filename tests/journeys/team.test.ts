@@ -214,4 +214,8 @@ test("mail in an outbox is neither stranded nor sent under the next owner's name
   expect(t.commits("mail")).toEqual(["mail: api -> web: S"]);
   t.put(t.outbox("api", "b.md"), letter);
   expect(await t.aipass(["agent", "add", "next", "--dir", "agents/api"])).toMatchObject(refusal("didn't write"));
+  await t.json(["writer", "stop"]);
+  t.put(t.outbox("web", "c.md"), letter.replace("web", "operator"));
+  await t.json(["config", "set", "agents.web.dir", "moved"]);
+  expect(t.commits("mail")).toContain("mail: web -> operator: S");
 });
