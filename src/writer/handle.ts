@@ -10,7 +10,7 @@ import { parseLetter } from "../message/letter";
 import { decodeRequest, type Receipt, type Request } from "../message/request";
 import type { Relay } from "../relay/relay";
 import { checkMaySend } from "../relay/routing";
-import { AipassError, isStateError, refuse } from "../team/errors";
+import { AipassError, refuse } from "../team/errors";
 import { isAwayFromHome } from "../team/machines";
 import { OPERATOR } from "../team/names";
 import { oneLine } from "../team/text";
@@ -18,6 +18,7 @@ import { digestOf } from "./digest";
 import { AT_HOME, RULES } from "./features";
 import { fileKey, type Item } from "./pickup";
 import { FLAWS, keepRefused } from "./settle";
+import { isStateTrouble } from "./state";
 
 export interface Outcome {
   item: Item;
@@ -100,7 +101,7 @@ function attempt<T>(work: () => T): T | AipassError {
     return work();
   } catch (error) {
     // The state's own trouble is no fault of this file's, which must wait. Any other must not block the queue.
-    if (isStateError(error)) throw error;
+    if (isStateTrouble(error)) throw error;
     return error instanceof AipassError ? error : new AipassError("failed", `The writer failed on it: ${error}`);
   }
 }

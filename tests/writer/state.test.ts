@@ -1,0 +1,28 @@
+import path from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { isStateTrouble, State } from "../../src/writer/state";
+import { scratch } from "../support/team";
+
+function open() {
+  const state = State.open(path.join(scratch(), "state.db"), "CREATE VIRTUAL TABLE words USING fts5(body);");
+  onTestFinished(() => state.close());
+  return state;
+}
+
+test("a text with half of a surrogate pair keeps its end", () => {
+  expect(open().get("SELECT ? AS text", "a\udc00\ud800 end")).toEqual({ text: "a\ufffd\ufffd end" });
+});
+
+test("a query's own error is not the state's trouble, for which all mail would wait", () => {
+  const state = open();
+  const isTrouble = (work) => {
+    try {
+      work();
+    } catch (error) {
+      return isStateTrouble(error);
+    }
+  };
+  expect(isTrouble(() => state.all("SELECT * FROM words WHERE words MATCH ?", '"open'))).toBe(false);
+  state.get("PRAGMA max_page_count = 1");
+  expect(isTrouble(() => state.run("INSERT INTO words VALUES (?)", "word ".repeat(50_000)))).toBe(true);
+});
