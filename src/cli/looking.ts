@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { here, teamAt } from "../client/caller";
-import { contacts, type Status, status, whoami } from "../client/status";
+import { contacts, type Identity, type Status, status, whoami } from "../client/status";
 import { shortId } from "../message/id";
 import type { Machine } from "../team/machines";
 import { OPERATOR } from "../team/names";
@@ -11,6 +11,10 @@ import { age, headed, table, yellow } from "./output";
 
 export function dirText(root: string, dir: string): string {
   return oneLine(teamPath(root, dir), 300);
+}
+
+export function whoamiText({ name, team, dir }: Identity): string {
+  return `${name} in team ${team} (${printable(dir)})`;
 }
 
 export function contactsText(team: Team): string {
@@ -62,7 +66,7 @@ function statusText(now: Status): string {
 export function lookingCommands(program: Command): void {
   action(verb(program, "whoami", "show who your mail is from", "whoami"), () => {
     const who = whoami(me());
-    return { json: who, text: `${who.name} in team ${who.team} (${printable(who.dir)})` };
+    return { json: who, text: whoamiText(who) };
   });
 
   action(verb(program, "contacts", "list who can be written to, and what each owns", "contacts"), () => {

@@ -2,7 +2,7 @@ import type { Digest, DigestRun } from "../client/digest";
 import { shortId } from "../message/id";
 import type { FeedEntry, Need } from "../monitor/entry";
 import { count, money, oneLine, printable } from "../team/text";
-import { age, bold, dim, table, yellow } from "./output";
+import { age, bold, dim, duration, table, yellow } from "./output";
 
 const two = (n: number): string => String(n).padStart(2, "0");
 
@@ -35,7 +35,7 @@ function needsText(needs: Need[]): string {
 function runsText(runs: DigestRun[]): string {
   const rows = runs.map(({ id, agent, started, outcome, seconds, dollars, tokens, turns }) => [
     ...[minute(started), shortId(id), agent, outcome],
-    seconds < 120 ? `${Math.round(seconds)}s` : `${Math.round(seconds / 60)}m`,
+    duration(seconds),
     ...[money(dollars), `${tokenCount(tokens)} tokens`, count(turns, "turn")],
   ]);
   return table(rows, (line, i) => {

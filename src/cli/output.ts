@@ -59,6 +59,10 @@ export function headed(head: string[], rows: string[][]): string {
   return table([head, ...rows], (line, row) => (row ? line : dim(line)));
 }
 
+export function duration(seconds: number): string {
+  return seconds < 120 ? `${Math.round(seconds)}s` : `${Math.round(seconds / 60)}m`;
+}
+
 /** How long ago, in a few characters. */
 export function age(date: string): string {
   const minutes = Math.floor((Date.now() - Date.parse(date)) / 60_000);

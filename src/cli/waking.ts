@@ -9,7 +9,7 @@ import type { RunEntry } from "../wake/rules";
 import { action, me, operator, verb } from "./command";
 import { fullFlag, type Limited, limitFlag, page, reasonFlag, reasonOf } from "./flags";
 import { BODY_CAP, wakeLines } from "./mail-text";
-import { age, dim, headed, table } from "./output";
+import { age, dim, duration, headed, table } from "./output";
 
 function runRow({
   id,
@@ -21,9 +21,8 @@ function runRow({
   tokens,
   cause: [first, ...more],
 }: RunEntry): string[] {
-  const time = seconds < 120 ? `${Math.round(seconds)}s` : `${Math.round(seconds / 60)}m`;
   const cause = first ? `${first.from}: ${oneLine(first.subject, 50)}${more.length ? ` (+${more.length})` : ""}` : "";
-  return [shortId(id), agent, age(started), time, outcome, money(dollars), String(tokens), cause];
+  return [shortId(id), agent, age(started), duration(seconds), outcome, money(dollars), String(tokens), cause];
 }
 
 const runTable = (entries: RunEntry[]): string =>

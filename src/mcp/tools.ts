@@ -3,7 +3,7 @@
 import * as v from "valibot";
 import { NOT_INDEXED } from "../cli/finding";
 import { page } from "../cli/flags";
-import { contactsText } from "../cli/looking";
+import { contactsText, whoamiText } from "../cli/looking";
 import {
   answeredText,
   BODY_CAP,
@@ -26,7 +26,6 @@ import { whoami } from "../client/status";
 import { wait } from "../client/waiting";
 import { PRIORITIES } from "../message/format";
 import { shortId } from "../message/id";
-import { printable } from "../team/text";
 import { withAttachments } from "./attachments";
 import { KNOWLEDGE_TOOLS } from "./knowledge-tools";
 import { TASK_TOOLS } from "./task-tools";
@@ -161,10 +160,7 @@ export const TOOLS: Record<string, Tool> = {
     },
   ),
   contacts: tool("List who you can write to, and what each owns.", {}, ({ team }) => contactsText(team)),
-  whoami: tool("Show who your mail is from.", {}, (caller) => {
-    const { name, team, dir } = whoami(caller);
-    return `${name} in team ${team} (${printable(dir)})`;
-  }),
+  whoami: tool("Show who your mail is from.", {}, (caller) => whoamiText(whoami(caller))),
   ...TASK_TOOLS,
   ...KNOWLEDGE_TOOLS,
 };

@@ -93,7 +93,7 @@ export function caveats(seat: Seat): string[] {
   ];
 }
 
-export function sandboxSettings(seat: Seat): Tree {
+function sandboxSettings(seat: Seat): Tree {
   return {
     enabled: true,
     failIfUnavailable: true,
