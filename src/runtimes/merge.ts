@@ -31,3 +31,12 @@ export function unmerged(now: unknown, before: unknown, ours: unknown): unknown 
   const entries = Object.keys(now).map((key) => [key, unmerged(now[key], earlier[key], ours[key])]);
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
 }
+
+/** Without the lists and objects that hold nothing. Undefined if that is all there is. */
+export function withoutEmpty(value: unknown): unknown {
+  if (Array.isArray(value)) return value.length ? value : undefined;
+  if (!isTree(value)) return value;
+  const entries = Object.entries(value).map(([key, it]) => [key, withoutEmpty(it)]);
+  const kept = entries.filter(([, it]) => it !== undefined);
+  return kept.length ? Object.fromEntries(kept) : undefined;
+}

@@ -19,7 +19,7 @@ import { agentFile, teamPaths } from "../team/paths";
 import { type Team, teamPath } from "../team/team";
 import { type Ignored, ignore, isTracked, stillIgnored, unignore } from "./ignoring";
 import { runtimeOf } from "./index";
-import { merged, unmerged } from "./merge";
+import { merged, unmerged, withoutEmpty } from "./merge";
 import type { Seat, Wiring } from "./runtime";
 import { parseSettings, withoutOurHooks } from "./settings-file";
 
@@ -49,14 +49,25 @@ function format(settings: unknown): Buffer {
 }
 
 /** The file as it would be without us: the very bytes that were there, unless the user has changed it since. */
-function usersPart(file: string, installed: Installed | undefined): Buffer | undefined {
+function usersPart(file: string, installed: Installed): Buffer | undefined {
   const bytes = readIfExists(file);
   if (!bytes) return undefined;
   const now = parseSettings(bytes);
-  const before = typeof installed?.before === "string" ? Buffer.from(installed.before, "base64") : undefined;
-  const theirs = withoutOurHooks(installed ? (unmerged(now, parseSettings(before), installed.ours) as Tree) : now);
-  if (installed && same(theirs, parseSettings(before))) return before;
+  const before = typeof installed.before === "string" ? Buffer.from(installed.before, "base64") : undefined;
+  const theirs = withoutOurHooks(unmerged(now, parseSettings(before), installed.ours) as Tree);
+  if (same(theirs, parseSettings(before))) return before;
   return same(theirs, now) ? bytes : format(theirs);
+}
+
+/** A file with our hooks whose record is lost, as after a restore. What we would put there now is taken for ours. */
+function orphanedPart(file: string, { defaults = {}, settings }: Wiring): Buffer | undefined {
+  const now = parseSettings(readIfExists(file));
+  const rest = withoutOurHooks(now);
+  if (same(rest, now)) return readIfExists(file);
+  // Merged first, so that a value from where the team used to be is ours too.
+  const theirs = unmerged(merged(rest, settings), undefined, merged(defaults, settings));
+  const left = withoutEmpty(theirs);
+  return left === undefined ? undefined : format(left);
 }
 
 function inFile<T>(file: string, work: () => T): T {
@@ -81,7 +92,7 @@ function plan({ team, agent }: Seat, wiring: Wiring): Plan {
   return inFile(file, () => {
     if (realPath(file) !== file) refuse("its path goes through a link, so others may share it. Make it a plain file.");
     if (wiring.text) return { file, before: undefined, ours: {}, installed, text: wiring.text };
-    const before = usersPart(file, installed);
+    const before = installed ? usersPart(file, installed) : orphanedPart(file, wiring);
     const ours = merged(merged(parseSettings(before), wiring.defaults ?? {}, true), wiring.settings) as Tree;
     return { file, before, ours, installed };
   });

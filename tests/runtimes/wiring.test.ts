@@ -61,6 +61,19 @@ test("what the user adds later survives uninstall; so does the mail", async () =
   expect((await t.json(["status"])).agents.map(({ hooks }) => hooks)).toEqual(["missing", "missing"]);
 });
 
+test("with the record lost, as after a restore, uninstall still takes out all that is ours", async () => {
+  const t = await makeTeam();
+  const settings = settingsOf(t, "api");
+  settings.permissions.allow.push("Bash(make)");
+  settings.env.AIPASS_TEAM = "/where/it/was";
+  t.put(LOCAL, JSON.stringify(settings));
+  fs.rmSync(t.at(".aipass/audit/.git/aipass/hooks"), { recursive: true });
+  await t.json(["init"]);
+  await t.json(["uninstall"]);
+  expect(settingsOf(t, "api")).toEqual({ permissions: { allow: ["Bash(make)"] } });
+  expect(fs.readdirSync(t.dirOf("web"))).toEqual([".aipass"]);
+});
+
 test("settings that are broken or tracked by git are left alone, and the agent is not added", async () => {
   const t = await repository({ [LOCAL]: "{ // mine\n}" });
   expect(await t.aipass(["agent", "add", "api"])).toMatchObject({
