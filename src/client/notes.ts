@@ -24,7 +24,8 @@ export function inFolder<T>(dir: string, work: (pinned: string) => T): T {
   }
 }
 
-const bytesOf = (file: string): Buffer | undefined => readUntrusted(path.dirname(file), path.basename(file), MAX_FILE);
+export const bytesOf = (file: string): Buffer | undefined =>
+  readUntrusted(path.dirname(file), path.basename(file), MAX_FILE);
 
 export function readText(file: string): string | undefined {
   const bytes = bytesOf(file);
