@@ -4,9 +4,17 @@ import { prettierNote } from "../client/formatter";
 import { type Initialised, type InitOptions, init } from "../client/init";
 import { caveatsOf } from "../runtimes";
 import { requireSetUp } from "../team/install";
+import { type Agent, agentNamed } from "../team/team";
 import { count, oneLine, printable } from "../team/text";
 import { action, verb } from "./command";
 import { table, warn, write } from "./output";
+
+/** Work in a worktree reaches the project only by a task's review and merge. */
+function firstStep({ name, worktree }: Agent): string {
+  return worktree
+    ? `aipass task add "TITLE" "WHAT TO DO" --owner @${name}`
+    : `aipass dispatch @${name} "SUBJECT" "WHAT TO DO"`;
+}
 
 function addedText({ root, added }: Initialised): string[] {
   const team = teamAt({ cwd: root, env: {} });
@@ -17,10 +25,11 @@ function addedText({ root, added }: Initialised): string[] {
       notes.set(note, [...(notes.get(note) ?? []), `@${agent.name}`]);
   }
   for (const [note, names] of notes) warn(`Note for ${oneLine(names.join(" "))}: ${note}`);
-  return agents.map(({ name, worktree, role }) => {
+  const lines = agents.map(({ name, worktree, role }) => {
     const dir = oneLine(team.file.agents?.[name]?.dir ?? "", 200);
     return `Added @${name} in ${worktree ? "the worktree " : ""}${dir}${role ? `: ${oneLine(role)}` : ""}`;
   });
+  return [...lines, `Next: ${firstStep(agentNamed(team, added[0] ?? ""))}`];
 }
 
 function initText(result: Initialised): string {
@@ -31,8 +40,7 @@ function initText(result: Initialised): string {
     cloned: `Set up ${where}. This is a separate mailbox: mail and keys don't travel with team.json.`,
     refreshed: `Checked ${where}, and made whatever it lacked.`,
   }[outcome];
-  if (added.length)
-    return [head, ...addedText(result), `Next: aipass dispatch @${added[0]} "SUBJECT" "WHAT TO DO"`].join("\n");
+  if (added.length) return [head, ...addedText(result)].join("\n");
   if (outcome !== "created") return head;
   const each = `For an agent in each of the workspace's ${count(packages.length, "package")}: aipass init --workspaces`;
   return [head, "Next: aipass agent add NAME --dir FOLDER", ...(packages.length ? [each] : [])].join("\n");

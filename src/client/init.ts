@@ -91,7 +91,10 @@ async function seedClone(operator: Caller): Promise<void> {
   );
 }
 
-/** Makes a team, or whatever an existing one lacks. Safe to repeat. `join` runs before any agent is set up. */
+/**
+ * Makes a team, or whatever an existing one lacks. Safe to repeat.
+ * `join` is given where the team's mail comes from elsewhere, and runs before any agent is set up.
+ */
 export async function init(place: Place, options: InitOptions, join?: () => Promise<void>): Promise<Initialised> {
   requireOperator(place);
   const name = options.name?.toLowerCase();

@@ -160,7 +160,8 @@ export async function restore(place: Place, url?: string): Promise<Restored> {
     if (fs.existsSync(paths.home) && !listIfExists(paths.home).length) fs.rmdirSync(paths.home);
   }
 
-  const { problems } = await init({ ...place, cwd: root }, {}).catch((error) =>
+  const alreadyFetched = async (): Promise<void> => {};
+  const { problems } = await init({ ...place, cwd: root }, {}, alreadyFetched).catch((error) =>
     fail(`The audit is restored, but the team isn't set up: ${messageOf(error)} Run \`aipass init\` to finish.`),
   );
   const team = loadTeam(root);

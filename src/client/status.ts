@@ -114,6 +114,8 @@ export function teamProblems(team: Team): string[] {
   } catch (error) {
     problems.push(messageOf(error));
   }
+  // In a fresh clone everything is missing, and that one problem says what to do.
+  const isSetUp = recordedInstall(team.paths) !== undefined;
   const disk = beat ? undefined : diskTrouble(team.paths);
   if (disk) problems.push(`No mail is delivered while ${disk}.`);
   const holder = beat ? undefined : epochHolder(team.paths);
@@ -122,7 +124,8 @@ export function teamProblems(team: Team): string[] {
   }
   for (const { name, dir } of team.agents.values()) {
     if (elsewhere(team, name)) continue;
-    if (!fs.existsSync(dir)) problems.push(`${name}'s directory ${dir} is missing. \`aipass init\` makes it.`);
+    if (isSetUp && !fs.existsSync(dir))
+      problems.push(`${name}'s directory ${dir} is missing. \`aipass init\` makes it.`);
     const identity = agentFile(dir, "identity.md");
     if (realPath(identity) !== identity)
       problems.push(`${identity} is not read, as links there are never followed. Make it a plain file.`);
@@ -181,6 +184,6 @@ export function status(team: Team): Status {
     held: board.held,
     grants: liveGrants(team.paths),
     machines: relay.machines,
-    problems: [...teamProblems(team), ...unhooked],
+    problems: [...teamProblems(team), ...(recordedInstall(team.paths) ? unhooked : [])],
   };
 }

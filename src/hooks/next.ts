@@ -32,7 +32,12 @@ function linesOfNext({ member, items, more, partial }: Next): string[] {
 }
 
 export function nextText(found: Next): string {
-  return linesOfNext(found).join("\n") || `Nothing waits for ${found.member}, and no task is ready.`;
+  // Proposals, held mail and stalled work wait for the operator too, and are not on this list.
+  const none =
+    found.member === OPERATOR
+      ? "No dispatch or task waits for you. `aipass digest` shows what else does."
+      : `Nothing waits for ${found.member}, and no task is ready.`;
+  return linesOfNext(found).join("\n") || none;
 }
 
 /** Holds no time of day. Throws if the writer can't be reached. */

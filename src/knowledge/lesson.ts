@@ -50,5 +50,6 @@ export function audienceOf(team: Team, typed: string): string {
   if (roles.has(name)) return `role:${name}`;
   if (team.agents.has(name)) return `@${name}`;
   const choices = ["team", "@AGENT", ...roles].join(", ");
-  return refuse(`No role or agent is called "${oneLine(typed, 70)}". A lesson is for one of: ${choices}.`);
+  const later = NAME.test(name) ? ` For a role that nobody has yet, write role:${name}.` : "";
+  return refuse(`No role or agent is called "${oneLine(typed, 70)}". A lesson is for one of: ${choices}.${later}`);
 }

@@ -36,6 +36,8 @@ export function shortId(id: string): string {
 export function idPart(typed: string): string {
   const part = /([0-9a-z]{20})--[^/\\]*\.md$/.exec(typed)?.[1] ?? typed.trim().toLowerCase();
   if (/^[0-9a-z]{4,20}$/.test(part)) return part;
+  if (/^t\d+$/.test(part))
+    refuse(`${part} is a task's id. See \`aipass task show ${part}\`, or \`aipass task --help\`.`);
   return refuse(`"${oneLine(typed, 40)}" is not an id. Give at least 4 of its characters, as \`aipass inbox\` shows.`);
 }
 

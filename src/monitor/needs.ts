@@ -27,7 +27,12 @@ function ofMail({ id, header, task }: TaskMail & Stored, kind: NeedKind, more: P
   return { id, kind, agent, date: header.date, summary, command, message: id, thread: header.thread, task, ...more };
 }
 
-/** None for a notice of something that is listed in its own right. */
+function owesRefused(db: Context["db"], agent: string): boolean {
+  const owed = "SELECT 1 FROM owing CROSS JOIN wakes USING (message) WHERE member = ? AND agent = member";
+  return db.all(`${owed} AND outcome = 'refused' LIMIT 1`, agent).length > 0;
+}
+
+/** None for a notice of something that is listed in its own right, or has been dealt with. */
 function ofNotice({ db }: Context, notice: Stored & NoticeData): Need | undefined {
   const { kind, subject, in_reply_to = "" } = notice.header;
   const { topic, agent } = notice.about ?? {};
@@ -36,6 +41,8 @@ function ofNotice({ db }: Context, notice: Stored & NoticeData): Need | undefine
   if (kind === "escalation" || kind === "storm" || kind === "bug") return ofMail(notice, "escalation");
   const stalled = kind === NO_ANSWER || topic === "run-failed" || topic === "not-woken";
   const [wake] = agent ? selectWakes(db, "message = ? AND agent = ?", in_reply_to, agent) : [];
+  // One notice stands for an hour of refusals, so it stays while any of them is unanswered.
+  if (topic === "not-woken" && wake?.cause === "dispatch" && !owesRefused(db, wake.agent)) return undefined;
   const more = wake && { agent, summary: `${subject}: ${oneLine(wake.reason, 150)}` };
   return ofMail(notice, topic === "limit" ? "limit" : stalled ? "stalled" : "notice", more);
 }

@@ -7,7 +7,7 @@ import { approveEvent } from "../mail/holding";
 import { endsReport } from "../mail/reports";
 import { type MailData, messageById, type Stored } from "../mail/store";
 import { shortId } from "../message/id";
-import { TASK_KIND } from "../tasks/telling";
+import { TASK_KIND, type TaskMail } from "../tasks/telling";
 import { elsewhere } from "../team/machines";
 import { OPERATOR, SYSTEM } from "../team/names";
 import { activityOf } from "../team/presence";
@@ -79,8 +79,9 @@ export function wakeDrafts(context: Context, claim: Claim, { outcome, reason, li
     reason,
     notBefore: claim.notBefore ?? undefined,
   });
-  const header = messageById(db, message)?.header;
-  if (outcome !== "refused" || !header) return [decided];
+  const mail: TaskMail | undefined = messageById(db, message);
+  if (outcome !== "refused" || !mail) return [decided];
+  const { header } = mail;
   const recent = selectWakes(
     db,
     "agent = ? AND outcome = 'refused' AND reason = ? AND at > ?",
@@ -93,7 +94,10 @@ export function wakeDrafts(context: Context, claim: Claim, { outcome, reason, li
     ...(recent.length ? [] : [OPERATOR]),
     ...(team.agents.has(header.from) && !told.includes(header.from) ? [header.from] : []),
   ];
-  const body = `${shortId(message)} from @${header.from} is in ${agent}'s inbox, but ${agent} was not woken: ${reason}.\nFor the next hour, only the output of a dispatch says so again.\n`;
+  const again = mail.task
+    ? `repeat \`aipass task assign\` or \`review\` for ${mail.task}, with some text`
+    : "dispatch again";
+  const body = `${shortId(message)} from @${header.from} is in ${agent}'s inbox, but ${agent} was not woken: ${reason}.\nThe wake is not made up later: once it can be woken, ${again}.\nFor the next hour, only the output of a dispatch says so again.\n`;
   const about = { topic: limit ? "limit" : "not-woken", agent } as const;
   const more = { thread: header.thread, in_reply_to: message, about };
   return to.length ? [decided, noticeDraft(context, to, `${agent} was not woken`, body, more)] : [decided];

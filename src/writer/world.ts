@@ -15,7 +15,7 @@ function obstacleOf(team: Team, agent: Agent): string | undefined {
   if (!runtime) return "it has no runtime";
   if (!fs.existsSync(agent.dir)) return "its directory is missing";
   if (runtime.client && !findProgram(runtime.client.program, install.env)) {
-    return `${runtime.client.program} is not on the PATH that \`aipass init\` recorded`;
+    return `${runtime.client.program} is not on the PATH that was recorded; the operator must install it and run \`aipass init\` again`;
   }
   return runtime.runObstacle({ team, agent, install });
 }

@@ -80,7 +80,12 @@ test("restore brings back mail and read states, and never replaces mail that the
   expect(before.slice(0, 2).map((files) => files.length)).toEqual([1, 1]);
 
   fs.rmSync(t.at(".aipass"), { recursive: true });
-  expect(await t.json(["restore", MIRROR])).toMatchObject({ messages: 2, paused: true, movedAside: null });
+  expect(await t.json(["restore", MIRROR])).toMatchObject({
+    messages: 2,
+    paused: true,
+    movedAside: null,
+    problems: [],
+  });
   expect([t.files("web"), t.files("web", "cur"), t.read(".aipass/team.json")]).toEqual(before);
   await send(t, "after");
   await caughtUp(t);
@@ -88,6 +93,10 @@ test("restore brings back mail and read states, and never replaces mail that the
 
   const clone = teamAt(t.at("../clone"));
   clone.put(".aipass/team.json", t.read(".aipass/team.json"));
+  expect((await clone.json(["status"])).problems).toEqual([
+    expect.stringContaining("not set up on this machine"),
+    expect.stringContaining("config accept"),
+  ]);
   expect((await clone.aipass(["init"])).stderr).toContain("aipass restore");
   await send(clone, "only here");
   expect((await clone.aipass(["restore"])).stderr).toContain("mail that the mirror lacks");

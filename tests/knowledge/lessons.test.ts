@@ -27,6 +27,7 @@ test("a lesson reaches its readers once someone else accepts it, survives repair
   for (const verb of ["accept", "reject"]) await expect(api.lesson[verb](id, "Mine")).rejects.toThrow("someone else");
   await expect(web.lesson.accept(id, " ")).rejects.toThrow("Give a reason");
   await expect(web.lesson.retire(id, "Early")).rejects.toThrow("only one that is accepted");
+  await expect(web.lesson.propose({ text: "X", evidence, for: "nobody" })).rejects.toThrow("write role:nobody");
   await expect(web.lesson.propose({ text: "Use  UTC", evidence, for: "role:developer" })).rejects.toThrow(
     "already proposed",
   );

@@ -128,6 +128,11 @@ test("a pack that reaches outside itself, or brings authority, is refused before
   expect(fs.readdirSync(t.root)).toEqual(["out"]);
 });
 
+test("the pair's first step is a task, since only that gets its work merged", async () => {
+  const { stdout } = await project().aipass(["init", "--pack", "pair"]);
+  expect(stdout).toMatch(/\nNext: aipass task add .* --owner @developer\n$/);
+});
+
 test.each([
   ["package.json", "package.json", '{"workspaces": ["libs/*", "./apps/web/", "!libs/old", "../*"]}'],
   ["package.json", "package.json", '\ufeff{"workspaces": {"packages": ["libs/{api,web}", "apps/**"]}}'],

@@ -167,9 +167,17 @@ test("with the writer dead for good, the sender's output and doctor both say tha
 
 test("a runtime that can't be started is no false success", async () => {
   const t = await teamOfCommands({ web: { runtime: "claude" } });
-  expect((await t.json(["dispatch", "@web", "S"])).wake).toEqual([
-    { agent: "web", outcome: "refused", reason: expect.stringContaining("claude is not on the PATH") },
+  const { id, wake } = await t.json(["dispatch", "@web", "S"]);
+  expect(wake).toEqual([
+    { agent: "web", outcome: "refused", reason: expect.stringMatching(/claude is not on the PATH.*install it/) },
   ]);
+  const second = await t.operator.dispatch({ to: "web", subject: "T" });
+  await t.as("web").close(id);
+  expect((await t.aipass(["digest"])).stdout).toContain("web was not woken");
+  await t.as("web").close(second.id);
+  expect((await t.aipass(["digest"])).stdout).not.toContain("web was not woken");
+  expect((await t.aipass(["next"])).stdout).toContain("aipass digest");
+  await expect(t.operator.view("t1")).rejects.toThrow("aipass task show t1");
   expect((await t.aipass(["agent", "add", "job", "--command", "true"])).stderr).toContain("no guard or sandbox");
 });
 
