@@ -120,7 +120,12 @@ async function respond(invocation: Invocation): Promise<void> {
   if (payload.session_id === PROBE) return void fs.writeSync(1, `${PROBE} ${agent.name}\n`);
   const hookEventName = text(payload.hook_event_name) ?? "";
   const { context, prolong, interrupt, watch, activity } = (await EVENTS[hookEventName]?.(invocation)) ?? {};
-  if (activity) present(invocation, activity);
+  try {
+    if (activity) present(invocation, activity);
+  } catch (error) {
+    // This mail counts as announced, and a hook that fails isn't heard. The next one will report the trouble.
+    if (!(context || prolong || interrupt)) throw error;
+  }
   const watchPaths = watch && agent.runtime === "claude" && canBeRung() ? [bellDir(team.paths, agent.name)] : undefined;
   if (interrupt) {
     process.exitCode = 2;

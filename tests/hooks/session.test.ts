@@ -60,6 +60,12 @@ test("new mail is announced once across parallel hooks, and not to a subagent; o
 
   await t.as("api").view((await t.as("web").email({ to: "api", subject: "Already read" })).id);
   expect(await fire(t, "api", "PostToolBatch")).toMatchObject(silence);
+
+  await t.as("web").email({ to: "api", subject: "Presence is broken" });
+  fs.rmSync(t.at(".aipass/run/presence/api"), { recursive: true });
+  t.put(".aipass/run/presence/api", "");
+  expect((await fire(t, "api", "PostToolBatch")).context).toContain("Presence is broken");
+  expect((await fire(t, "api", "PostToolBatch")).code).toBe(1);
 });
 
 test("no subject or body changes the sender shown, or passes for the frame", async () => {
