@@ -9,7 +9,7 @@ import type { Result } from "../mail/crossings";
 import { NO_ANSWER, noticeDraft } from "../mail/events";
 import { holdsOf, messageById } from "../mail/store";
 import { shortId } from "../message/id";
-import { fail, isDamage, isDiskError, isStateError, messageOf } from "../team/errors";
+import { fail, isDamage, isDiskError, isStateTrouble, messageOf } from "../team/errors";
 import { OPERATOR, SYSTEM } from "../team/names";
 import { count, oneLine } from "../team/text";
 import { selectWakes } from "../wake/store";
@@ -114,7 +114,7 @@ export function orRefusal<T>(decide: () => T, refused: (reason: string) => T): T
   try {
     return decide();
   } catch (error) {
-    if (isStateError(error) || isDiskError(error)) throw error;
+    if (isStateTrouble(error) || isDiskError(error)) throw error;
     return refused(messageOf(error));
   }
 }

@@ -28,8 +28,11 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-export function isStateError(error: unknown): boolean {
-  return error instanceof Error && error.name === "SQLite3Error";
+/** Whether the state itself is in trouble. Any other error of SQLite's is one statement's, and would come again. */
+export function isStateTrouble(error: unknown): boolean {
+  if (!(error instanceof Error && error.name === "SQLite3Error")) return false;
+  const passing = /out of memory|unable to open|locked|locking protocol|readonly|closed|permission denied/;
+  return isDiskError(error) || isDamage(error) || passing.test(error.message);
 }
 
 /** The disk is full, read-only or failing. SQLite doesn't say which. */

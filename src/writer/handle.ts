@@ -10,7 +10,7 @@ import { parseLetter } from "../message/letter";
 import { decodeRequest, type Receipt, type Request } from "../message/request";
 import type { Relay } from "../relay/relay";
 import { checkMaySend } from "../relay/routing";
-import { AipassError, refuse } from "../team/errors";
+import { AipassError, isStateTrouble, refuse } from "../team/errors";
 import { isAwayFromHome } from "../team/machines";
 import { OPERATOR } from "../team/names";
 import { oneLine } from "../team/text";
@@ -18,7 +18,6 @@ import { digestOf } from "./digest";
 import { AT_HOME, RULES } from "./features";
 import { fileKey, type Item } from "./pickup";
 import { FLAWS, keepRefused } from "./settle";
-import { isStateTrouble } from "./state";
 
 export interface Outcome {
   item: Item;

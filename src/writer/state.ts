@@ -2,7 +2,7 @@ import "./tiering";
 import fs from "node:fs";
 import { Database, type Statement } from "node-sqlite3-wasm";
 import type { Db, SqlValue } from "../events/feature";
-import { isDamage, isDiskError, isStateError, messageOf, quietly } from "../team/errors";
+import { isDiskError, quietly } from "../team/errors";
 
 /** `applied`: the last commit in the state. `synced`: the last whose view files are known to be on disk. */
 type Stamp = "applied" | "synced" | "tables";
@@ -10,12 +10,6 @@ type Stamp = "applied" | "synced" | "tables";
 /** The library miscounts a text that holds half of a surrogate pair, and cuts its end off. */
 function bindable(value: SqlValue): SqlValue {
   return typeof value === "string" ? value.toWellFormed() : value;
-}
-
-/** Whether the state itself is in trouble. Any other error of SQLite's is one statement's, and would come again. */
-export function isStateTrouble(error: unknown): boolean {
-  const passing = /out of memory|unable to open|locked|locking protocol|readonly|closed|permission denied/;
-  return isStateError(error) && (isDiskError(error) || isDamage(error) || passing.test(messageOf(error)));
 }
 
 /** The writer's SQLite file: a view of the audit that can always be thrown away. */

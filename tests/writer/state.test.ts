@@ -1,6 +1,7 @@
 import path from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { isStateTrouble, State } from "../../src/writer/state";
+import { isStateTrouble } from "../../src/team/errors";
+import { State } from "../../src/writer/state";
 import { scratch } from "../support/team";
 
 function open() {
