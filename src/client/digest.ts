@@ -15,7 +15,7 @@ import { needs } from "./monitor";
 import { gitIn } from "./project-git";
 import { status } from "./status";
 
-export interface ProjectCommit {
+interface ProjectCommit {
   commit: string;
   date: string;
   subject: string;

@@ -24,7 +24,7 @@ import { linkOf, listMachines } from "./machines";
 import { soundOf } from "./sound";
 import { teamProblems } from "./status";
 
-export interface Check {
+interface Check {
   name: string;
   /** A `note` is worth knowing, but nothing is broken. */
   result: "ok" | "note" | "problem";

@@ -33,7 +33,7 @@ export interface ImportOptions {
   dryRun?: boolean;
 }
 
-export interface ImportedAgent {
+interface ImportedAgent {
   name: string;
   /** Its directory in this team. */
   dir: string;

@@ -54,7 +54,7 @@ export interface Reply extends SendOptions {
 }
 
 /** It waits in the sender's outbox; a later refusal comes by mail. */
-export interface Waiting {
+interface Waiting {
   id: string;
   status: "queued";
   commit: null;

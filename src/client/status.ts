@@ -29,7 +29,7 @@ export interface Contact {
   manager: boolean;
 }
 
-export interface Counts {
+interface Counts {
   unread: number;
   /** Unread, or read and not closed. */
   open: number;
@@ -37,7 +37,7 @@ export interface Counts {
   queued: number;
 }
 
-export interface AgentStatus extends Agent, Counts {
+interface AgentStatus extends Agent, Counts {
   /** `waiting`: at a permission prompt. */
   state: Activity | "stopped";
   /** The id of its unattended run under way. */

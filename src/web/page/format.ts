@@ -27,7 +27,7 @@ export function when(date: Date): string {
 }
 
 export const RANGES = { "24 hours": 24, "7 days": 7, "30 days": 30 };
-export type Range = keyof typeof RANGES;
+type Range = keyof typeof RANGES;
 
 export interface Span {
   range: Range;
