@@ -6,15 +6,15 @@ import { startWriter, stopWriter } from "../client/control";
 import { acceptPending } from "../client/init";
 import { identityNote } from "../client/roles";
 import { getSetting, typedValue } from "../client/settings";
-import { caveatsOf } from "../runtimes";
+import { caveatsOf, effectiveTrust } from "../runtimes";
 import { describeChange } from "../team/changes";
 import { type AgentSettings, RUNTIMES, TRUSTS } from "../team/config";
 import { fail } from "../team/errors";
 import { liveHeartbeat } from "../team/heartbeat";
-import { builtEnv, PACKAGE_DIR, readInstall, requireSetUp, writerScript } from "../team/install";
+import { builtEnv, PACKAGE_DIR, readInstall, recordedInstall, requireSetUp, writerScript } from "../team/install";
 import { elsewhere } from "../team/machines";
 import { agentFile } from "../team/paths";
-import { type Agent, loadTeam, teamInForce } from "../team/team";
+import { type Agent, agentNamed, loadTeam, type Team, teamInForce } from "../team/team";
 import { oneLine, printable, safeJson } from "../team/text";
 import { action, me, operator, repeated, verb } from "./command";
 import { initCommand } from "./init";
@@ -45,6 +45,15 @@ function noted(caller: Caller, agent: Agent, { role }: AgentSettings): Agent & {
   if (role) notes.push(...identityNote(team, agent));
   for (const note of notes) warn(`Note: ${note}`);
   return { ...agent, notes };
+}
+
+/** What its runs really get, which may not be what team.json asks for. */
+function trustText(team: Team, agent: Agent): string {
+  if (agent.trust === "bypass" || elsewhere(team, agent.name)) return agent.trust;
+  if (agent.runtime === "none") return "";
+  if (agent.runtime === "command") return "unconfined";
+  const install = recordedInstall(team.paths);
+  return install ? effectiveTrust({ team, agent, install }).trust : agent.trust;
 }
 
 function agentCommands(program: Command): void {
@@ -80,11 +89,11 @@ function agentCommands(program: Command): void {
   action(verb(agent, "list", "list the agents and their settings", "agent list"), () => {
     const team = teamAt(here());
     const agents = [...team.agents.values()];
-    const rows = agents.map(({ name, dir, runtime, trust, manager, role, roleName }) => [
+    const rows = agents.map(({ name, dir, runtime, manager, role, roleName }) => [
       name,
       dirText(team.root, dir),
       elsewhere(team, name) ? `on ${elsewhere(team, name)}` : runtime,
-      trust,
+      trustText(team, agentNamed(team, name)),
       `${manager ? "(manager) " : ""}${roleName ? `${roleName}: ` : ""}${oneLine(role)}`,
     ]);
     const text = headed(["NAME", "DIRECTORY", "RUNTIME", "TRUST", "ROLE"], rows);

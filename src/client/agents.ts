@@ -16,6 +16,7 @@ import { type Agent, agentNamed, outboxOf, readTeam, type Team, teamPath } from 
 import { oneLine } from "../team/text";
 import type { Caller } from "./caller";
 import { ping } from "./link";
+import { carryOver } from "./moving";
 import { waitingIn } from "./reading";
 import { checkRole, findRole, identityFor, keepRole, namedRole, type Role, seedRoles, settingsOf } from "./roles";
 import { editTeam, getSetting, settingKey } from "./settings";
@@ -41,7 +42,7 @@ function checkFurnishable(team: Team, agent: Agent): void {
 }
 
 /** Makes what an agent's directory lacks, hooks included. It never overwrites a file, but keeps `team-root` true. */
-export function furnish(team: Team, agent: Agent): void {
+export function furnish(team: Team, agent: Agent, before?: Agent): void {
   if (elsewhere(team, agent.name)) return void removeHooks(team, agent.name);
   checkFurnishable(team, agent);
   const { dir } = agent;
@@ -56,6 +57,7 @@ export function furnish(team: Team, agent: Agent): void {
   fs.mkdirSync(agentFile(dir, "memory"), { recursive: true });
   const role = agent.roleName && namedRole(team, agent.roleName);
   if (role) keepRole(team, role);
+  if (before && before.dir !== dir) carryOver(team, before, agent);
   writeIfAbsent(agentFile(dir, "identity.md"), identityFor(team, agent));
   // A worktree has a copy of team.json, which must not pass for the team.
   if (agent.worktree || !within(team.root, dir)) writeAtomic(agentFile(dir, "team-root"), `${team.root}\n`);
@@ -87,7 +89,8 @@ function editAgents(operator: Caller, plan: (team: Team) => Change[], bring?: (t
     bring?.(after);
     for (const agent of gone) release(before, agent);
     // What a sandbox allows depends on the other agents and on `shared`.
-    for (const agent of agents) if (changed.includes(agent) || agent.sandbox) furnish(after, agent);
+    for (const agent of agents)
+      if (changed.includes(agent) || agent.sandbox) furnish(after, agent, before.agents.get(agent.name));
   });
 }
 

@@ -128,6 +128,20 @@ test("a pack that reaches outside itself, or brings authority, is refused before
   expect(fs.readdirSync(t.root)).toEqual(["out"]);
 });
 
+test("an agent keeps its edited identity and its notes in a new directory, and no link is followed", async () => {
+  const t = await makeTeam(["api"]);
+  t.put("agents/api/.aipass/identity.md", "Never deploy.");
+  t.put("agents/api/.aipass/memory/db/a.md", "Old");
+  t.put("agents/api/.aipass/memory/b.md", "Old");
+  t.put("next/.aipass/memory/b.md", "There");
+  fs.symlinkSync(t.at(".aipass/team.json"), t.at("agents/api/.aipass/memory/link.md"));
+  await t.json(["agent", "set", "api", "--dir", "next", "--command", "true"]);
+  const files = ["identity.md", "memory/db/a.md", "memory/b.md"].map((it) => t.read(`next/.aipass/${it}`));
+  expect(files).toEqual(["Never deploy.", "Old", "There"]);
+  expect(fs.readdirSync(t.at("next/.aipass/memory")).sort()).toEqual(["b.md", "db"]);
+  expect((await t.aipass(["agent", "list"])).stdout).toMatch(/command +unconfined/);
+});
+
 test("the pair's first step is a task, since only that gets its work merged", async () => {
   const { stdout } = await project().aipass(["init", "--pack", "pair"]);
   expect(stdout).toMatch(/\nNext: aipass task add .* --owner @developer\n$/);
