@@ -1,14 +1,14 @@
 // A team on disk that the cases describe, judged in this process. Cases are handed to the guard, never run.
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import os from "node:os";
 import path from "node:path";
 import { onTestFinished } from "vitest";
 import { explain, judge } from "../../src/guard/judge";
 import { teamFrom } from "../../src/team/team";
 
 export function guardedTeam({ config = {}, agents = {}, files = {} } = {}) {
-  const parent = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "aipass-guard-")));
+  // Some cases count on /tmp holding the team.
+  const parent = fs.realpathSync(fs.mkdtempSync("/tmp/aipass-guard-"));
   onTestFinished(() => fs.rmSync(parent, { recursive: true, force: true }));
   const root = path.join(parent, "team");
   const at = (file) => path.resolve(root, file);
