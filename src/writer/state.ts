@@ -7,9 +7,9 @@ import { isDiskError, quietly } from "../team/errors";
 /** `applied`: the last commit in the state. `synced`: the last whose view files are known to be on disk. */
 type Stamp = "applied" | "synced" | "tables";
 
-/** The library miscounts a text that holds half of a surrogate pair, and cuts its end off. */
+/** The library cuts the end off a text that holds a NUL or half of a surrogate pair. */
 function bindable(value: SqlValue): SqlValue {
-  return typeof value === "string" ? value.toWellFormed() : value;
+  return typeof value === "string" ? value.toWellFormed().replaceAll("\0", "\ufffd") : value;
 }
 
 /** The writer's SQLite file: a view of the audit that can always be thrown away. */

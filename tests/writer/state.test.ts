@@ -10,8 +10,8 @@ function open() {
   return state;
 }
 
-test("a text with half of a surrogate pair keeps its end", () => {
-  expect(open().get("SELECT ? AS text", "a\udc00\ud800 end")).toEqual({ text: "a\ufffd\ufffd end" });
+test("a text with a NUL or half of a surrogate pair keeps its end", () => {
+  expect(open().get("SELECT ? AS text", "a\udc00\ud800\0 end")).toEqual({ text: "a\ufffd\ufffd\ufffd end" });
 });
 
 test("a query's own error is not the state's trouble, for which all mail would wait", () => {
