@@ -1,9 +1,14 @@
 import fs from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { report } from "../../src/runtimes/codex/report";
+import { canOpen } from "../../src/runtimes/codex/sandbox";
 import { makeTeam, scratch } from "../support/team";
 
 const failedWith = (message) => report([JSON.stringify({ type: "turn.failed", error: { message } })], 1).failure;
+
+test("a granted folder that Codex would refuse as a glob is left out of its sandbox", () => {
+  expect(["/app/[id]", "/app/why?", "/app/(shop)", "/app/{a}"].filter(canOpen)).toEqual(["/app/(shop)", "/app/{a}"]);
+});
 
 test("a usage limit lasts until the minute after the local time that Codex names", () => {
   const until = (when) => failedWith(`You’ve hit your usage limit. Try again at ${when}.`).limitedUntil;

@@ -39,7 +39,7 @@ export function caveats(seat: Seat): string[] {
     agent.trust === "sandbox" && "Codex's sandbox leaves /tmp writable, and protects an AGENTS.md only once it exists.",
     agent.trust !== "bypass" &&
       files.length &&
-      `Codex's sandbox opens only folders, so a run can't write ${files.join(", ")}.`,
+      `Codex's sandbox opens only folders with no [ ] * ? in their path, so a run can't write ${files.join(", ")}.`,
     agent.trust === "listed" &&
       "Codex reads files by commands, so list some, such as cat and ls. Listed commands run in its sandbox, if it has one.",
   ];

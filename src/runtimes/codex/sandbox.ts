@@ -11,9 +11,9 @@ function each(keys: string[], value: string): Tree {
   return Object.fromEntries(keys.map((key) => [key, value]));
 }
 
-/** Codex's sandbox on Linux doesn't start at all if it is told to open a single file. */
+/** Codex's sandbox doesn't start at all if it is told to open what it takes for a glob or, on Linux, a single file. */
 export function canOpen(target: string): boolean {
-  return process.platform !== "linux" || !lstatIfExists(target)?.isFile();
+  return !/[*?[\]]/.test(target) && (process.platform !== "linux" || !lstatIfExists(target)?.isFile());
 }
 
 export function sandboxSettings(seat: Seat): Tree {
