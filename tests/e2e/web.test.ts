@@ -54,6 +54,8 @@ test("mail appears without a reload, sounds once asked to, and a hostile subject
     `![pixel](${image}) ![inline](data:image/png;base64,AAAA)`,
     "[a](javascript:window.ran=1) [b](JaVa&#x53;cript:window.ran=1) <javascript:window.ran=1> [c](/api/pause)",
     "| x |\n|--:|\n| 1 |",
+    "[ERROR]: timeout",
+    "0. First",
     `${">".repeat(3000)} ${"*a ".repeat(2000)}${"b* ".repeat(2000)}`,
   ].join("\n\n");
   const { commit } = await t.as("api").email({ to: "operator", subject, body });
@@ -64,6 +66,8 @@ test("mail appears without a reload, sounds once asked to, and a hostile subject
   expect(await letter.locator(".proof").textContent()).toBe(`verified ${commit.slice(0, 10)}`);
   expect(await letter.locator(".markdown :is(strong, td)").allTextContents()).toEqual(["Bold", "1"]);
   expect(await letter.textContent()).toContain("<script>window.ran=1</script>");
+  expect(await letter.textContent()).toContain("[ERROR]: timeout");
+  expect(await letter.locator("ol").getAttribute("start")).toBe("0");
   const targets = await letter.locator(".markdown a").evaluateAll((links) => links.map(({ href }) => href));
   expect([...new Set(targets)]).toEqual(["https://example.test/page", image]);
   await expect.poll(() => t.files("operator", "cur")).toHaveLength(1);

@@ -7,6 +7,8 @@ import { printable } from "../../team/text";
 const parser = new MarkdownIt({ html: false, linkify: true, breaks: true });
 // Or every file name, such as main.py, would be a link.
 parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
+// Or a line such as "[ERROR]: timeout" would define a link, and not be shown.
+parser.disable("reference");
 type Token = ReturnType<typeof parser.parse>[number];
 
 const TAGS = new Set("p h1 h2 h3 h4 h5 h6 ul ol li blockquote strong em s table thead tbody tr th td".split(" "));
@@ -49,7 +51,7 @@ function branch(token: Token, children: ComponentChild[]): ComponentChild {
   if (token.tag === "a") return link(token.attrGet("href"), children);
   if (token.hidden || !TAGS.has(token.tag)) return h(Fragment, null, children);
   const align = /left|center|right/.exec(String(token.attrGet("style")))?.[0];
-  return h(token.tag, { start: Number(token.attrGet("start")) || undefined, class: align }, children);
+  return h(token.tag, { start: token.attrGet("start") ?? undefined, class: align }, children);
 }
 
 function nodesOf(tokens: Token[]): ComponentChild[] {
