@@ -1,10 +1,11 @@
 import { type Command, Option } from "commander";
 import { here, teamAt } from "../client/caller";
 import { prettierNote } from "../client/formatter";
+import { ignoredNote } from "../client/ignored";
 import { type Initialised, type InitOptions, init } from "../client/init";
-import { caveatsOf } from "../runtimes";
+import { caveatsOf, clientNotes } from "../runtimes";
 import { requireSetUp } from "../team/install";
-import { type Agent, agentNamed } from "../team/team";
+import { type Agent, agentNamed, type Team } from "../team/team";
 import { count, oneLine, printable } from "../team/text";
 import { action, verb } from "./command";
 import { table, warn, write } from "./output";
@@ -16,15 +17,20 @@ function firstStep({ name, worktree }: Agent): string {
     : `aipass dispatch @${name} "SUBJECT" "WHAT TO DO"`;
 }
 
-function addedText({ root, added }: Initialised): string[] {
-  const team = teamAt({ cwd: root, env: {} });
-  const agents = [...team.agents.values()].filter(({ name }) => added.includes(name));
+function warnOfNotes(team: Team, added: string[]): void {
+  for (const note of [prettierNote(team.root), ignoredNote(here(), team)]) if (note) warn(`Note: ${note}`);
   const notes = new Map<string, string[]>();
-  for (const agent of agents) {
-    for (const note of caveatsOf({ team, agent, install: requireSetUp(team.paths) }))
+  for (const agent of team.agents.values()) {
+    const seat = { team, agent, install: requireSetUp(team.paths) };
+    for (const note of [...clientNotes(seat), ...(added.includes(agent.name) ? caveatsOf(seat) : [])])
       notes.set(note, [...(notes.get(note) ?? []), `@${agent.name}`]);
   }
   for (const [note, names] of notes) warn(`Note for ${oneLine(names.join(" "))}: ${note}`);
+}
+
+function addedText({ root, added }: Initialised): string[] {
+  const team = teamAt({ cwd: root, env: {} });
+  const agents = [...team.agents.values()].filter(({ name }) => added.includes(name));
   const lines = agents.map(({ name, worktree, role }) => {
     const dir = oneLine(team.file.agents?.[name]?.dir ?? "", 200);
     return `Added @${name} in ${worktree ? "the worktree " : ""}${dir}${role ? `: ${oneLine(role)}` : ""}`;
@@ -77,8 +83,7 @@ export function initCommand(program: Command): void {
     if (mayAsk && hasOffer && (await wantsAgents(result)))
       result = { ...(await init(here(), { ...options, workspaces: true })), outcome: "created" };
     for (const problem of result.problems) warn(`Problem: ${problem}`);
-    const prettier = prettierNote(result.root);
-    if (prettier) warn(`Note: ${prettier}`);
+    warnOfNotes(teamAt({ cwd: result.root, env: {} }), result.added);
     return { json: { id: result.team, ...result }, text: initText(result) };
   });
 }

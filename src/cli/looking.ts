@@ -2,8 +2,10 @@ import type { Command } from "commander";
 import { here, teamAt } from "../client/caller";
 import { contacts, type Identity, type Status, status, whoami } from "../client/status";
 import { shortId } from "../message/id";
+import { recordedInstall } from "../team/install";
 import type { Machine } from "../team/machines";
 import { OPERATOR } from "../team/names";
+import { teamPaths } from "../team/paths";
 import { type Team, teamPath } from "../team/team";
 import { count, oneLine, printable } from "../team/text";
 import { action, me, verb } from "./command";
@@ -45,9 +47,10 @@ function statusText(now: Status): string {
     ...[unread, open, queued].map(String),
     dirText(root, dir) + (machine ? ` on ${machine}` : ""),
   ]);
+  const starter = recordedInstall(teamPaths(root)) ? "the next command that needs it" : "`aipass init`";
   return [
     `Team ${team} in ${printable(root)}`,
-    writer ? `Writer running (pid ${writer.pid})` : "Writer stopped; the next command that needs it starts it",
+    writer ? `Writer running (pid ${writer.pid})` : `Writer stopped; ${starter} starts it`,
     "",
     headed(["NAME", "STATE", "UNREAD", "OPEN", "QUEUED", "DIRECTORY"], rows),
     ...(machines.length ? ["", machinesText(machines)] : []),

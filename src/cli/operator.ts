@@ -1,3 +1,4 @@
+import fs from "node:fs";
 import path from "node:path";
 import { type Command, Option } from "commander";
 import { addAgent, removeAgent, setAgent, setSetting } from "../client/agents";
@@ -6,10 +7,11 @@ import { startWriter, stopWriter } from "../client/control";
 import { acceptPending } from "../client/init";
 import { identityNote } from "../client/roles";
 import { getSetting, typedValue } from "../client/settings";
-import { caveatsOf, effectiveTrust } from "../runtimes";
+import { caveatsOf, clientNotes, effectiveTrust } from "../runtimes";
 import { describeChange } from "../team/changes";
 import { type AgentSettings, RUNTIMES, TRUSTS } from "../team/config";
 import { fail } from "../team/errors";
+import { realPath } from "../team/files";
 import { liveHeartbeat } from "../team/heartbeat";
 import { builtEnv, PACKAGE_DIR, readInstall, recordedInstall, requireSetUp, writerScript } from "../team/install";
 import { elsewhere } from "../team/machines";
@@ -38,10 +40,23 @@ function agentFlags(command: Command): Command {
     .option("--writes <path>", "a further path or glob that it may write; may be repeated", repeated);
 }
 
-/** Says what the agent's runtime can't honour. */
-function noted(caller: Caller, agent: Agent, { role }: AgentSettings): Agent & { notes: string[] } {
+/** Adds or sets an agent, and says what its runtime can't honour, and what may be a slip. */
+async function noted(
+  change: typeof addAgent,
+  caller: Caller,
+  name: string,
+  settings: AgentSettings,
+): Promise<Agent & { notes: string[] }> {
+  const { dir, role } = settings;
+  const wasMissing = dir && !fs.existsSync(realPath(dir, caller.cwd));
+  const agent = await change(caller, name, settings);
   const team = loadTeam(caller.team.root);
-  const notes = caveatsOf({ team, agent, install: requireSetUp(team.paths) });
+  const seat = { team, agent, install: requireSetUp(team.paths) };
+  const notes = [...clientNotes(seat), ...caveatsOf(seat)];
+  if (wasMissing && !agent.worktree && fs.existsSync(agent.dir))
+    notes.unshift(
+      `${oneLine(agent.dir, 300)} didn't exist, so it was made. If you meant another: aipass agent set ${agent.name} --dir FOLDER`,
+    );
   if (role) notes.push(...identityNote(team, agent));
   for (const note of notes) warn(`Note: ${note}`);
   return { ...agent, notes };
@@ -71,7 +86,7 @@ function agentCommands(program: Command): void {
     ),
     async ([name = ""], settings) => {
       const caller = operator();
-      const added = noted(caller, await addAgent(caller, name, settings), settings);
+      const added = await noted(addAgent, caller, name, settings);
       const [dir, identity] = [added.dir, agentFile(added.dir, "identity.md")].map((it) =>
         dirText(caller.team.root, it),
       );
@@ -112,7 +127,7 @@ function agentCommands(program: Command): void {
       .option("--no-manager", "it is no longer a manager")
       .option("--no-sandbox", "its interactive sessions get no sandbox"),
     async ([name = ""], settings) => {
-      const changed = noted(operator(), await setAgent(operator(), name, settings), settings);
+      const changed = await noted(setAgent, operator(), name, settings);
       return { json: { id: changed.name, ...changed }, text: `Changed @${changed.name}.` };
     },
   );

@@ -19,6 +19,7 @@ import { type Caller, callerAt, operatorAt, type Place } from "./caller";
 import { startWriter } from "./control";
 import { log } from "./finding";
 import { prettierNote } from "./formatter";
+import { ignoredNote } from "./ignored";
 import { init } from "./init";
 import { linkOf, listMachines } from "./machines";
 import { soundOf } from "./sound";
@@ -166,6 +167,8 @@ export async function doctor(place: Place, fix: boolean): Promise<Diagnosis> {
   for (const detail of teamProblems(team)) checks.push({ name: "team", result: "problem", detail });
   const prettier = prettierNote(team.root);
   if (prettier) checks.push({ name: "prettier", result: "note", detail: prettier });
+  const ignored = ignoredNote(place, team);
+  if (ignored) checks.push({ name: "git", result: "note", detail: ignored });
 
   const install = recordedInstall(team.paths);
   const seats = install ? [...team.agents.values()].map((agent) => ({ team, agent, install })) : [];

@@ -1,8 +1,9 @@
 // What an agent is told at the start of a session.
-import { listMail } from "../client/maildir";
+import { type Listed, listMail, readPreview } from "../client/maildir";
 import { noteFiles, readNote, readText } from "../client/notes";
 import { ID, shortId } from "../message/id";
 import { lstatIfExists } from "../team/files";
+import { OPERATOR } from "../team/names";
 import { agentFile } from "../team/paths";
 import { roleDir, skillLines } from "../team/skills";
 import { type Agent, type Team, teamPath } from "../team/team";
@@ -34,6 +35,8 @@ export interface News {
   lessons: { id: string; text: string }[];
   /** How many proposed lessons it could accept. */
   toReview: number;
+  /** The mail that no session has been told of. */
+  untold?: Listed[];
   trouble?: string;
 }
 
@@ -100,8 +103,21 @@ function teammates(team: Team, me: Agent): Section {
   };
 }
 
-function openMail({ paths }: Team, { name }: Agent, { next }: News): Section {
-  const all = listMail(paths, name, ["new", "read"]).reverse();
+/** A merged task's notices ask for nothing, so only the last is told, and only once. They stay in the inbox. */
+function withoutSpent(paths: Team["paths"], mail: Listed[], untold = mail): Listed[] {
+  const notices = mail
+    .slice(0, 5 * MAX_MAIL)
+    .flatMap((listed) => readPreview(paths, listed) ?? [])
+    .filter(({ kind, dispatch }) => kind === "task" && !dispatch);
+  const merges = notices.filter(({ from, subject }) => from === OPERATOR && subject.startsWith("Merged "));
+  const spent = notices.filter((it) =>
+    merges.includes(it) ? !untold.some(({ id }) => id === it.id) : merges.some(({ thread }) => thread === it.thread),
+  );
+  return mail.filter(({ id }) => !spent.some((it) => it.id === id));
+}
+
+function openMail({ paths }: Team, { name }: Agent, { next, untold }: News): Section {
+  const all = withoutSpent(paths, listMail(paths, name, ["new", "read"]).reverse(), untold);
   const open = all.filter(({ id }) => !next.some((line) => line.endsWith(shortId(id))));
   return {
     title: `${open.length < all.length ? "Other open" : "Open"} mail, newest first`,

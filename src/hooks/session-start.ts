@@ -63,7 +63,7 @@ export async function startSession(invocation: Invocation): Promise<string> {
     }
     dropOldMarks(team.paths, agent.name);
     // The briefing lists them. But it starts no turn, so what should wake the agent is left to be rung.
-    claimUnannounced(team.paths, agent.name, readBell(team.paths, agent.name).pending);
+    news.untold = claimUnannounced(team.paths, agent.name, readBell(team.paths, agent.name).pending);
   } catch (error) {
     trouble = messageOf(error);
   }

@@ -3,6 +3,7 @@ import path from "node:path";
 import { branchPrefix, checkoutOf } from "../team/checkout";
 import type { Trust } from "../team/config";
 import { readIfExists } from "../team/files";
+import { findProgram } from "../team/install";
 import { elsewhere } from "../team/machines";
 import { roleDir } from "../team/skills";
 import type { Agent } from "../team/team";
@@ -35,6 +36,18 @@ function worktreeNote({ agent }: Seat, trust: Trust): string | undefined {
     return `Its worktree is on ${oneLine(branch)}, which is not its own to move. There, run: git switch -c ${branchPrefix(agent.name)}work`;
   if (trust !== "listed" || agent.commands.some((it) => /^git\b/.test(it))) return undefined;
   return `Its runs can't commit or test until you list the commands: aipass agent set ${agent.name} --commands git --commands "npm test"`;
+}
+
+export function missingClient({ team, agent, install }: Seat): string | undefined {
+  const program = runtimeOf(agent)?.client?.program;
+  if (!program || elsewhere(team, agent.name) || findProgram(program, install.env)) return undefined;
+  return `${program} is not on the PATH that was recorded; the operator must install it and run \`aipass init\` again`;
+}
+
+/** Apart from the caveats, since `doctor` checks each program once. */
+export function clientNotes(seat: Seat): string[] {
+  const missing = missingClient(seat);
+  return missing ? [`It can't be woken: ${missing}.`] : [];
 }
 
 /** What the operator should know about how this agent will be run. */

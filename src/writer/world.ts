@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import type { Trust } from "../audit/trust";
 import type { World } from "../events/feature";
-import { runtimeOf } from "../runtimes";
-import { findProgram, requireSetUp } from "../team/install";
+import { missingClient, runtimeOf } from "../runtimes";
+import { requireSetUp } from "../team/install";
 import { certificateFor } from "../team/keys";
 import { SYSTEM } from "../team/names";
 import { sessionsOf } from "../team/presence";
@@ -14,10 +14,8 @@ function obstacleOf(team: Team, agent: Agent): string | undefined {
   const install = requireSetUp(team.paths);
   if (!runtime) return "it has no runtime";
   if (!fs.existsSync(agent.dir)) return "its directory is missing";
-  if (runtime.client && !findProgram(runtime.client.program, install.env)) {
-    return `${runtime.client.program} is not on the PATH that was recorded; the operator must install it and run \`aipass init\` again`;
-  }
-  return runtime.runObstacle({ team, agent, install });
+  const seat = { team, agent, install };
+  return missingClient(seat) ?? runtime.runObstacle(seat);
 }
 
 /** For one moment: each answer is looked up once. */

@@ -31,6 +31,13 @@ test("--help explains and never sends; an error has its JSON too", async () => {
     stdout: expect.stringContaining("Usage"),
   });
   expect(JSON.parse((await t.aipass(["view", "zzzz", "--json"])).stdout).error.code).toBe("refused");
+  for (const [typed, meant] of [
+    ["send @web S", "email or dispatch"],
+    ["task ls", "list"],
+  ]) {
+    const { error } = JSON.parse((await t.aipass([...typed.split(" "), "--json"])).stdout);
+    expect(error).toMatchObject({ code: "usage", message: expect.stringContaining(`Did you mean ${meant}?`) });
+  }
   expect(t.commits("mail")).toEqual([]);
 });
 

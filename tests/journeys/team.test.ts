@@ -150,6 +150,7 @@ test("a fresh clone gets a separate mailbox; init is safe to repeat, also after 
   t.git("clone", "-q", ".", "../clone");
   const clone = teamAt(t.at("../clone"));
   expect(await clone.aipass(["email", "@web", "S"])).toMatchObject(refusal("aipass init"));
+  expect((await clone.aipass(["status"])).stdout).toContain("`aipass init` starts it");
   expect(await clone.aipass(["init"])).toMatchObject({
     stdout: expect.stringContaining("separate mailbox"),
     stderr: expect.stringContaining("config accept"),

@@ -115,16 +115,23 @@ test("in a permission rule, a folder's name is no pattern", () => {
   expect([ruleFor("Edit", "/a/b"), ruleFor("Edit", "/", "/c/**")]).toEqual(["Edit(//a/b)", "Edit(//c/**)"]);
 });
 
-test("init and doctor say how to keep Prettier off the team's files, until that is done", async () => {
-  const t = await repository({ "package.json": '{"devDependencies": {"prettier": "3"}}' });
-  const noted = async () => (await t.json(["doctor"])).checks.filter(({ name }) => name === "prettier");
-  const [{ detail }] = await noted();
-  expect((await t.aipass(["init"])).stderr).toContain(detail);
+test("init and doctor say what Prettier and .gitignore would do to the team's files, until that is mended", async () => {
+  const t = await repository({ "package.json": '{"devDependencies": {"prettier": "3"}}', ".gitignore": ".*\n" });
+  const noted = async () => (await t.json(["doctor"])).checks.filter(({ name }) => ["prettier", "git"].includes(name));
+  const [{ detail }, ignored] = await noted();
+  expect(ignored.detail).toContain("Git ignores .aipass/team.json");
+  expect((await t.aipass(["init"])).stderr).toContain(`${detail}\nNote: ${ignored.detail}`);
+  t.put(".gitignore", ".*\n!.aipass/\n");
   await run("sh", ["-c", detail.split("Run: ")[1]], { cwd: t.root, env: t.env });
   expect(t.read(".prettierignore").split("\n")).toEqual(
     expect.arrayContaining([".aipass", ...AUTHORITY, ...CLIENTS_OWN.split(" ")]),
   );
   expect(await noted()).toEqual([]);
+
+  const { notes } = await t.json(["agent", "add", "web", "--dir", "wbe"]);
+  expect(notes.join()).toMatch(/wbe didn't exist, so it was made.*claude is not on the PATH/);
+  t.put(".gitignore", "*.md\n");
+  expect((await t.aipass(["init"])).stderr).toMatch(/ignores wbe.*identity.md.*@web: .*claude is not on the PATH/s);
 });
 
 test("init shares a workspace's lockfile and node_modules", async () => {

@@ -1,6 +1,8 @@
 import fs from "node:fs";
 import { deflateSync } from "node:zlib";
 import { expect, test } from "vitest";
+import { briefing } from "../../src/hooks/briefing";
+import { loadTeam } from "../../src/team/team";
 import { emptyProject } from "../support/project";
 import { library, makeTeam } from "../support/team";
 
@@ -88,6 +90,10 @@ test("a merge that can't be made leaves the checkout as it was; a conflict goes 
   expect(await t.boss.merge("t1")).toMatchObject({ state: "done", into: "main", leftOut: 0 });
   expect(t.head()).toBe(resolved);
   expect(await t.as("dev").inbox()).toMatchObject([{ subject: "Merged t1: Fix $(it)" }, { kind: "task" }]);
+  const team = loadTeam(t.root);
+  const listed = (untold) =>
+    briefing(team, team.agents.get("dev"), { next: [], lessons: [], toReview: 0, untold }).match(/\w+(?= t1:)/g);
+  expect([listed(await t.as("dev").inbox()), listed([])]).toEqual([["Merged"], null]);
 });
 
 test("a commit carries in neither rejected work nor a file that speaks for someone", async () => {
