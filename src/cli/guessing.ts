@@ -14,12 +14,12 @@ const MEANT: [tried: string, meant: string][] = [
   ["who agents team", "contacts"],
 ];
 
+/** Fails as commander would, if `args` name such a word where a command belongs. */
 export function suggestByMeaning(parent: Command, [word = "", ...rest]: string[]): void {
   const named = (name: string): Command | undefined => parent.commands.find((it) => it.name() === name);
   const known = named(word);
   const meant = MEANT.flatMap(([tried, names]) => (tried.split(" ").includes(word) ? names.split(" ") : []));
   const guesses = meant.filter(named).join(" or ");
   if (known) suggestByMeaning(known, rest);
-  else if (guesses)
-    parent.on("command:*", () => parent.error(`error: unknown command '${word}'\n(Did you mean ${guesses}?)`));
+  else if (guesses) parent.error(`error: unknown command '${word}'\n(Did you mean ${guesses}?)`);
 }

@@ -4,7 +4,6 @@ import { COMPLETE, completionCommand, completions } from "./completion";
 import { errorsCommands } from "./errors";
 import { findingCommands } from "./finding";
 import { guardingCommands } from "./guarding";
-import { suggestByMeaning } from "./guessing";
 import { importCommands } from "./importing";
 import { integrityCommands } from "./integrity";
 import { knowledgeCommands } from "./knowledge";
@@ -57,10 +56,8 @@ export function buildProgram(): Command {
 }
 
 export async function main(args: string[]): Promise<void> {
-  const program = buildProgram();
-  suggestByMeaning(program, args);
-  if (args[0] !== COMPLETE) return runProgram(program, args);
-  const found = completions(program, args[1] ?? "");
+  if (args[0] !== COMPLETE) return runProgram(buildProgram(), args);
+  const found = completions(buildProgram(), args[1] ?? "");
   write(1, found);
   process.exitCode = found ? 0 : 1;
 }

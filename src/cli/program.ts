@@ -2,6 +2,7 @@ import { Command, CommanderError } from "commander";
 import { AipassError, type ErrorCode, messageOf } from "../team/errors";
 import { printable, safeJson } from "../team/text";
 import { shield } from "./command";
+import { suggestByMeaning } from "./guessing";
 import { warn, write } from "./output";
 
 /** Set by the build. */
@@ -33,6 +34,7 @@ function usageMessage({ code, message }: CommanderError): string {
 
 export async function runProgram(program: Command, args: string[]): Promise<void> {
   try {
+    suggestByMeaning(program, args);
     await program.parseAsync(args.map(shield), { from: "user" });
   } catch (error) {
     const parsing = error instanceof CommanderError;
