@@ -13,7 +13,7 @@ export function openBrowser(home, options = {}) {
   if (!executablePath) throw new Error("There is no chromium on the PATH. Install it, or set CHROMIUM to its path.");
   return chromium.launchPersistentContext(path.join(home, "profile"), {
     executablePath,
-    env: { PATH: "/usr/bin:/bin", HOME: home },
+    env: { PATH: "/usr/bin:/bin", HOME: home, TMPDIR: home },
     args: ["--disable-gpu", "--disable-quic"],
     ...options,
   });

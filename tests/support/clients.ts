@@ -20,7 +20,10 @@ export async function teamWithClients(agents = ["api", "web"], files = {}) {
   const bin = t.at("../bin");
   fs.mkdirSync(bin);
   for (const [name, file] of Object.entries(CLIENTS)) fs.symlinkSync(path.join(MODULES, file), path.join(bin, name));
+  fs.mkdirSync(t.at("../tmp"));
   const forClients = {
+    // Or each session leaves a folder in /tmp.
+    TMPDIR: t.at("../tmp"),
     ANTHROPIC_BASE_URL: model.url,
     ANTHROPIC_API_KEY: KEY,
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
