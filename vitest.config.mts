@@ -54,7 +54,7 @@ export default defineConfig({
         test: {
           name: "e2e",
           include: ["tests/e2e/*.test.ts"],
-          globalSetup: [setup, "tests/support/fetch-clients.ts"],
+          globalSetup: [setup, "tests/support/fetch-clients.ts", "tests/support/client-litter.ts"],
           ...patience,
         },
       },
