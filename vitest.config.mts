@@ -1,4 +1,3 @@
-import fs from "node:fs";
 import { defineConfig } from "vitest/config";
 
 const patience = { testTimeout: 90_000, hookTimeout: 180_000, expect: { poll: { timeout: 30_000, interval: 50 } } };
@@ -15,15 +14,6 @@ const long = [
   "tests/writer/{disk,lifetime,outbox,tamper}",
 ].map((name) => `${name}.test.ts`);
 
-/** The quick tests keep their teams in memory, where there is room and programs may run. The others use the disk. */
-function inMemory() {
-  const dir = "/dev/shm";
-  if (process.env.TMPDIR || !fs.existsSync(dir)) return {};
-  const { bavail, bsize } = fs.statfsSync(dir);
-  const noExec = /^\S+ \/dev\/shm .*\bnoexec\b/m.test(fs.readFileSync("/proc/mounts", "utf8"));
-  return bavail * bsize < 2 ** 30 || noExec ? {} : { TMPDIR: dir };
-}
-
 export default defineConfig({
   test: {
     maxWorkers: 4,
@@ -34,7 +24,6 @@ export default defineConfig({
           include: ["tests/**/*.test.ts"],
           exclude: ["tests/e2e/**", ...long],
           isolate: false,
-          env: inMemory(),
           globalSetup: setup,
           ...patience,
         },
