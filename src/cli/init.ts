@@ -20,16 +20,16 @@ function firstStep({ name, worktree }: Agent): string {
 function warnOfNotes(team: Team, added: string[]): void {
   for (const note of [prettierNote(team.root), ignoredNote(here(), team)]) if (note) warn(`Note: ${note}`);
   const notes = new Map<string, string[]>();
+  const install = requireSetUp(team.paths);
   for (const agent of team.agents.values()) {
-    const seat = { team, agent, install: requireSetUp(team.paths) };
+    const seat = { team, agent, install };
     for (const note of [...clientNotes(seat), ...(added.includes(agent.name) ? caveatsOf(seat) : [])])
       notes.set(note, [...(notes.get(note) ?? []), `@${agent.name}`]);
   }
   for (const [note, names] of notes) warn(`Note for ${oneLine(names.join(" "))}: ${note}`);
 }
 
-function addedText({ root, added }: Initialised): string[] {
-  const team = teamAt({ cwd: root, env: {} });
+function addedText(team: Team, added: string[]): string[] {
   const agents = [...team.agents.values()].filter(({ name }) => added.includes(name));
   const lines = agents.map(({ name, worktree, role }) => {
     const dir = oneLine(team.file.agents?.[name]?.dir ?? "", 200);
@@ -38,15 +38,14 @@ function addedText({ root, added }: Initialised): string[] {
   return [...lines, `Next: ${firstStep(agentNamed(team, added[0] ?? ""))}`];
 }
 
-function initText(result: Initialised): string {
-  const { team, root, outcome, added, packages } = result;
-  const where = `team ${team} in ${printable(root)}`;
+function initText(team: Team, { team: name, root, outcome, added, packages }: Initialised): string {
+  const where = `team ${name} in ${printable(root)}`;
   const head = {
     created: `Made ${where}.`,
     cloned: `Set up ${where}. This is a separate mailbox: mail and keys don't travel with team.json.`,
     refreshed: `Checked ${where}, and made whatever it lacked.`,
   }[outcome];
-  if (added.length) return [head, ...addedText(result)].join("\n");
+  if (added.length) return [head, ...addedText(team, added)].join("\n");
   if (outcome !== "created") return head;
   const each = `For an agent in each of the workspace's ${count(packages.length, "package")}: aipass init --workspaces`;
   return [head, "Next: aipass agent add NAME --dir FOLDER", ...(packages.length ? [each] : [])].join("\n");
@@ -83,7 +82,8 @@ export function initCommand(program: Command): void {
     if (mayAsk && hasOffer && (await wantsAgents(result)))
       result = { ...(await init(here(), { ...options, workspaces: true })), outcome: "created" };
     for (const problem of result.problems) warn(`Problem: ${problem}`);
-    warnOfNotes(teamAt({ cwd: result.root, env: {} }), result.added);
-    return { json: { id: result.team, ...result }, text: initText(result) };
+    const team = teamAt({ cwd: result.root, env: {} });
+    warnOfNotes(team, result.added);
+    return { json: { id: result.team, ...result }, text: initText(team, result) };
   });
 }
