@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { expect, test } from "vitest";
+import { MOUNT_RECORDS } from "../support/client-litter";
 import { patch, shell, teamWithCodex, USER_CONFIG } from "../support/codex";
 import { bash } from "../support/model";
 import { kill, processesWith } from "../support/team";
@@ -193,6 +194,20 @@ test("an API error is reported to the dispatcher, and a passing one is retried",
   const told = await t.as("api").inbox();
   expect(told.map(({ subject }) => subject)).toEqual(["No answer from web: Work"]);
   expect((await t.as("api").view(told[0].id)).body).toContain("no such key");
+});
+
+test("a run whose sandbox fails as it starts is retried, and the dispatcher is told once", async () => {
+  const { t, model, ended } = await teamWithCodex();
+  await t.json(["config", "set", "limits.retrySeconds", "0.1"]);
+  await t.json(["config", "set", "limits.retries", "1"]);
+  // Codex needs a folder there.
+  t.put(`../tmp/${MOUNT_RECORDS}`, "");
+  await t.as("api").dispatch({ to: "web", subject: "Work" });
+
+  const failed = { trust: "sandbox", outcome: "failed", reason: expect.stringContaining("sandbox helper failed") };
+  expect(await ended("web", 2)).toMatchObject([failed, failed]);
+  expect((await t.as("api").inbox()).map(({ subject }) => subject)).toEqual(["No answer from web: Work"]);
+  expect(model.turnsOf("web")).toEqual([]);
 });
 
 test("a run that Codex won't vouch for is not started", async () => {

@@ -16,6 +16,9 @@ function resetOf(message: string): number | undefined {
   return time && at ? at / 1000 + 60 : undefined;
 }
 
+/** A thread that is gone, or a sandbox whose mount points another Codex removed while it was being set up. */
+const PASSING_AT_START = /thread\/resume|sandbox helper failed/;
+
 function failureOf(end: Tree | undefined, lines: string[], exit: number | string): Failure | undefined {
   if (end?.type === "turn.completed") return undefined;
   const message = valueAt(end, ["error", "message"]);
@@ -25,7 +28,7 @@ function failureOf(end: Tree | undefined, lines: string[], exit: number | string
   const said = from < 0 ? "" : plainTail(lines.slice(from));
   return {
     reason: said || `codex ended with ${exit} and no result`,
-    passing: typeof exit === "string" || /thread\/resume/.test(said),
+    passing: typeof exit === "string" || PASSING_AT_START.test(said),
   };
 }
 
