@@ -5,6 +5,7 @@ import { createRequire } from "node:module";
 import os from "node:os";
 import path from "node:path";
 import { expect, inject, onTestFinished } from "vitest";
+import { explainFailure } from "./explain";
 
 export const REPO = path.resolve(import.meta.dirname, "../..");
 export const AIPASS = path.join(REPO, "bin/aipass.js");
@@ -137,6 +138,7 @@ export function emptyFolder(name = "shop", parent = undefined) {
 }
 
 export async function makeTeam(agents = ["api", "web"], team = emptyFolder()) {
+  explainFailure(team);
   await library().initTeam({ cwd: team.root, env: team.env });
   for (const name of agents) await team.as("operator").agent.add(name);
   return team;
