@@ -24,7 +24,6 @@ import { type WaitOptions, wait } from "./client/waiting";
 import type { LogEntry } from "./events/log";
 import { type ImportVerbs, importVerbs } from "./library/importing";
 import { type KnowledgeVerbs, knowledgeVerbs } from "./library/knowledge";
-import { type Limited, limited } from "./library/limit";
 import { type MachineVerbs, machineVerbs } from "./library/machines";
 import { type MonitorVerbs, monitorVerbs } from "./library/monitor";
 import { type PackVerbs, packVerbs } from "./library/packs";
@@ -36,6 +35,7 @@ import type { Entry, Message, SentEntry } from "./message/entry";
 import type { Change } from "./team/changes";
 import type { AgentSettings } from "./team/config";
 import type { Grant } from "./team/grants";
+import { type Limited, upTo } from "./team/limit";
 import type { Agent } from "./team/team";
 import type { RunEntry, WakeReport } from "./wake/rules";
 import type { ErrorEntry } from "./watch/store";
@@ -205,7 +205,7 @@ export function openTeam(options: string | OpenOptions = {}): Team {
     pause: async () => running.pause(operator(), true),
     resume: async () => running.pause(operator(), false),
     stop: async (agent) => running.stop(operator(), agent),
-    held: async (options) => limited(await running.held(operator(), options?.id), options),
+    held: async (options) => upTo(await running.held(operator(), options?.id), options?.limit),
     approve: async (id, options) => running.approve(operator(), id, options?.always ?? false),
     reject: async (id, reason) => running.reject(operator(), id, reason),
     allow: async (agent, path, options) => allow(operator(), agent, path, options?.seconds),

@@ -1,11 +1,11 @@
 // The flags that several commands take, so that each has one name and one meaning.
 import { Option } from "commander";
-import { DEFAULT_LIMIT } from "../client/reading";
 import { readCapped } from "../client/sending";
 import { DEFAULT_WAIT_S } from "../client/waiting";
 import { PRIORITIES } from "../message/format";
 import { checkBodySize } from "../message/limits";
 import { misuse, refuse } from "../team/errors";
+import { DEFAULT_LIMIT, upTo } from "../team/limit";
 import { decodeText } from "../team/text";
 import { once, seconds, wholeNumber } from "./command";
 import { dim, isTerminal, warn } from "./output";
@@ -76,6 +76,6 @@ export async function page<T>(
   get: (limit: number) => Promise<T[]>,
 ): Promise<{ shown: T[]; more: string }> {
   const found = await get(limit && limit + 1);
-  const shown = found.slice(0, limit || undefined);
+  const shown = upTo(found, limit);
   return { shown, more: found.length > shown.length ? dim("\nOlder ones not shown; --limit 0 shows all.") : "" };
 }

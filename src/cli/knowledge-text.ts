@@ -2,6 +2,7 @@ import type { Proposed } from "../client/lessons";
 import type { Decision, Lesson } from "../knowledge/lesson";
 import type { RoleChange } from "../knowledge/role-changes";
 import { shortId } from "../message/id";
+import { upTo } from "../team/limit";
 import { oneLine, quoted } from "../team/text";
 import { sentText } from "./mail-text";
 import { age, bold, headed, table } from "./output";
@@ -20,7 +21,7 @@ export function decidedText({ id, state, for: audience }: Lesson): string {
 
 /** `limit` 0 shows all. Accepted lessons are whole, since a briefing that has no room for them sends its reader here. */
 export function lessonListText(lessons: Lesson[], limit: number): string {
-  const shown = lessons.slice(0, limit || undefined);
+  const shown = upTo(lessons, limit);
   const rows = shown.map((it) => [shortId(it.id), it.state, `for ${it.for}`, `by ${it.author}`, age(it.date)]);
   const words = ({ state, text }: Lesson): string =>
     quoted(oneLine(text, state === "accepted" ? text.length * 6 : 200));

@@ -4,6 +4,7 @@ import { forget, remember, rememberedText } from "../client/memory";
 import * as roles from "../client/role-changes";
 import { LESSON_STATES } from "../knowledge/lesson";
 import { shortId } from "../message/id";
+import { upTo } from "../team/limit";
 import { action, me, once, operator, verb } from "./command";
 import { type Limited, limitFlag, page, reasonFlag, reasonOf } from "./flags";
 import * as texts from "./knowledge-text";
@@ -53,7 +54,7 @@ function lessonCommands(program: Command): void {
       .addOption(limitFlag()),
     async (_, { limit, ...query }) => {
       const found = await lessons.listLessons(me(), query);
-      return { json: found.slice(0, limit || undefined), text: texts.lessonListText(found, limit) };
+      return { json: upTo(found, limit), text: texts.lessonListText(found, limit) };
     },
   );
   action(

@@ -1,5 +1,5 @@
 import type { Answered } from "../client/answering";
-import { DEFAULT_LIMIT, type Inbox } from "../client/reading";
+import type { Inbox } from "../client/reading";
 import type { Sent } from "../client/sending";
 import { LESSON_PROMPT } from "../knowledge/prompt";
 import type { Found } from "../mail/finding";
@@ -8,6 +8,7 @@ import type { Header } from "../message/format";
 import { ID, shortId } from "../message/id";
 import { REPORT_HELP } from "../message/report";
 import { UNVERIFIED } from "../team/heartbeat";
+import { DEFAULT_LIMIT } from "../team/limit";
 import { OPERATOR } from "../team/names";
 import { count, oneLine, printable, quoted } from "../team/text";
 import type { WakeReport } from "../wake/rules";

@@ -4,6 +4,7 @@ import { shortId } from "../message/id";
 import type { Lock } from "../tasks/locks";
 import type { StepName } from "../tasks/rules";
 import { shortCommit, type Task, type TaskDetails, waitsFor } from "../tasks/task";
+import { upTo } from "../team/limit";
 import { OPERATOR } from "../team/names";
 import { count, oneLine, printable, quoted } from "../team/text";
 import type { TaskResult } from "../wake/next";
@@ -22,7 +23,7 @@ function waiting(task: Task): string {
 /** `tasks` has one more than `limit`, if there are more. */
 export function taskListText(tasks: Task[], limit: number): string {
   if (!tasks.length) return "No tasks.";
-  const rows = tasks.slice(0, limit || undefined).map((task) => {
+  const rows = upTo(tasks, limit).map((task) => {
     const why = waiting(task);
     return [task.id, task.state, task.owner ?? "-", task.priority, `${oneLine(task.title)}${why && ` (${why})`}`];
   });
@@ -115,7 +116,7 @@ export function unlockText({ name, released }: { name: string; released: boolean
 }
 
 export function locksText(locks: Lock[], limit: number): string {
-  const rows = locks.slice(0, limit || undefined).map(({ name, holder, since }) => [name, holder, age(since)]);
+  const rows = upTo(locks, limit).map(({ name, holder, since }) => [name, holder, age(since)]);
   const more = locks.length > rows.length ? `\n${locks.length - rows.length} more; --limit 0 shows all.` : "";
   return rows.length ? headed(["LOCK", "HOLDER", "AGE"], rows) + more : "No lock is held.";
 }

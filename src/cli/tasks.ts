@@ -4,6 +4,7 @@ import * as tasks from "../client/tasks";
 import { nextText } from "../hooks/next";
 import type { StepName } from "../tasks/rules";
 import { checkTextSize, TASK_STATES } from "../tasks/task";
+import { upTo } from "../team/limit";
 import { members } from "../team/team";
 import { action, me, once, operator, type Result, verb } from "./command";
 import {
@@ -71,7 +72,7 @@ function boardCommands(task: Command): void {
       .addOption(limitFlag()),
     async ([owner], { limit, ...query }) => {
       const found = await tasks.listTasks(me(), { ...query, owner, limit: limit && limit + 1 });
-      return { json: found.slice(0, limit || undefined), text: text.taskListText(found, limit) };
+      return { json: upTo(found, limit), text: text.taskListText(found, limit) };
     },
   );
 
@@ -160,7 +161,7 @@ function lockCommands(lock: Command): void {
     verb(lock, "list [name]", "show who holds what", "lock list").addOption(limitFlag()),
     async ([name], { limit }) => {
       const locks = await tasks.listLocks(me(), name);
-      return { json: locks.slice(0, limit || undefined), text: text.locksText(locks, limit) };
+      return { json: upTo(locks, limit), text: text.locksText(locks, limit) };
     },
   );
 }

@@ -4,6 +4,7 @@ import { openSession } from "../client/session";
 import { shortId } from "../message/id";
 import { refuse } from "../team/errors";
 import { readIfExists } from "../team/files";
+import { upTo } from "../team/limit";
 import { count, money, oneLine, printable, quoted } from "../team/text";
 import type { RunEntry } from "../wake/rules";
 import { action, me, operator, verb } from "./command";
@@ -72,7 +73,7 @@ function holdCommands(program: Command): void {
     ).addOption(limitFlag()),
     async ([id], { limit }) => {
       const all = await held(operator(), id);
-      const messages = all.slice(0, limit || undefined);
+      const messages = upTo(all, limit);
       const more =
         all.length > messages.length ? [dim(`${all.length - messages.length} more; --limit 0 shows all.`)] : [];
       const rows = messages.map((it) => [

@@ -3,13 +3,13 @@ import type { eventTypesRule, Found, logRule, searchRule } from "../mail/finding
 import { idPart } from "../message/id";
 import { misuse } from "../team/errors";
 import { listIfExists } from "../team/files";
+import { DEFAULT_LIMIT, upTo } from "../team/limit";
 import { normalName, SYSTEM } from "../team/names";
 import { memberNamed } from "../team/team";
 import { oneLine } from "../team/text";
 import type { Caller } from "./caller";
 import { ask } from "./link";
 import { searchNotes } from "./note-search";
-import { DEFAULT_LIMIT } from "./reading";
 
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 
@@ -58,7 +58,7 @@ export async function search(
   // Notes must not crowd mail out, so they are sure of only half the places.
   const room = limit ? Math.max(Math.ceil(limit / 2), limit - found.length) : Number.POSITIVE_INFINITY;
   const texts = to === undefined ? searchNotes(caller, terms, filters, room) : [];
-  return { found: [...texts, ...found].slice(0, limit || undefined), complete };
+  return { found: upTo([...texts, ...found], limit), complete };
 }
 
 export interface LogOptions {

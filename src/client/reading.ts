@@ -7,6 +7,7 @@ import { listIfExists, lstatIfExists } from "../team/files";
 import { liveHeartbeat } from "../team/heartbeat";
 import { requireSetUp } from "../team/install";
 import { hasMaildir } from "../team/layout";
+import { DEFAULT_LIMIT } from "../team/limit";
 import { elsewhere } from "../team/machines";
 import { normalName } from "../team/names";
 import { memberNamed, members, outboxOf, type Team } from "../team/team";
@@ -14,8 +15,6 @@ import type { Caller } from "./caller";
 import { ask, ping, tell } from "./link";
 import { listedAs, listMail, newestMail, readEntry, readMessage } from "./maildir";
 import { drop } from "./outbox";
-
-export const DEFAULT_LIMIT = 20;
 
 /** The files in a member's outbox that the writer has yet to take. */
 export function waitingIn(team: Team, member: string): string[] {

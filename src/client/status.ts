@@ -8,7 +8,7 @@ import { messageOf } from "../team/errors";
 import { listIfExists, realPath } from "../team/files";
 import { type Grant, liveGrants } from "../team/grants";
 import { diskTrouble, epochHolder, liveHeartbeat } from "../team/heartbeat";
-import { readInstall, recordedInstall } from "../team/install";
+import { type Install, readInstall, recordedInstall } from "../team/install";
 import { elsewhere, type Machine, machineBoard, machineProblems } from "../team/machines";
 import { OPERATOR } from "../team/names";
 import { agentFile } from "../team/paths";
@@ -144,8 +144,8 @@ export function teamProblems(team: Team): string[] {
   ];
 }
 
-function hooksOf(team: Team, agent: Agent): AgentStatus["hooks"] {
-  const [runtime, install] = [runtimeOf(agent), recordedInstall(team.paths)];
+function hooksOf(team: Team, agent: Agent, install: Install | undefined): AgentStatus["hooks"] {
+  const runtime = runtimeOf(agent);
   if (!runtime || !install) return runtime?.client ? "missing" : "none";
   const state = hookState({ team, agent, install });
   return state === "installed" && runtime.obstacles({ team, agent, install }).length ? "disabled" : state;
@@ -156,6 +156,7 @@ export function status(team: Team): Status {
   const beat = liveHeartbeat(team.paths);
   const board = readBoard(team.paths);
   const relay = machineBoard(team);
+  const install = recordedInstall(team.paths);
   const afar = (name: string): Partial<AgentStatus> | undefined => {
     const machine = elsewhere(team, name);
     return machine ? { machine, state: "stopped", unread: 0, open: 0, ...relay.agents[name] } : undefined;
@@ -166,7 +167,7 @@ export function status(team: Team): Status {
     state: board.runs[agent.name] ? ("working" as const) : activityOf(sessionsOf(team.paths, agent.name)),
     run: board.runs[agent.name] ?? null,
     wakes: board.pending[agent.name] ?? null,
-    hooks: hooksOf(team, agent),
+    hooks: hooksOf(team, agent, install),
     ...afar(agent.name),
   }));
   const unhooked = agents
@@ -184,6 +185,6 @@ export function status(team: Team): Status {
     held: board.held,
     grants: liveGrants(team.paths),
     machines: relay.machines,
-    problems: [...teamProblems(team), ...(recordedInstall(team.paths) ? unhooked : [])],
+    problems: [...teamProblems(team), ...(install ? unhooked : [])],
   };
 }

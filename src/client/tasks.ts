@@ -4,6 +4,7 @@ import type { acquireRule, Lock, locksRule, releaseRule } from "../tasks/locks";
 import type { listRule, showRule } from "../tasks/rules";
 import { checkTextSize, type Task, type TaskDetails, type TaskState } from "../tasks/task";
 import { AipassError, messageOf } from "../team/errors";
+import { upTo } from "../team/limit";
 import { isAwayFromHome } from "../team/machines";
 import { elapsed, sleep } from "../team/process";
 import type { addRule, Next, nextMailRule, nextRule, stepRule, TaskResult } from "../wake/next";
@@ -57,7 +58,7 @@ export async function next(caller: Caller, limit = NEXT_LIMIT): Promise<Next> {
   const mail = isAwayFromHome(caller.team) ? await ask<typeof nextMailRule>(caller, "next-mail", {}) : undefined;
   return ask<typeof nextRule>(caller, "next", { limit, mail }).catch((error) => {
     if (!mail) throw error;
-    const items = mail.slice(0, limit || undefined).map(({ item }) => item);
+    const items = upTo(mail, limit).map(({ item }) => item);
     return { member: caller.name, items, more: mail.length - items.length, partial: messageOf(error) };
   });
 }

@@ -2,6 +2,7 @@
 
 import * as v from "valibot";
 import { refuse } from "../team/errors";
+import { DEFAULT_LIMIT } from "../team/limit";
 import type { Session } from "../team/presence";
 import type { Agent, Team } from "../team/team";
 import { oneLine } from "../team/text";
@@ -139,7 +140,7 @@ export function checkInput<Schema extends v.GenericSchema>(schema: Schema, input
   );
 }
 
-export const LimitSchema = v.optional(v.pipe(v.number(), v.safeInteger(), v.minValue(0)), 20);
+export const LimitSchema = v.optional(v.pipe(v.number(), v.safeInteger(), v.minValue(0)), DEFAULT_LIMIT);
 
 /** 0 means no limit, which to SQLite is -1. */
 export function sqlLimit(limit: number): number {

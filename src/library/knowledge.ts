@@ -3,8 +3,8 @@ import { forget, type Remembered, remember } from "../client/memory";
 import * as roles from "../client/role-changes";
 import type { Lesson } from "../knowledge/lesson";
 import type { RoleChange } from "../knowledge/role-changes";
+import { type Limited, upTo } from "../team/limit";
 import type { Callers } from "./callers";
-import { type Limited, limited } from "./limit";
 
 export interface KnowledgeVerbs {
   remember(note: string): Promise<Remembered>;
@@ -32,7 +32,7 @@ export function knowledgeVerbs({ me, operator }: Callers): KnowledgeVerbs {
     forget: async (id) => forget(me(), id),
     lesson: {
       propose: async (lesson) => lessons.proposeLesson(me(), lesson),
-      list: async ({ limit, ...query } = {}) => limited(await lessons.listLessons(me(), query), { limit }),
+      list: async ({ limit, ...query } = {}) => upTo(await lessons.listLessons(me(), query), limit),
       show: async (id) => lessons.showLesson(me(), id),
       accept: async (id, reason) => lessons.decideLesson(me(), id, "accept", reason),
       reject: async (id, reason) => lessons.decideLesson(me(), id, "reject", reason),
@@ -40,7 +40,7 @@ export function knowledgeVerbs({ me, operator }: Callers): KnowledgeVerbs {
     },
     role: {
       propose: async (change) => roles.proposeRole(me(), change),
-      list: async (options) => limited(await roles.listRoleChanges(me(), options?.all), options),
+      list: async (options) => upTo(await roles.listRoleChanges(me(), options?.all), options?.limit),
       show: async (id) => roles.showRoleChange(me(), id),
       apply: async (id) => roles.applyRole(operator(), id),
       reject: async (id, reason) => roles.rejectRole(operator(), id, reason),

@@ -9,9 +9,9 @@ import {
 import * as tasks from "../client/tasks";
 import type { Lock } from "../tasks/locks";
 import type { Task, TaskDetails } from "../tasks/task";
+import { type Limited, upTo } from "../team/limit";
 import type { Next, TaskResult } from "../wake/next";
 import type { Callers } from "./callers";
-import { type Limited, limited } from "./limit";
 
 export interface TaskVerbs {
   /** What to do now, the most pressing first. 10 items unless given; 0 for all. */
@@ -72,7 +72,7 @@ export function taskVerbs({ me, operator }: Callers): TaskVerbs {
     lock: {
       acquire: async (name, options) => tasks.acquireLock(me(), name, options?.timeout),
       release: async (name) => tasks.releaseLock(me(), name),
-      list: async (options) => limited(await tasks.listLocks(me(), options?.name), options),
+      list: async (options) => upTo(await tasks.listLocks(me(), options?.name), options?.limit),
     },
   };
 }

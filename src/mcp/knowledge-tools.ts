@@ -2,8 +2,8 @@ import * as v from "valibot";
 import { decidedText, lessonListText, lessonText, proposedText, roleProposedText } from "../cli/knowledge-text";
 import { decideLesson, listLessons, proposeLesson, showLesson } from "../client/lessons";
 import { remember, rememberedText } from "../client/memory";
-import { DEFAULT_LIMIT } from "../client/reading";
 import { proposeRole } from "../client/role-changes";
+import { DEFAULT_LIMIT } from "../team/limit";
 import { limit, optional, type Tool, tool } from "./tool";
 
 const words = v.optional(v.string());

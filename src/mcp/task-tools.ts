@@ -1,11 +1,11 @@
 import * as v from "valibot";
 import { locksText, lockText, stepText, taskListText, taskText, unlockText } from "../cli/task-text";
-import { DEFAULT_LIMIT } from "../client/reading";
 import { requestReview } from "../client/reviews";
 import * as tasks from "../client/tasks";
 import { nextText } from "../hooks/next";
 import { PRIORITIES } from "../message/format";
 import { misuse } from "../team/errors";
+import { DEFAULT_LIMIT } from "../team/limit";
 import { full, limit, optional, seconds, type Tool, tool } from "./tool";
 
 const STEPS = [

@@ -26,6 +26,7 @@ import { whoami } from "../client/status";
 import { wait } from "../client/waiting";
 import { PRIORITIES } from "../message/format";
 import { shortId } from "../message/id";
+import { DEFAULT_LIMIT } from "../team/limit";
 import { withAttachments } from "./attachments";
 import { KNOWLEDGE_TOOLS } from "./knowledge-tools";
 import { TASK_TOOLS } from "./task-tools";
@@ -129,14 +130,10 @@ export const TOOLS: Record<string, Tool> = {
       return reason ? `Queued closing ${list}: ${reason}.` : `Closed ${list}.`;
     },
   ),
-  sent: tool(
-    "List what you sent, and how far it has got.",
-    { limit },
-    async (caller, { limit = reading.DEFAULT_LIMIT }) => {
-      const { shown, more } = await page(limit, (n) => reading.sent(caller, n));
-      return sentListText(caller.name, shown) + more;
-    },
-  ),
+  sent: tool("List what you sent, and how far it has got.", { limit }, async (caller, { limit = DEFAULT_LIMIT }) => {
+    const { shown, more } = await page(limit, (n) => reading.sent(caller, n));
+    return sentListText(caller.name, shown) + more;
+  }),
   thread: tool("Show a message's thread, oldest first.", { id, full }, async (caller, { id, full }) =>
     threadText(await reading.thread(caller, id), full),
   ),
@@ -149,7 +146,7 @@ export const TOOLS: Record<string, Tool> = {
   search: tool(
     "Find mail, notes and lessons that hold every term.",
     { terms: v.array(v.string()), limit },
-    async (caller, { terms, limit = reading.DEFAULT_LIMIT }) => {
+    async (caller, { terms, limit = DEFAULT_LIMIT }) => {
       let warning = "";
       const { shown, more } = await page(limit, async (limit) => {
         const { found, complete } = await search(caller, terms, { limit });

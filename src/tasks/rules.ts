@@ -6,6 +6,7 @@ import { refuseSecrets, TextSchema } from "../mail/admit";
 import { findMessage } from "../mail/store";
 import { PRIORITIES } from "../message/format";
 import { refuse } from "../team/errors";
+import { upTo } from "../team/limit";
 import { normalName } from "../team/names";
 import { memberNamed } from "../team/team";
 import { approve, conflict, merge, reject, review } from "./reviews";
@@ -162,8 +163,9 @@ export const listRule = defineRule({
     const ended =
       all || state === "done" || state === "cancelled" ? store.selectTasks(db, `NOT ${store.UNFINISHED}`) : [];
     ended.sort((a, b) => b.updated.localeCompare(a.updated));
-    return [...unfinishedTasks(context), ...ended.map((task) => current(context, task))]
-      .filter((task) => (!name || task.owner === name) && (!state || task.state === state))
-      .slice(0, limit || undefined);
+    const found = [...unfinishedTasks(context), ...ended.map((task) => current(context, task))].filter(
+      (task) => (!name || task.owner === name) && (!state || task.state === state),
+    );
+    return upTo(found, limit);
   },
 });

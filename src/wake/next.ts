@@ -10,6 +10,7 @@ import * as tasks from "../tasks/rules";
 import { type TaskData, taskEvent } from "../tasks/store";
 import type { Task } from "../tasks/task";
 import { mailOf, type TaskMail } from "../tasks/telling";
+import { upTo } from "../team/limit";
 import { OPERATOR } from "../team/names";
 import { settle } from "./events";
 import { type WakeReport, withWakes } from "./rules";
@@ -84,7 +85,7 @@ export const nextRule = defineRule({
       ...as("own", (task) => task.owner === from && turnOf(task) !== from),
       ...as("ready", ({ state, owner }) => state === "open" && !owner),
     ];
-    const shown = items.slice(0, limit || undefined);
+    const shown = upTo(items, limit);
     return { member: from, items: shown, more: items.length - shown.length };
   },
 });

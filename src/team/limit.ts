@@ -1,0 +1,12 @@
+/** How many items a listing has unless it is given a limit. */
+export const DEFAULT_LIMIT = 20;
+
+export interface Limited {
+  /** 20 unless given; 0 for all. */
+  limit?: number;
+}
+
+/** The first `limit` items; for 0, all. */
+export function upTo<T>(items: T[], limit = DEFAULT_LIMIT): T[] {
+  return items.slice(0, limit || undefined);
+}
