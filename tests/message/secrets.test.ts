@@ -58,11 +58,10 @@ test("leaves ordinary errors alone", () => {
   expect(maskSecrets(text)).toBe(text);
 });
 
-test("no text is slow", () => {
-  const started = performance.now();
+// At this size, a pattern that backtracks never finishes.
+test("megabytes of near misses hold no secret", () => {
   for (const unit of ["a", " ", "sk-proj-", "eyJ-", "://a:", 'token="', `${BEGIN}a: `, BEGIN.replace("BEGIN", "END")]) {
     expect(evidentSecret(unit.repeat(2 ** 22 / unit.length))).toBeUndefined();
     maskSecrets(unit.repeat(2 ** 19 / unit.length));
   }
-  expect(performance.now() - started).toBeLessThan(15_000);
 });

@@ -131,14 +131,13 @@ test("an endless trace is cut short, keeping both ends", () => {
   expect(consumed).toBeGreaterThan(1e6);
 });
 
-test("no long line is slow", () => {
-  const started = performance.now();
+// At this size, a pattern that backtracks never finishes.
+test("a long line is cut short, whatever it repeats", () => {
   for (const unit of [" ", "a", "a.", ":1", "\x1b[", "(", "Error", "at ", "', ", "hook error Refused", "\r"]) {
     for (const lead of ["", "ERROR ", "Error: x\n    at ", '{"level":50,"stack":"', "thread 'a' panicked at '"]) {
-      for (const { text } of errorsIn(`${lead}${unit.repeat(100_000)}"}\n`)) expect(text.length).toBeLessThan(6001);
+      for (const { text } of errorsIn(`${lead}${unit.repeat(500_000)}"}\n`)) expect(text.length).toBeLessThan(6001);
     }
   }
-  expect(performance.now() - started).toBeLessThan(10_000);
 });
 
 test("any pieces give the errors of one call", () => {
