@@ -183,7 +183,8 @@ export function openTeam(options: string | OpenOptions = {}): Team {
     sent: async (query) => reading.sent(me(), query?.limit),
     thread: async (id) => reading.thread(me(), id),
     wait: async (query = {}) => wait(me(), query),
-    search: async (terms, query = {}) => (await finding.search(me(), [terms].flat(), query)).found,
+    search: async (terms, query = {}) =>
+      finding.topMatches(await finding.search(me(), [terms].flat(), query), query.limit),
     log: async (query = {}) => finding.log(me(), query),
     bug: async (report) => reporting.file(me(), "bug", report),
     brief: async (report) => reporting.file(me(), "brief", report),

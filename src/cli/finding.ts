@@ -1,11 +1,13 @@
 import type { Command } from "commander";
-import { eventTypes, type LogOptions, log, type SearchOptions, search } from "../client/finding";
+import type { Caller } from "../client/caller";
+import { eventTypes, type LogOptions, log, type SearchOptions, search, topMatches } from "../client/finding";
+import type { Found } from "../mail/finding";
 import { OPERATOR } from "../team/names";
 import { oneLine } from "../team/text";
 import { action, me, verb } from "./command";
 import { type Limited, limitFlag, page, sinceFlag } from "./flags";
 import { foundText } from "./mail-text";
-import { table, warn } from "./output";
+import { dim, moreLine, table, warn } from "./output";
 
 export const NOT_INDEXED = "Warning: the newest mail is not indexed yet, so there may be more. Search again shortly.";
 const NO_NOTES_SEARCHED = "No mail matches, nor any lesson. For the agents' notes, add --kind memory or --from NAME.";
@@ -14,6 +16,17 @@ async function noEvents(type: string | undefined): Promise<string> {
   const types = type === undefined ? undefined : await eventTypes(me());
   const unknown = types && !types.includes(type ?? "");
   return `No such events.${unknown ? ` The audit's types so far: ${types.join(", ")}.` : ""}`;
+}
+
+export async function searchPage(
+  caller: Caller,
+  words: string[],
+  { limit, ...filters }: SearchOptions & Limited,
+): Promise<{ shown: Found[]; more: string; complete: boolean }> {
+  const matches = await search(caller, words, { ...filters, limit: limit && limit + 1 });
+  const { notes, mail, complete } = matches;
+  const shown = topMatches(matches, limit);
+  return { shown, more: notes.length + mail.length > shown.length ? dim(`\n${moreLine()}`) : "", complete };
 }
 
 export function findingCommands(program: Command): void {
@@ -31,11 +44,8 @@ export function findingCommands(program: Command): void {
       .addOption(limitFlag()),
     async (words, options) => {
       const caller = me();
-      const { shown, more } = await page(options.limit, async (limit) => {
-        const { found, complete } = await search(caller, words, { ...options, limit });
-        if (!complete) warn(NOT_INDEXED);
-        return found;
-      });
+      const { shown, more, complete } = await searchPage(caller, words, options);
+      if (!complete) warn(NOT_INDEXED);
       const missesNotes = caller.name === OPERATOR && !shown.length && !options.from && !options.kind;
       return { json: shown, text: missesNotes ? NO_NOTES_SEARCHED : foundText(shown) + more };
     },

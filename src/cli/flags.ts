@@ -8,7 +8,7 @@ import { misuse, refuse } from "../team/errors";
 import { DEFAULT_LIMIT, upTo } from "../team/limit";
 import { decodeText } from "../team/text";
 import { once, seconds, wholeNumber } from "./command";
-import { dim, isTerminal, warn } from "./output";
+import { dim, isTerminal, moreLine, warn } from "./output";
 
 export interface Limited {
   limit: number;
@@ -77,5 +77,5 @@ export async function page<T>(
 ): Promise<{ shown: T[]; more: string }> {
   const found = await get(limit && limit + 1);
   const shown = upTo(found, limit);
-  return { shown, more: found.length > shown.length ? dim("\nOlder ones not shown; --limit 0 shows all.") : "" };
+  return { shown, more: found.length > shown.length ? dim(`\n${moreLine()}`) : "" };
 }

@@ -5,7 +5,7 @@ import { shortId } from "../message/id";
 import { upTo } from "../team/limit";
 import { oneLine, quoted } from "../team/text";
 import { sentText } from "./mail-text";
-import { age, bold, headed, table } from "./output";
+import { age, bold, headed, moreLine, table } from "./output";
 
 export function proposedText({ id, state, author, for: audience, reason, brief }: Proposed): string {
   if (brief) return `The lesson went to the docs' owner as a brief.\n${sentText(brief)}`;
@@ -25,8 +25,7 @@ export function lessonListText(lessons: Lesson[], limit: number): string {
   const rows = shown.map((it) => [shortId(it.id), it.state, `for ${it.for}`, `by ${it.author}`, age(it.date)]);
   const words = ({ state, text }: Lesson): string =>
     quoted(oneLine(text, state === "accepted" ? text.length * 6 : 200));
-  const more =
-    lessons.length > shown.length ? `\n${lessons.length - shown.length} older not shown; --limit 0 shows all.` : "";
+  const more = lessons.length > shown.length ? `\n${moreLine(lessons.length - shown.length)}` : "";
   return (table(rows, (line, row) => `${line}\n${words(shown[row] as Lesson)}`) || "No lessons.") + more;
 }
 

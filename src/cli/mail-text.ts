@@ -12,7 +12,7 @@ import { DEFAULT_LIMIT } from "../team/limit";
 import { OPERATOR } from "../team/names";
 import { count, oneLine, printable, quoted } from "../team/text";
 import type { WakeReport } from "../wake/rules";
-import { age, bold, dim, table } from "./output";
+import { age, bold, dim, moreLine, table } from "./output";
 
 /** Characters of a body that are shown unless all are asked for. */
 export const BODY_CAP = 20_000;
@@ -69,7 +69,7 @@ export function inboxText({ member, entries, total, unread, watched }: Inbox, al
     dim(`${member}: ${all ? count(total, "message") : `${total} open`}, ${unread} unread`),
     table(rows, (line, row) => (entries[row]?.state === "new" ? bold(line) : line)),
     ...(watched ? [] : [dim(UNVERIFIED)]),
-    ...(total > entries.length ? [dim(`${total - entries.length} older not shown; --limit 0 shows all.`)] : []),
+    ...(total > entries.length ? [dim(moreLine(total - entries.length))] : []),
   ].join("\n");
 }
 

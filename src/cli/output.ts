@@ -70,3 +70,8 @@ export function age(date: string): string {
   if (minutes < 60) return `${minutes}m`;
   return minutes < 48 * 60 ? `${Math.floor(minutes / 60)}h` : `${Math.floor(minutes / 1440)}d`;
 }
+
+/** Ends a listing that was cut. `left` is given where it is known. */
+export function moreLine(left?: number): string {
+  return `${left ? `${left} more` : "More"} not shown; --limit 0 shows all.`;
+}

@@ -9,7 +9,7 @@ import { OPERATOR } from "../team/names";
 import { count, oneLine, printable, quoted } from "../team/text";
 import type { TaskResult } from "../wake/next";
 import { wakeLines } from "./mail-text";
-import { age, headed, table } from "./output";
+import { age, headed, moreLine, table } from "./output";
 
 const TEXT_CAP = 8000;
 const NOTE_CAP = 2000;
@@ -27,7 +27,7 @@ export function taskListText(tasks: Task[], limit: number): string {
     const why = waiting(task);
     return [task.id, task.state, task.owner ?? "-", task.priority, `${oneLine(task.title)}${why && ` (${why})`}`];
   });
-  const more = tasks.length > rows.length ? "\nMore not shown; --limit 0 shows all." : "";
+  const more = tasks.length > rows.length ? `\n${moreLine()}` : "";
   return headed(["ID", "STATE", "OWNER", "PRIORITY", "TITLE"], rows) + more;
 }
 
@@ -117,6 +117,6 @@ export function unlockText({ name, released }: { name: string; released: boolean
 
 export function locksText(locks: Lock[], limit: number): string {
   const rows = upTo(locks, limit).map(({ name, holder, since }) => [name, holder, age(since)]);
-  const more = locks.length > rows.length ? `\n${locks.length - rows.length} more; --limit 0 shows all.` : "";
+  const more = locks.length > rows.length ? `\n${moreLine(locks.length - rows.length)}` : "";
   return rows.length ? headed(["LOCK", "HOLDER", "AGE"], rows) + more : "No lock is held.";
 }

@@ -10,7 +10,7 @@ import type { RunEntry } from "../wake/rules";
 import { action, me, operator, verb } from "./command";
 import { fullFlag, type Limited, limitFlag, page, reasonFlag, reasonOf } from "./flags";
 import { BODY_CAP, wakeLines } from "./mail-text";
-import { age, dim, duration, headed, table } from "./output";
+import { age, dim, duration, headed, moreLine, table } from "./output";
 
 function runRow({
   id,
@@ -74,8 +74,7 @@ function holdCommands(program: Command): void {
     async ([id], { limit }) => {
       const all = await held(operator(), id);
       const messages = upTo(all, limit);
-      const more =
-        all.length > messages.length ? [dim(`${all.length - messages.length} more; --limit 0 shows all.`)] : [];
+      const more = all.length > messages.length ? [dim(moreLine(all.length - messages.length))] : [];
       const rows = messages.map((it) => [
         shortId(it.id),
         `${it.from} -> ${it.held.join(", ")}`,

@@ -41,12 +41,16 @@ export interface SearchOptions {
   limit?: number;
 }
 
-/** Notes and lessons, then mail. Every term must occur. One with spaces is a phrase; so is a part in double quotes. */
-export async function search(
-  caller: Caller,
-  words: string[],
-  options: SearchOptions,
-): Promise<{ found: Found[]; complete: boolean }> {
+/** Up to the limit of each, newest first. */
+export interface Matches {
+  /** Lessons too. */
+  notes: Found[];
+  mail: Found[];
+  complete: boolean;
+}
+
+/** Every term must occur. One with spaces is a phrase; so is a part in double quotes. */
+export async function search(caller: Caller, words: string[], options: SearchOptions): Promise<Matches> {
   const terms = words.flatMap((word) =>
     word.includes('"') ? [...word.matchAll(/"([^"]*)"|[^\s"]+/g)].map((it) => it[1] ?? it[0]) : word,
   );
@@ -55,10 +59,14 @@ export async function search(
   if (!terms.length && !Object.values(filters).some(Boolean))
     misuse("Give words to search for, or a filter such as --from.");
   const { found, complete } = await ask<typeof searchRule>(caller, "search", { terms, ...filters, limit });
-  // Notes must not crowd mail out, so they are sure of only half the places.
-  const room = limit ? Math.max(Math.ceil(limit / 2), limit - found.length) : Number.POSITIVE_INFINITY;
-  const texts = to === undefined ? searchNotes(caller, terms, filters, room) : [];
-  return { found: upTo([...texts, ...found], limit), complete };
+  const notes = to === undefined ? searchNotes(caller, terms, filters, limit || Number.POSITIVE_INFINITY) : [];
+  return { notes, mail: found, complete };
+}
+
+/** Notes come first but must not crowd mail out, so they are sure of only half the places. */
+export function topMatches({ notes, mail }: Matches, limit = DEFAULT_LIMIT): Found[] {
+  const room = limit ? Math.max(Math.floor(limit / 2), limit - mail.length) : notes.length;
+  return upTo([...notes.slice(0, room), ...mail], limit);
 }
 
 export interface LogOptions {

@@ -1,7 +1,7 @@
 // The agent's verbs. Every word here is sent to the model in each session, so there are few.
 
 import * as v from "valibot";
-import { NOT_INDEXED } from "../cli/finding";
+import { NOT_INDEXED, searchPage } from "../cli/finding";
 import { page } from "../cli/flags";
 import { contactsText, whoamiText } from "../cli/looking";
 import {
@@ -18,7 +18,6 @@ import {
 import { pushback, resolve } from "../client/answering";
 import { askTeammate } from "../client/asking";
 import type { Caller } from "../client/caller";
-import { search } from "../client/finding";
 import * as reading from "../client/reading";
 import { file } from "../client/reporting";
 import { dispatch, email, reply, type SendOptions, type Sent } from "../client/sending";
@@ -147,13 +146,8 @@ export const TOOLS: Record<string, Tool> = {
     "Find mail, notes and lessons that hold every term.",
     { terms: v.array(v.string()), limit },
     async (caller, { terms, limit = DEFAULT_LIMIT }) => {
-      let warning = "";
-      const { shown, more } = await page(limit, async (limit) => {
-        const { found, complete } = await search(caller, terms, { limit });
-        if (!complete) warning = `\n${NOT_INDEXED}`;
-        return found;
-      });
-      return foundText(shown) + more + warning;
+      const { shown, more, complete } = await searchPage(caller, terms, { limit });
+      return foundText(shown) + more + (complete ? "" : `\n${NOT_INDEXED}`);
     },
   ),
   contacts: tool("List who you can write to, and what each owns.", {}, ({ team }) => contactsText(team)),

@@ -52,8 +52,9 @@ const QUERIES = {
   body: call({ id }, (me, input) => ask<typeof bodyRule>(me, "history-body", input)),
   search: call({ words: text, from: maybe, page }, async (me, { words, from, page }) => {
     const terms = words.match(/"[^"]*"|[^\s"]+/g) ?? [];
-    const { found, complete } = await search(me, terms, { from, limit: (page + 1) * PAGE + 1 });
-    return { ...(await pageOf(page, async () => found)), complete };
+    const { notes, mail, complete } = await search(me, terms, { from, limit: (page + 1) * PAGE + 1 });
+    // All the notes come first, since a share of each page would shift what the next one starts with.
+    return { ...(await pageOf(page, async () => [...notes, ...mail])), complete };
   }),
   bugs: call({ owner: maybe, open: flag, page }, (me, { page, ...only }) =>
     pageOf(page, (limit) => bugs(me, { ...only, limit })),

@@ -93,7 +93,7 @@ test("inbox lists the newest 20, and says what it left out", async () => {
   for (let i = 0; i < 23; i++) await t.as("api").email({ to: "web", subject: `m${i}` });
   const subjects = (await t.json(["inbox"], web)).map(({ subject }) => subject);
   expect(subjects).toEqual(Array.from({ length: 20 }, (_, i) => `m${22 - i}`));
-  expect((await t.aipass(["inbox"], web)).stdout).toContain("3 older not shown");
+  expect((await t.aipass(["inbox"], web)).stdout).toContain("3 more not shown");
   expect(await t.json(["inbox", "--limit", "0"], web)).toHaveLength(23);
 });
 

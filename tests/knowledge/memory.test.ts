@@ -50,6 +50,21 @@ test("a session starts with the newest notes that fit, and search finds them all
   expect((await t.aipass(["search", "warm"], { as: "api" })).stdout).toContain("> Walrus needs a warm cache");
 });
 
+test("mail keeps half the places of a search, by command as by library", async () => {
+  const t = await makeTeam();
+  for (const i of [1, 2, 3]) {
+    t.put(`${MEMORY}/${i}.md`, "zebra");
+    await t.as("web").email({ to: "api", subject: `zebra ${i}` });
+  }
+  const kinds = (found) => found.map(({ kind }) => (kind === "memory" ? "n" : "m")).join("");
+  for (const [limit, expected] of ["nnnmmm", "m", "nm", "nmm", "nnmm", "nnmmm", "nnnmmm"].entries()) {
+    const args = ["search", "zebra", "--limit", `${limit}`];
+    const found = [await t.json(args, { as: "api" }), await t.as("api").search("zebra", { limit })];
+    expect(found.map(kinds)).toEqual([expected, expected]);
+    expect((await t.aipass(args, { as: "api" })).stdout.includes("More not shown")).toBe(expected.length < 6);
+  }
+});
+
 test("repair puts back a lost note, keeps an edit, and leaves a forgotten one gone", async () => {
   const t = await makeTeam();
   const api = t.as("api");

@@ -22,6 +22,10 @@ test("threads and their messages come in pages, with nothing missed or given twi
   expect((await call("threads", { member: "web" })).rows).toMatchObject([{ subject: "Long" }]);
   expect((await call("threads", { member: "db", page: 1 })).rows).toHaveLength(4);
   expect((await call("search", { words: "short", page: 1 })).rows).toHaveLength(4);
+  for (let i = 0; i < 30; i++) t.put(`agents/api/.aipass/memory/${i}.md`, "short");
+  const found = await Promise.all([0, 1].map((page) => call("search", { words: "short", from: "api", page })));
+  const ids = found.flatMap(({ rows }) => rows.map(({ id }) => id));
+  expect([ids.length, new Set(ids).size]).toEqual([74, 74]);
 
   const start = await call("thread", { id: first.id });
   expect([start.page, start.rows.length, start.more]).toEqual([1, 5, false]);
