@@ -13,6 +13,7 @@ import {
   type Limited,
   limitFlag,
   priorityFlag,
+  reasonFlag,
   textOf,
   timeoutFlag,
   type WithBodyFile,
@@ -28,16 +29,17 @@ const withText = (command: Command): Command => command.addOption(bodyFileFlag()
 function stepCommand(task: Command, usage: string, about: string, example: string, second?: "to" | "commit"): Command {
   const step = usage.split(" ")[0] as StepName;
   const command = verb(task, usage, about, `task ${step} ${example}`);
-  action<WithBodyFile & { on?: string[] }>(
+  if (usage.includes("[reason...]")) command.addOption(reasonFlag());
+  action<WithBodyFile & { on?: string[]; reason?: string }>(
     usage.includes("...") ? withText(command) : command,
-    async ([id = "", ...words], { bodyFile, on }) => {
+    async ([id = "", ...words], { bodyFile, on, reason }) => {
       const named = second ? { [second]: words.shift() } : {};
       const result = await tasks.stepTask(me(), {
         step,
         id,
         on,
         ...named,
-        text: textOf(words, bodyFile, checkTextSize),
+        text: textOf(reason ? [...words, reason] : words, bodyFile, checkTextSize),
       });
       return { json: result, text: text.stepText(step, result) };
     },
@@ -134,7 +136,7 @@ function reviewCommands(task: Command): void {
     async ([id = ""]) => printed(await checkOut(me(), id), text.checkedOutText),
   );
   stepCommand(task, "approve <id> <commit> [text...]", "approve the commit that you tested", "t1 3f9c2ab", "commit");
-  stepCommand(task, "reject <id> [text...]", "send the work back, saying what must change", 't1 "It needs a test"');
+  stepCommand(task, "reject <id> [reason...]", "send the work back, saying what must change", 't1 "It needs a test"');
   action(
     verb(task, "merge <id>", "merge exactly the approved commit, and end the task", "task merge t1"),
     async ([id = ""]) => printed(await mergeTask(operator(), id), text.mergedText),

@@ -67,7 +67,7 @@ test("dependencies block, allow no cycle, and tell only those whose task has bec
   expect(await t.as("web").inbox()).toMatchObject([{ subject: "t2 is ready: t1 is done", dispatch: true }]);
   await expect(api.claim("t1")).rejects.toThrow("already done");
 
-  await web.block("t2", { text: "No staging key" });
+  await t.json(["task", "block", "t2", "--reason", "No staging key"], { as: "web" });
   expect((await t.as("docs").next()).items).toMatchObject([{ kind: "own", id: "t2", reason: "No staging key" }]);
   expect(await t.subjects("docs")).toContain("Blocked t2: Client");
   expect(await docs.unblock("t2")).toMatchObject({ state: "open", owner: "web", wake: [{ agent: "web" }] });
