@@ -58,10 +58,10 @@ test("leaves ordinary errors alone", () => {
   expect(maskSecrets(text)).toBe(text);
 });
 
-// At this size, a pattern that backtracks never finishes.
+// At this size, a pattern that backtracks takes many times the timeout.
 test("megabytes of near misses hold no secret", () => {
   for (const unit of ["a", " ", "sk-proj-", "eyJ-", "://a:", 'token="', `${BEGIN}a: `, BEGIN.replace("BEGIN", "END")]) {
     expect(evidentSecret(unit.repeat(2 ** 22 / unit.length))).toBeUndefined();
-    maskSecrets(unit.repeat(2 ** 19 / unit.length));
+    maskSecrets(unit.repeat(2 ** 21 / unit.length));
   }
 });

@@ -26,9 +26,12 @@ test.each([
   expect(failedWith(reason)).toEqual({ reason, passing });
 });
 
-test("a thread that can't be resumed is worth a clean try, and the reason leaves out the warnings", () => {
-  const reason = "Error: thread/resume: thread/resume failed: no rollout found for thread id 01 (code -32600)";
-  expect(report(["warning: Untrusted project", reason], 1).failure).toEqual({ reason, passing: true });
+test.each([
+  ["Error: thread/resume: thread/resume failed: no rollout found for thread id 01 (code -32600)", true],
+  ["Error: thread/start: fs sandbox helper failed with status exit status: 1: bwrap: Can't remount readonly", true],
+  ["Error loading config.toml: unknown variant", false],
+])("at the start, %s: passing is %s, and the reason leaves out the warnings", (reason, passing) => {
+  expect(report(["warning: Untrusted project", reason], 1).failure).toEqual({ reason, passing });
 });
 
 test("with no record of the thread, the printed tokens count, less the cached ones", () => {

@@ -131,7 +131,7 @@ test("an endless trace is cut short, keeping both ends", () => {
   expect(consumed).toBeGreaterThan(1e6);
 });
 
-// At this size, a pattern that backtracks never finishes.
+// Long enough for a pattern that backtracks to run into the timeout.
 test("a long line is cut short, whatever it repeats", () => {
   for (const unit of [" ", "a", "a.", ":1", "\x1b[", "(", "Error", "at ", "', ", "hook error Refused", "\r"]) {
     for (const lead of ["", "ERROR ", "Error: x\n    at ", '{"level":50,"stack":"', "thread 'a' panicked at '"]) {
