@@ -1,5 +1,6 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { unlessMissing } from "../team/files";
 import type { GitObject } from "./object";
 import { BaseCache, PackReader } from "./pack-reader";
 import { PackTable } from "./pack-table";
@@ -10,7 +11,10 @@ const MAX_OPEN_LARGE = 64;
 /** Packs with more objects than this are few, and quicker to ask one by one than to put in the table. */
 const LARGE_PACK = 20_000;
 
-/** The packs that a folder held at one moment. Each index is read once at most, and only when a lookup gets that far. */
+/**
+ * The packs that a folder held at one moment. Each index is read once at most, and only when a lookup gets that far.
+ * One that is gone since is passed over: a merge removes its inputs one by one, after its output is there.
+ */
 export class PackSet {
   /** Oldest first; taken from the end, since most lookups are for something recent. */
   private readonly unread: string[];
@@ -38,7 +42,7 @@ export class PackSet {
 
   get(id: Buffer): GitObject | undefined {
     for (const name of this.candidates(id)) {
-      const object = this.reader(name).get(id);
+      const object = unlessMissing(() => this.reader(name).get(id));
       if (object) {
         this.lastHit = name;
         return object;
@@ -57,7 +61,8 @@ export class PackSet {
     yield* this.small.candidates(id);
     yield* this.large;
     for (let name = this.unread.pop(); name !== undefined; name = this.unread.pop()) {
-      const reader = this.reader(name);
+      const reader = unlessMissing(() => this.reader(name));
+      if (!reader) continue;
       if (reader.count > LARGE_PACK) this.large.push(name);
       else this.small.add(name, reader.ids(0, reader.count));
       yield name;

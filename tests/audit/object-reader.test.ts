@@ -1,9 +1,10 @@
 import fs from "node:fs";
-import { join } from "node:path";
+import { extname, join } from "node:path";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { type Audit, blobId } from "../../src/audit/audit";
 import { applyDelta, encodeDelta } from "../../src/audit/delta";
+import { PackSet } from "../../src/audit/pack-set";
 import { createFixture, type Fixture, mail, pass } from "./fixture";
 
 /** Alike enough that git stores them as deltas of each other. */
@@ -45,6 +46,25 @@ test.each([
   expect(fixture.git(["ls-tree", "HEAD:mail/web/00/00/01"]).split("\n")).toHaveLength(9);
   expect(fixture.fsck()).toBe("");
 });
+
+test.each([[[".pack"]], [[".pack", ".idx"]]])(
+  "packs that lose their %s after the listing are passed over",
+  async (lost) => {
+    const fixture = await createFixture();
+    fill(fixture, 4);
+    const inputs = fs.readdirSync(fixture.packFolder).map((file) => join(fixture.packFolder, file));
+    fixture.git(["repack", "-a"]);
+    // The newest are tried first.
+    const later = new Date(Date.now() + 60_000);
+    for (const file of inputs) fs.utimesSync(file, later, later);
+
+    const packs = new PackSet(fixture.packFolder);
+    onTestFinished(() => packs.close());
+    for (const file of inputs) if (lost.includes(extname(file))) fs.rmSync(file);
+    const read = (body) => packs.get(Buffer.from(blobId(Buffer.from(body)), "hex"))?.bytes.toString();
+    expect(BODIES.map(read)).toEqual(BODIES);
+  },
+);
 
 test("reads 64-bit offsets and loose objects", async () => {
   const fixture = await createFixture();
