@@ -9,6 +9,7 @@ const long = [
   "tests/journeys/{team,teamwork}",
   "tests/monitor/alerts",
   "tests/tasks/*",
+  "tests/team/{checkout,clean,copy}",
   "tests/wake/{dispatch,runs}",
   "tests/watch/watcher",
   "tests/writer/{disk,lifetime,outbox,tamper}",

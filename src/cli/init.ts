@@ -38,13 +38,19 @@ function addedText(team: Team, added: string[]): string[] {
   return [...lines, `Next: ${firstStep(agentNamed(team, added[0] ?? ""))}`];
 }
 
-function initText(team: Team, { team: name, root, outcome, added, packages }: Initialised): string {
+function initText(team: Team, { team: name, root, outcome, recovered, copyOf, added, packages }: Initialised): string {
   const where = `team ${name} in ${printable(root)}`;
-  const head = {
+  const usual = {
     created: `Made ${where}.`,
     cloned: `Set up ${where}. This is a separate mailbox: mail and keys don't travel with team.json.`,
     refreshed: `Checked ${where}, and made whatever it lacked.`,
   }[outcome];
+  const news = [
+    recovered && `Brought back the mail, history and keys of ${where}, from their backup in the project's .git.`,
+    copyOf &&
+      `This was a copy of the team in ${printable(copyOf)}. It is now a team of its own, with the mail so far and new keys. The original keeps its runs, wakes, relay and mirror.`,
+  ];
+  const head = news.filter(Boolean).join("\n") || usual;
   if (added.length) return [head, ...addedText(team, added)].join("\n");
   if (outcome !== "created") return head;
   const each = `For an agent in each of the workspace's ${count(packages.length, "package")}: aipass init --workspaces`;

@@ -11,8 +11,9 @@ import { makeOutbox, removeOutbox } from "../team/layout";
 import { elsewhere } from "../team/machines";
 import { NAME, NAME_RULE, normalName } from "../team/names";
 import { agentFile, teamPaths } from "../team/paths";
+import { otherTeamOf } from "../team/place";
 import { sleep } from "../team/process";
-import { type Agent, agentNamed, outboxOf, readTeam, type Team, teamPath } from "../team/team";
+import { type Agent, agentNamed, outboxOf, ownerOf, readTeam, type Team, teamInForce, teamPath } from "../team/team";
 import { oneLine } from "../team/text";
 import type { Caller } from "./caller";
 import { ping } from "./link";
@@ -26,6 +27,13 @@ function pointedRoot(dir: string): string | undefined {
   return readIfExists(agentFile(dir, "team-root"))?.toString().trim();
 }
 
+/** A worktree that was copied with the project points to the original, which has no claim on it. */
+function otherOwner({ root }: Team, dir: string): string | undefined {
+  const other = pointedRoot(dir);
+  const claims = other && other !== root && fs.existsSync(teamPaths(other).local) && teamInForce(other);
+  return claims && (!within(root, dir) || ownerOf(claims, dir)?.dir === dir) ? other : undefined;
+}
+
 function checkFurnishable(team: Team, agent: Agent): void {
   if (elsewhere(team, agent.name)) return;
   const { dir } = agent;
@@ -35,14 +43,26 @@ function checkFurnishable(team: Team, agent: Agent): void {
     );
   }
   if (lstatIfExists(dir)?.isDirectory() === false) refuse(`${dir} is a file. Give ${agent.name} a folder.`);
-  const other = [dir, pointedRoot(dir)].find((it) => it && it !== team.root && fs.existsSync(teamPaths(it).local));
-  if (other) refuse(`${dir} belongs to the team in ${other}. Give ${agent.name} another folder.`);
+  const other = fs.existsSync(teamPaths(dir).local) ? dir : otherOwner(team, dir);
+  if (other)
+    refuse(
+      `${dir} belongs to the team in ${other}. Give it another folder: aipass agent set ${agent.name} --dir FOLDER`,
+    );
   if (agent.worktree) checkWorktree(team, agent);
   checkWirable({ team, agent, install: requireSetUp(team.paths) });
 }
 
+export interface Furnishing {
+  /** The agent as it was, if its settings are being changed. */
+  before?: Agent;
+  /** For a missing identity.md, in place of its role's. */
+  identity?: Buffer;
+  /** Write nothing that the project could commit. */
+  ignoredOnly?: boolean;
+}
+
 /** Makes what an agent's directory lacks, hooks included. It never overwrites a file, but keeps `team-root` true. */
-export function furnish(team: Team, agent: Agent, before?: Agent): void {
+export function furnish(team: Team, agent: Agent, { before, identity, ignoredOnly }: Furnishing): void {
   if (elsewhere(team, agent.name)) return void removeHooks(team, agent.name);
   checkFurnishable(team, agent);
   const { dir } = agent;
@@ -56,9 +76,10 @@ export function furnish(team: Team, agent: Agent, before?: Agent): void {
   makeOutbox(dir);
   fs.mkdirSync(agentFile(dir, "memory"), { recursive: true });
   const role = agent.roleName && namedRole(team, agent.roleName);
-  if (role) keepRole(team, role);
+  if (role && !ignoredOnly) keepRole(team, role);
   if (before && before.dir !== dir) carryOver(team, before, agent);
-  writeIfAbsent(agentFile(dir, "identity.md"), identityFor(team, agent));
+  if (agent.worktree || !ignoredOnly)
+    writeIfAbsent(agentFile(dir, "identity.md"), identity ?? identityFor(team, agent));
   // A worktree has a copy of team.json, which must not pass for the team.
   if (agent.worktree || !within(team.root, dir)) writeAtomic(agentFile(dir, "team-root"), `${team.root}\n`);
   else if (pointedRoot(dir)) removeFile(agentFile(dir, "team-root"));
@@ -67,10 +88,10 @@ export function furnish(team: Team, agent: Agent, before?: Agent): void {
 }
 
 /** Takes out what ties a directory to the team. The identity and memory are the user's, and stay. */
-function release(team: Team, { name, dir }: Agent): void {
+export function release(team: Team, { name, dir }: Agent): void {
   removeHooks(team, name);
   if (pointedRoot(dir) === team.root) removeFile(agentFile(dir, "team-root"));
-  removeOutbox(dir);
+  if (!otherTeamOf(team.root, dir)) removeOutbox(dir);
 }
 
 /** Edits team.json, and keeps the agents' directories in step with it. `bring` runs once all is known to be valid. */
@@ -90,7 +111,7 @@ function editAgents(operator: Caller, plan: (team: Team) => Change[], bring?: (t
     for (const agent of gone) release(before, agent);
     // What a sandbox allows depends on the other agents and on `shared`.
     for (const agent of agents)
-      if (changed.includes(agent) || agent.sandbox) furnish(after, agent, before.agents.get(agent.name));
+      if (changed.includes(agent) || agent.sandbox) furnish(after, agent, { before: before.agents.get(agent.name) });
   });
 }
 
@@ -159,8 +180,9 @@ function withoutUnset(settings: AgentSettings): AgentSettings {
 }
 
 /** Mail left in an outbox would be stranded, or go out later under the name of the folder's next owner. */
-async function drain(operator: Caller, { name }: Agent): Promise<void> {
+export async function drain(operator: Caller, { name, dir }: Agent): Promise<void> {
   await ping(operator);
+  if (otherTeamOf(operator.team.root, dir)) return;
   const until = performance.now() + 8000;
   while (waitingIn(operator.team, name).length) {
     if (performance.now() > until)

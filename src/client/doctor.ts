@@ -13,6 +13,7 @@ import { readBoard } from "../team/bell";
 import { fail, messageOf } from "../team/errors";
 import { writeAtomic } from "../team/files";
 import { recordedInstall } from "../team/install";
+import { checkNotCopy } from "../team/place";
 import type { Team } from "../team/team";
 import { oneLine } from "../team/text";
 import { type Caller, callerAt, operatorAt, type Place } from "./caller";
@@ -146,6 +147,7 @@ function checkSandbox(seats: Seat[], env: Record<string, string>): Finding {
 /** Mends what is ours to mend: folders, recorded paths, hooks, and the switch that turns them off. */
 async function mend(place: Place): Promise<void> {
   const { team } = operatorAt(place);
+  checkNotCopy(team.root);
   for (const { dir } of team.agents.values()) {
     const file = path.join(dir, LOCAL_SETTINGS);
     const { disableAllHooks, ...rest } = peekSettings(file);

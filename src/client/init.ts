@@ -2,25 +2,36 @@ import fs from "node:fs";
 import path from "node:path";
 import { createAudit } from "../audit/create";
 import { hookedAgents, removeHooks } from "../runtimes/wiring";
+import { bringBackAudit, hasBackup } from "../team/backup";
 import { readBoard } from "../team/bell";
 import type { Change } from "../team/changes";
 import { type ConfigFile, formatConfig } from "../team/config";
 import { fail, messageOf, refuse } from "../team/errors";
-import { realPath, writeIfAbsent } from "../team/files";
+import { ancestors, realPath, writeIfAbsent } from "../team/files";
 import { findRoot } from "../team/find";
 import { recordInstall, warmCodeCache } from "../team/install";
 import { makeHome } from "../team/layout";
 import { NAME, NAME_RULE, nameFrom, OPERATOR } from "../team/names";
 import { teamPaths } from "../team/paths";
+import { originalOf } from "../team/place";
 import { roleDir } from "../team/skills";
 import { type Agent, loadTeam, readTeam, type Team, teamInForce } from "../team/team";
 import { oneLine } from "../team/text";
-import { addAgents, furnish, setSetting } from "./agents";
+import { addAgents, drain, type Furnishing, furnish, release, setSetting } from "./agents";
 import { type Caller, type Place, requireOperator } from "./caller";
 import { stopWriter } from "./control";
 import { ping } from "./link";
+import { restoreMemory } from "./memory";
 import { unownedPackages, type WorkspacePackage } from "./packages";
 import { installPack, readPack } from "./packs";
+import {
+  bringBackFolders,
+  cleanedAgents,
+  isOnOtherBranch,
+  lostIdentities,
+  putBackQueuedMail,
+  separate,
+} from "./recovering";
 import { namedRole, seedRoles } from "./roles";
 import { stop } from "./runs";
 import { accept } from "./settings";
@@ -45,6 +56,10 @@ export interface Initialised {
   root: string;
   /** `cloned`: only team.json was there, so this is a new mailbox for a team that exists elsewhere. */
   outcome: "created" | "cloned" | "refreshed";
+  /** The history and the keys were gone, as after `git clean -ffdx`, and are back. */
+  recovered?: true;
+  /** This was a copy of the team in that folder, and is now a team of its own. */
+  copyOf?: string;
   problems: string[];
   /** The agents that `pack` and `workspaces` added. */
   added: string[];
@@ -53,12 +68,12 @@ export interface Initialised {
 }
 
 /** Returns what went wrong; one agent's trouble stops no other's. */
-export function furnishAll(team: Team): string[] {
+export function furnishAll(team: Team, how: (agent: Agent) => Furnishing = () => ({})): string[] {
   for (const gone of hookedAgents(team)) if (!team.agents.has(gone)) removeHooks(team, gone);
   return [...team.agents.values()].flatMap((agent) => {
     try {
-      furnish(team, agent);
-      if (agent.roleName && !namedRole(team, agent.roleName))
+      furnish(team, agent, how(agent));
+      if (agent.roleName && !how(agent).ignoredOnly && !namedRole(team, agent.roleName))
         refuse(
           `${agent.name}'s role is missing from ${roleDir(team, agent.roleName)}. Put it back: aipass agent set ${agent.name} --role FOLDER`,
         );
@@ -70,10 +85,29 @@ export function furnishAll(team: Team): string[] {
 }
 
 export async function acceptPending(operator: Caller): Promise<Change[]> {
-  const changes = pendingChanges(readTeam(operator.team.root));
+  const before = operator.team;
+  const after = readTeam(before.root);
+  const changes = pendingChanges(after);
+  const gone = [...before.agents.values()].filter(({ name, dir }) => after.agents.get(name)?.dir !== dir);
+  for (const agent of gone) await drain(operator, agent);
   await accept(operator, changes);
-  if (changes.length) furnishAll(loadTeam(operator.team.root));
+  for (const agent of gone) release(before, agent);
+  if (changes.length) furnishAll(loadTeam(before.root));
   return changes;
+}
+
+/** Also brings back what a `git clean` took from the agents' folders. */
+async function setUpAgents(operator: Caller, cleaned: Agent[], ignoredOnly: boolean): Promise<string[]> {
+  const team = loadTeam(operator.team.root);
+  bringBackFolders(team, cleaned.length && !ignoredOnly ? [...team.agents.values()] : []);
+  const identities = await lostIdentities(operator, cleaned);
+  const problems = furnishAll(team, ({ name }) => ({ identity: identities.get(name), ignoredOnly }));
+  await restoreMemory(
+    operator,
+    cleaned.filter(({ worktree }) => worktree || !ignoredOnly),
+  );
+  putBackQueuedMail(team);
+  return problems;
 }
 
 async function addForPackages(operator: Caller, { runtime }: InitOptions): Promise<Agent[]> {
@@ -101,9 +135,10 @@ export async function init(place: Place, options: InitOptions, join?: () => Prom
   if (name !== undefined && !NAME.test(name))
     refuse(`"${oneLine(name, 70)}" can't be a team's name. Use ${NAME_RULE}.`);
   const cwd = realPath(path.resolve(place.cwd));
-  const root = (options.here ? undefined : findRoot(cwd, place.env)) ?? cwd;
+  const root = (options.here ? undefined : (findRoot(cwd, place.env) ?? ancestors(cwd).find(hasBackup))) ?? cwd;
   const pack = options.pack === undefined ? undefined : readPack(options.pack, cwd, root);
   const paths = teamPaths(root);
+  const recovered = bringBackAudit(root);
   const setUp = fs.existsSync(paths.local);
   const fresh: ConfigFile = {
     $schema: "./team.schema.json",
@@ -113,8 +148,10 @@ export async function init(place: Place, options: InitOptions, join?: () => Prom
   };
   const shared = workspacePaths(root);
   if (shared.length) fresh.shared = shared;
-  const written = writeIfAbsent(paths.config, formatConfig(teamInForce(root)?.file ?? fresh));
-  const team = readTeam(root);
+  const inForce = teamInForce(root);
+  const otherBranch = inForce !== undefined && isOnOtherBranch(place, root);
+  const written = !otherBranch && writeIfAbsent(paths.config, formatConfig(inForce?.file ?? fresh));
+  const team = otherBranch ? inForce : readTeam(root);
   const renamed = name !== undefined && name !== team.config.name;
   if (renamed && root !== cwd) {
     refuse(`This folder is in team ${team.config.name} (${root}). For a separate team here, add --here.`);
@@ -125,6 +162,8 @@ export async function init(place: Place, options: InitOptions, join?: () => Prom
   if (recordInstall(paths, place.env)) await stopWriter(team);
   warmCodeCache();
   const operator = { ...place, team, name: OPERATOR };
+  const copyOf = originalOf(root);
+  if (copyOf) await separate(operator);
   await ping(operator);
   // Setting up a clone is the operator's word for where its agents live, but not for what they may run.
   if (!setUp)
@@ -133,7 +172,7 @@ export async function init(place: Place, options: InitOptions, join?: () => Prom
       pendingChanges(team).filter(({ key }) => key[2] === "dir"),
     );
   await join?.();
-  const problems = furnishAll(loadTeam(root));
+  const problems = await setUpAgents(operator, cleanedAgents(loadTeam(root)), otherBranch);
   if (team.config.relay?.home && !loadTeam(root).machine)
     problems.push("team.json names a relay. To share the team's mail, run `aipass machine join NAME`.");
   await ping(operator);
@@ -153,13 +192,14 @@ export async function init(place: Place, options: InitOptions, join?: () => Prom
   if (options.workspaces && !after.agents.size)
     problems.push("No workspace packages were found, so no agent was added.");
   problems.push(...status(after).problems);
-  return { team: name ?? team.config.name, root, outcome, problems, added, packages: unownedPackages(after) };
+  const done = { outcome, ...(recovered && { recovered }), ...(copyOf && { copyOf }) } as const;
+  return { team: name ?? team.config.name, root, ...done, problems, added, packages: unownedPackages(after) };
 }
 
 /** Ends the runs, takes out the hooks and stops the writer. Mail, history, keys and team.json stay. */
 export async function uninstall(operator: Caller): Promise<{ files: string[] }> {
   const { team } = operator;
-  for (const agent of Object.keys(readBoard(team.paths).runs)) await stop(operator, agent);
+  for (const agent of originalOf(team.root) ? [] : Object.keys(readBoard(team.paths).runs)) await stop(operator, agent);
   const failures: string[] = [];
   const files = hookedAgents(team).flatMap((agent) => {
     try {

@@ -12,10 +12,11 @@ import type { Env } from "../team/find";
 import { diskTrouble, type Heartbeat, liveHeartbeat, STALE_MS, STUCK } from "../team/heartbeat";
 import { requireSetUp } from "../team/install";
 import { elapsed, sleep } from "../team/process";
+import { clearEmptyQueued, markQueued } from "../team/queued";
 import { outboxOf, type Team } from "../team/team";
 import type { Caller } from "./caller";
 import { type Launch, launchWriter } from "./launch";
-import { drop, markQueued, type Outgoing } from "./outbox";
+import { drop, type Outgoing } from "./outbox";
 
 const PATIENCE_MS = 60_000;
 const CHECK_MS = 100;
@@ -140,9 +141,12 @@ export async function tell<R extends Rule>(
 ): Promise<{ answer: AnswerOf<R> } | Queued> {
   const id = newId();
   const result = await exchange(caller, id, { type, input, parts });
-  if ("answer" in result) return result as { answer: AnswerOf<R> };
-  markQueued(result.file);
-  return { queued: id, reason: result.reason };
+  if ("reason" in result) {
+    markQueued(caller.team, caller.name, result.file);
+    return { queued: id, reason: result.reason };
+  }
+  clearEmptyQueued(caller.team, caller.name);
+  return result as { answer: AnswerOf<R> };
 }
 
 /** For what needs its answer now: if the writer can't be reached, the request is withdrawn. */

@@ -7,6 +7,7 @@ import { idPart, shortId } from "../message/id";
 import { AipassError, fail, messageOf, refuse } from "../team/errors";
 import { lstatIfExists, removeFile, writeAtomic } from "../team/files";
 import { agentFile } from "../team/paths";
+import { otherTeamOf } from "../team/place";
 import type { Agent } from "../team/team";
 import type { Caller } from "./caller";
 import { ask, tell } from "./link";
@@ -83,9 +84,9 @@ export async function forget(caller: Caller, typed: string): Promise<{ id: strin
 }
 
 /** Puts back the remembered notes whose files are missing, and returns those. An edited note stays as it is. */
-export async function restoreMemory(operator: Caller): Promise<string[]> {
+export async function restoreMemory(operator: Caller, agents = [...operator.team.agents.values()]): Promise<string[]> {
   const restored: string[] = [];
-  for (const agent of operator.team.agents.values()) {
+  for (const agent of agents.filter(({ dir }) => !otherTeamOf(operator.team.root, dir))) {
     const notes = await ask<typeof notesRule>(operator, "notes", { agent: agent.name });
     if (!notes.length) continue;
     try {

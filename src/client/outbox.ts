@@ -3,9 +3,10 @@ import path from "node:path";
 import { newId } from "../message/id";
 import { encodeRequest, QUEUED } from "../message/request";
 import { fail } from "../team/errors";
-import { errorCode, realPath, syncPath, writeAtomic } from "../team/files";
+import { errorCode, realPath, writeAtomic } from "../team/files";
 import { makeOutbox } from "../team/layout";
 import { elsewhere } from "../team/machines";
+import { otherTeamOf } from "../team/place";
 import { outboxOf } from "../team/team";
 import type { Caller } from "./caller";
 
@@ -25,6 +26,8 @@ export function drop({ team, name }: Pick<Caller, "team" | "name">, id: string, 
   const dir = team.agents.get(name)?.dir;
   if (dir && !fs.existsSync(dir))
     fail(`${name}'s directory ${dir} is missing. The operator's \`aipass init\` makes it.`);
+  const other = dir && otherTeamOf(team.root, dir);
+  if (other) fail(`Nothing was sent: ${dir} belongs to the team in ${other}.`);
   if (realPath(outbox) !== outbox) fail(`Nothing was sent: ${outbox} goes through a link, which is never followed.`);
   try {
     if (!fs.existsSync(outbox)) dir ? makeOutbox(dir) : fs.mkdirSync(outbox, { recursive: true });
@@ -36,17 +39,6 @@ export function drop({ team, name }: Pick<Caller, "team" | "name">, id: string, 
     if (!fs.existsSync(file)) fail(`Nothing was sent: ${name}'s outbox ${outbox} ${why} (${errorCode(error)}).`);
   }
   return file;
-}
-
-/** Marks a request as one that nobody waits for, and flushes it. A rename needs no room on the disk. */
-export function markQueued(file: string): void {
-  const queued = file.replace(/\.req$/, QUEUED);
-  try {
-    fs.renameSync(file, queued);
-    for (const target of [queued, path.dirname(file)]) syncPath(target);
-  } catch {
-    // The writer has just taken it, or will under either name, so this must not look like a failure to send.
-  }
 }
 
 /** Leaves a request for whenever a writer next looks. Starts nothing and waits for nothing. */

@@ -4,7 +4,7 @@ import path from "node:path";
 import * as v from "valibot";
 import type { LessonContent } from "../knowledge/lesson";
 import { valueAt } from "../team/changes";
-import { type AgentSettings, checkConfig, checkVersion, parseJson } from "../team/config";
+import { type AgentSettings, checkConfig, checkVersion, parseStrictJson } from "../team/config";
 import { refuse } from "../team/errors";
 import { listIfExists, realPath, within, writeIfAbsent } from "../team/files";
 import { NAME, normalName } from "../team/names";
@@ -48,7 +48,7 @@ export function isPackableDir(dir: string): boolean {
 }
 
 function parseAgents(bytes: Buffer): Pack["agents"] {
-  const file = parseJson(bytes);
+  const file = parseStrictJson(bytes);
   checkVersion(file);
   const only = (tree: unknown, keys: readonly string[], where: string): void => {
     const extra = Object.keys(tree ?? {}).find((key) => !keys.includes(key));

@@ -1,6 +1,8 @@
 // Stock git, on the project's own repository. Agents can write its refs and objects, and hooks can run their files.
 import { spawnSync } from "node:child_process";
+import { checkoutOf } from "../team/checkout";
 import { fail } from "../team/errors";
+import { findProgram } from "../team/install";
 import { oneLine } from "../team/text";
 import type { Place } from "./caller";
 
@@ -52,3 +54,14 @@ export const holds = (git: Git, tip: string, commit: string): boolean =>
   git.ask("merge-base", "--is-ancestor", commit, tip) !== undefined;
 /** Of what a command printed with `-z`. */
 export const listed = (listing = ""): string[] => listing.split("\0").filter(Boolean);
+
+/** A branch that has team.json, where the present commit has none. */
+export function branchWithTeam(place: Pick<Place, "env">, root: string): string | undefined {
+  if (!findProgram("git", place.env) || !checkoutOf(root)) return undefined;
+  const git = gitIn(place, root);
+  const has = (name: string): boolean => git.ask("cat-file", "-e", `${name}:./.aipass/team.json`) !== undefined;
+  if (has("HEAD")) return undefined;
+  const branches = git.ask("for-each-ref", "--sort=-committerdate", "--count=50", "--format=%(refname)", "refs/heads");
+  const found = branches?.split("\n").find((ref) => !ref.startsWith("refs/heads/aipass/") && has(ref));
+  return found?.slice("refs/heads/".length);
+}

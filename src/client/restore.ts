@@ -7,6 +7,7 @@ import { fetchAll, MAIN, remoteOf } from "../audit/mirror";
 import { countCommits, git, masked, type Repository } from "../audit/mirror-git";
 import { holdsHistory, packFolder } from "../audit/pack-folder";
 import { eventOf } from "../events/event";
+import { bringBackAudit } from "../team/backup";
 import { changesBetween } from "../team/changes";
 import { fail, messageOf, misuse, refuse } from "../team/errors";
 import { listIfExists, realPath, syncPath, writeAtomic, writeMakingDirs } from "../team/files";
@@ -14,6 +15,7 @@ import { findRoot } from "../team/find";
 import { homeOf, isAwayFromHome, machineFile } from "../team/machines";
 import { OPERATOR, SYSTEM } from "../team/names";
 import { type TeamPaths, teamPaths } from "../team/paths";
+import { checkNotCopy } from "../team/place";
 import { loadTeam, readTeam, type Team, teamFrom } from "../team/team";
 import { oneLine } from "../team/text";
 import { failedExit, runFiles } from "../wake/run-files";
@@ -108,12 +110,22 @@ function putInPlace(team: Team, fetched: Repository, config: string | undefined)
   return aside;
 }
 
+function differenceNotes(present: Team | undefined, mirrored: Team, config: string): string[] {
+  const differences = present?.agents.size ? changesBetween(present.file, mirrored.file) : [];
+  if (!differences.length) return [];
+  const kept = `${mirrored.paths.config}.mirror`;
+  writeAtomic(kept, config);
+  const keys = oneLine(differences.map(({ key }) => key.join(".")).join(", "), 300);
+  return [`The team.json here stays, but differs from the mirror's in ${keys}. That one is in ${kept}.`];
+}
+
 /** `url` is team.json's `audit.mirror` unless given. */
 export async function restore(place: Place, url?: string): Promise<Restored> {
   requireOperator(place);
   const cwd = realPath(path.resolve(place.cwd));
   const root = findRoot(cwd, place.env) ?? cwd;
   const paths = teamPaths(root);
+  checkNotCopy(root);
   const present = fs.existsSync(paths.config) ? readTeam(root) : undefined;
   if (present && isAwayFromHome(present))
     refuse(
@@ -142,19 +154,20 @@ export async function restore(place: Place, url?: string): Promise<Restored> {
     const staged: TeamPaths = { ...paths, local: path.join(fetched.gitDir, path.basename(paths.local)) };
     await endRuns(staged, fetched);
     await keepHome(staged, fetched, team);
-    await checkReplaceable(paths, fetched, commit);
-    // Again, for mail that came meanwhile.
-    if ((await stopWriter(team)).stopped) await checkReplaceable(paths, fetched, commit);
-    const differences = present?.agents.size ? changesBetween(present.file, team.file) : [];
-    if (differences.length) {
-      writeAtomic(`${paths.config}.mirror`, config);
-      const keys = oneLine(differences.map(({ key }) => key.join(".")).join(", "), 300);
-      notes.push(
-        `The team.json here stays, but differs from the mirror's in ${keys}. That one is in ${paths.config}.mirror.`,
-      );
+    const replaceable = (): Promise<void> => checkReplaceable(paths, fetched, commit);
+    // The backup in the project's .git may have mail that had yet to be pushed.
+    if (bringBackAudit(root) && (await replaceable().catch(() => true))) {
+      leave({ team, name: OPERATOR }, "pause", { paused: true });
+      notes.push("The audit and the keys came from their backup in the project's .git, as the mirror has no more.");
+      result = { commit, messages, movedAside: null };
+    } else {
+      await replaceable();
+      // Again, for mail that came meanwhile.
+      if ((await stopWriter(team)).stopped) await replaceable();
+      notes.push(...differenceNotes(present, team, config));
+      // The team.json of a bare `init` would remove every agent.
+      result = { commit, messages, movedAside: putInPlace(team, fetched, present?.agents.size ? undefined : config) };
     }
-    // The team.json of a bare `init` would remove every agent.
-    result = { commit, messages, movedAside: putInPlace(team, fetched, present?.agents.size ? undefined : config) };
   } finally {
     fs.rmSync(incoming, { recursive: true, force: true });
     if (fs.existsSync(paths.home) && !listIfExists(paths.home).length) fs.rmdirSync(paths.home);

@@ -5,6 +5,7 @@ import { approvedReview, type Review, shortCommit, type Task } from "../tasks/ta
 import { checkoutOf, inMainCheckout } from "../team/checkout";
 import { messageOf, refuse } from "../team/errors";
 import { realPath, within } from "../team/files";
+import { checkNotCopy } from "../team/place";
 import { count, oneLine } from "../team/text";
 import type { TaskResult } from "../wake/next";
 import type { Caller } from "./caller";
@@ -39,6 +40,7 @@ export interface Merged extends TaskResult {
 
 /** A session stays who it is wherever it goes, and so must its git. */
 function ownGit(caller: Caller): Git {
+  checkNotCopy(caller.team.root);
   const dir = caller.team.agents.get(caller.name)?.dir;
   const git = gitIn(caller, !dir || within(dir, realPath(caller.cwd)) ? caller.cwd : dir);
   return checkoutOf(git.dir)
@@ -162,6 +164,7 @@ function tryMerge(git: Git, { id, title }: Task, { commit, author, reviewer }: R
 
 /** Safe to repeat: a commit that is already in the branch is only recorded. */
 export async function mergeTask(operator: Caller, typed: string): Promise<Merged> {
+  checkNotCopy(operator.team.root);
   const task = await showTask(operator, typed);
   const { id } = task;
   const review = approvedReview(task);

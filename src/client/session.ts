@@ -3,6 +3,7 @@ import { installHooks } from "../runtimes/wiring";
 import { readBoard } from "../team/bell";
 import { fail, refuse } from "../team/errors";
 import { requireSetUp, sessionEnv } from "../team/install";
+import { checkNotCopy } from "../team/place";
 import { noteEnd, notePresence } from "../team/presence";
 import { agentNamed } from "../team/team";
 import type { Caller } from "./caller";
@@ -11,6 +12,7 @@ import { ping } from "./link";
 /** Opens an agent's runtime in this terminal, and gives its exit code. */
 export async function openSession(operator: Caller, address: string, extra: string[]): Promise<number> {
   const { team, env } = operator;
+  checkNotCopy(team.root);
   const agent = agentNamed(team, address);
   const runtime =
     runtimeOf(agent) ?? refuse(`${agent.name} has no runtime. Give it one with \`aipass agent set --runtime\`.`);

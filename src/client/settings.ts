@@ -2,12 +2,14 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { acceptRule } from "../events/membership";
-import { type Change, gatedChanges, valueAt, withChanges, withoutGated } from "../team/changes";
-import { formatConfig, schemaAt, unknownSetting } from "../team/config";
+import { type Change, valueAt, withChanges } from "../team/changes";
+import { checkConfigSize, formatConfig, schemaAt, unknownSetting } from "../team/config";
 import { fail, messageOf, refuse } from "../team/errors";
 import { realPath, writeAtomic } from "../team/files";
 import { requireSetUp } from "../team/install";
+import { checkNotCopy } from "../team/place";
 import { loadTeam, readTeam, type Team, teamFrom, teamInForce } from "../team/team";
+import { waitingChanges, withoutWaiting } from "../team/waiting";
 import type { Caller } from "./caller";
 import { stopWriter } from "./control";
 import { ask, ping } from "./link";
@@ -37,6 +39,7 @@ export async function editTeam(
 ): Promise<Team> {
   const { root, paths } = operator.team;
   requireSetUp(paths);
+  checkNotCopy(root);
   fs.mkdirSync(paths.run, { recursive: true });
   const { lock } = await import("proper-lockfile");
   const retries = { retries: 300, minTimeout: 20, maxTimeout: 100 };
@@ -48,15 +51,16 @@ export async function editTeam(
     const changes = plan(before);
     try {
       after = teamFrom(root, withChanges(before.file, changes));
+      checkConfigSize(Buffer.byteLength(formatConfig(after.file)));
     } catch (error) {
       refuse(`${sentence(messageOf(error))} Nothing was changed.`);
     }
     // Only what this command sets is accepted, not what else has arrived in the file.
     const inForce = teamInForce(root)?.file;
-    mine = gatedChanges(inForce, after.file).filter(({ key }) =>
+    mine = waitingChanges(inForce, after.file).filter(({ key }) =>
       changes.some((change) => change.key.every((step, i) => step === key[i])),
     );
-    prepare?.(teamFrom(root, withoutGated(withChanges(inForce, mine), after.file)), loadTeam(root));
+    prepare?.(teamFrom(root, withoutWaiting(withChanges(inForce, mine), after.file)), loadTeam(root));
     // proper-lockfile renews its lock on a timer, which a slow `prepare` holds up; and an editor takes no lock.
     if (formatConfig(readTeam(root).file) !== formatConfig(before.file))
       fail("team.json was changed meanwhile, so this change is not in it. Run the command again.");

@@ -3,21 +3,26 @@ import { outboxKind } from "../message/request";
 import { runtimeOf } from "../runtimes";
 import { type HookState, hookState } from "../runtimes/wiring";
 import { readBoard } from "../team/bell";
-import { type Change, describeChange, gatedChanges } from "../team/changes";
+import { type Change, describeChange } from "../team/changes";
+import { cameByCheckout } from "../team/checkout";
 import { messageOf } from "../team/errors";
-import { listIfExists, realPath } from "../team/files";
+import { listIfExists, lstatIfExists, realPath } from "../team/files";
 import { type Grant, liveGrants } from "../team/grants";
 import { diskTrouble, epochHolder, liveHeartbeat } from "../team/heartbeat";
 import { type Install, readInstall, recordedInstall } from "../team/install";
 import { elsewhere, type Machine, machineBoard, machineProblems } from "../team/machines";
 import { OPERATOR } from "../team/names";
 import { agentFile } from "../team/paths";
+import { copyText, originalOf } from "../team/place";
 import { type Activity, activityOf, sessionsOf } from "../team/presence";
 import { liveness } from "../team/process";
+import { countRemoved } from "../team/queued";
 import { type Agent, members, outboxOf, readTeam, type Team, teamInForce } from "../team/team";
-import { oneLine } from "../team/text";
+import { count, oneLine } from "../team/text";
+import { waitingChanges } from "../team/waiting";
 import type { Caller } from "./caller";
 import { listMail } from "./maildir";
+import { branchWithTeam } from "./project-git";
 import { waitingIn } from "./reading";
 
 /** Someone who can be written to. */
@@ -85,8 +90,8 @@ export function whoami({ team, name }: Caller): Identity {
   return { ...me, team: team.config.name, root: team.root };
 }
 
-export function pendingChanges(team: Team): Change[] {
-  return team.problem ? [] : gatedChanges(teamInForce(team.root)?.file, readTeam(team.root).file);
+export function pendingChanges({ root, paths, problem }: Team): Change[] {
+  return problem ? [] : waitingChanges(teamInForce(root)?.file, readTeam(root).file, cameByCheckout(paths.config));
 }
 
 function counts(team: Team, member: string): Counts {
@@ -105,10 +110,27 @@ function strayFiles(team: Team, member: string): string[] {
   }
 }
 
+function configProblem({ root, paths, problem }: Team): string | undefined {
+  if (lstatIfExists(paths.config)) return problem;
+  const branch = branchWithTeam(recordedInstall(paths) ?? process, root);
+  return branch
+    ? `This branch has no team.json, as ${oneLine(branch)} has. Switch back to change a setting.`
+    : `${paths.config} is missing. \`aipass init\` writes it again.`;
+}
+
+function removedMail(team: Team, member: string): string[] {
+  const removed = countRemoved(team, member);
+  if (!removed) return [];
+  return [`${member}'s outbox was emptied with ${count(removed, "request")} queued. \`aipass init\` puts that back.`];
+}
+
 /** What is wrong with the team, apart from its hooks. */
 export function teamProblems(team: Team): string[] {
   const beat = liveHeartbeat(team.paths);
-  const problems = team.problem ? [`${team.problem} The last good team.json stays in force.`] : [];
+  const original = originalOf(team.root);
+  // What else is amiss there is the original's business, or ends with that.
+  if (original) return [copyText(team.root, original), ...(beat?.problems ?? [])];
+  const problems = team.problem ? [`${configProblem(team)} The last good team.json stays in force.`] : [];
   try {
     readInstall(team.paths);
   } catch (error) {
@@ -139,7 +161,7 @@ export function teamProblems(team: Team): string[] {
   return [
     ...problems,
     ...machineProblems(team),
-    ...members(team).flatMap((member) => strayFiles(team, member)),
+    ...members(team).flatMap((member) => [...strayFiles(team, member), ...removedMail(team, member)]),
     ...(beat?.problems ?? []),
   ];
 }
@@ -185,6 +207,6 @@ export function status(team: Team): Status {
     held: board.held,
     grants: liveGrants(team.paths),
     machines: relay.machines,
-    problems: [...teamProblems(team), ...(install ? unhooked : [])],
+    problems: [...teamProblems(team), ...(install && !originalOf(team.root) ? unhooked : [])],
   };
 }

@@ -43,7 +43,7 @@ export function keyDrafts(db: Db, member: string, certificate: string): Draft[] 
   return [keyEvent.draft(SYSTEM, { member, certificate }, { files })];
 }
 
-const rotateEvent = defineEvent<{ member: string }>({
+export const rotateEvent = defineEvent<{ member: string }>({
   type: "rotate",
   describe: ({ member }) => `${member}'s key`,
   apply: (db, { data }) => set(db, `revoked:${data.member}`, ""),

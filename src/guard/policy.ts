@@ -7,7 +7,7 @@ import { ancestors, within } from "../team/files";
 import { covers } from "../team/globs";
 import { PACKAGE_DIR } from "../team/install";
 import { OPERATOR } from "../team/names";
-import { ownerOf } from "../team/team";
+import { isAmongKeys, keyFolders, ownerOf } from "../team/team";
 import type { Setting } from "./setting";
 import { isKnown, type OtherAction, type Touch, UNKNOWN } from "./touch";
 
@@ -64,7 +64,7 @@ function inSomeTeam(target: string): boolean {
 
 function onPath({ team, agent, grants, scratch }: Facts, action: Touch["action"], target: string): Ruling {
   const objection = (why: Objection["why"], owner = OPERATOR): Objection => ({ why, owner, target });
-  if (within(team.paths.keys.toLowerCase(), target.toLowerCase())) return objection("keys");
+  if (isAmongKeys(team, target)) return objection("keys");
   if (action === "read") return "read";
   if (isDevice(target)) return "scratch";
 
@@ -101,13 +101,13 @@ function onPath({ team, agent, grants, scratch }: Facts, action: Touch["action"]
 
 /** The places where the ruling may differ from that on the folder around them. */
 function enclaves({ team }: Facts, { action, target }: Touch): string[] {
-  if (action === "read") return [team.paths.keys];
+  if (action === "read") return keyFolders(team);
   const dirs = [...team.agents.values()].map(({ dir }) => dir);
   // A formatter or `git restore` on its own directory is ordinary work, so only a removal reaches these.
   const names = action === "remove" ? [...AUTHORITY, ".aipass", ".git"] : [];
   const files = dirs.filter((dir) => within(target, dir)).flatMap((dir) => names.map((name) => path.join(dir, name)));
   const guard = action === "remove" ? [PACKAGE_DIR] : [];
-  return [...dirs, team.paths.home, ...guard, ...files.filter((file) => fs.existsSync(file))];
+  return [...dirs, team.paths.home, ...keyFolders(team), ...guard, ...files.filter((file) => fs.existsSync(file))];
 }
 
 /** Whether the first unknown step could be one on the way to where the agent may write, as in `../$NAME/src`. */

@@ -1,9 +1,12 @@
 // What a runtime hands a hook. The arguments, which the operator installed, say who the agent is;
 // nothing in the payload or in AIPASS_AGENT does.
 import fs from "node:fs";
+import path from "node:path";
 import { isTree, type Tree } from "../team/changes";
 import { refuse } from "../team/errors";
 import { realPath, within } from "../team/files";
+import { copyAround } from "../team/find";
+import { copyText } from "../team/place";
 import { type Agent, agentNamed, loadTeam, ownerOf, type Team } from "../team/team";
 
 export interface Invocation {
@@ -26,6 +29,8 @@ export function invocationOf(args: string[], input?: string): Invocation | undef
   const team = loadTeam(realPath(root));
   const agent = agentNamed(team, name);
   const launched = process.env.CLAUDE_PROJECT_DIR;
+  const copy = copyAround(team.root, path.resolve(launched ?? text(payload.cwd) ?? agent.dir));
+  if (copy) refuse(copyText(copy, team.root));
   const inner = launched && launched !== agent.dir && within(agent.dir, launched) ? ownerOf(team, launched) : undefined;
   const isInners = inner && inner !== agent && inner.dir === launched && inner.runtime === "claude";
   return isInners && fs.existsSync(`${inner.dir}/.claude/settings.local.json`) ? undefined : { team, agent, payload };

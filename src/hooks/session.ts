@@ -10,6 +10,7 @@ import { messageOf } from "../team/errors";
 import { readJson } from "../team/files";
 import { type Activity, noteEnd, notePresence } from "../team/presence";
 import { clientPid } from "../team/process";
+import { backUpQueued } from "../team/queued";
 import { type Invocation, invocationOf, text } from "./invocation";
 import { claimUnannounced, noticeText, unannounce, wasAnnounced } from "./notice";
 
@@ -118,6 +119,7 @@ const EVENTS: Record<string, (invocation: Invocation) => Response | Promise<Resp
 async function respond(invocation: Invocation): Promise<void> {
   const { team, agent, payload } = invocation;
   if (payload.session_id === PROBE) return void fs.writeSync(1, `${PROBE} ${agent.name}\n`);
+  backUpQueued(team, agent.name);
   const hookEventName = text(payload.hook_event_name) ?? "";
   const { context, prolong, interrupt, watch, activity } = (await EVENTS[hookEventName]?.(invocation)) ?? {};
   try {

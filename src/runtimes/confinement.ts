@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { AUTHORITY } from "../guard/policy";
-import { branchPrefix, type Checkout, checkoutOf, linksDir } from "../team/checkout";
+import { backupsOf, branchPrefix, type Checkout, checkoutOf, linksDir } from "../team/checkout";
 import { listIfExists, realPath, within, writeIfAbsent } from "../team/files";
 import { covers } from "../team/globs";
 import { agentFile } from "../team/paths";
@@ -75,7 +75,7 @@ function gitAccess({ team, agent }: Seat): { allow: string[]; deny: string[] } {
     allow: ownWorktree(agent) ? [path.join(commonDir, "objects"), ...own(checkout, agent.name)] : [commonDir],
     deny: [
       ...["hooks", "config"].map((name) => path.join(commonDir, name)),
-      ...[linksDir(checkout), ...theirs, ...(gitDir === commonDir ? [] : pointers)].filter((it) => fs.existsSync(it)),
+      ...[linksDir(commonDir), ...theirs, ...(gitDir === commonDir ? [] : pointers)].filter((it) => fs.existsSync(it)),
     ],
   };
 }
@@ -94,17 +94,20 @@ export function confinementOf(seat: Seat): Confinement {
       : dir,
   );
   const existing = [team.paths.home, agentFile(agent.dir, "team-root"), ...theirs].filter((it) => fs.existsSync(it));
+  // It holds the keys, and the history that `init` would bring back.
+  const backups = [backupsOf(team.root) ?? []].flat().filter((it) => fs.existsSync(it));
   return {
     allowWrite: [...git.allow, ...granted, ...caches],
     denyWrite: [
       ...git.deny,
       ...existing,
+      ...backups,
       // The guard and the writer run from here, and `shared` may cover node_modules.
       ...(within(install.package, agent.dir) ? [] : [install.package]),
       agentFile(agent.dir, "identity.md"),
       ...AUTHORITY.map((name) => path.join(agent.dir, name)),
     ],
-    denyRead: [team.paths.keys],
+    denyRead: [team.paths.keys, ...backups],
   };
 }
 

@@ -212,6 +212,8 @@ export function checkConfig(file: unknown): Config {
   return result.success ? result.output : refuse(explain(result.issues[0]));
 }
 
+const lineAt = (source: string, position: number): number => source.slice(0, position).split("\n").length;
+
 /** Parses a JSON file that people edit; an error gives the line. */
 export function parseJson(bytes: Buffer): unknown {
   const source = decodeText(bytes) ?? refuse("it is not UTF-8 text. Save it as UTF-8.");
@@ -219,9 +221,37 @@ export function parseJson(bytes: Buffer): unknown {
     return JSON.parse(source);
   } catch (error) {
     const position = /position (\d+)/.exec(messageOf(error))?.[1];
-    const line = position ? ` at line ${source.slice(0, Number(position)).split("\n").length}` : "";
+    const line = position ? ` at line ${lineAt(source, Number(position))}` : "";
     return refuse(`it is not JSON${line} (${oneLine(messageOf(error))}). JSON has no comments or trailing commas.`);
   }
+}
+
+/** JSON.parse keeps the last of two keys with one name, as a merge can leave them. `source` is valid JSON. */
+function checkNoRepeat(source: string): void {
+  const open: Set<string>[] = [];
+  for (const { 0: token, 1: key, 2: colon, index } of source.matchAll(/("[^"\\]*(?:\\.[^"\\]*)*")\s*(:?)|[{}]/g)) {
+    if (token === "{") open.push(new Set());
+    else if (token === "}") open.pop();
+    else if (key && colon) {
+      const name = JSON.parse(key) as string;
+      if (open.at(-1)?.has(name))
+        refuse(`it has the key "${oneLine(name)}" twice, again at line ${lineAt(source, index)}. Make them one.`);
+      open.at(-1)?.add(name);
+    }
+  }
+}
+
+/** As `parseJson`, for a file of this package's own format. */
+export function parseStrictJson(bytes: Buffer): unknown {
+  const value = parseJson(bytes);
+  checkNoRepeat(decodeText(bytes) ?? "");
+  return value;
+}
+
+const MAX_CONFIG = 4 * 2 ** 20;
+
+export function checkConfigSize(bytes: number): void {
+  if (bytes > MAX_CONFIG) refuse("it is over the limit of 4 MiB. Keep long text in a role or an identity.");
 }
 
 export function formatConfig(file: ConfigFile): string {

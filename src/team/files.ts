@@ -96,6 +96,10 @@ export function writeAtomic(file: string, data: string | Uint8Array, options: Wr
   if (options.durable) syncPath(path.dirname(file));
 }
 
+export function writeIfChanged(file: string, text: string): void {
+  if (readIfExists(file)?.toString() !== text) writeAtomic(file, text, { durable: true });
+}
+
 /** As `writeAtomic`, making the folders if they turn out to be missing. */
 export function writeMakingDirs(file: string, data: string | Uint8Array, options: WriteOptions = {}): void {
   try {
@@ -123,7 +127,7 @@ export function createExclusive(file: string, data: string): boolean {
 }
 
 /** Makes the file, and its folders, unless something is already there. */
-export function writeIfAbsent(file: string, data: string): boolean {
+export function writeIfAbsent(file: string, data: string | Uint8Array): boolean {
   if (lstatIfExists(file)) return false;
   writeMakingDirs(file, data);
   return true;

@@ -13,6 +13,8 @@ export interface TeamPaths {
   local: string;
   /** The last good team.json, less the changes that wait for the operator. */
   inForce: string;
+  /** Each directory that is or was an agent's. */
+  agentDirs: string;
   keys: string;
   run: string;
   heartbeat: string;
@@ -31,7 +33,8 @@ export function teamPaths(root: string): TeamPaths {
   return last.paths;
 }
 
-function pathsOf(root: string): TeamPaths {
+/** For another team than the one at hand. */
+export function pathsOf(root: string): TeamPaths {
   const home = path.join(root, ".aipass");
   const git = path.join(home, "audit", ".git");
   const run = path.join(home, "run");
@@ -44,6 +47,7 @@ function pathsOf(root: string): TeamPaths {
     git,
     local: path.join(git, "aipass"),
     inForce: path.join(git, "aipass", "in-force.json"),
+    agentDirs: path.join(git, "aipass", "agent-dirs.json"),
     keys: path.join(home, "keys"),
     run,
     heartbeat: path.join(run, "heartbeat.json"),
@@ -54,6 +58,8 @@ function pathsOf(root: string): TeamPaths {
   };
 }
 
-export function agentFile(dir: string, name: "identity.md" | "memory" | "outbox" | "team-root" | ".gitignore"): string {
+type AgentFile = "identity.md" | "memory" | "outbox" | "team-root" | ".gitignore";
+
+export function agentFile(dir: string, name: AgentFile): string {
   return path.join(dir, ".aipass", name);
 }

@@ -1,20 +1,25 @@
+import fs from "node:fs";
 import path from "node:path";
-import { withoutGated } from "./changes";
+import { changesBetween } from "./changes";
+import { backupsOf, cameByCheckout } from "./checkout";
 import {
   type AgentConfig,
   type Config,
   type ConfigFile,
   checkConfig,
+  checkConfigSize,
   type Limits,
-  parseJson,
+  parseStrictJson,
   type RUNTIMES,
 } from "./config";
-import { AipassError, fail, messageOf, refuse } from "./errors";
-import { readIfExists, readJson, within } from "./files";
+import { fail, messageOf, refuse } from "./errors";
+import { readIfExists, readJson, unlessMissing, within } from "./files";
 import { machineFile } from "./machines";
 import { normalName, OPERATOR } from "./names";
 import { agentFile, type TeamPaths, teamPaths } from "./paths";
+import { originalOf, otherTeamOf } from "./place";
 import { closest, oneLine } from "./text";
+import { withoutWaiting } from "./waiting";
 
 export interface Agent extends AgentConfig {
   name: string;
@@ -30,6 +35,8 @@ export interface Team {
   file: ConfigFile;
   config: Config;
   agents: Map<string, Agent>;
+  /** The folder in the project's `.git` that holds a backup of its keys and history. */
+  backups?: string;
   /** This machine's name, if the team is on several and this one has joined. */
   machine?: string;
   /** Set when team.json is broken, and this is the last good one. */
@@ -40,7 +47,8 @@ export function teamFrom(root: string, file: unknown): Team {
   const config = checkConfig(file);
   const paths = teamPaths(root);
   const { url, home, key } = config.relay ?? {};
-  const machine = url && home && key ? readIfExists(machineFile(paths))?.toString().trim() : undefined;
+  const joined = url && home && key && !originalOf(root);
+  const machine = joined ? readIfExists(machineFile(paths))?.toString().trim() : undefined;
   // One remote can't hold two histories.
   if (machine && machine !== home) delete config.audit?.mirror;
   const agents = new Map<string, Agent>();
@@ -63,26 +71,44 @@ export function teamFrom(root: string, file: unknown): Team {
       name,
       dir,
       runtime: settings.runtime ?? (settings.command ? "command" : "claude"),
-      // Its own machine runs it and watches its logs.
-      ...(machine && (settings.host ?? home) !== machine ? { runtime: "none", logs: [], sandbox: false } : undefined),
+      // Its own machine, or its own team, runs it and watches its logs.
+      ...((machine && (settings.host ?? home) !== machine) || otherTeamOf(root, dir)
+        ? { runtime: "none", logs: [], sandbox: false }
+        : undefined),
     });
   }
-  return { root, paths, file: file as ConfigFile, config, agents, machine };
+  return { root, paths, file: file as ConfigFile, config, agents, backups: backupsOf(root), machine };
+}
+
+/** A checkout can make team.json a link to anything. */
+function configBytes({ config }: TeamPaths): Buffer {
+  const stats = unlessMissing(() => fs.statSync(config));
+  if (!stats) refuse("it is missing. `aipass status` says how to get it back.");
+  if (!stats.isFile()) refuse("it is not a plain file.");
+  checkConfigSize(stats.size);
+  return fs.readFileSync(config);
+}
+
+function inConfig<T>({ config }: TeamPaths, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    return fail(`Can't use ${config}: ${messageOf(error)}`);
+  }
 }
 
 /** The team as team.json has it now. */
 export function readTeam(root: string): Team {
-  const file = teamPaths(root).config;
-  try {
-    return teamFrom(
-      root,
-      parseJson(
-        readIfExists(file) ?? refuse("it is missing. Run `aipass init` in the team's folder, also if that has moved."),
-      ),
-    );
-  } catch (error) {
-    throw new AipassError("failed", `Can't use ${file}: ${messageOf(error)}`);
-  }
+  const paths = teamPaths(root);
+  return inConfig(paths, () => teamFrom(root, parseStrictJson(configBytes(paths))));
+}
+
+/** The team as team.json has it now, less what waits for the operator. */
+export function teamToTakeUp(root: string, inForce: ConfigFile | undefined): Team {
+  const team = readTeam(root);
+  if (!changesBetween(inForce, team.file).length) return team;
+  const file = withoutWaiting(inForce, team.file, cameByCheckout(team.paths.config));
+  return file === team.file ? team : teamFrom(root, file);
 }
 
 /** Of settings that a writer took up. It may have been a later release's. */
@@ -103,28 +129,19 @@ export function teamInForce(root: string): Team | undefined {
 /** The team as the writer has it, or soon will: team.json less what waits for the operator, or the last good one. */
 export function loadTeam(root: string): Team {
   const paths = teamPaths(root);
-  const sources = [paths.config, paths.inForce, machineFile(paths)].map(
-    (file) => readIfExists(file) ?? Buffer.alloc(0),
-  );
-  // Checking a large team costs milliseconds, which a program that uses the library would pay on every call.
-  if (loaded?.team.root !== root || !sources.every((bytes, i) => loaded?.sources[i]?.equals(bytes))) {
-    loaded = { sources, team: loadAnew(root, sources[0]?.equals(sources[1] as Buffer) ?? false) };
-  }
-  return loaded.team;
-}
-
-let loaded: { sources: Buffer[]; team: Team } | undefined;
-
-/** `inForce`: team.json is, to the byte, what the writer has taken up, so nothing in it can be waiting. */
-function loadAnew(root: string, inForce: boolean): Team {
   try {
-    const team = readTeam(root);
-    const file = inForce ? team.file : withoutGated(readJson(team.paths.inForce), team.file);
-    return file === team.file ? team : teamFrom(root, file);
+    const [written, inForce] = [inConfig(paths, () => configBytes(paths)), readIfExists(paths.inForce)];
+    if (!inForce?.equals(written)) return teamToTakeUp(root, readJson(paths.inForce));
+    // Checking a large team costs milliseconds, which a program that uses the library would pay on every call.
+    const source = [root, readIfExists(machineFile(paths)), inForce].join("\0");
+    if (loaded?.source !== source) loaded = { source, team: recordedTeam(root, JSON.parse(inForce.toString())) };
+    return loaded.team;
   } catch (error) {
     return { ...(teamInForce(root) ?? fail(messageOf(error))), problem: messageOf(error) };
   }
 }
+
+let loaded: { source: string; team: Team } | undefined;
 
 /** Everyone with a mailbox. */
 export function members(team: Team): string[] {
@@ -143,6 +160,16 @@ export function ownerOf(team: Team, target: string): Agent | undefined {
     if (within(agent.dir, target) && agent.dir.length > (owner?.dir.length ?? 0)) owner = agent;
   }
   return owner;
+}
+
+/** The folders from which the team's private keys could be read. */
+export function keyFolders({ paths, backups }: Team): string[] {
+  return backups ? [paths.keys, backups] : [paths.keys];
+}
+
+/** In lower case, since some file systems ignore case. */
+export function isAmongKeys(team: Team, target: string): boolean {
+  return keyFolders(team).some((dir) => within(dir.toLowerCase(), target.toLowerCase()));
 }
 
 function noSuchMember(team: Team, name: string): never {

@@ -14,11 +14,13 @@ import { historyFeature } from "../monitor/history/feature";
 import { relayFeature } from "../relay/feature";
 import { tasksFeature } from "../tasks/feature";
 import { TaskKeeper } from "../tasks/keeper";
+import { copyFeature } from "../wake/copy";
 import { nextFeature, nextRule } from "../wake/next";
 import { wakeFeature } from "../wake/rules";
 import { Waker } from "../wake/waker";
 import { watchFeature } from "../watch/rules";
 import { Watcher } from "../watch/watcher";
+import { Backup } from "./backup";
 import { Indexer } from "./indexer";
 import { Inspector } from "./inspector";
 import { upkeepServices } from "./upkeep";
@@ -37,6 +39,7 @@ export const FEATURES: Feature[] = [
   knowledgeFeature,
   wakeFeature,
   nextFeature,
+  copyFeature,
   relayFeature,
   watchFeature,
   monitorFeature,
@@ -54,15 +57,21 @@ export const AT_HOME = new Set([
   ...knowledgeFeature.rules.map(({ type }) => type).filter((type) => type.startsWith("lesson")),
 ]);
 
+/** All that runs in a copy of a team. The rest would reach the original's runs, relay and mirror. */
+export function startReadingServices(desk: Desk): { tick(): void }[] {
+  return [new Inspector(desk), new Indexer(desk)];
+}
+
 /** What runs beside the commit loop. Each gets a tick after every pass. */
 export function startServices(desk: Desk): { tick(): void }[] {
   return [
     new Watcher(desk),
     new TaskKeeper(desk),
     new Waker(desk),
-    new Inspector(desk),
-    new Indexer(desk),
+    ...startReadingServices(desk),
     ...upkeepServices(desk),
     ...monitorServices(desk),
+    // Last, to see what the others commit.
+    new Backup(desk),
   ];
 }

@@ -14,6 +14,7 @@ import { AipassError, isStateTrouble, refuse } from "../team/errors";
 import { isAwayFromHome } from "../team/machines";
 import { OPERATOR } from "../team/names";
 import { oneLine } from "../team/text";
+import { checkAllowedHere } from "../wake/copy";
 import { digestOf } from "./digest";
 import { AT_HOME, RULES } from "./features";
 import { fileKey, type Item } from "./pickup";
@@ -56,6 +57,7 @@ function decide(context: Context, request: Request, from: string, key: string, a
     refuse(`The id ${id} was already used by another request. Send it again.`);
   }
   const drafts = first ? [] : (rule.decide?.(context, asked) ?? []);
+  checkAllowedHere(context, type, drafts);
   checkNotRevoked(context.db, from, drafts);
   checkMaySend(context, from, drafts);
   return (record) => {

@@ -10,7 +10,7 @@ import { diskTrouble, STUCK } from "../team/heartbeat";
 import { hasMaildir, makeMaildir } from "../team/layout";
 import { teamPaths } from "../team/paths";
 import { members, type Team } from "../team/team";
-import { startServices } from "./features";
+import { startReadingServices, startServices } from "./features";
 import { handle, serveRelayed } from "./handle";
 import type { Ledger } from "./ledger";
 import { Outboxes } from "./outboxes";
@@ -35,7 +35,7 @@ export class Loop {
   private recovered = false;
   private everything = true;
 
-  constructor(root: string, ledger: Ledger, pulse: Pulse, mayRun: () => boolean) {
+  constructor(root: string, ledger: Ledger, pulse: Pulse, mayRun: () => boolean, isCopy: boolean) {
     this.root = root;
     this.ledger = ledger;
     this.pulse = pulse;
@@ -51,7 +51,7 @@ export class Loop {
       lookAgain: () => this.schedule(),
     };
     this.relay = new Relay(desk, serveRelayed, (owner) => this.outboxes.look(owner));
-    this.services = [this.relay, ...startServices(desk)];
+    this.services = isCopy ? startReadingServices(desk) : [this.relay, ...startServices(desk)];
   }
 
   /** Throws if the team can't be served at all. */

@@ -1,7 +1,9 @@
 // Which outboxes to look at and when, and what is done there once a file is decided.
+import { QUEUED } from "../message/request";
 import { isDiskError, messageOf } from "../team/errors";
 import { elsewhere } from "../team/machines";
 import { OPERATOR } from "../team/names";
+import { forgetQueued } from "../team/queued";
 import { members, outboxOf, type Team } from "../team/team";
 import type { Outcome } from "./handle";
 import { Hints } from "./hints";
@@ -90,6 +92,7 @@ export class Outboxes {
       this.pulse.report(topic, `What is taken from ${outboxOf(team, item.owner)} gets no receipt: ${messageOf(error)}`);
     }
     try {
+      if (item.name.endsWith(QUEUED)) forgetQueued(team, item.owner, item.name);
       clearAway(item);
     } catch {
       this.pickup.skip(item);

@@ -2,16 +2,16 @@ import path from "node:path";
 import { writeSigners } from "../audit/signers";
 import type { Trust } from "../audit/trust";
 import { keyDrafts, teamKeyDrafts, teamKeys } from "../events/keys";
-import { configDrafts, identityDrafts } from "../events/membership";
-import { withoutGated } from "../team/changes";
+import { agentDirs, configDrafts, identityDrafts } from "../events/membership";
+import { isBeingCheckedOut } from "../team/checkout";
 import { formatConfig } from "../team/config";
 import { fail, messageOf } from "../team/errors";
-import { lstatIfExists, readIfExists, stampOf, stampSafely, writeAtomic } from "../team/files";
+import { lstatIfExists, stampOf, stampSafely, writeIfChanged } from "../team/files";
 import { allowedSigner } from "../team/keys";
 import { makeMaildir } from "../team/layout";
 import { SYSTEM } from "../team/names";
 import { agentFile, teamPaths } from "../team/paths";
-import { members, readTeam, type Team, teamFrom } from "../team/team";
+import { members, type Team, teamToTakeUp } from "../team/team";
 import { readUntrusted } from "../team/untrusted";
 import type { Ledger } from "./ledger";
 
@@ -22,6 +22,7 @@ export class Roster {
   private readonly root: string;
   private readonly ledger: Ledger;
   private configStamp: string | undefined;
+  private gitWasBusy = false;
   private trust: Trust | undefined;
   private published: Team | undefined;
   private readonly identityStamps = new Map<string, string>();
@@ -33,9 +34,14 @@ export class Roster {
 
   /** The team in force, after taking up any edit. A broken edit leaves the last good one. */
   current(): Team {
-    const stamp = stampOf(lstatIfExists(teamPaths(this.root).config));
+    const { config } = teamPaths(this.root);
+    const stamp = stampOf(lstatIfExists(config));
     const changed = this.ledger.team !== this.published || this.ledger.trust !== this.trust;
-    if (changed || stamp !== this.configStamp) this.takeUp();
+    if (changed || stamp !== this.configStamp || (this.gitWasBusy && !isBeingCheckedOut(config))) {
+      // A pull looks like a checkout until git has finished.
+      this.gitWasBusy = isBeingCheckedOut(config);
+      this.takeUp();
+    }
     this.trust = this.ledger.trust;
     this.configStamp = stamp;
     const team = this.ledger.team ?? fail("The audit holds no team.");
@@ -47,7 +53,7 @@ export class Roster {
     const before = this.ledger.team;
     let team: Team;
     try {
-      team = teamFrom(this.root, withoutGated(before?.file, readTeam(this.root).file));
+      team = teamToTakeUp(this.root, before?.file);
     } catch (error) {
       team = before ?? fail(messageOf(error));
     }
@@ -75,8 +81,8 @@ export class Roster {
 
   private publish(team: Team): void {
     for (const member of members(team)) makeMaildir(team.paths, member);
-    const text = formatConfig(team.file);
-    if (readIfExists(team.paths.inForce)?.toString() !== text) writeAtomic(team.paths.inForce, text, { durable: true });
+    writeIfChanged(team.paths.agentDirs, JSON.stringify(agentDirs(this.ledger.state)));
+    writeIfChanged(team.paths.inForce, formatConfig(team.file));
     this.published = team;
   }
 

@@ -12,6 +12,7 @@ import { sweepPresence } from "../team/presence";
 import { type Fence, takeFence } from "./fence";
 import { Ledger } from "./ledger";
 import { Loop } from "./loop";
+import { settlePlace } from "./place";
 import { log, Pulse } from "./pulse";
 import { sweepReceipts } from "./settle";
 import { upgradeFollower } from "./upgrade";
@@ -25,6 +26,7 @@ const EXIT_RESTART = 75;
 function run(root: string, fence: Fence, supervised: boolean): void {
   const paths = teamPaths(root);
   const followUpgrade = upgradeFollower(paths);
+  const isCopy = settlePlace(root);
   makeHome(paths);
   for (const member of listIfExists(paths.mail)) {
     const tmp = `${paths.mail}/${member}/tmp`;
@@ -37,7 +39,7 @@ function run(root: string, fence: Fence, supervised: boolean): void {
   if (fs.existsSync(paths.rebuild)) ledger.forgetState();
   removeFile(paths.rebuild);
   const intact = (): boolean => fs.existsSync(paths.heartbeat) && fence.held();
-  const loop = new Loop(root, ledger, pulse, intact);
+  const loop = new Loop(root, ledger, pulse, intact, isCopy);
 
   const leave = (why: string, successor = false): never => {
     log(`Stopping: ${why}.`);
@@ -63,10 +65,9 @@ function run(root: string, fence: Fence, supervised: boolean): void {
   let missing = 0;
   setInterval(() => {
     if (!fence.held()) leave("the team was deleted, or another writer has taken over");
-    // Waits a tick or more: a checkout or an `rm -r` may be half way.
-    missing = fs.existsSync(paths.config) && intact() ? 0 : missing + 1;
-    if (missing > 1 && fs.existsSync(paths.config)) leave("its run folder was removed", true);
-    if (missing > 3) leave("team.json was deleted");
+    // Waits a tick: an `rm -r` may be half way.
+    missing = intact() ? 0 : missing + 1;
+    if (missing > 1) leave("its run folder was removed", true);
     followUpgrade(pulse, () => leave("the package has changed", true));
     if (!intact()) return;
 
@@ -94,7 +95,7 @@ function awaitDisk(root: string): void {
   lock.listen(`\0aipass-mail-${dev}-${ino}`);
   const probe = `${paths.run}/room`;
   setInterval(() => {
-    if (!fs.existsSync(paths.config)) process.exit(1);
+    if (!fs.existsSync(paths.local)) process.exit(1);
     try {
       writeMakingDirs(probe, Buffer.alloc(PROBE_BYTES));
       removeFile(probe);

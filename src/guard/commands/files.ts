@@ -22,8 +22,13 @@ export function pairsOf(call: Call, options: Options, followLast = true): Pair[]
 /** Reads a folder whole. One that holds the keys passes only if a pattern leaves them out. */
 export function readTree(call: Call, source: string, excluded: string[] = []): void {
   const names = excluded.map((pattern) => path.basename(pattern.replace(/\/\*+$/, "")));
-  const deep = !names.some((name) => matches(name, ".aipass") || matches(name, "keys"));
-  call.read([source], { deep, advice: "would copy them too. Leave .aipass out." });
+  const leavesOut = (...folders: string[]): boolean => folders.some((it) => names.some((name) => matches(name, it)));
+  const advice = "would copy them too. Leave out every folder named .aipass.";
+  const deep = !leavesOut(".aipass", "keys");
+  call.read([source], { deep, advice });
+  // The backup's folders have the same names as the team's, unless a pattern is a path from the top.
+  const byName = excluded.some((it) => /^(\*+\/)?(\.aipass|keys)(\/\**)?$/.test(it));
+  if (!deep && !byName && !leavesOut(".git")) call.read([`${source}/.git`], { deep: true, advice });
 }
 
 /** A copy into a folder that exists replaces only the names that the source has. */

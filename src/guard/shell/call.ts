@@ -1,6 +1,6 @@
 // What an entry in the table of commands is given: the arguments, and ways to say what the command does.
 import path from "node:path";
-import { within } from "../../team/files";
+import { isAmongKeys } from "../../team/team";
 import { isDevice } from "../policy";
 import { isKnown, type PathAction, type Touch, UNKNOWN } from "../touch";
 import type { Entry, Text } from "./disk";
@@ -77,7 +77,7 @@ export class Call {
   mayRead(args: string[]): void {
     for (const arg of args.filter((it) => it.length < 1000)) {
       const real = this.locate(arg.replace(/^(-*[\w-]+=)?(@|file:\/\/)?/, ""));
-      if (within(this.scene.setting.team.paths.keys, real)) this.note("read", real);
+      if (isAmongKeys(this.scene.setting.team, real)) this.note("read", real);
     }
   }
 

@@ -2,6 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { within } from "../../team/files";
+import { isAmongKeys, type Team } from "../../team/team";
 import { isKnown, UNKNOWN } from "../touch";
 
 /** Output or contents, worked out only if something uses them. */
@@ -37,7 +38,7 @@ export class Disk {
   private readonly made = new Map<string, Entry>();
   private readonly seen = new Map<string, Entry>();
 
-  constructor(private readonly keys: string) {}
+  constructor(private readonly team: Team) {}
 
   private isReplaced(real: string): boolean {
     const parent = path.dirname(real.slice(0, MAX_MADE_PATH + 1));
@@ -96,7 +97,7 @@ export class Disk {
   /** Only a small regular file is read: a FIFO would hang the guard. */
   text(real: string): Text {
     // Or `aipass guard explain 'touch $(cat KEY)'` would print a key.
-    if (within(this.keys.toLowerCase(), real.toLowerCase())) return () => UNKNOWN;
+    if (isAmongKeys(this.team, real)) return () => UNKNOWN;
     if (this.isReplaced(real)) return this.entry(real).text ?? (() => UNKNOWN);
     const read = (): string => {
       const stats = fs.statSync(real);

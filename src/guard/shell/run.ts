@@ -182,7 +182,7 @@ function run(node: SyntaxNode, shell: Shell, io: Io): Status {
 export function shellTouches(setting: Setting, line: string, cwd: string): Touch[] {
   const scene: Scene = {
     setting,
-    disk: new Disk(setting.team.paths.keys),
+    disk: new Disk(setting.team),
     touches: [],
     work: 0,
     depth: 0,
