@@ -1,4 +1,5 @@
 // Finds secrets in text from anywhere. Every pattern starts at a fixed word or is bounded, to stay linear.
+import { holdsPrivateKey, looksEncoded, PLACEHOLDER } from "./private-keys";
 
 const MASK = "[masked]";
 
@@ -17,18 +18,26 @@ const TOKENS: [kind: string, prefix: string, body: string][] = [
   ["a PyPI token", "pypi-AgE", "[\\w-]{50,400}"],
   ["a Hugging Face token", "hf_(?![a-z]+_)", "[A-Za-z]{34}"],
   ["a SendGrid key", "SG\\.", "[\\w-]{22}\\.[\\w-]{43}"],
+  ["a private key", "AGE-SECRET-KEY-1", "[A-Z0-9]{58}"],
 ];
+/** Not the end of a longer name. `grep -n -C` puts `-12-` or `12-` before a line. */
 const EXACT = new RegExp(
-  `\\b(?<!\\w-)(?:${TOKENS.map(([, prefix, body]) => `${prefix}(${body})`).join("|")})(?![\\w-])`,
+  `\\b(?<![A-Za-z_]\\d{0,20}-)(?:${TOKENS.map(([, prefix, body]) => `${prefix}(${body})`).join("|")})(?![\\w-])`,
   "g",
 );
-const PLACEHOLDER = /example|placeholder|redacted|dummy|your[_-]|x{6}|0{8}|12345678|abcdefgh/i;
 
 const KEY_LABEL = "[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----";
-const KEY_BEGIN = new RegExp(`-----BEGIN ${KEY_LABEL}`, "g");
-/** Headers, then base64; the line breaks may be escaped or quoted. */
-const KEY_BODY =
-  /^(?:[\s>"',+]|\\[nr])*(?:[\w-]+: [^\n\\]*[\n\\](?:[\s>]|(?<=\\)[nr]|\\n){0,20}){0,3}([A-Za-z0-9+/]{40,})/;
+
+const UTF_16 = /^(?:\xff\xfe|\xfe\xff|[^\0]\0[^\0]\0)/;
+/** What colours a line, and how JSON, URLs, XML and syslog spell the characters that keys and their markers hold. */
+const SPELLINGS: [spelt: RegExp, plain: string][] = [
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes begin with ESC
+  [/(?:\x1b|\\u001b)\[[\d;]{0,20}[mK]/g, ""],
+  [/\\[nrt]|%0[AD]|&#(?:1[03]|x[AD]);|#01[25]/g, "\n"],
+  [/\\\/|%2F/g, "/"],
+  [/\\u002[Bb]|%2B/g, "+"],
+  [/%20/g, " "],
+];
 
 const SECRET_NAME =
   "(?:pass(?:word|wd|phrase)|(?<![a-z])(?:pass|pwd|auth|sig)|secret|token|credentials?|signature|session[_-]?id|" +
@@ -59,6 +68,11 @@ const NAMED: RegExp[] = [
   ),
 ];
 
+function plain(text: string): string {
+  const narrow = UTF_16.test(text) ? text.replace(/\0+/g, "") : text;
+  return SPELLINGS.reduce((result, [spelt, char]) => result.replace(spelt, char), narrow);
+}
+
 /** The body of a key whose first line was cut off. */
 function maskKeyEnds(text: string): string {
   const parts = text.split(new RegExp(`-----END ${KEY_LABEL}`));
@@ -81,7 +95,11 @@ export function maskSecrets(text: string): string {
       return `${name}${quote}${MASK}${quote}`;
     });
   }
-  return maskKeyEnds(masked);
+  masked = maskKeyEnds(masked);
+  if (!holdsPrivateKey(plain(text))) return masked;
+  return masked.replace(/[A-Za-z0-9+/]{20}[A-Za-z0-9+/]*/g, (run: string): string =>
+    run.length >= 60 || looksEncoded(run) ? MASK : run,
+  );
 }
 
 function looksReal(body: string): boolean {
@@ -90,11 +108,9 @@ function looksReal(body: string): boolean {
 
 /** The kind of secret that `text` plainly holds. Strict, since mail is refused for it. */
 export function evidentSecret(text: string): string | undefined {
-  for (const { index, 0: begin } of text.matchAll(KEY_BEGIN)) {
-    const body = KEY_BODY.exec(text.slice(index + begin.length, index + begin.length + 600))?.[1];
-    if (body && looksReal(body)) return "a private key";
-  }
-  for (const [, ...bodies] of text.matchAll(EXACT)) {
+  const read = plain(text);
+  if (holdsPrivateKey(read)) return "a private key";
+  for (const [, ...bodies] of read.matchAll(EXACT)) {
     const found = bodies.findIndex(Boolean);
     if (looksReal(bodies[found] ?? "")) return TOKENS[found]?.[0];
   }

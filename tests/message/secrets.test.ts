@@ -17,12 +17,17 @@ test.each([
   ["an Anthropic key", token("sk-", "ant-api03-", body(95))],
   ["a Slack token", token("xo", "xb-", "2748193650-9182736450-", body(24))],
   ["an npm token", token("np", "m_", body(36))],
+  ["a private key", token("AGE-SECRET", "-KEY-1", body(58).toUpperCase())],
   ["a private key", KEY.trim()],
   ["a private key", LOCKED.trim()],
   ["a private key", JSON.stringify(LOCKED.trim()).slice(1, -1)],
 ])("finds and masks %s", (kind, secret) => {
   expect(evidentSecret(`use ${secret} now`)).toBe(kind);
   expect(maskSecrets(`use ${secret} now`)).toBe("use [masked] now");
+});
+
+test.each(["-", "env-12-", "12-", "\\n", "\x1b[31m"])("finds a token after %j", (prefix) => {
+  expect(evidentSecret(token(prefix, "gh", "p_", body(36)))).toBe("a GitHub token");
 });
 
 test("placeholders and near misses don't stop mail", () => {
@@ -60,7 +65,17 @@ test("leaves ordinary errors alone", () => {
 
 // At this size, a pattern that backtracks takes many times the timeout.
 test("megabytes of near misses hold no secret", () => {
-  for (const unit of ["a", " ", "sk-proj-", "eyJ-", "://a:", 'token="', `${BEGIN}a: `, BEGIN.replace("BEGIN", "END")]) {
+  const END = BEGIN.replace("BEGIN", "END");
+  const ofKeys = [
+    `${BEGIN}a: `,
+    END,
+    BEGIN + "+".repeat(999),
+    "+".repeat(999) + END,
+    "M+",
+    "\\",
+    "b3BlbnNzaC1rZXktdjEA ",
+  ];
+  for (const unit of ["a", " ", "sk-proj-", "eyJ-", "://a:", 'token="', ...ofKeys]) {
     expect(evidentSecret(unit.repeat(2 ** 22 / unit.length))).toBeUndefined();
     maskSecrets(unit.repeat(2 ** 21 / unit.length));
   }
