@@ -1,6 +1,7 @@
 import type { LogEntry } from "../events/log";
 import type { eventTypesRule, Found, logRule, searchRule } from "../mail/finding";
 import { idPart } from "../message/id";
+import { isSkipped, parseTime } from "../message/time";
 import { misuse } from "../team/errors";
 import { listIfExists } from "../team/files";
 import { DEFAULT_LIMIT, upTo } from "../team/limit";
@@ -17,10 +18,11 @@ const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 8
 export function moment(text: string | undefined): string | undefined {
   if (text === undefined) return undefined;
   const [, amount, unit = ""] = /^(\d{1,5})([smhdw])$/.exec(text) ?? [];
-  const iso = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text.length === 10 ? `${text}T00:00` : text) : Number.NaN;
-  const time = amount ? Date.now() - Number(amount) * (UNIT_MS[unit] ?? 0) : iso;
-  if (Number.isNaN(time))
-    misuse(`"${oneLine(text, 40)}" is not a time. Give one such as 2h, 3d, 2026-12-25 or 2026-12-25T09:00.`);
+  const time = amount ? Date.now() - Number(amount) * (UNIT_MS[unit] ?? 0) : parseTime(text);
+  const said = `"${oneLine(text, 40)}" is not a time`;
+  if (time === undefined)
+    misuse(`${said}. Give one such as 2h or 3d, or a day that exists, such as 2026-12-25 or 2026-12-25T09:00.`);
+  if (isSkipped(text, time)) misuse(`${said} here: the clocks went forward over it. Give another, or name a zone.`);
   return new Date(time).toISOString();
 }
 

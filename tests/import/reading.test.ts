@@ -98,6 +98,12 @@ test("a copy of an install is read, not the original that its paths name; an out
   expect(found.skipped.map(({ reason }) => reason)).toEqual(["a already has its name"]);
 });
 
+test("a day that doesn't exist is reported, and not moved to the next month", () => {
+  const found = read(inbox("b", mail("1", "@a", "When", 1, { timestamp: "2025-02-31 10:00:00" })));
+  expect(found.skipped.map(({ item }) => item)).toEqual(["the date of 1"]);
+  expect(found.mail.map(({ date }) => date.startsWith("2025-"))).toEqual([false]);
+});
+
 test("a date that could be read two ways is not guessed, and a broken file's line is named", () => {
   const row = mail("1", "@a", "When", 1, { timestamp: "01/02/2026 10:00" });
   const found = read({

@@ -1,6 +1,7 @@
 // One AIPass agent's mail files, as records of one shape.
 import path from "node:path";
 import type { State } from "../../message/entry";
+import { parseTime } from "../../message/time";
 import { isTree } from "../../team/changes";
 import { lstatIfExists } from "../../team/files";
 import type { Branch } from "./registry";
@@ -44,9 +45,7 @@ export function withoutBoilerplate(body: string, mayBeDispatch: boolean): string
 
 /** A time with no zone is local, as AIPass wrote it. */
 function timeOf(stamp: unknown): number | undefined {
-  const text = textOf(stamp).trim();
-  const iso = /^\d{4}-\d\d-\d\d$/.test(text) ? `${text}T00:00` : text.replace(" ", "T");
-  const time = /^\d{4}-\d\d-\d\dT/.test(iso) ? Date.parse(iso) : Number.NaN;
+  const time = parseTime(textOf(stamp).trim()) ?? -1;
   return time >= 0 ? time : undefined;
 }
 
@@ -70,7 +69,11 @@ function lettersIn(source: Source, owner: Branch, file: string): Letter[] | unde
       return source.skip(file, "it is no message", `entry ${i + 1}`) ?? [];
     const time = timeOf(row.timestamp);
     if (time === undefined)
-      source.skip(file, "it is not YYYY-MM-DD HH:MM:SS, so the file's time is used", `the date of ${textOf(row.id)}`);
+      source.skip(
+        file,
+        "it is not a real YYYY-MM-DD HH:MM:SS, so the file's time is used",
+        `the date of ${textOf(row.id)}`,
+      );
     return {
       owner,
       file,
