@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { type Caller, callerAt, here, operatorAt } from "../client/caller";
-import { safeJson } from "../team/text";
+import { visibleJson } from "../team/text";
 import { write } from "./output";
 
 /** What a command gives: `json` for `--json`, else `text`. */
@@ -15,9 +15,13 @@ export const operator = (): Caller => operatorAt(here());
 // No real argument can hold a NUL.
 const SHIELD = "\0";
 
+export function isFlagLike(arg: string): boolean {
+  return /^(--|-[a-zA-Z]|--[a-z][a-zA-Z-]*(=.*)?)$/s.test(arg);
+}
+
 /** Text that merely starts with a dash, such as a list or front-matter, must not be taken for a flag. */
 export function shield(arg: string): string {
-  return arg.startsWith("-") && !/^(--?|-[a-zA-Z]|--[a-z][a-zA-Z-]*(=.*)?)$/s.test(arg) ? SHIELD + arg : arg;
+  return /^-./s.test(arg) && !isFlagLike(arg) ? SHIELD + arg : arg;
 }
 
 export function unshield<T>(value: T): T {
@@ -40,7 +44,7 @@ export function action<Options = object>(
   command.option("--json", "print JSON").action(async () => {
     const { json, ...options } = Object.fromEntries(Object.entries(command.opts()).map(([k, it]) => [k, unshield(it)]));
     const result = await run(unshield(command.args), options as Options);
-    const text = json ? safeJson(result.json) : result.text;
+    const text = json ? visibleJson(result.json) : result.text;
     if (text) write(1, `${text}\n`);
   });
 }

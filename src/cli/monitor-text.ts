@@ -24,7 +24,7 @@ export function tokenCount(n: number): string {
 }
 
 export function feedLine({ date, event, summary }: FeedEntry): string {
-  return `${day(date)} ${clock(date)}  ${event.padEnd(7)}  ${summary}`;
+  return `${day(date)} ${clock(date)}  ${event.padEnd(7)}  ${printable(summary)}`;
 }
 
 function needsText(needs: Need[]): string {

@@ -9,7 +9,7 @@ import { FEED_KINDS, type FeedFilter } from "../monitor/entry";
 import { NO_PLAYER } from "../monitor/sound";
 import { misuse } from "../team/errors";
 import { PACKAGE_DIR } from "../team/install";
-import { oneLine, printable, safeJson } from "../team/text";
+import { oneLine, printable, visibleJson } from "../team/text";
 import { action, verb, wholeNumber } from "./command";
 import { sinceFlag } from "./flags";
 import { showLive } from "./monitor-live";
@@ -45,7 +45,7 @@ async function printFeed(operator: Caller, filter: FeedFilter, recent: number, j
   // The reader has gone, as `head` does.
   process.stdout.on("error", () => process.exit(0));
   for await (const { entries } of followFeed(operator, { ...filter, recent })) {
-    const text = entries.map((entry) => `${json ? safeJson(entry) : feedLine(entry)}\n`).join("");
+    const text = entries.map((entry) => `${json ? visibleJson(entry) : feedLine(entry)}\n`).join("");
     await new Promise((written) => process.stdout.write(text, written));
   }
   return process.exit(0);

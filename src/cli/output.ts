@@ -1,19 +1,23 @@
 import fs from "node:fs";
 import { errorCode } from "../team/files";
-import { printable } from "../team/text";
+import { printable, visible } from "../team/text";
 
-/** Straight to the descriptor: `process.stdout` loads streams, which costs every command milliseconds. */
-export function write(fd: 1 | 2, text: string): void {
-  let bytes = Buffer.from(text);
+/**
+ * Straight to the descriptor: `process.stdout` loads streams, which costs every command milliseconds.
+ * Nothing invisible gets past here. False if the reader has gone.
+ */
+export function write(fd: 1 | 2, text: string): boolean {
+  let bytes = Buffer.from(visible(text));
   while (bytes.length) {
     try {
       bytes = bytes.subarray(fs.writeSync(fd, bytes));
     } catch (error) {
-      if (errorCode(error) === "EPIPE") return;
+      if (errorCode(error) === "EPIPE") return false;
       if (errorCode(error) !== "EAGAIN") throw error;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2);
     }
   }
+  return true;
 }
 
 export function warn(text: string): void {

@@ -1,7 +1,8 @@
 import { Command, CommanderError } from "commander";
 import { AipassError, type ErrorCode, messageOf } from "../team/errors";
-import { printable, safeJson } from "../team/text";
+import { printable, visibleJson } from "../team/text";
 import { shield } from "./command";
+import { checkFreeText } from "./free-text";
 import { suggestByMeaning } from "./guessing";
 import { warn, write } from "./output";
 
@@ -35,6 +36,7 @@ function usageMessage({ code, message }: CommanderError): string {
 export async function runProgram(program: Command, args: string[]): Promise<void> {
   try {
     suggestByMeaning(program, args);
+    checkFreeText(program, args);
     await program.parseAsync(args.map(shield), { from: "user" });
   } catch (error) {
     const parsing = error instanceof CommanderError;
@@ -42,7 +44,8 @@ export async function runProgram(program: Command, args: string[]): Promise<void
     const code = parsing ? "usage" : error instanceof AipassError ? error.code : "failed";
     if (!parsing) warn(messageOf(error));
     const message = parsing ? usageMessage(error) : messageOf(error);
-    if (args.includes("--json")) write(1, `${safeJson({ error: { code, message } })}\n`);
+    const flags = args.includes("--") ? args.slice(0, args.indexOf("--")) : args;
+    if (flags.includes("--json")) write(1, `${visibleJson({ error: { code, message } })}\n`);
     process.exitCode = EXIT[code];
   }
 }

@@ -3,7 +3,7 @@ import path from "node:path";
 import type { Desk } from "../events/feature";
 import { messageOf } from "../team/errors";
 import { readJson, writeAtomic } from "../team/files";
-import { safeJson } from "../team/text";
+import { visibleJson } from "../team/text";
 import { runErrand } from "./desktop";
 import type { Need } from "./entry";
 import { needsOf } from "./needs";
@@ -62,7 +62,7 @@ export class Notifier {
       const next = Object.fromEntries([...kept, [need.id, need.date]]);
       writeAtomic(file, JSON.stringify(next));
       this.told = next;
-      const input = `${safeJson({ team: config.name, ...need })}\n`;
+      const input = `${visibleJson({ team: config.name, ...need })}\n`;
       const failure = await runErrand({ program: config.notify.command, cwd: root, input, seconds: COMMAND_S });
       this.desk.report(TOPIC, failure && `notify.command ${failure}, so an alert may be lost. See \`aipass digest\`.`);
     }

@@ -1,21 +1,30 @@
 import { isAscii } from "node:buffer";
+import { replaceInvisible } from "./invisible";
 
 // What a terminal would obey, or what reorders or breaks a line unseen.
 // biome-ignore lint/suspicious/noControlCharactersInRegex: finding them is the point
 const UNSAFE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g;
 
+/** As JSON spells it. */
 function escaped(char: string): string {
-  return `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return char.replace(/[\s\S]/g, (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
-/** Keeps line breaks and tabs; spells out every other control character. */
+/** Spells out the characters that show as nothing. It leaves control characters, and so colours, alone. */
+export function visible(text: string): string {
+  return replaceInvisible(text, (char: string): string =>
+    char.length > 1 ? `\\u{${char.codePointAt(0)?.toString(16)}}` : escaped(char),
+  );
+}
+
+/** Keeps line breaks and tabs; spells out every other control character, and the invisible ones. */
 export function printable(text: string): string {
-  return text.replaceAll("\r\n", "\n").replace(UNSAFE, escaped);
+  return visible(text.replaceAll("\r\n", "\n")).replace(UNSAFE, escaped);
 }
 
 /** Printable, on one line, and at most `max` characters. */
 export function oneLine(text: string, max = 100): string {
-  const line = printable(text.replace(/\s+/g, " ").trim());
+  const line = printable(text.replace(/[^\S\ufeff]+/g, " ")).trim();
   return line.length > max ? `${line.slice(0, max - 1).replace(/[\ud800-\udbff]$/, "")}…` : line;
 }
 
@@ -24,9 +33,14 @@ export function quoted(text: string): string {
   return printable(text).replace(/\n$/, "").replace(/^/gm, "> ");
 }
 
-/** JSON that is safe to print. */
+/** JSON as it is stored: with no control character. Digests cover these bytes, so they never change. */
 export function safeJson(value: unknown, indent?: number): string {
   return JSON.stringify(value, null, indent).replace(UNSAFE, escaped);
+}
+
+/** JSON to print: the same value, with the invisible characters escaped too. */
+export function visibleJson(value: unknown): string {
+  return replaceInvisible(safeJson(value), escaped);
 }
 
 export function shellWord(word: string): string {

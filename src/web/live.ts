@@ -9,6 +9,7 @@ import { type Board, readBoard } from "../team/bell";
 import { messageOf } from "../team/errors";
 import { liveHeartbeat } from "../team/heartbeat";
 import { elapsed, sleep } from "../team/process";
+import { pageJson } from "./json";
 
 const FEED_LENGTH = 100;
 const GLANCE_MS = 700;
@@ -35,7 +36,7 @@ export async function streamNews(operator: () => Caller, response: ServerRespons
   response.on("close", () => gone.abort());
   response.writeHead(200, { "Content-Type": "text/event-stream" }).flushHeaders();
   const send = (news: News): void => {
-    if (!signal.aborted) response.write(`data: ${JSON.stringify(news)}\n\n`);
+    if (!signal.aborted) response.write(`data: ${pageJson(news)}\n\n`);
     // A page that has stopped reading starts afresh when it reconnects.
     if (response.writableLength > 8 << 20) response.destroy();
   };

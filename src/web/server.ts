@@ -8,6 +8,7 @@ import { AipassError, messageOf, misuse } from "../team/errors";
 import { PACKAGE_DIR } from "../team/install";
 import { type Access, bearerOf, isForeign } from "./access";
 import { callOf } from "./calls";
+import { pageJson } from "./json";
 import { streamNews } from "./live";
 
 /** JSON may take six bytes to spell one. */
@@ -37,7 +38,7 @@ function send(response: ServerResponse, status: number, type: string, body: stri
 }
 
 function json(response: ServerResponse, status: number, value: unknown): void {
-  send(response, status, "application/json", JSON.stringify(value ?? null));
+  send(response, status, "application/json", pageJson(value ?? null));
 }
 
 async function inputOf(request: IncomingMessage): Promise<unknown> {
