@@ -1,22 +1,35 @@
 import type { Command } from "commander";
 import { DEFAULT_LOGS, listErrors, reportError, showError, stepError, unwatchLogs, watchLogs } from "../client/errors";
-import { readCapped } from "../client/sending";
 import { shortId } from "../message/id";
-import { MAX_BODY } from "../message/limits";
-import { misuse, refuse } from "../team/errors";
+import { readCapped, readLines } from "../message/input";
+import { checkErrorSize, checkLineSize } from "../message/limits";
+import { misuse } from "../team/errors";
 import { count, loggedText, oneLine, printable, quoted } from "../team/text";
 import type { ErrorEntry } from "../watch/store";
 import { action, me, operator, verb } from "./command";
 import { type Limited, limitFlag, page } from "./flags";
 import { wakeLines } from "./mail-text";
-import { age, headed, isTerminal, table, warn } from "./output";
+import { age, headed, isTerminal, table, warn, write } from "./output";
 
-function input(): Buffer {
-  if (isTerminal(0)) misuse("It reads standard input: pipe the text in.");
-  return readCapped(
-    0,
-    (size) => size <= MAX_BODY || refuse("The input is over 4 MiB. Pass only the error, as with `tail -n 200`."),
-  );
+function standardInput(): 0 {
+  return isTerminal(0) ? misuse("It reads standard input: pipe the text in.") : 0;
+}
+
+/** Prints as it reads, so that a log of any length takes little memory. */
+async function printFingerprints({ json }: { json?: boolean }): Promise<void> {
+  const { fingerprint } = await import("../watch/fingerprint");
+  let begun = false;
+  try {
+    for (const lines of readLines(standardInput(), checkLineSize)) {
+      const prints = lines.map((line) => fingerprint(line));
+      const text = json ? `${begun ? "," : "["}${JSON.stringify(prints).slice(1, -1)}` : `${prints.join("\n")}\n`;
+      begun = true;
+      if (!write(1, text)) return;
+    }
+    if (json && !begun) write(1, "[]\n");
+  } finally {
+    if (json && begun) write(1, "]\n");
+  }
 }
 
 function errorText(error: ErrorEntry): string {
@@ -66,7 +79,7 @@ export function errorsCommands(program: Command): void {
       "errors report < crash.txt",
     ),
     async ([name]) => {
-      const result = await reportError(me(), input(), name);
+      const result = await reportError(me(), readCapped(standardInput(), checkErrorSize), name);
       if (result.status === "queued") {
         warn(`Warning: not recorded yet: ${result.reason}.`);
         return { json: result, text: "Queued. It waits in the outbox." };
@@ -119,22 +132,12 @@ export function errorsCommands(program: Command): void {
     });
   }
 
-  action(
-    verb(
-      errors,
-      "fingerprint",
-      "print a fingerprint for each line of standard input",
-      "errors fingerprint < messages.txt",
-    ),
-    async () => {
-      if (isTerminal(0)) misuse("It reads standard input: pipe the text in.");
-      const { fingerprint } = await import("../watch/fingerprint");
-      const lines = readCapped(0, () => {})
-        .toString()
-        .replace(/^\ufeff/, "")
-        .split(/\r?\n/);
-      const prints = lines.slice(0, lines.at(-1) ? undefined : -1).map((line) => fingerprint(line));
-      return { json: prints, text: prints.join("\n") };
-    },
-  );
+  verb(
+    errors,
+    "fingerprint",
+    "print a fingerprint for each line of standard input",
+    "errors fingerprint < messages.txt",
+  )
+    .option("--json", "print JSON")
+    .action(printFingerprints);
 }

@@ -1,8 +1,8 @@
 // The flags that several commands take, so that each has one name and one meaning.
 import { Option } from "commander";
-import { readCapped } from "../client/sending";
 import { DEFAULT_WAIT_S } from "../client/waiting";
 import { PRIORITIES } from "../message/format";
+import { readCapped } from "../message/input";
 import { checkBodySize } from "../message/limits";
 import { misuse, refuse } from "../team/errors";
 import { DEFAULT_LIMIT, upTo } from "../team/limit";

@@ -1,13 +1,12 @@
-import fs from "node:fs";
 import path from "node:path";
 import { checkInput } from "../events/feature";
 import { admit, recipients, SendSchema } from "../mail/admit";
 import type { Delivered } from "../mail/send";
 import { attachmentName, type Priority } from "../message/format";
 import { idPart } from "../message/id";
+import { readCapped } from "../message/input";
 import { checkAttachmentsSize } from "../message/limits";
 import { AipassError, refuse } from "../team/errors";
-import { errorCode } from "../team/files";
 import { liveHeartbeat } from "../team/heartbeat";
 import { CONNECTING, machineBoard } from "../team/machines";
 import { elapsed, sleep } from "../team/process";
@@ -65,44 +64,6 @@ interface Waiting {
 
 /** `wake` is there for a dispatch, and for the reply that closes one. */
 export type Sent = (Delivered | Waiting) & { wake?: WakeReport[] };
-
-/** Reads a file, pipe or descriptor, calling `check` with the size so that an endless one is refused early. */
-export function readCapped(source: string | number, check: (size: number) => void): Buffer {
-  let fd: number | undefined;
-  try {
-    fd = typeof source === "number" ? source : fs.openSync(source, "r");
-    check(fs.fstatSync(fd).size);
-    const chunks: Buffer[] = [];
-    const buffer = Buffer.allocUnsafe(1 << 20);
-    for (let size = 0; ; check(size)) {
-      const length = readSome(fd, buffer);
-      if (!length) return Buffer.concat(chunks);
-      chunks.push(Buffer.from(buffer.subarray(0, length)));
-      size += length;
-    }
-  } catch (error) {
-    const why = { ENOENT: "there is no such file", EISDIR: "it is a folder", EACCES: "no permission" }[
-      errorCode(error) ?? ""
-    ];
-    if (!why) throw error;
-    return refuse(`Can't read ${source}: ${why}. Nothing was sent.`);
-  } finally {
-    if (fd !== undefined && fd !== source) fs.closeSync(fd);
-  }
-}
-
-function readSome(fd: number, buffer: Buffer): number {
-  for (;;) {
-    try {
-      return fs.readSync(fd, buffer);
-    } catch (error) {
-      if (errorCode(error) === "EOF") return 0;
-      // A pipe that another process has made non-blocking.
-      if (errorCode(error) !== "EAGAIN") throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
-    }
-  }
-}
 
 function attachmentsOf(cwd: string, files: string[]): { names: string[]; parts: Buffer[] } {
   const names: string[] = [];

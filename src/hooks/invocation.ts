@@ -1,6 +1,8 @@
 // What a runtime hands a hook. The arguments, which the operator installed, say who the agent is;
 // nothing in the payload or in AIPASS_AGENT does.
 import fs from "node:fs";
+import { readCapped } from "../message/input";
+import { checkPayloadSize } from "../message/limits";
 import { isTree, type Tree } from "../team/changes";
 import { refuse } from "../team/errors";
 import { realPath, within } from "../team/files";
@@ -21,7 +23,7 @@ function flag(args: string[], name: string): string | undefined {
 export function invocationOf(args: string[], input?: string): Invocation | undefined {
   const [root, name] = [flag(args, "--team"), flag(args, "--agent")];
   if (!root || !name) refuse("it needs --agent NAME and --team ROOT");
-  const payload: unknown = JSON.parse(input ?? fs.readFileSync(0, "utf8"));
+  const payload: unknown = JSON.parse(input ?? readCapped(0, checkPayloadSize).toString());
   if (!isTree(payload)) refuse("its input is not a JSON object");
   const team = loadTeam(realPath(root));
   const agent = agentNamed(team, name);

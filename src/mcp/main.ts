@@ -1,16 +1,28 @@
 // `aipass mcp`: the agent's verbs over stdio.
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
-import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
-import { warn } from "../cli/output";
+import {
+  CallToolRequestSchema,
+  type CallToolResult,
+  ErrorCode,
+  ListToolsRequestSchema,
+} from "@modelcontextprotocol/sdk/types.js";
+import { warn, write } from "../cli/output";
 import { type Caller, callerAt, here } from "../client/caller";
+import { MAX_MCP_LINE, overLimit } from "../message/limits";
 import { AipassError, messageOf, misuse } from "../team/errors";
 import { OPERATOR } from "../team/names";
-import { oneLine, printable } from "../team/text";
+import { oneLine, printable, visible } from "../team/text";
 import { TOOLS } from "./tools";
 
 /** Set by the build. */
 declare const VERSION: string;
+
+const LINE_TOO_LONG = overLimit(
+  "A line of input is",
+  MAX_MCP_LINE,
+  "The server has ended. Send long text with attach.",
+);
 
 function instructions({ team, name }: Caller): string {
   const dir = team.agents.get(name)?.dir;
@@ -29,7 +41,8 @@ async function call(me: Caller, name: string, input: unknown, signal: AbortSigna
     const tool = (Object.hasOwn(TOOLS, name) && TOOLS[name]) || misuse(`There is no tool named ${oneLine(name)}.`);
     // team.json is read anew, but the name stays: a removed agent's folder would otherwise speak as the operator.
     const env = me.name === OPERATOR ? me.env : { ...me.env, AIPASS_AGENT: me.name };
-    return { content: [{ type: "text", text: await tool.call(callerAt({ cwd: me.cwd, env }), input, signal) }] };
+    const text = await tool.call(callerAt({ cwd: me.cwd, env }), input, signal);
+    return { content: [{ type: "text", text: visible(text) }] };
   } catch (error) {
     return { content: [{ type: "text", text: printable(messageOf(error)) }], isError: true };
   }
@@ -52,7 +65,16 @@ export async function main(args: string[]): Promise<void> {
     );
     // A wait must not outlive its client, and take mail that nobody will see.
     process.stdin.on("end", () => process.exit());
-    await server.connect(new StdioServerTransport());
+    // The transport closes only for a line that is too long, and says nothing.
+    server.onclose = (): never => {
+      warn(LINE_TOO_LONG);
+      write(
+        1,
+        `${JSON.stringify({ jsonrpc: "2.0", error: { code: ErrorCode.InvalidRequest, message: LINE_TOO_LONG } })}\n`,
+      );
+      return process.exit(1);
+    };
+    await server.connect(new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: MAX_MCP_LINE }));
   } catch (error) {
     warn(messageOf(error));
     process.exitCode = error instanceof AipassError && error.code === "usage" ? 2 : 1;

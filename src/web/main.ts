@@ -2,13 +2,30 @@
 import { once } from "node:events";
 import fs from "node:fs";
 import type { AddressInfo } from "node:net";
-import { write } from "../cli/output";
+import { warn, write } from "../cli/output";
 import { operatorAt, type Place } from "../client/caller";
+import { overLimit } from "../message/limits";
 import { fail, refuse } from "../team/errors";
 import { errorCode } from "../team/files";
 import { requireSetUp } from "../team/install";
 import { Access, LINK_MINUTES } from "./access";
 import { pageServer } from "./server";
+
+/** What a terminal takes on one line. */
+const MAX_LINE = 4096;
+
+function onEnter(then: () => void): void {
+  let size = 0;
+  process.stdin.on("error", () => {});
+  process.stdin.on("data", (keys: Buffer) => {
+    const end = keys.lastIndexOf("\n");
+    size = end < 0 ? size + keys.length : keys.length - end - 1;
+    if (end >= 0) then();
+    if (size <= MAX_LINE) return;
+    warn(overLimit("A line of input is", MAX_LINE, "No more is read. For another link, start the page again."));
+    process.stdin.destroy();
+  });
+}
 
 /** Prints the page's link, and serves it until the process is ended. */
 export async function serve(
@@ -38,6 +55,6 @@ export async function serve(
     write(1, `${json ? JSON.stringify({ url }) : text}\n`);
   };
   invite();
-  process.stdin.on("data", (keys) => keys.includes("\n") && invite()).on("error", () => {});
+  onEnter(invite);
   await once(server, "close");
 }
