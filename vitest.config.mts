@@ -9,9 +9,9 @@ const long = [
   "tests/journeys/{team,teamwork}",
   "tests/monitor/alerts",
   "tests/tasks/*",
-  "tests/wake/{dispatch,runs}",
+  "tests/wake/{clock,dispatch,runs}",
   "tests/watch/watcher",
-  "tests/writer/{disk,lifetime,outbox,tamper}",
+  "tests/writer/{backlog,disk,lifetime,outbox,tamper}",
 ].map((name) => `${name}.test.ts`);
 
 export default defineConfig({

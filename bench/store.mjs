@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { againstNode, bin, median, memoryOf, row, withTeam } from "./support.mjs";
+import { againstNode, bin, cpuOf, median, memoryOf, row, settle, withTeam } from "./support.mjs";
 
 const LARGEST = Number(process.env.BENCH_STORED ?? 100_000);
 const AGENTS = Array.from({ length: 200 }, (_, i) => `a${i}`);
@@ -71,22 +71,6 @@ function gitAddCommit(team) {
     git("commit", "-qm", "mail");
   }
   return 20 / ((performance.now() - began) / 1000);
-}
-
-/** The writer's processor time, in milliseconds. */
-function cpuOf(pid) {
-  const fields = fs.readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");
-  return (Number(fields[11]) + Number(fields[12])) * 10;
-}
-
-/** Until the writer has done what it puts off: indexing, syncing and merging. */
-async function settle(team) {
-  const pid = await team.pid();
-  for (let calm = 0; calm < 2; ) {
-    const before = cpuOf(pid);
-    await sleep(1500);
-    calm = cpuOf(pid) - before < 45 ? calm + 1 : 0;
-  }
 }
 
 /** Rounds of ours and of the bare maildir in turn. */

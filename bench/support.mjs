@@ -4,6 +4,7 @@ import fs from "node:fs";
 import { createRequire } from "node:module";
 import os from "node:os";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
 export const bin = fileURLToPath(new URL("../bin/aipass.js", import.meta.url));
@@ -24,6 +25,22 @@ export function memoryOf(pid) {
     Math.round(new RegExp(`${name}:\\s+(\\d+)`).exec(status)[1] / 1024),
   );
   return { now, peak };
+}
+
+/** The writer's processor time, in milliseconds. */
+export function cpuOf(pid) {
+  const nanoseconds = (thread) => Number.parseInt(fs.readFileSync(`/proc/${pid}/task/${thread}/schedstat`, "utf8"), 10);
+  return fs.readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + nanoseconds(thread), 0) / 1e6;
+}
+
+/** Until the writer has done what it puts off: indexing, syncing and merging. */
+export async function settle(team) {
+  const pid = await team.pid();
+  for (let calm = 0; calm < 2; ) {
+    const before = cpuOf(pid);
+    await sleep(1500);
+    calm = cpuOf(pid) - before < 45 ? calm + 1 : 0;
+  }
 }
 
 export async function withTeam(agents, work) {

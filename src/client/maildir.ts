@@ -5,6 +5,7 @@ import { type Entry, entryOf, FOLDERS, type Message, messagePath, STATES, type S
 import { parseMessage } from "../message/format";
 import { MAX_HEADER } from "../message/limits";
 import { errorCode, listIfExists } from "../team/files";
+import { latestDelivered } from "../team/order";
 import type { TeamPaths } from "../team/paths";
 
 /** A message as a folder listing shows it, before its file is read. */
@@ -18,7 +19,7 @@ export interface Listed {
 const FILE = /^[0-9a-z]{20}--.+\.md$/;
 const isMessage = (name: string): boolean => FILE.test(name);
 
-/** The newest `limit` (0 for all), oldest first, and how many there are in each state. */
+/** The `limit` (0 for all) that were delivered last, oldest first, and how many there are in each state. */
 export function newestMail(
   paths: TeamPaths,
   member: string,
@@ -32,14 +33,35 @@ export function newestMail(
       .filter(isMessage)
       .sort(),
   }));
-  const listed = folders.flatMap(({ state, files }) =>
-    files.slice(-limit).map((file) => ({ id: file.slice(0, 20), member, state, file })),
+  const counts = folders.map(({ files }) => files.length);
+  const total = counts.reduce((sum, n) => sum + n, 0);
+  const wanted = Math.min(limit || total, total);
+  const found = new Map<string, Listed>();
+  for (const id of total > 1 ? latestDelivered(paths, member) : []) {
+    for (const { state, files } of folders) {
+      const file = fileOf(files, id);
+      if (file) found.set(file, { id, member, state, file });
+    }
+    if (found.size >= wanted) break;
+  }
+  // What the order doesn't hold counts as older, and goes by its name.
+  const others = (found.size < wanted ? folders : []).flatMap(({ state, files }) =>
+    files.filter((file) => !found.has(file)).map((file) => ({ id: file.slice(0, 20), member, state, file })),
   );
-  listed.sort((a, b) => (a.file < b.file ? -1 : a.file > b.file ? 1 : 0));
-  return {
-    listed: listed.filter(({ file }, i) => file !== listed[i + 1]?.file).slice(-limit),
-    counts: folders.map(({ files }) => files.length),
-  };
+  others.sort((a, b) => (a.file < b.file ? -1 : a.file > b.file ? 1 : 0));
+  const listed = [...others.filter(({ file }, i) => file !== others[i + 1]?.file), ...[...found.values()].reverse()];
+  return { listed: listed.slice(-limit), counts };
+}
+
+/** `files` is sorted. Searching it costs less than indexing ten thousand names to list twenty. */
+function fileOf(files: string[], id: string): string | undefined {
+  let low = 0;
+  for (let high = files.length; low < high; ) {
+    const middle = (low + high) >> 1;
+    if ((files[middle] as string) < id) low = middle + 1;
+    else high = middle;
+  }
+  return files[low]?.startsWith(id) ? files[low] : undefined;
 }
 
 /** Oldest first. */

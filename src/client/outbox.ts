@@ -49,7 +49,10 @@ export function markQueued(file: string): void {
   }
 }
 
+/** The ending of a request that has no part in the order of its owner's mail, and so waits behind no backlog. */
+export const LEFT = `.left${QUEUED}`;
+
 /** Leaves a request for whenever a writer next looks. Starts nothing and waits for nothing. */
 export function leave(caller: Pick<Caller, "team" | "name">, type: string, input: unknown): void {
-  drop(caller, newId(), QUEUED, { type, input });
+  drop(caller, newId(), LEFT, { type, input });
 }

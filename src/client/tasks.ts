@@ -1,8 +1,9 @@
 import type * as v from "valibot";
 import type { Priority } from "../message/format";
+import { readHistory } from "../tasks/history";
 import type { acquireRule, Lock, locksRule, releaseRule } from "../tasks/locks";
 import type { listRule, showRule } from "../tasks/rules";
-import { checkTextSize, type Task, type TaskDetails, type TaskState } from "../tasks/task";
+import { checkTextSize, type Task, type TaskDetails, type TaskState, type TaskStep } from "../tasks/task";
 import { AipassError, messageOf } from "../team/errors";
 import { upTo } from "../team/limit";
 import { isAwayFromHome } from "../team/machines";
@@ -41,7 +42,24 @@ export function addTask(caller: Caller, title: string, options: NewTask = {}): P
 
 export function stepTask(caller: Caller, input: StepInput): Promise<TaskResult> {
   checkTextSize(Buffer.byteLength(input.text ?? ""));
-  return ask<typeof stepRule>(caller, "task-step", input);
+  return ask<typeof stepRule>(caller, "task-step", input).then(({ historyBytes, ...result }) =>
+    historyBytes ? withLongHistory(caller, result, historyBytes) : result,
+  );
+}
+
+/** The history is read only if it is used, so that a step costs the same however many came before it. */
+function withLongHistory({ team }: Caller, result: TaskResult, bytes: number): TaskResult {
+  let history: TaskStep[] | undefined;
+  return {
+    ...result,
+    get history(): TaskStep[] {
+      history ??= readHistory(team.paths, result.id, bytes);
+      return history;
+    },
+    set history(steps: TaskStep[]) {
+      history = steps;
+    },
+  };
 }
 
 export function showTask(caller: Caller, id: string): Promise<TaskDetails> {

@@ -57,7 +57,14 @@ export interface Desk {
 }
 
 /** A file that shows part of the state. With no text, it must not be there. */
-export type ViewFile = BlobFile | { path: string; text: string | null };
+export type ViewFile = BlobFile | FilePart | { path: string; text: string | null };
+
+/** For a file that only grows. Each part has a fixed place in it, so writing one again does no harm. */
+export interface FilePart {
+  path: string;
+  part: string;
+  offset: number;
+}
 
 export interface BlobFile {
   path: string;
@@ -118,11 +125,22 @@ export function defineRule<Schema extends v.GenericSchema, Answer, Type extends 
   return rule;
 }
 
+/** A column that says when something happened, and one for a deadline that was set then. */
+export interface Timed {
+  table: string;
+  at: string;
+  until?: string;
+}
+
 export interface Feature {
   /** Changing this SQL makes the next writer rebuild its state. */
   tables: string;
   events: EventKind[];
   rules: Rule[];
+  /** Each stored time that is compared with the clock or with another. They move when the clock is set back. */
+  times?: Timed[];
+  /** The files that show those times. */
+  timeViews?(db: Db, root: string): ViewFile[];
   /** Fields to add to each new event. */
   stamp?(context: Context, draft: Draft): Pick<Event, "origin" | "relay"> | undefined;
   /** Applies other features' events to this one's tables. */

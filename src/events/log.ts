@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { oneLine } from "../team/text";
+import { CLOCK_TABLES, clockEvent } from "./clock";
 import type { Committed } from "./event";
 import { type Context, type Db, defineRule, type Feature } from "./feature";
 
@@ -33,7 +34,8 @@ export function logEvent(db: Db, event: Committed, summary: string): void {
     ...(data.header?.to ?? data.members ?? []),
   ]);
   db.run(
-    "INSERT INTO events (oid, at, type, actor, summary, message, members, request, json) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    `INSERT INTO events (oid, at, time, type, actor, summary, message, members, request, json)
+      VALUES (?1, ?2, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)`,
     ...[event.commit, event.at, event.type, event.actor, oneLine(summary, 200), message, ` ${members.join(" ")} `],
     ...(event.request ? [event.request.key, JSON.stringify(event)] : [null, null]),
   );
@@ -49,7 +51,7 @@ export function eventsOfRequest(db: Db, key: string): Committed[] {
 }
 
 export function countSince(db: Db, type: string, actor: string, since: Date): number {
-  const sql = "SELECT count(*) AS n FROM events WHERE type = ? AND actor = ? AND at > ?";
+  const sql = "SELECT count(*) AS n FROM events WHERE type = ? AND actor = ? AND time > ?";
   return db.get<{ n: number }>(sql, type, actor, since.toISOString())?.n ?? 0;
 }
 
@@ -60,13 +62,15 @@ export function countLastMinute({ db, now }: Context, type: string, actor: strin
 /** Its receipt says that the writer has recovered and has taken up team.json. */
 export const pingRule = defineRule({ type: "ping", schema: v.object({}), answer: (): null => null });
 
+/** `at` is what the clock showed. `time` is the same, moved whenever the clock has been set back. */
 export const logFeature: Feature = {
   tables: `
-    CREATE TABLE events (seq INTEGER PRIMARY KEY, oid TEXT, at TEXT, type TEXT, actor TEXT, summary TEXT,
+    CREATE TABLE events (seq INTEGER PRIMARY KEY, oid TEXT, at TEXT, time TEXT, type TEXT, actor TEXT, summary TEXT,
       message TEXT, members TEXT, request TEXT, json TEXT);
     CREATE INDEX events_by_message ON events (message);
     CREATE INDEX events_by_request ON events (request) WHERE request IS NOT NULL;
-    CREATE INDEX events_by_actor ON events (type, actor, at);`,
-  events: [],
+    CREATE INDEX events_by_actor ON events (type, actor, time);
+    ${CLOCK_TABLES}`,
+  events: [clockEvent],
   rules: [pingRule],
 };

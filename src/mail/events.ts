@@ -8,9 +8,10 @@ import { fileNameOf, formatHeader, type Header } from "../message/format";
 import { newId, shortId } from "../message/id";
 import { checkHeaderSize } from "../message/limits";
 import { SYSTEM } from "../team/names";
+import { ORDER_LINE, orderFile } from "../team/order";
 import { teamPaths } from "../team/paths";
 import { oneLine } from "../team/text";
-import { type MailData, messageById, type Stored, stateOf } from "./store";
+import { addCopy, type MailData, messageById, type Stored, stateOf } from "./store";
 
 /** A member's copy of a message, and its attachments before it. */
 export function copyViews(db: Db, root: string, member: string, { header, file, blobs }: MailData): ViewFile[] {
@@ -28,6 +29,17 @@ export function copyViews(db: Db, root: string, member: string, { header, file, 
   return [...attachments, { path: messagePath(paths, member, state, file), blob, elsewhere, tempDir }];
 }
 
+/** For a delivery: the message's place in each member's order, then that member's copy. */
+export function deliveryViews(db: Db, root: string, members: string[], mail: MailData): ViewFile[] {
+  const { id } = mail.header;
+  return members.flatMap((member) => {
+    const copy = db.get<{ place: number }>("SELECT place FROM copies WHERE id = ? AND member = ?", id, member);
+    if (!copy) return [];
+    const line = { path: orderFile(teamPaths(root), member), part: `${id}\n`, offset: copy.place * ORDER_LINE };
+    return [line, ...copyViews(db, root, member, mail)];
+  });
+}
+
 function setState(db: Db, id: string, member: string, state: State): void {
   db.run("UPDATE copies SET state = ? WHERE id = ? AND member = ?", state, id, member);
 }
@@ -37,16 +49,14 @@ export const mailEvent = defineEvent<MailData>({
   describe: ({ header: { from, to, subject }, held }) =>
     `${from} -> ${to.length > 6 ? `${to.slice(0, 5).join(", ")} and ${to.length - 5} more` : to.join(", ")}: ${held ? `held for ${held.join(", ")}` : subject}`,
   apply(db, { data, commit, request }) {
-    const { id, from, to, thread } = data.header;
+    const { id, from, to, thread, kind = null } = data.header;
     const stored: Stored = { ...data, id, commit, digest: request?.digest };
-    const sql = "INSERT INTO messages (id, short, sender, thread, key, json) VALUES (?, ?, ?, ?, ?, ?)";
-    db.run(sql, id, shortId(id), from, thread, data.key ?? null, JSON.stringify(stored));
-    for (const member of to) {
-      if (data.held?.includes(member)) db.run("INSERT INTO holds (id, member) VALUES (?, ?)", id, member);
-      else db.run("INSERT INTO copies VALUES (?, ?, 'new')", id, member);
-    }
+    const sql = "INSERT INTO messages (id, short, sender, thread, key, kind, json) VALUES (?, ?, ?, ?, ?, ?, ?)";
+    db.run(sql, id, shortId(id), from, thread, data.key ?? null, kind, JSON.stringify(stored));
+    if (data.held?.length) db.run("INSERT INTO undecided (id) VALUES (?)", id);
+    for (const member of to) addCopy(db, id, member, data.held?.includes(member) ?? false);
   },
-  views: (db, root, { data }) => data.header.to.flatMap((member) => copyViews(db, root, member, data)),
+  views: (db, root, { data }) => deliveryViews(db, root, data.header.to, data),
 });
 
 /** Mail that is held for all its recipients. Its subject stays out of listings. */

@@ -2,7 +2,7 @@
 import path from "node:path";
 import * as v from "valibot";
 import type { Draft } from "../events/event";
-import { type Context, defineEvent, defineRule, type Feature } from "../events/feature";
+import { type Context, type Db, defineEvent, defineRule, type Feature, type ViewFile } from "../events/feature";
 import { refuse } from "../team/errors";
 import { within } from "../team/files";
 import { type Grant, grantsFile } from "../team/grants";
@@ -29,15 +29,19 @@ const guardRule = defineRule({
   answer: (): null => null,
 });
 
+function grantViews(db: Db, root: string): ViewFile[] {
+  return [{ path: grantsFile(teamPaths(root)), text: JSON.stringify(db.all("SELECT * FROM grants")) }];
+}
+
 const grantEvent = defineEvent<Grant & { ends?: true }>({
   type: "grant",
   describe: ({ agent, path: granted, until, ends }) =>
     ends ? `${agent} may no longer write ${granted}` : `${agent} may write ${granted} until ${until}`,
   apply(db, { at, data }) {
     db.run("DELETE FROM grants WHERE until <= ?", at);
-    db.run("INSERT OR REPLACE INTO grants VALUES (?, ?, ?, ?)", data.id, data.agent, data.path, data.until);
+    db.run("INSERT OR REPLACE INTO grants VALUES (?, ?, ?, ?, ?)", data.id, data.agent, data.path, data.until, at);
   },
-  views: (db, root) => [{ path: grantsFile(teamPaths(root)), text: JSON.stringify(db.all("SELECT * FROM grants")) }],
+  views: grantViews,
 });
 
 /** Ending a grant must not seem to close a path that another keeps open. */
@@ -84,7 +88,9 @@ export const allowRule = defineRule({
 });
 
 export const guardingFeature: Feature = {
-  tables: "CREATE TABLE grants (id TEXT, agent TEXT, path TEXT, until TEXT, PRIMARY KEY (agent, path));",
+  tables: "CREATE TABLE grants (id TEXT, agent TEXT, path TEXT, until TEXT, at TEXT, PRIMARY KEY (agent, path));",
+  times: [{ table: "grants", at: "at", until: "until" }],
+  timeViews: grantViews,
   events: [guardEvent, grantEvent],
   rules: [guardRule, allowRule],
 };

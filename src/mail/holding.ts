@@ -11,7 +11,7 @@ import { elsewhere } from "../team/machines";
 import { OPERATOR, SYSTEM } from "../team/names";
 import { oneLine } from "../team/text";
 import { refuseSecrets } from "./admit";
-import { copyViews, entriesOf, NO_ANSWER, noAnswerDraft, noticeDraft } from "./events";
+import { deliveryViews, entriesOf, NO_ANSWER, noAnswerDraft, noticeDraft } from "./events";
 import { bodyOf, messageById, type Stored, selectMessages } from "./store";
 
 export function bypasses({ team, world }: Context, name: string): boolean {
@@ -60,13 +60,18 @@ export function heldFor(db: Db, id: string): string[] {
     .map(({ member }) => member);
 }
 
-export function heldMessages(db: Db): Stored[] {
-  return selectMessages(db, "id IN (SELECT id FROM holds WHERE NOT rejected) ORDER BY seq");
+/** The latest `most`, or all; the oldest first. */
+export function heldMessages(db: Db, most = -1): Stored[] {
+  return selectMessages(db, "id IN (SELECT id FROM undecided ORDER BY seq DESC LIMIT ?) ORDER BY seq", most);
+}
+
+export function countHeld(db: Db): number {
+  return db.get<{ n: number }>("SELECT count(*) AS n FROM undecided")?.n ?? 0;
 }
 
 function findHeld(db: Db, typed: string): Stored {
   const part = idPart(typed);
-  const found = heldMessages(db).filter(({ id }) => id.includes(part));
+  const found = selectMessages(db, "id IN (SELECT id FROM undecided WHERE instr(id, ?) LIMIT 3)", part);
   return found.length
     ? theMatch(part, found)
     : refuse(`No held message has the id ${part}. \`aipass held\` lists them.`);
@@ -81,19 +86,24 @@ export const approveEvent = defineEvent<Decision>({
   type: "approve",
   describe: ({ id, members }) => `${shortId(id)} to ${members.join(", ")}`,
   apply(db, { data: { id, members } }) {
+    const sql = "INSERT INTO copies SELECT id, member, 'new', place FROM holds WHERE id = ? AND member = ?";
+    for (const member of members) db.run(sql, id, member);
     db.run("DELETE FROM holds WHERE id = ?", id);
-    for (const member of members) db.run("INSERT INTO copies VALUES (?, ?, 'new')", id, member);
+    db.run("DELETE FROM undecided WHERE id = ?", id);
   },
   views(db, root, { data }) {
     const message = messageById(db, data.id);
-    return message ? data.members.flatMap((member) => copyViews(db, root, member, message)) : [];
+    return message ? deliveryViews(db, root, data.members, message) : [];
   },
 });
 
 export const rejectEvent = defineEvent<Decision>({
   type: "reject",
   describe: ({ id, members }) => `${shortId(id)} to ${members.join(", ")}`,
-  apply: (db, { data }) => db.run("UPDATE holds SET rejected = 1 WHERE id = ?", data.id),
+  apply(db, { data }) {
+    db.run("UPDATE holds SET rejected = 1 WHERE id = ?", data.id);
+    db.run("DELETE FROM undecided WHERE id = ?", data.id);
+  },
 });
 
 export interface Held extends Header {

@@ -21,7 +21,7 @@ import { oneLine } from "../team/text";
 import { refuseSecrets, type Send, SendSchema } from "./admit";
 import { closeEvent, isMail, stateDraft } from "./events";
 import { decideSend } from "./send";
-import { findMessage, type MailData, messageById, type Stored, selectMessages, stateOf } from "./store";
+import { findMessage, type MailData, messageById, OPEN_FOR, type Stored, selectMessages } from "./store";
 
 export const RESOLUTIONS = ["fixed", "wontfix", "duplicate"] as const;
 
@@ -53,9 +53,7 @@ export function endsReport(db: Db, { thread, kind = "", from }: Header, reader: 
 
 /** What someone still has open of a report's thread, oldest first. */
 function openIn(db: Db, thread: string, member: string): Stored[] {
-  return selectMessages(db, "thread = ? ORDER BY seq", thread).filter(
-    ({ id }) => (stateOf(db, id, member) ?? "done") !== "done",
-  );
+  return selectMessages(db, `thread = ? AND ${OPEN_FOR} ORDER BY seq`, thread, member);
 }
 
 /** A reply in the report's thread, which also closes whatever the sender has open there. */
@@ -170,7 +168,8 @@ function follow(db: Db, { type, actor, data }: Committed): void {
   if (type === closeEvent.type) {
     const thread = messageById(db, (data as { id: string }).id)?.header.thread ?? "";
     const isOpen = db.get("SELECT 1 FROM reports WHERE id = ? AND owner = ? AND state = 'open'", thread, actor);
-    if (isOpen && !openIn(db, thread, actor).length) db.run("UPDATE reports SET state = 'closed' WHERE id = ?", thread);
+    const left = `SELECT 1 FROM messages WHERE thread = ? AND ${OPEN_FOR} ORDER BY seq DESC LIMIT 1`;
+    if (isOpen && !db.get(left, thread, actor)) db.run("UPDATE reports SET state = 'closed' WHERE id = ?", thread);
   }
   if (!isMail({ type })) return;
   const { id, kind = "", thread, from, to, subject, date, dispatch } = (data as MailData).header;

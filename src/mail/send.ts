@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import type { Draft } from "../events/event";
 import { type Asked, type Context, defineRule } from "../events/feature";
-import { countLastMinute } from "../events/log";
+import { checkPace } from "../events/pace";
 import type { Header } from "../message/format";
 import { shortId } from "../message/id";
 import { fail, refuse } from "../team/errors";
@@ -17,6 +17,7 @@ import {
   holdsOf,
   type MailData,
   messageById,
+  OPEN_FOR,
   type Stored,
   selectMessages,
   stateOf,
@@ -49,11 +50,9 @@ function sentWithKey({ db }: Context, { from, input }: Asked<Send>): Stored | un
 }
 
 function checkRate(context: Context, from: string): void {
-  const limit = context.team.config.limits.mailPerMinute;
-  const sent = (type: string): number => countLastMinute(context, type, from);
-  if (limit && sent(mailEvent.type) + sent(heldEvent.type) >= limit) {
-    refuse(`${from} has sent ${limit} messages in a minute (limits.mailPerMinute). Wait, then send it again.`);
-  }
+  const refusal = (limit: number): string =>
+    `${from} has sent ${limit} messages in a minute (limits.mailPerMinute). Wait, then send it again.`;
+  checkPace(context, [mailEvent.type, heldEvent.type], from, refusal);
 }
 
 /** An answer goes to the sender; a follow-up to one's own message goes to the same recipients. */
@@ -73,12 +72,8 @@ function replySubject({ header: { subject } }: Stored): string {
 
 /** A reporter who replies to their own report, after a pushback, is answering that. */
 function openPushback({ db }: Context, { header }: Stored, from: string): Stored | undefined {
-  const pushbacks = selectMessages(
-    db,
-    "thread = ? AND json_extract(json, '$.header.kind') = 'pushback'",
-    header.thread,
-  );
-  return pushbacks.findLast(({ id }) => (stateOf(db, id, from) ?? "done") !== "done");
+  const where = `thread = ? AND kind = 'pushback' AND ${OPEN_FOR} ORDER BY seq DESC LIMIT 1`;
+  return selectMessages(db, where, header.thread, from)[0];
 }
 
 export function decideSend(context: Context, asked: Asked<Send>): Draft[] {

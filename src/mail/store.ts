@@ -7,13 +7,16 @@ import type { TeamPaths } from "../team/paths";
 
 export const MAIL_TABLES = `
   CREATE TABLE messages (seq INTEGER PRIMARY KEY, id TEXT UNIQUE, short TEXT, sender TEXT, thread TEXT, key TEXT,
-    json TEXT);
+    kind TEXT, json TEXT);
   CREATE INDEX messages_by_short ON messages (short);
   CREATE INDEX messages_by_sender ON messages (sender);
   CREATE INDEX messages_by_thread ON messages (thread);
   CREATE INDEX messages_by_key ON messages (sender, key) WHERE key IS NOT NULL;
-  CREATE TABLE copies (id TEXT, member TEXT, state TEXT, PRIMARY KEY (id, member)) WITHOUT ROWID;
-  CREATE TABLE holds (id TEXT, member TEXT, rejected INTEGER DEFAULT 0, PRIMARY KEY (id, member)) WITHOUT ROWID;`;
+  CREATE INDEX messages_by_kind ON messages (thread, kind) WHERE kind IS NOT NULL;
+  CREATE TABLE copies (id TEXT, member TEXT, state TEXT, place INTEGER, PRIMARY KEY (id, member)) WITHOUT ROWID;
+  CREATE TABLE mailboxes (member TEXT PRIMARY KEY, last INTEGER) WITHOUT ROWID;
+  CREATE TABLE undecided (seq INTEGER PRIMARY KEY, id TEXT UNIQUE);
+  CREATE TABLE holds (id TEXT, member TEXT, rejected INTEGER, place INTEGER, PRIMARY KEY (id, member)) WITHOUT ROWID;`;
 
 export interface MailData {
   header: Header;
@@ -55,6 +58,16 @@ export function findMessage(db: Db, typed: string): Stored {
   const byEnd = selectMessages(db, "short = ?", part.slice(-SHORT)).filter(({ id }) => id.endsWith(part));
   return theMatch(part, byEnd.length ? byEnd : selectMessages(db, "instr(id, ?) LIMIT 3", part));
 }
+
+/** A copy's `place` is the number of messages that came for its member before it. Held mail keeps its place. */
+export function addCopy(db: Db, id: string, member: string, held: boolean): void {
+  db.run("INSERT INTO mailboxes VALUES (?, 0) ON CONFLICT DO UPDATE SET last = last + 1", member);
+  const row = held ? "holds SELECT ?, member, 0" : "copies SELECT ?, member, 'new'";
+  db.run(`INSERT INTO ${row}, last FROM mailboxes WHERE member = ?`, id, member);
+}
+
+/** A condition on `messages`: the member given has it, and has not closed it. */
+export const OPEN_FOR = "EXISTS (SELECT 1 FROM copies WHERE id = messages.id AND member = ? AND state != 'done')";
 
 export function stateOf(db: Db, id: string, member: string): State | undefined {
   return db.get<{ state: State }>("SELECT state FROM copies WHERE id = ? AND member = ?", id, member)?.state;

@@ -1,5 +1,6 @@
 import { refuse } from "../team/errors";
 import { oneLine } from "../team/text";
+import { pastTime } from "../team/time";
 
 // Crockford's base32, which sorts as it counts.
 const DIGITS = "0123456789abcdefghjkmnpqrstvwxyz";
@@ -19,7 +20,7 @@ let lastTick = 0;
  * An id must be unique, not secret, and loading node:crypto would slow every command.
  */
 export function newId(): string {
-  lastTick = Math.max(lastTick + 1, Date.now() * 32);
+  lastTick = Math.max(pastTime(lastTick / 32) * 32 + 1, Date.now() * 32);
   return idAt(lastTick);
 }
 

@@ -1,12 +1,21 @@
 // A lease is a claim on a task, or a lock. Any event of its holder's renews it, so staying alive costs no commit.
 import type { Committed } from "../events/event";
-import { type Context, type Db, defineEvent } from "../events/feature";
+import { type Context, type Db, defineEvent, type Timed } from "../events/feature";
 import { elsewhere, machineBoard } from "../team/machines";
 import { OPERATOR, SYSTEM } from "../team/names";
+import { pastTime } from "../team/time";
 
+/** A holder's last event is kept once, and not in each of its leases. */
 export const LEASE_TABLES = `
-  CREATE TABLE leases (kind TEXT, name TEXT, holder TEXT, since TEXT, at TEXT, PRIMARY KEY (kind, name));
-  CREATE INDEX leases_by_holder ON leases (holder);`;
+  CREATE TABLE taken (kind TEXT, name TEXT, holder TEXT, since TEXT, at TEXT, PRIMARY KEY (kind, name));
+  CREATE INDEX taken_by_holder ON taken (holder);
+  CREATE TABLE holders (holder TEXT PRIMARY KEY, active TEXT) WITHOUT ROWID;
+  CREATE VIEW leases AS SELECT kind, name, holder, since, max(at, active) AS at FROM taken JOIN holders USING (holder);`;
+
+export const LEASE_TIMES: Timed[] = [
+  { table: "taken", at: "at" },
+  { table: "holders", at: "active" },
+];
 
 export interface Lease {
   kind: "task" | "lock";
@@ -23,8 +32,10 @@ export function leaseOn(db: Db, kind: Lease["kind"], name: string): Lease | unde
 
 /** With no holder, it ends. */
 export function setLease(db: Db, kind: Lease["kind"], name: string, holder: string | null, at: string): void {
-  if (holder) db.run("INSERT OR REPLACE INTO leases VALUES (?, ?, ?, ?, ?)", kind, name, holder, at, at);
-  else db.run("DELETE FROM leases WHERE kind = ? AND name = ?", kind, name);
+  db.run("DELETE FROM taken WHERE kind = ? AND name = ?", kind, name);
+  if (!holder) return;
+  db.run("INSERT INTO taken VALUES (?, ?, ?, ?, ?)", kind, name, holder, at, at);
+  db.run("INSERT OR IGNORE INTO holders VALUES (?, ?)", holder, at);
 }
 
 /** For a holder that is at work but has caused no event for a whole lease. */
@@ -36,7 +47,7 @@ export const renewEvent = defineEvent<{ agent: string }>({
 export function followActivity(db: Db, { type, actor, at, data }: Committed): void {
   const onItsBehalf = type === renewEvent.type || type === "run-end";
   const member = onItsBehalf ? (data as { agent: string }).agent : actor;
-  if (member !== SYSTEM && member !== OPERATOR) db.run("UPDATE leases SET at = ? WHERE holder = ?", at, member);
+  if (member !== SYSTEM && member !== OPERATOR) db.run("UPDATE holders SET active = ? WHERE holder = ?", at, member);
 }
 
 function lengthMs({ team }: Context): number {
@@ -50,6 +61,17 @@ export function leaseUntil(context: Context, { holder, at }: Lease): string | nu
   return length && holder !== OPERATOR ? new Date(Date.parse(at) + length).toISOString() : null;
 }
 
+/** Those that may have run out: their holders have caused no event for a whole lease, or have left the team. */
+export function doubtfulLeases(context: Context): Pick<Lease, "kind" | "name">[] {
+  const { db, team, now } = context;
+  const length = lengthMs(context);
+  const idle = length ? new Date(now.getTime() - length).toISOString() : "";
+  return db
+    .all<{ holder: string; active: string }>("SELECT * FROM holders WHERE holder != ?", OPERATOR)
+    .filter(({ holder, active }) => active <= idle || !team.agents.has(holder))
+    .flatMap(({ holder }) => db.all<Lease>("SELECT kind, name FROM taken WHERE holder = ?", holder));
+}
+
 function isAtWork(context: Context, agent: string): boolean {
   const { db, team, world, now } = context;
   if (elsewhere(team, agent)) return machineBoard(team).agents[agent]?.state === "working";
@@ -57,7 +79,10 @@ function isAtWork(context: Context, agent: string): boolean {
     db.get("SELECT 1 FROM runs WHERE ended IS NULL AND agent = ?", agent) !== undefined ||
     world
       .sessions(agent)
-      .some(({ activity, since }) => activity === "working" || now.getTime() - Date.parse(since) < lengthMs(context))
+      .some(
+        ({ activity, since }) =>
+          activity === "working" || now.getTime() - pastTime(Date.parse(since)) < lengthMs(context),
+      )
   );
 }
 

@@ -6,7 +6,7 @@ import { noticeDraft } from "../mail/events";
 import { refuse } from "../team/errors";
 import { OPERATOR, SYSTEM } from "../team/names";
 import { isFresh, type Lease, leaseOn, leaseUntil, setLease, standingOf } from "./leases";
-import { checkPace } from "./rules";
+import { checkStepPace } from "./rules";
 
 export interface Lock {
   name: string;
@@ -53,7 +53,7 @@ export const acquireRule = defineRule({
   decide(context, { from, input: { name } }): Draft[] {
     const lease = leaseOn(context.db, "lock", name);
     if (lease && (lease.holder === from ? isFresh(context, lease) : standingOf(context, lease) !== "lapsed")) return [];
-    checkPace(context, lockEvent.type, from);
+    checkStepPace(context, lockEvent.type, from);
     const lost = lease && lease.holder !== from ? lossNotice(context, lease, RAN_OUT) : [];
     return [lockEvent.draft(from, { name, holder: from }), ...lost];
   },
@@ -83,7 +83,10 @@ export const locksRule = defineRule({
   schema: v.partial(NameSchema),
   answer: (context, { input }): Lock[] =>
     context.db
-      .all<Lease>("SELECT * FROM leases WHERE kind = 'lock' AND name = coalesce(?, name)", input.name ?? null)
+      .all<Lease>(
+        "SELECT * FROM leases WHERE kind = 'lock' AND name = coalesce(?, name) ORDER BY name",
+        input.name ?? null,
+      )
       .filter((lease) => standingOf(context, lease) !== "lapsed")
       .map((lease) => lockOf(context, lease)),
 });

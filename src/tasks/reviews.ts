@@ -4,12 +4,12 @@ import { OPERATOR } from "../team/names";
 import { memberNamed } from "../team/team";
 import { oneLine } from "../team/text";
 import { type Move, news, requireClaimable, type Step, titled } from "./steps";
-import { FREED, historyOf } from "./store";
+import { FREED, selectSteps } from "./store";
 import { approvedReview, type Review, shortCommit } from "./task";
 
 /** Whoever has ever put work on this task up for review has a part in it. */
 function refuseAuthor({ context, task }: Move, name: string, asks: boolean): void {
-  if (asks || historyOf(context.db, task.id).some(({ step, by }) => step === "review" && by === name)) {
+  if (asks || selectSteps(context.db, task.id, "step = 'review' AND json ->> 'by' = ? LIMIT 1", name).length) {
     refuse(`@${name} worked on ${task.id}, and nobody reviews their own work. It needs another reviewer.`);
   }
 }

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import type { Committed, Draft } from "../events/event";
 import { type Context, defineRule, LimitSchema } from "../events/feature";
-import { countLastMinute } from "../events/log";
+import { checkPace } from "../events/pace";
 import { refuseSecrets, TextSchema } from "../mail/admit";
 import { findMessage } from "../mail/store";
 import { PRIORITIES } from "../message/format";
@@ -9,6 +9,7 @@ import { refuse } from "../team/errors";
 import { upTo } from "../team/limit";
 import { normalName } from "../team/names";
 import { memberNamed } from "../team/team";
+import { LONG_HISTORY } from "./history";
 import { approve, conflict, merge, reject, review } from "./reviews";
 import { assign, block, cancel, claim, comment, set as correct, done, type Plan, release, unblock } from "./steps";
 import * as store from "./store";
@@ -26,16 +27,14 @@ const TitleSchema = v.pipe(
 const PrioritySchema = v.picklist(PRIORITIES, `must be one of ${PRIORITIES.join(", ")}`);
 const ids = v.optional(v.pipe(v.array(v.string()), v.maxLength(100, "must be 100 tasks at most")), []);
 
-/** A runaway loop must not fill the audit with these any more than with mail. */
-export function checkPace(context: Context, type: string, from: string): void {
-  const limit = context.team.config.limits.mailPerMinute;
-  if (limit && countLastMinute(context, type, from) >= limit) {
-    refuse(`${from} has taken ${limit} ${type} steps in a minute (limits.mailPerMinute). Wait, then try again.`);
-  }
+export function checkStepPace(context: Context, type: string, from: string): void {
+  const refusal = (limit: number): string =>
+    `${from} has taken ${limit} ${type} steps in a minute (limits.mailPerMinute). Wait, then try again.`;
+  checkPace(context, [type], from, refusal);
 }
 
 function admit(context: Context, from: string, ...texts: string[]): void {
-  checkPace(context, taskEvent.type, from);
+  checkStepPace(context, taskEvent.type, from);
   for (const it of texts) checkTextSize(Buffer.byteLength(it));
   refuseSecrets(texts);
 }
@@ -47,11 +46,20 @@ export interface Stepped extends TaskDetails {
   dependents: Task[];
 }
 
-function stepped(context: Context, id: string, events: Committed[]): Stepped {
+/** In a receipt, a long history is left out. It is then the first so many bytes of the file of the task's steps. */
+export interface Abridged {
+  historyBytes?: number;
+}
+
+function stepped(context: Context, id: string, events: Committed[]): Stepped & Abridged {
   const task = current(context, findTask(context.db, id));
   const ended = events.length && (task.state === "done" || task.state === "cancelled");
   const dependents = ended ? store.dependentsOf(context.db, task.id).map((it) => current(context, it)) : [];
-  return { ...store.detailsOf(context, task), changed: events.length > 0, dependents };
+  const last = store.lastStep(context.db, task.id);
+  // Another machine has no such file.
+  const long = last && last.number > LONG_HISTORY && !context.world.asker ? last : undefined;
+  const details = store.detailsOf(context, task, long?.seq);
+  return { ...details, changed: events.length > 0, dependents, historyBytes: long?.end };
 }
 
 export const addRule = defineRule({
@@ -162,7 +170,8 @@ export const listRule = defineRule({
     const name = owner && (known ? normalName(owner) : memberNamed(team, owner));
     const ended =
       all || state === "done" || state === "cancelled" ? store.selectTasks(db, `NOT ${store.UNFINISHED}`) : [];
-    ended.sort((a, b) => b.updated.localeCompare(a.updated));
+    const places = new Map(ended.map(({ id }) => [id, store.lastStep(db, id)?.seq ?? 0]));
+    ended.sort((a, b) => (places.get(b.id) ?? 0) - (places.get(a.id) ?? 0));
     const found = [...unfinishedTasks(context), ...ended.map((task) => current(context, task))].filter(
       (task) => (!name || task.owner === name) && (!state || task.state === state),
     );

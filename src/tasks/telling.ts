@@ -3,7 +3,7 @@ import type { Committed, Draft } from "../events/event";
 import type { Context, Db } from "../events/feature";
 import { closeEvent, isMail, mailDraft, readEvent, stateDraft } from "../mail/events";
 import { heldAmong, heldNotice } from "../mail/holding";
-import { type MailData, type Stored, selectMessages, stateOf } from "../mail/store";
+import { type MailData, OPEN_FOR, type Stored, selectMessages, stateOf } from "../mail/store";
 import type { Header } from "../message/format";
 import { newId } from "../message/id";
 import { OPERATOR, SYSTEM } from "../team/names";
@@ -30,9 +30,7 @@ export interface Telling {
 type About = Pick<StoredTask, "id" | "thread" | "priority">;
 
 function openMail(db: Db, { thread }: About, member: string): Stored[] {
-  return selectMessages(db, "thread = ? ORDER BY seq", thread ?? "").filter(
-    ({ id, header }) => header.kind === TASK_KIND && (stateOf(db, id, member) ?? "done") !== "done",
-  );
+  return selectMessages(db, `thread = ? AND kind = '${TASK_KIND}' AND ${OPEN_FOR} ORDER BY seq`, thread ?? "", member);
 }
 
 export function tellDrafts(context: Context, from: string, task: About, tellings: Telling[]): Draft[] {

@@ -1,6 +1,7 @@
 import path from "node:path";
 import { readJson } from "./files";
 import type { TeamPaths } from "./paths";
+import { isAhead } from "./time";
 
 /** The operator's leave for one agent to write a path, for a while. */
 export interface Grant {
@@ -15,6 +16,9 @@ export function grantsFile(paths: TeamPaths): string {
   return path.join(paths.run, "grants.json");
 }
 
+/** One that was given at a time yet to come counts again once the writer has moved it, as the clock was set back. */
 export function liveGrants(paths: TeamPaths): Grant[] {
-  return (readJson<Grant[]>(grantsFile(paths)) ?? []).filter(({ until }) => Date.parse(until) > Date.now());
+  return (readJson<(Grant & { at: string })[]>(grantsFile(paths)) ?? []).flatMap(({ at, ...grant }) =>
+    Date.parse(grant.until) > Date.now() && !isAhead(Date.parse(at)) ? grant : [],
+  );
 }

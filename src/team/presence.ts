@@ -3,6 +3,7 @@ import path from "node:path";
 import { listIfExists, readJson, removeFile, writeMakingDirs } from "./files";
 import type { TeamPaths } from "./paths";
 import { hasEnded, type ProcessId, processId } from "./process";
+import { isAhead, pastTime } from "./time";
 
 /** `waiting`: at a permission prompt. */
 export type Activity = "working" | "waiting" | "idle";
@@ -65,8 +66,10 @@ function corrected(session: Session): Session {
   const own = session.statusFile
     ? readJson<{ status?: string; statusUpdatedAt?: number }>(session.statusFile)
     : undefined;
-  const newer = session.activity !== "idle" && (own?.statusUpdatedAt ?? 0) > Date.parse(session.since);
-  return { ...session, activity: (newer && CLIENT_STATUS[own?.status ?? ""]) || session.activity };
+  const newer =
+    session.activity !== "idle" && pastTime(own?.statusUpdatedAt ?? 0) > pastTime(Date.parse(session.since));
+  const prompted = isAhead(Date.parse(session.prompted ?? "")) ? undefined : session.prompted;
+  return { ...session, prompted, activity: (newer && CLIENT_STATUS[own?.status ?? ""]) || session.activity };
 }
 
 export function sessionsOf(paths: TeamPaths, agent: string): Session[] {

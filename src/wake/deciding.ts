@@ -1,7 +1,7 @@
 // From a delivery to a wake: gathers the facts for the table, and drafts what it decides.
 
 import type { Committed, Draft } from "../events/event";
-import type { Context } from "../events/feature";
+import type { Context, Db } from "../events/feature";
 import { closeEvent, mailEvent, NO_ANSWER, noticeDraft } from "../mail/events";
 import { approveEvent } from "../mail/holding";
 import { endsReport } from "../mail/reports";
@@ -13,7 +13,7 @@ import { OPERATOR, SYSTEM } from "../team/names";
 import { activityOf } from "../team/presence";
 import { limitsOf } from "../team/team";
 import { type WakeData, wakeEvent } from "./events";
-import { activeRun, after, before, PENDING, selectWakes, spent, switchValue } from "./store";
+import { activeRun, after, before, PENDING, PROMISED, RUNG, selectWakes, spent, switchValue } from "./store";
 import { type Verdict, type WakeFacts, wakeVerdict } from "./table";
 import { closedInSilence, owesAnswer } from "./unanswered";
 
@@ -26,7 +26,7 @@ export type Claim = Pick<WakeData, "message" | "agent" | "cause" | "depth"> & {
 };
 
 /** Runs that use up a place. One that waits in `ask` doesn't, or a full house could never be answered. */
-function runsUnderWay({ db, now }: Context): number {
+export function runsUnderWay({ db, now }: Context): number {
   const sql =
     "SELECT count(*) AS n FROM runs WHERE ended IS NULL AND agent NOT IN (SELECT asker FROM asks WHERE until > ?)";
   return db.get<{ n: number }>(sql, now.toISOString())?.n ?? 0;
@@ -46,7 +46,7 @@ export function judgeFor(context: Context, name: string, promised = 0): (claim: 
     agent,
     session: activityOf(world.sessions(name).filter(({ run }) => !run)),
     running: activeRun(db, name) !== undefined,
-    rung: db.get(`SELECT 1 FROM wakes WHERE ${PENDING} AND agent = ? AND rung LIMIT 1`, name) !== undefined,
+    rung: db.get(`SELECT 1 FROM wakes WHERE ${RUNG} AND agent = ? LIMIT 1`, name) !== undefined,
     paused: switchValue(db, "paused") !== undefined,
     wakesThisHour: woken?.n ?? 0,
     runsNow: runsUnderWay(context) + promised,
@@ -82,17 +82,12 @@ export function wakeDrafts(context: Context, claim: Claim, { outcome, reason, li
   const mail: TaskMail | undefined = messageById(db, message);
   if (outcome !== "refused" || !mail) return [decided];
   const { header } = mail;
-  const recent = selectWakes(
-    db,
-    "agent = ? AND outcome = 'refused' AND reason = ? AND at > ?",
-    agent,
-    reason,
-    before(now, 1),
-  );
-  const told = recent.map((wake) => messageById(db, wake.message)?.header.from);
+  const recent = `SELECT 1 FROM wakes WHERE agent = ? AND outcome = 'refused' AND reason = ? AND at > ?
+    AND sender = coalesce(?, sender) ORDER BY at DESC LIMIT 1`;
+  const wasRefused = (sender: string | null): unknown => db.get(recent, agent, reason, before(now, 1), sender);
   const to = [
-    ...(recent.length ? [] : [OPERATOR]),
-    ...(team.agents.has(header.from) && !told.includes(header.from) ? [header.from] : []),
+    ...(wasRefused(null) ? [] : [OPERATOR]),
+    ...(team.agents.has(header.from) && !wasRefused(header.from) ? [header.from] : []),
   ];
   const again = mail.task
     ? `repeat \`aipass task assign\` or \`review\` for ${mail.task}, with some text`
@@ -121,10 +116,11 @@ export function depthOf(
         .map((session) => session.prompted ?? "")
         .sort()
         .at(-1) ?? "");
-  const current = db.all<{ depth: number; at: string }>("SELECT depth, at FROM chains WHERE agent = ?", header.from);
+  const current = `SELECT depth, at FROM chains WHERE agent = ?1 UNION ALL SELECT * FROM
+    (SELECT depth, at FROM wakes WHERE ${PENDING} AND agent = ?1 AND at > ?2 ORDER BY depth DESC LIMIT 1)`;
   const links = [
     ...selectWakes(db, "message = ? AND agent = ?", header.in_reply_to ?? "", header.from),
-    ...(running || sessions.length ? [...current, ...selectWakes(db, `${PENDING} AND agent = ?`, header.from)] : []),
+    ...(running || sessions.length ? db.all<{ depth: number; at: string }>(current, header.from, prompted) : []),
   ];
   return 1 + links.reduce((deepest, { depth, at }) => (at > prompted ? Math.max(deepest, depth) : deepest), 0);
 }
@@ -151,6 +147,14 @@ function claimOf(context: Context, message: Stored, agent: string): Claim | unde
   };
 }
 
+/** The number of other agents whose runs are about to start. It takes one step for each, however many wakes that has. */
+function othersPromised(db: Db, agent: string): number {
+  const sql = `WITH RECURSIVE promised (name) AS (SELECT '' UNION ALL
+      SELECT (SELECT min(agent) FROM wakes WHERE ${PROMISED} AND agent > name) FROM promised WHERE name IS NOT NULL)
+    SELECT count(*) AS n FROM promised WHERE name NOT IN ('', ?)`;
+  return db.get<{ n: number }>(sql, agent)?.n ?? 0;
+}
+
 /** Follows each delivery with the wakes that it calls for, one at a time, so that each sees the one before. */
 export function* react(context: Context, event: Committed): Iterable<Draft> {
   const { db } = context;
@@ -168,7 +172,6 @@ export function* react(context: Context, event: Committed): Iterable<Draft> {
     if (elsewhere(context.team, member)) continue;
     const claim = message && claimOf(context, message, member);
     if (!claim) continue;
-    const sql = `SELECT count(DISTINCT agent) AS n FROM wakes WHERE ${PENDING} AND outcome = 'woken' AND NOT rung AND NOT attempts AND agent != ?`;
-    yield* wakeDrafts(context, claim, judgeFor(context, member, db.get<{ n: number }>(sql, member)?.n)(claim));
+    yield* wakeDrafts(context, claim, judgeFor(context, member, othersPromised(db, member))(claim));
   }
 }

@@ -36,23 +36,20 @@ const LAST_WORDS = 1500;
 /** The latest run of a session that knows what the session has cost. */
 function dollarsBefore({ db }: Context, session: string | undefined): number {
   const where =
-    "json_extract(json, '$.end.session') = ? AND json_extract(json, '$.end.sessionDollars') ORDER BY ended DESC LIMIT 1";
+    "json_extract(json, '$.end.session') = ? AND json_extract(json, '$.end.sessionDollars') ORDER BY rowid DESC LIMIT 1";
   return session ? (selectRuns(db, where, session)[0]?.end?.sessionDollars ?? 0) : 0;
 }
 
 /** It has dispatched someone, or handed out a task, and will be woken by the answer, so what it owes can wait for that run. */
 function awaitsAnother({ db }: Context, { agent }: Run, since: string): boolean {
-  const asked = db.get("SELECT 1 FROM owing WHERE sender = ?1 AND member != ?1 AND at >= ?2", agent, since);
-  const handedOut = selectTasks(
-    db,
-    `${UNFINISHED} AND json ->> 'lead' = ? AND json ->> 'updated' >= ?`,
-    agent,
-    since,
-  ).some(({ state, owner, reason }) => owner && owner !== agent && state !== "approved" && reason === null);
+  const asked = db.get("SELECT 1 FROM owing WHERE sender = ?1 AND member != ?1 AND at >= ?2 LIMIT 1", agent, since);
+  const handedOut = selectTasks(db, `${UNFINISHED} AND json ->> 'lead' = ? AND changed >= ?`, agent, since).some(
+    ({ state, owner, reason }) => owner && owner !== agent && state !== "approved" && reason === null,
+  );
   return (
     asked !== undefined ||
     handedOut ||
-    selectWakes(db, `${PENDING} AND agent = ? AND cause = 'answer'`, agent).length > 0
+    db.get(`SELECT 1 FROM wakes WHERE ${PENDING} AND agent = ? AND cause = 'answer' LIMIT 1`, agent) !== undefined
   );
 }
 
@@ -120,9 +117,8 @@ export function endDrafts(context: Context, run: Run, exit: Exit): Draft[] {
   const taken = selectWakes(db, `${TAKEN} AND agent = ?`, agent);
   const ending = outcomeOf(context, run, exit);
   const retry = retryOf(context, run, exit, ending.outcome, taken);
-  const open = taken.filter(
-    ({ message }) => messageById(db, message)?.header.dispatch && !retry.again.includes(message),
-  );
+  const again = new Set(retry.again);
+  const open = taken.filter(({ message }) => messageById(db, message)?.header.dispatch && !again.has(message));
   const owed = open.filter((wake) =>
     ending.outcome === "done" ? awaitsAnother(context, run, wake.at) : retry.again.length,
   );

@@ -27,8 +27,8 @@ export const wakeEvent = defineEvent<WakeData>({
   describe: ({ agent, message, outcome, reason }) => `${agent} ${outcome} for ${shortId(message)}: ${reason}`,
   apply(db, { at, data: { message, agent, cause, depth, outcome, reason, notBefore = null } }) {
     const state = outcome === "woken" || outcome === "queued" ? "pending" : "done";
-    const sql = `INSERT OR REPLACE INTO wakes (message, agent, cause, depth, outcome, reason, at, state, notBefore)
-      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`;
+    const sql = `INSERT OR REPLACE INTO wakes (message, agent, cause, depth, outcome, reason, at, state, notBefore, delayed, sender)
+      VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?7, (SELECT sender FROM messages WHERE id = ?1))`;
     db.run(sql, message, agent, cause, depth, outcome, reason, at, state, notBefore);
   },
 });
@@ -53,11 +53,11 @@ export const unheardEvent = defineEvent<{ messages: string[]; retryAt?: string }
   type: "unheard",
   describe: ({ messages, retryAt }, actor) =>
     `${actor}'s turn failed for ${count(messages.length, "message")}${retryAt ? `; again at ${retryAt}` : ""}`,
-  apply(db, { actor, data: { messages, retryAt = null } }) {
+  apply(db, { actor, at, data: { messages, retryAt = null } }) {
     const sql =
-      "UPDATE wakes SET state = ?, notBefore = ?, attempts = attempts + 1, rung = 0 WHERE message = ? AND agent = ?";
+      "UPDATE wakes SET state = ?, notBefore = ?, delayed = ?, attempts = attempts + 1, rung = 0 WHERE message = ? AND agent = ?";
     for (const id of messages) {
-      db.run(sql, retryAt ? "pending" : "done", retryAt, id, actor);
+      db.run(sql, retryAt ? "pending" : "done", retryAt, at, id, actor);
       if (!retryAt) settle(db, id, actor);
     }
   },
@@ -101,7 +101,7 @@ export const runEvent = defineEvent<RunStart>({
     `${agent} starts ${shortId(id)} (${runtime === "command" ? runtime : `${runtime}, ${trust}`}) for ${count(messages.length, "message")}`,
   apply(db, { at, data }) {
     db.run(
-      "INSERT INTO runs (id, agent, started, json) VALUES (?, ?, ?, ?)",
+      "INSERT INTO runs (id, agent, started, began, json) VALUES (?1, ?2, ?3, ?3, ?4)",
       data.id,
       data.agent,
       at,
@@ -119,19 +119,20 @@ export const runEndEvent = defineEvent<RunEnd>({
   apply(db, { at, data }) {
     const { id, agent, retryAt = null } = data;
     const sql =
-      "UPDATE runs SET ended = ?, dollars = ?, tokens = ?, json = json_set(json, '$.end', json(?)) WHERE id = ?";
+      "UPDATE runs SET ended = ?1, counted = ?1, dollars = ?2, tokens = ?3, json = json_set(json, '$.end', json(?4)) WHERE id = ?5";
     db.run(sql, at, data.dollars, data.tokens, JSON.stringify(data), id);
     const limited = data.outcome === "limited";
+    const [again, owed] = [new Set(data.again), new Set(data.owed)];
     for (const { message } of selectWakes(db, `${TAKEN} AND agent = ?`, agent)) {
-      const state = data.again.includes(message) ? "pending" : data.owed.includes(message) ? "taken" : "done";
+      const state = again.has(message) ? "pending" : owed.has(message) ? "taken" : "done";
       const update =
-        "UPDATE wakes SET state = ?, notBefore = ?, attempts = attempts + ?, rung = 0 WHERE message = ? AND agent = ?";
-      db.run(update, state, limited ? null : retryAt, state === "pending" && !limited ? 1 : 0, message, agent);
+        "UPDATE wakes SET state = ?, notBefore = ?, delayed = ?, attempts = attempts + ?, rung = 0 WHERE message = ? AND agent = ?";
+      db.run(update, state, limited ? null : retryAt, at, state === "pending" && !limited ? 1 : 0, message, agent);
       if (state === "done") settle(db, message, agent);
     }
     db.run("DELETE FROM asks WHERE asker = ?", agent);
     const limit = `limited ${selectRuns(db, "id = ?", id)[0]?.runtime}`;
-    if (limited) db.run("INSERT OR REPLACE INTO switches VALUES (?, ?)", limit, retryAt);
+    if (limited) db.run("INSERT OR REPLACE INTO switches VALUES (?, ?, ?)", limit, retryAt, at);
     else db.run("DELETE FROM switches WHERE name = ? AND value <= ?", limit, at);
   },
 });
@@ -150,7 +151,7 @@ export const stopEvent = defineEvent<{ agent: string; run: string | null; droppe
 export const pauseEvent = defineEvent<null>({
   type: "pause",
   describe: () => "no wakes until resume",
-  apply: (db, { at }) => db.run("INSERT OR REPLACE INTO switches VALUES ('paused', ?)", at),
+  apply: (db, { at }) => db.run("INSERT OR REPLACE INTO switches VALUES ('paused', ?1, ?1)", at),
 });
 
 export const resumeEvent = defineEvent<null>({
@@ -169,13 +170,14 @@ function followMail(db: Db, { at, data: { header } }: Committed<MailData>): void
   if (header.from === SYSTEM && header.in_reply_to) db.run("DELETE FROM asks WHERE message = ?", header.in_reply_to);
   if (header.waits) {
     db.run("DELETE FROM asks WHERE until < ? OR asker = ?", at, header.to[0] ?? "");
-    db.run("INSERT INTO asks VALUES (?, ?, ?)", header.id, header.from, after(at, header.waits));
+    db.run("INSERT INTO asks VALUES (?, ?, ?, ?)", header.id, header.from, after(at, header.waits), at);
   }
   const asked = header.in_reply_to ? messageById(db, header.in_reply_to)?.header : undefined;
   if (asked?.waits && header.keeps_open) {
     db.run(
-      "UPDATE asks SET until = max(until, ?) WHERE message = ?",
+      "UPDATE asks SET until = max(until, ?), at = ? WHERE message = ?",
       after(at, header.more_time ?? asked.waits),
+      at,
       asked.id,
     );
   }

@@ -118,8 +118,8 @@ export interface TaskResult extends tasks.Stepped {
 }
 
 function waking<Schema extends v.GenericSchema, Type extends string>(
-  rule: Rule<Schema, tasks.Stepped, Type>,
-): Rule<Schema, TaskResult, Type> {
+  rule: Rule<Schema, tasks.Stepped & tasks.Abridged, Type>,
+): Rule<Schema, TaskResult & tasks.Abridged, Type> {
   return {
     ...rule,
     answer: (context, asked, events) => ({

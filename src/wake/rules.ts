@@ -29,6 +29,7 @@ import { runLog } from "./run-files";
 import {
   activeRun,
   PENDING,
+  pendingAmong,
   type Run,
   type RunEnd,
   retryTime,
@@ -36,6 +37,7 @@ import {
   selectWakes,
   switchValue,
   WAKE_TABLES,
+  WAKE_TIMES,
 } from "./store";
 import type { WakeOutcome } from "./table";
 
@@ -83,8 +85,7 @@ const heardRule = defineRule({
   type: "heard",
   schema: v.object({ messages: v.array(v.string()) }),
   decide({ db }, { from, input }): Draft[] {
-    const pending = selectWakes(db, `${PENDING} AND agent = ?`, from).map(({ message }) => message);
-    const messages = pending.filter((id) => input.messages.includes(id));
+    const messages = pendingAmong(db, from, input.messages).map(({ message }) => message);
     return messages.length ? [heardEvent.draft(from, { messages })] : [];
   },
   answer: (): null => null,
@@ -97,9 +98,7 @@ const unheardRule = defineRule({
   decide(context, { from, input }): Draft[] {
     const { db, team, now } = context;
     const limits = limitsOf(team, team.agents.get(from));
-    const wakes = selectWakes(db, `${PENDING} AND agent = ?`, from).filter(({ message }) =>
-      input.messages.includes(message),
-    );
+    const wakes = pendingAmong(db, from, input.messages);
     const messages = wakes.map(({ message }) => message);
     const attempts = wakes.reduce((least, wake) => Math.min(least, wake.attempts), limits.retries);
     if (!wakes.length) return [];
@@ -170,7 +169,7 @@ export const runsRule = defineRule({
     const found = selectRuns(db, where, id ?? "", agent, sqlLimit(limit));
     if (id && !found.length) refuse(`No run has the id ${oneLine(id)}. \`aipass runs\` lists them.`);
     return (id ? [theMatch(id, found)] : found).map(
-      ({ id, agent, runtime, trust, started, ended, note, messages, resumes, end }) => ({
+      ({ id, agent, runtime, trust, started, ended, began, counted, note, messages, resumes, end }) => ({
         ...{ id, agent, runtime, trust, started, ended, note },
         cause: messages
           .flatMap((it) => messageById(db, it) ?? [])
@@ -178,7 +177,7 @@ export const runsRule = defineRule({
         outcome: end?.outcome ?? "running",
         reason: end?.reason,
         resumed: resumes !== undefined,
-        seconds: (Date.parse(ended ?? now.toISOString()) - Date.parse(started)) / 1000,
+        seconds: (Date.parse(counted ?? now.toISOString()) - Date.parse(began)) / 1000,
         dollars: end?.dollars ?? 0,
         tokens: end?.tokens ?? 0,
         turns: end?.turns ?? 0,
@@ -191,6 +190,7 @@ export const runsRule = defineRule({
 /** Listed after mail's features, since some of its rules replace theirs. */
 export const wakeFeature: Feature = {
   tables: WAKE_TABLES,
+  times: WAKE_TIMES,
   events: [wakeEvent, ringEvent, heardEvent, unheardEvent, runEvent, runEndEvent, stopEvent, pauseEvent, resumeEvent],
   rules: [
     sendRule,

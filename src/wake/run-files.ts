@@ -1,6 +1,7 @@
 // How the writer and a run's own process, the runner, find each other. Either may die and the other carries on.
 import fs from "node:fs";
 import path from "node:path";
+import type { Db } from "../events/feature";
 import type { Launch, Report } from "../runtimes/runtime";
 import { listIfExists, removeFile } from "../team/files";
 import type { TeamPaths } from "../team/paths";
@@ -36,10 +37,13 @@ export function runLog(paths: TeamPaths, id: string): string {
   return path.join(paths.run, "logs", `${id}.log`);
 }
 
-export function clearRun(paths: TeamPaths, id: string): void {
+/** Also removes the logs of all but the latest runs. */
+export function clearRun(db: Db, paths: TeamPaths, id: string): void {
   fs.rmSync(runFiles(paths, id).dir, { recursive: true, force: true });
   const logs = path.dirname(runLog(paths, id));
-  for (const name of listIfExists(logs).sort().slice(0, -LOGS_KEPT)) removeFile(path.join(logs, name));
+  const latest = db.all<{ id: string }>("SELECT id FROM runs ORDER BY rowid DESC LIMIT ?", LOGS_KEPT);
+  const kept = new Set(latest.map((run) => path.basename(runLog(paths, run.id))));
+  for (const name of listIfExists(logs)) if (!kept.has(name)) removeFile(path.join(logs, name));
 }
 
 /** For a run that left no result of its own. */

@@ -1,23 +1,53 @@
 // Wakes and runs in the writer's state.
-import type { Db, SqlValue } from "../events/feature";
+import type { Db, SqlValue, Timed } from "../events/feature";
 import type { Limits, Trust } from "../team/config";
 import type { Spend, WakeFacts, WakeOutcome } from "./table";
 
+/** Spelt out so that SQLite uses the partial indexes. */
+export const PENDING = "state != 'done' AND state = 'pending'";
+export const TAKEN = "state != 'done' AND state = 'taken'";
+export const RUNG = "state = 'pending' AND rung = 1";
+/** A run is about to start for it. */
+export const PROMISED = "state = 'pending' AND outcome = 'woken' AND rung = 0 AND attempts = 0";
+
+/** `changed_wakes` names the agents whose pending wakes have changed since the waker last read them. */
 export const WAKE_TABLES = `
-  CREATE TABLE wakes (message TEXT, agent TEXT, cause TEXT, depth INTEGER, outcome TEXT, reason TEXT, at TEXT,
-    state TEXT, notBefore TEXT, attempts INTEGER DEFAULT 0, rung INTEGER DEFAULT 0, run TEXT,
+  CREATE TABLE wakes (message TEXT, agent TEXT, sender TEXT, cause TEXT, depth INTEGER, outcome TEXT, reason TEXT,
+    at TEXT, state TEXT, notBefore TEXT, delayed TEXT, attempts INTEGER DEFAULT 0, rung INTEGER DEFAULT 0, run TEXT,
     PRIMARY KEY (message, agent));
-  CREATE INDEX wakes_open ON wakes (state, agent) WHERE state != 'done';
-  CREATE TABLE runs (id TEXT PRIMARY KEY, agent TEXT, started TEXT, ended TEXT, stopping INTEGER DEFAULT 0,
-    dollars REAL DEFAULT 0, tokens INTEGER DEFAULT 0, json TEXT);
+  CREATE INDEX wakes_open ON wakes (state, agent, depth, at) WHERE state != 'done';
+  CREATE INDEX wakes_rung ON wakes (agent) WHERE ${RUNG};
+  CREATE INDEX wakes_promised ON wakes (agent) WHERE ${PROMISED};
+  CREATE INDEX wakes_refused ON wakes (agent, reason, at) WHERE outcome = 'refused';
+  CREATE TABLE changed_wakes (agent TEXT);
+  ${["INSERT", "UPDATE"]
+    .map(
+      (change) => `CREATE TRIGGER wakes_${change} AFTER ${change} ON wakes
+        WHEN new.agent NOT IN (SELECT agent FROM changed_wakes) BEGIN INSERT INTO changed_wakes VALUES (new.agent); END;`,
+    )
+    .join("\n")}
+  CREATE TABLE runs (id TEXT PRIMARY KEY, agent TEXT, started TEXT, ended TEXT, began TEXT, counted TEXT,
+    stopping INTEGER DEFAULT 0, dollars REAL DEFAULT 0, tokens INTEGER DEFAULT 0, json TEXT);
   CREATE INDEX runs_by_end ON runs (ended);
+  CREATE INDEX runs_counted ON runs (counted);
   CREATE TABLE wakings (agent TEXT, at TEXT);
   CREATE INDEX wakings_by_agent ON wakings (agent, at);
   CREATE TABLE chains (agent TEXT PRIMARY KEY, depth INTEGER, at TEXT);
   CREATE TABLE owing (message TEXT, member TEXT, sender TEXT, at TEXT, PRIMARY KEY (message, member));
-  CREATE TABLE asks (message TEXT PRIMARY KEY, asker TEXT, until TEXT);
+  CREATE INDEX owing_by_sender ON owing (sender, at);
+  CREATE TABLE asks (message TEXT PRIMARY KEY, asker TEXT, until TEXT, at TEXT);
   CREATE TABLE threads (agent TEXT, thread TEXT, run TEXT, PRIMARY KEY (agent, thread, run));
-  CREATE TABLE switches (name TEXT PRIMARY KEY, value TEXT);`;
+  CREATE TABLE switches (name TEXT PRIMARY KEY, value TEXT, at TEXT);`;
+
+/** A run's `started` and `ended` stay as the clock showed them; `began` and `counted` are the same times, and move. */
+export const WAKE_TIMES: Timed[] = [
+  ...["wakes", "wakings", "chains", "owing"].map((table) => ({ table, at: "at" })),
+  { table: "wakes", at: "delayed", until: "notBefore" },
+  { table: "runs", at: "began" },
+  { table: "runs", at: "counted" },
+  { table: "asks", at: "at", until: "until" },
+  { table: "switches", at: "at", until: "value" },
+];
 
 /** One message's claim on one agent's attention. */
 export interface Wake {
@@ -70,6 +100,8 @@ export interface RunEnd extends Spend {
 export interface Run extends RunStart {
   started: string;
   ended: string | null;
+  began: string;
+  counted: string | null;
   stopping: 0 | 1;
   end?: RunEnd;
 }
@@ -78,13 +110,14 @@ export function selectWakes(db: Db, where: string, ...values: SqlValue[]): Wake[
   return db.all<Wake>(`SELECT * FROM wakes WHERE ${where} ORDER BY rowid`, ...values);
 }
 
-/** Spelt out so that SQLite uses the partial index. */
-export const PENDING = "state != 'done' AND state = 'pending'";
-export const TAKEN = "state != 'done' AND state = 'taken'";
+export function pendingAmong(db: Db, agent: string, messages: string[]): Wake[] {
+  const where = "message IN (SELECT value FROM json_each(?)) AND agent = ? AND state = 'pending'";
+  return selectWakes(db, where, JSON.stringify(messages), agent);
+}
 
 export function selectRuns(db: Db, where: string, ...values: SqlValue[]): Run[] {
   const rows = db.all<Run & { json: string }>(
-    `SELECT started, ended, stopping, json FROM runs WHERE ${where}`,
+    `SELECT started, ended, began, counted, stopping, json FROM runs WHERE ${where}`,
     ...values,
   );
   return rows.map(({ json, ...row }) => ({ ...JSON.parse(json), ...row }) as Run);
@@ -109,7 +142,7 @@ export function after(now: Date | string, seconds: number): string {
 /** In the last 24 hours, by one agent or by all. */
 export function spent(db: Db, now: Date, agent: string | null): Spend {
   const sql =
-    "SELECT total(dollars) AS dollars, total(tokens) AS tokens FROM runs WHERE ended > ? AND agent = coalesce(?, agent)";
+    "SELECT total(dollars) AS dollars, total(tokens) AS tokens FROM runs WHERE counted > ? AND agent = coalesce(?, agent)";
   return db.get<Spend>(sql, before(now, 24), agent) ?? { dollars: 0, tokens: 0 };
 }
 

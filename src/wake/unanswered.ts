@@ -5,13 +5,12 @@ import { noAnswerDraft } from "../mail/events";
 import { messageById } from "../mail/store";
 import { shortId } from "../message/id";
 import { TASK_KIND } from "../tasks/telling";
-import { selectWakes, TAKEN } from "./store";
+import { TAKEN } from "./store";
 
 /** It has passed work on and stopped, so unless it is woken its own dispatcher waits for good. */
 export function owesAnswer(db: Db, agent: string): boolean {
-  return selectWakes(db, `${TAKEN} AND agent = ?`, agent).some(
-    ({ message }) => messageById(db, message)?.header.dispatch,
-  );
+  const dispatch = "(SELECT json ->> '$.header.dispatch' FROM messages WHERE id = message)";
+  return db.get(`SELECT 1 FROM wakes WHERE ${TAKEN} AND agent = ? AND ${dispatch} LIMIT 1`, agent) !== undefined;
 }
 
 /** Closing a dispatch is a fair way to be done with it, so this is told only to a dispatcher that depends on a reply. */
@@ -24,7 +23,7 @@ export function closedInSilence(context: Context, { actor, data }: Committed<{ i
   // The task answers for itself, when it ends.
   if (header.kind === TASK_KIND) return [];
   const sql = `SELECT 1 FROM messages WHERE thread = ? AND sender = ? AND json_extract(json, '$.header.keeps_open') IS NULL
-    AND seq > (SELECT seq FROM messages WHERE id = ?)`;
+    AND seq > (SELECT seq FROM messages WHERE id = ?) LIMIT 1`;
   if (db.get(sql, header.thread, actor, header.id)) return [];
   return [
     noAnswerDraft(context, [header.from], header, actor, `${actor} closed ${shortId(header.id)} without a reply.\n`),

@@ -2,7 +2,7 @@
 
 import { spawn } from "node:child_process";
 import type { Desk } from "../events/feature";
-import { heldMessages } from "../mail/holding";
+import { countHeld } from "../mail/holding";
 import { runtimeOf } from "../runtimes";
 import type { Seat } from "../runtimes/runtime";
 import { type Bell, type Board, bellFile, boardFile } from "../team/bell";
@@ -10,12 +10,13 @@ import { writeMakingDirs } from "../team/files";
 import { requireSetUp } from "../team/install";
 import { SYSTEM } from "../team/names";
 import type { Team } from "../team/team";
-import { judgeFor, wakeDrafts } from "./deciding";
+import { judgeFor, runsUnderWay, wakeDrafts } from "./deciding";
 import { endDrafts } from "./ending";
 import { ringEvent, runEvent } from "./events";
+import { type Group, Pending } from "./pending";
 import { clearRun } from "./run-files";
 import { planRun } from "./starting";
-import { PENDING, selectRuns, selectWakes, switchValue, type Wake } from "./store";
+import { pendingAmong, selectRuns, switchValue, type Wake } from "./store";
 import { Supervisor } from "./supervisor";
 
 /** A run starts once dispatches have paused this long, so that a burst makes one wake; at the latest, after the second. */
@@ -24,13 +25,27 @@ const BURST_MS = 3000;
 const POLL_MS = 250;
 /** A ring may be lost, as when a session is only just starting. */
 const RING_AGAIN_MS = 3000;
+/** Sessions and the clock change with no event, so every queue is judged this often. */
+const JUDGE_MS = 1000;
+
+/** What came of judging an agent's queue. `soon`: it is waiting only for a burst to end. */
+interface Served {
+  reason: string;
+  ring: string[];
+  soon: boolean;
+}
 
 export class Waker {
   private readonly desk: Desk;
   private readonly supervisor: Supervisor;
+  private readonly pending = new Pending();
+  private readonly served = new Map<string, Served>();
+  /** The agents whose bells may be out of date. */
+  private readonly changed = new Set<string>();
   private readonly written = new Map<string, { text: string; at: number }>();
   private team: Team | undefined;
-  private ringing: string[] = [];
+  /** What bears on every agent's wakes, as it was when all were last judged. */
+  private judged = { facts: "", at: 0 };
   private timer: NodeJS.Timeout | undefined;
 
   constructor(desk: Desk) {
@@ -39,44 +54,59 @@ export class Waker {
   }
 
   tick(): void {
-    const { db, team, now } = this.desk.context();
+    const { db, team } = this.desk.context();
+    const { queues, stale } = this.pending;
     this.tendRuns();
-    const board: Board = {
-      paused: Boolean(switchValue(db, "paused")),
-      limited: {},
-      runs: {},
-      pending: {},
-      held: heldMessages(db).length,
-    };
-    const bells = new Map<string, Bell>();
-    let busy = false;
-    for (const { agent } of db.all<{ agent: string }>(
-      `SELECT agent FROM wakes WHERE ${PENDING} GROUP BY agent ORDER BY min(rowid)`,
-    )) {
-      const { bell, reason, soon } = this.serve(agent);
-      bells.set(agent, bell);
-      if (bell.pending.length) board.pending[agent] = { count: bell.pending.length, reason };
-      busy ||= soon;
-    }
-    if (bells.size) this.tendRuns();
-    for (const { agent, id } of selectRuns(db, "ended IS NULL")) board.runs[agent] = id;
-    const limits = db.all<{ name: string; value: string }>(
-      "SELECT * FROM switches WHERE name LIKE 'limited %' AND value > ?",
-      now.toISOString(),
+    const { changed } = this;
+    for (const agent of this.pending.refresh(db)) changed.add(agent);
+    const facts = JSON.stringify([this.standing(), runsUnderWay(this.desk.context())]);
+    const all = team !== this.team || facts !== this.judged.facts || performance.now() - this.judged.at > JUDGE_MS;
+    if (all) this.judged = { facts, at: performance.now() };
+    const due = [...queues].filter(
+      ([agent]) => !stale.has(agent) && (all || changed.has(agent) || this.served.get(agent)?.soon),
     );
-    for (const { name, value } of limits) board.limited[name.slice("limited ".length)] = value;
-
-    // Every agent needs a bell that its session can watch; after that, only those that change are written.
-    const due = team === this.team ? new Set([...this.ringing, ...bells.keys()]) : team.agents.keys();
-    for (const name of due) {
-      const bell = bells.get(name) ?? { pending: [], ring: [] };
-      this.put(bellFile(team.paths, name), bell, bell.ring.length > 0 && !board.runs[name]);
+    for (const [agent, queue] of due.sort(([, a], [, b]) => a.place - b.place)) {
+      this.served.set(agent, this.serve(agent, queue.groups));
+      changed.add(agent);
     }
+    if (due.length) this.tendRuns();
+    for (const agent of due.length ? this.pending.refresh(db) : []) {
+      changed.add(agent);
+      // What has just been done to its queue may call for more.
+      this.judged.facts = "";
+      this.desk.lookAgain();
+    }
+
+    const board: Board = { ...this.standing(), pending: {}, held: countHeld(db) };
+    for (const [agent, { count }] of queues)
+      board.pending[agent] = { count, reason: this.served.get(agent)?.reason ?? "" };
+    // Every agent needs a bell that its session can watch; after that, only those that change are written.
+    for (const name of team === this.team ? changed : team.agents.keys()) {
+      if (!queues.has(name)) this.served.delete(name);
+      const pending = queues.get(name)?.groups.flatMap(({ messages }) => messages) ?? [];
+      const ring = this.served.get(name)?.ring ?? [];
+      this.put(bellFile(team.paths, name), { pending, ring }, ring.length > 0 && !board.runs[name]);
+    }
+    changed.clear();
     this.team = team;
-    this.ringing = [...bells.keys()];
     this.put(boardFile(team.paths), board, false);
     clearTimeout(this.timer);
-    if (busy || Object.keys(board.runs).length) this.timer = setTimeout(this.desk.lookAgain, POLL_MS);
+    if (stale.size || Object.keys(board.runs).length || [...this.served.values()].some(({ soon }) => soon))
+      this.timer = setTimeout(this.desk.lookAgain, POLL_MS);
+  }
+
+  private standing(): Pick<Board, "paused" | "limited" | "runs"> {
+    const { db, now } = this.desk.context();
+    const limits = db.all<{ name: string; value: string }>(
+      "SELECT name, value FROM switches WHERE name LIKE 'limited %' AND value > ?",
+      now.toISOString(),
+    );
+    const runs = db.all<{ agent: string; id: string }>("SELECT agent, id FROM runs WHERE ended IS NULL");
+    return {
+      paused: Boolean(switchValue(db, "paused")),
+      limited: Object.fromEntries(limits.map(({ name, value }) => [name.slice("limited ".length), value])),
+      runs: Object.fromEntries(runs.map(({ agent, id }) => [agent, id])),
+    };
   }
 
   private put(file: string, value: Bell | Board, repeat: boolean): void {
@@ -100,22 +130,24 @@ export class Waker {
       const exit = this.supervisor.tend(context, this.seatOf(run.agent), run);
       if (!exit) continue;
       this.desk.commit((latest) => endDrafts(latest, run, exit));
-      clearRun(context.team.paths, run.id);
+      clearRun(context.db, context.team.paths, run.id);
     }
   }
 
-  /** Drops, rings or starts for one agent's pending wakes. `soon`: it is waiting only for a burst to end. */
-  private serve(agent: string): { bell: Bell; reason: string; soon: boolean } {
+  /** Drops, rings or starts for one agent's pending wakes. */
+  private serve(agent: string, groups: Group[]): Served {
     const context = this.desk.context();
-    const pending = (): Wake[] => selectWakes(context.db, `${PENDING} AND agent = ?`, agent);
     const judge = judgeFor(context, agent);
-    const judged = pending().map((wake) => ({ wake, verdict: judge(wake) }));
-    const doing = (action: string): Wake[] =>
-      judged.flatMap(({ wake, verdict }) => (verdict.action === action ? wake : []));
-    const ids = (wakes: Wake[]): string[] => wakes.map(({ message }) => message);
-    for (const { wake, verdict } of judged) {
-      if (verdict.outcome === "skipped" || verdict.outcome === "refused")
-        this.desk.commit((latest) => wakeDrafts(latest, wake, verdict));
+    const judged = groups.map((group) => ({ group, verdict: judge(group) }));
+    const doing = (action: string): Group[] =>
+      judged.flatMap(({ group, verdict }) => (verdict.action === action ? group : []));
+    const ids = (some: Group[]): string[] => some.flatMap(({ messages }) => messages);
+    const wakes = (some: Group[]): Wake[] => pendingAmong(context.db, agent, ids(some));
+    for (const { group, verdict } of judged) {
+      if (verdict.outcome !== "skipped" && verdict.outcome !== "refused") continue;
+      this.desk.transact((latest, record) => {
+        for (const wake of wakes([group])) record(wakeDrafts(latest, wake, verdict));
+      });
     }
 
     const seat = this.seatOf(agent);
@@ -124,12 +156,12 @@ export class Waker {
       this.desk.commit(() => [ringEvent.draft(SYSTEM, { agent, messages: ids(ringing) })]);
       this.ringByCommand(seat);
     }
-    const ages = starting.map(({ at }) => Math.abs(context.now.getTime() - Date.parse(at)));
-    const settled = ages.every((age) => age > QUIET_MS) || ages.some((age) => age > BURST_MS);
+    const age = (at: string): number => Math.abs(context.now.getTime() - Date.parse(at));
+    const settled =
+      starting.every(({ last }) => age(last) > QUIET_MS) || starting.some(({ first }) => age(first) > BURST_MS);
     if (seat && starting.length && settled)
-      this.desk.commit((latest) => [runEvent.draft(SYSTEM, planRun(latest, seat, starting))]);
-    const bell = { pending: ids(pending()), ring: ids([...ringing, ...doing("tell")]) };
-    return { bell, reason: judged.at(-1)?.verdict.reason ?? "", soon: !settled };
+      this.desk.commit((latest) => [runEvent.draft(SYSTEM, planRun(latest, seat, wakes(starting)))]);
+    return { reason: judged.at(-1)?.verdict.reason ?? "", ring: ids([...ringing, ...doing("tell")]), soon: !settled };
   }
 
   /** For a runtime whose hooks can't watch the bell. */

@@ -4,6 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { readAt } from "../team/files";
 import { LOG_MARK } from "../team/text";
+import { pastTime } from "../team/time";
 import { entriesOf, findLogs, markAt, type OpenLog, openLog } from "./log-files";
 import { type LoggedError, parseLog } from "./parse";
 import type { Cursor, Position } from "./store";
@@ -118,6 +119,8 @@ export class Follower {
   /** Looks for new files, and lets go of those that are gone. */
   rescan(): void {
     const began = Date.now();
+    // If the clock has been set back, a new file is dated before the last look.
+    const since = pastTime(this.looked);
     for (const tail of [...this.tails.values()]) {
       this.checkRewrite(tail);
       this.checkTruncation(tail);
@@ -132,7 +135,7 @@ export class Follower {
       if (tail) tail.path = file;
       else if (this.newcomers.has(inode)) this.add(file, () => 0);
       // An old file that is among the newest again, because others were deleted.
-      else if ((stats?.ctimeMs ?? 0) < this.looked - CLOCK_SLACK_MS) this.add(file, lineStart);
+      else if ((stats?.ctimeMs ?? 0) < since - CLOCK_SLACK_MS) this.add(file, lineStart);
       else newcomers.add(inode);
     }
     this.newcomers = newcomers;

@@ -5,6 +5,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { readAt } from "../team/files";
 import { covers } from "../team/globs";
+import { pastTime } from "../team/time";
 import { pinDir } from "../team/untrusted";
 
 const MAX_FILES = 200;
@@ -45,7 +46,10 @@ export function findLogs(base: string, globs: string[]): string[] {
     walk(root, absolute.slice(root.length).split(path.sep));
   }
   if (found.size <= MAX_FILES) return [...found];
-  const written = [...found].map((file) => ({ file, at: fs.lstatSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0 }));
+  const written = [...found].map((file) => ({
+    file,
+    at: pastTime(fs.lstatSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0),
+  }));
   return written
     .sort((a, b) => b.at - a.at)
     .slice(0, MAX_FILES)

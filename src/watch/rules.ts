@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import * as v from "valibot";
 import type { Committed, Draft } from "../events/event";
 import { type Db, defineRule, type Feature, LimitSchema, sqlLimit } from "../events/feature";
-import { countLastMinute } from "../events/log";
+import { checkPace } from "../events/pace";
 import { crossesTrust, heldFor } from "../mail/holding";
 import { stateOf } from "../mail/store";
 import { refuse } from "../team/errors";
@@ -22,6 +22,7 @@ import {
   stormEvent,
   type Tracked,
   WATCH_TABLES,
+  WATCH_TIMES,
 } from "./store";
 import { Tally } from "./tally";
 import { react } from "./telling";
@@ -75,12 +76,9 @@ export const reportErrorRule = defineRule({
   schema: v.object({ cwd: v.string(), agent: v.optional(v.string()) }),
   decide(context, { from, input, parts: [bytes = Buffer.alloc(0)] }): Draft[] {
     const { team } = context;
-    const limit = team.config.limits.mailPerMinute;
-    if (limit && countLastMinute(context, errorsEvent.type, from) >= limit) {
-      refuse(
-        `${from} has reported ${limit} errors in a minute (limits.mailPerMinute). Write them to a watched log instead.`,
-      );
-    }
+    const refusal = (limit: number): string =>
+      `${from} has reported ${limit} errors in a minute (limits.mailPerMinute). Write them to a watched log instead.`;
+    checkPace(context, [errorsEvent.type], from, refusal);
     const tally = new Tally(from, input.agent && memberNamed(team, input.agent));
     tally.add(context, errorIn(bytes), input.cwd, null);
     return [errorsEvent.draft(from, { source: from, seen: tally.sightings })];
@@ -128,6 +126,7 @@ export const errorStepRule = defineRule({
 
 export const watchFeature: Feature = {
   tables: WATCH_TABLES,
+  times: WATCH_TIMES,
   events: [errorsEvent, errorEvent, stormEvent],
   rules: [reportErrorRule, errorsRule, errorStepRule],
   follow,

@@ -1,6 +1,6 @@
 // Errors in the writer's state, and the events that change them.
 import type { Committed } from "../events/event";
-import { type Db, defineEvent, type SqlValue } from "../events/feature";
+import { type Db, defineEvent, type SqlValue, type Timed } from "../events/feature";
 import { type Resolution, resolveEvent } from "../mail/reports";
 import { count } from "../team/text";
 
@@ -12,7 +12,12 @@ export const WATCH_TABLES = `
   CREATE INDEX errors_by_report ON errors (report);
   CREATE INDEX errors_by_owner ON errors (owner, told);
   CREATE TABLE cursors (agent TEXT PRIMARY KEY, json TEXT);
-  CREATE TABLE storms (owner TEXT PRIMARY KEY, until TEXT);`;
+  CREATE TABLE storms (owner TEXT PRIMARY KEY, until TEXT, at TEXT);`;
+
+export const WATCH_TIMES: Timed[] = [
+  ...["first", "last", "told", "reminded", "resolved"].map((at) => ({ table: "errors", at })),
+  { table: "storms", at: "at", until: "until" },
+];
 
 /** What an error is, apart from how often it came. */
 export interface ErrorIdentity {
@@ -130,7 +135,7 @@ export const errorEvent = defineEvent<{ id: string; step: Step; report?: string 
 export const stormEvent = defineEvent<{ owner: string; until: string | null }>({
   type: "storm",
   describe: ({ owner, until }) => (until ? `${owner}'s errors make no dispatch until ${until}` : `${owner}'s is over`),
-  apply: (db, { data }) => db.run("INSERT OR REPLACE INTO storms VALUES (?, ?)", data.owner, data.until),
+  apply: (db, { at, data }) => db.run("INSERT OR REPLACE INTO storms VALUES (?, ?, ?)", data.owner, data.until, at),
 });
 
 /** Ending an error's report ends the error too. */

@@ -3,9 +3,10 @@ import type { Committed } from "../events/event";
 import { type Asked, type Context, checkInput, type Recorder } from "../events/feature";
 import { checkNotRevoked } from "../events/keys";
 import { eventsOfRequest } from "../events/log";
+import { OverLimit } from "../events/pace";
 import { refusalDrafts, refusedEvent } from "../mail/refusal";
 import { sendRule } from "../mail/send";
-import { ID, newId } from "../message/id";
+import { newId } from "../message/id";
 import { parseLetter } from "../message/letter";
 import { decodeRequest, type Receipt, type Request } from "../message/request";
 import type { Relay } from "../relay/relay";
@@ -16,20 +17,15 @@ import { OPERATOR } from "../team/names";
 import { oneLine } from "../team/text";
 import { digestOf } from "./digest";
 import { AT_HOME, RULES } from "./features";
-import { fileKey, type Item } from "./pickup";
+import { fileKey, type Item, isAwaited, overtakes, receiptId } from "./pickup";
 import { FLAWS, keepRefused } from "./settle";
 
 export interface Outcome {
   item: Item;
-  /** For a client that is waiting. */
+  /** It waits for the rate limit, and stays where it is. */
+  waits?: true;
+  /** For a client that may be waiting. */
   receipt?: { id: string; content: Receipt };
-}
-
-/** The id under which a client awaits this file's receipt, if one does. */
-function awaitedId({ name, kind, stats }: Item): string | undefined {
-  const id = name.slice(0, -".req".length);
-  // A client that was killed while waiting never marked its request as queued.
-  return kind === "request" && ID.test(id) && Date.now() - stats.mtimeMs < 90_000 ? id : undefined;
 }
 
 function requestOf(item: Item): Request {
@@ -69,7 +65,7 @@ function decideItem(context: Context, item: Item, relay: Relay): Decided | undef
   const request = requestOf(item);
   if (!AT_HOME.has(request.type) || !isAwayFromHome(context.team)) {
     const key = item.kind === "letter" ? fileKey(item) : request.id;
-    return decide(context, request, item.owner, key, awaitedId(item) !== undefined);
+    return decide(context, request, item.owner, key, isAwaited(item));
   }
   const receipt = relay.receiptFromHome(item.owner, request);
   if (receipt?.ok === false) throw new AipassError(receipt.code, receipt.message);
@@ -113,18 +109,27 @@ function isHusk({ db }: Context, { kind, bytes, flaw, name, owner }: Item): bool
 
 /** None if the file must stay where it is for now. */
 export function handle(context: Context, item: Item, record: Recorder, relay: Relay): Outcome | undefined {
+  const { turn } = item;
+  if (turn.limited ? !overtakes(item) : item.early) return undefined;
   if (isHusk(context, item)) return { item };
-  const id = awaitedId(item);
-  if (!id && eventsOfRequest(context.db, fileKey(item))[0]?.type === refusedEvent.type) {
+  const awaited = isAwaited(item);
+  if (!awaited && eventsOfRequest(context.db, fileKey(item))[0]?.type === refusedEvent.type) {
     return { item: keepRefused(context.team, item).item };
   }
 
   const decided = attempt(() => decideItem(context, item, relay));
   if (!decided) return undefined;
+  if (decided instanceof OverLimit && !awaited) {
+    turn.limited = true;
+    return { item, waits: true };
+  }
   const content = receiptOf(decided, record);
-  if (content.ok || (id && !item.flaw)) return { item, receipt: id ? { id, content } : undefined };
+  // Also if it seems that nobody waits: only the clock says so.
+  const id = receiptId(item);
+  const receipt = id ? { id, content } : undefined;
+  if (content.ok || (awaited && !item.flaw)) return { item, receipt };
 
   const kept = keepRefused(context.team, item);
   record(refusalDrafts(context, item.owner, item.name, content.message, kept.fate), { key: fileKey(item), digest: "" });
-  return { item: kept.item };
+  return { item: kept.item, receipt: item.flaw ? undefined : receipt };
 }

@@ -8,6 +8,7 @@ import { FOLDERS } from "../message/entry";
 import { messageOf } from "../team/errors";
 import { UNSWEPT } from "../team/heartbeat";
 import { members, type Team } from "../team/team";
+import { pastTime } from "../team/time";
 import { inspect, suspects } from "./inspect";
 
 /** Lets a copy, or the deletion of the whole team, finish first. */
@@ -109,7 +110,8 @@ export class Inspector {
         look(file);
       }
       if (!this.sweep && began >= this.nextSweep) {
-        const steps = suspects(this.desk.context, (lastSweep(context) ?? 0) - CLOCK_SLACK_MS)[Symbol.iterator]();
+        const since = pastTime(lastSweep(context) ?? 0) - CLOCK_SLACK_MS;
+        const steps = suspects(this.desk.context, since)[Symbol.iterator]();
         this.sweep = { began: Date.now(), cost: 0, steps };
       }
       while (this.sweep && inTime()) {

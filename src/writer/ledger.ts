@@ -1,5 +1,6 @@
 import { Audit } from "../audit/audit";
 import { isTrustEvent, signerFor, type Trust } from "../audit/trust";
+import { clockEvent, clockWas, followClock } from "../events/clock";
 import { type Committed, commitMessage, type Draft, type Event, eventOf, tooNew } from "../events/event";
 import type { Context, EventKind, Recorder, ViewFile } from "../events/feature";
 import { teamKeys, trustOf } from "../events/keys";
@@ -16,6 +17,8 @@ import { State } from "./state";
 import { Views } from "./views";
 import { worldOf } from "./world";
 
+const TIMES = FEATURES.flatMap(({ times = [] }) => times);
+
 function kindOf({ type, commit }: Committed): EventKind {
   return EVENTS.get(type) ?? tooNew(commit, `an event of type "${type}"`);
 }
@@ -29,11 +32,15 @@ export class Ledger {
   private readonly paths: TeamPaths;
   /** Events whose view files could not be written, and why. They stop nothing else. */
   private readonly unshown = new Map<Committed, string>();
+  /** The commits at which a change of the clock was found. */
+  private readonly movedTimes = new Set<string>();
   private readonly audit: Audit;
   private readonly fence: () => void;
   private keyring: Keyring | undefined;
   private trusted: Trust | undefined;
   private latest: Context | undefined;
+  /** When the clock was last read, if the state has taken in every change of it until then. */
+  private looked: string | undefined;
   private teamIsKnown = false;
   private cached: { text: string; team: Team } | undefined;
 
@@ -84,6 +91,7 @@ export class Ledger {
   /** The state has changed in some way other than by applying an event. */
   private forgetCaches(): void {
     this.trusted = undefined;
+    this.looked = undefined;
     this.teamIsKnown = false;
   }
 
@@ -157,6 +165,15 @@ export class Ledger {
     }
   }
 
+  /** Commits a change of the clock, so that whatever waits for a time goes on without another event. */
+  noteClock(): void {
+    this.transact((record, now) => {
+      const was = clockWas(this.state, this.looked, now.toISOString());
+      if (was) record([clockEvent.draft(SYSTEM, { was })]);
+      this.looked = now.toISOString();
+    });
+  }
+
   private stage(draft: Draft, now: Date, request: Event["request"]): Committed {
     const { type, actor, data, trailers, files = [] } = draft;
     const event: Event = { v: 1, type, at: now.toISOString(), actor, request, data };
@@ -169,11 +186,13 @@ export class Ledger {
     // Applied from its stored form, so that a replay can't differ.
     const committed = eventOf(commit, message);
     this.apply(committed);
+    this.looked = event.at;
     return committed;
   }
 
   private apply(event: Committed): void {
     const kind = kindOf(event);
+    if (followClock(this.state, TIMES, event)) this.movedTimes.add(event.commit);
     kind.apply?.(this.state, event);
     for (const feature of FEATURES) feature.follow?.(this.state, event);
     if (isTrustEvent(event)) this.trusted = undefined;
@@ -192,7 +211,10 @@ export class Ledger {
         return messageOf(error);
       }
     };
-    for (const view of kindOf(event).views?.(this.state, this.root, event) ?? []) {
+    const views = kindOf(event).views?.(this.state, this.root, event) ?? [];
+    if (event.type === clockEvent.type || this.movedTimes.has(event.commit))
+      views.push(...FEATURES.flatMap(({ timeViews }) => timeViews?.(this.state, this.root) ?? []));
+    for (const view of views) {
       if (!put(view)) continue;
       if (!this.unshown.size) this.views.mendMaildirs();
       const failure = put(view);

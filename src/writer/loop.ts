@@ -104,6 +104,7 @@ export class Loop {
   private pass(): void {
     this.ledger.views.fresh.clear();
     const team = this.prepare();
+    this.ledger.noteClock();
     const hauls = this.outboxes.collectBatch(team);
     try {
       const items = hauls.flatMap((haul) => haul.items);

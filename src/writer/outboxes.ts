@@ -64,11 +64,12 @@ export class Outboxes {
       if (haul.identity) this.hints.follow(owner, outbox, haul.identity);
       else this.hints.forget(owner);
       clearTimeout(this.timers.get(owner));
-      if (haul.againInMs !== undefined)
-        this.timers.set(
-          owner,
-          setTimeout(() => this.look(owner), haul.againInMs),
-        );
+      const again = (): void => {
+        // A backlog that still waits is left to the next rescan.
+        if (!(haul.waiting && haul.items[0]?.turn.limited)) this.look(owner);
+      };
+      if (haul.againInMs !== undefined) this.timers.set(owner, setTimeout(again, haul.againInMs));
+      if (!haul.items.length) this.pulse.report(`backlog ${owner}`);
       this.pulse.report(`outbox ${owner}`);
       return haul;
     } catch (error) {
@@ -80,7 +81,15 @@ export class Outboxes {
     }
   }
 
-  settle(team: Team, { item, receipt }: Outcome): void {
+  settle(team: Team, { item, receipt, waits }: Outcome): void {
+    if (waits) {
+      const pace = `${team.config.limits.mailPerMinute} a minute (limits.mailPerMinute)`;
+      this.pulse.report(
+        `backlog ${item.owner}`,
+        `${item.owner}'s outbox holds a backlog. It is sent in order, at ${pace}.`,
+      );
+      return;
+    }
     const topic = `receipts ${item.owner}`;
     try {
       if (receipt) writeReceipt(team.paths, item.owner, receipt.id, receipt.content);

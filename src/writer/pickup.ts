@@ -3,11 +3,14 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
+import { LEFT } from "../client/outbox";
+import { ID } from "../message/id";
 import { MAX_LETTER } from "../message/letter";
 import { MAX_REQUEST, outboxKind } from "../message/request";
 import { errorCode, lstatIfExists, stampOf, stampSafely, within } from "../team/files";
 import type { Team } from "../team/team";
 import { oneLine } from "../team/text";
+import { isAhead } from "../team/time";
 import { trackedIn } from "../team/tracked";
 import { type PinnedDir, pinDir, readPlain, readUntrusted, unfit } from "../team/untrusted";
 
@@ -20,6 +23,8 @@ const BATCH_BYTES = 16 * 1024 * 1024;
 const COARSE_MS = 2500;
 /** How long a new file waits for git to finish, since a crash leaves git's lock for good. */
 const GIT_MS = 60_000;
+/** A client that was killed while waiting never marked its request as queued. None waits this long. */
+const AWAITED_MS = 90_000;
 
 export type Flaw = NonNullable<ReturnType<typeof unfit>> | "unreadable" | "tracked";
 
@@ -35,12 +40,59 @@ export interface Item {
   flaw?: Flaw;
   /** It was refused and could not be copied, so it is renamed in place of being removed. */
   stays?: true;
+  turn: Turn;
+  /** It was taken ahead of a backlog, so it is decided only if that still waits. */
+  early?: boolean;
+}
+
+/** What the files that are taken from one outbox together have in common. */
+export interface Turn {
+  /** One of them waits for the rate limit, and so do those behind it. */
+  limited: boolean;
+}
+
+/** A file, before it is read. */
+type Seen = Pick<Item, "name" | "kind" | "stats">;
+
+interface Known extends Seen {
+  /** Its name's bytes, as latin1. */
+  raw: string;
+  /** When it was first seen as it is now. */
+  since: number;
+  /** How much longer it must be left alone. */
+  left: number;
+}
+
+function pathOf(dir: string, raw: string): Buffer {
+  return Buffer.concat([Buffer.from(`${dir}/`), Buffer.from(raw, "latin1")]);
+}
+
+/** The id under which a client may await this file's receipt. */
+export function receiptId({ name }: Pick<Item, "name">): string | undefined {
+  const id = name.slice(0, -".req".length);
+  return name.endsWith(".req") && ID.test(id) ? id : undefined;
+}
+
+export function isAwaited(seen: Seen): boolean {
+  return receiptId(seen) !== undefined && Math.abs(Date.now() - seen.stats.mtimeMs) < AWAITED_MS;
+}
+
+/** Whether it is decided while a backlog before it waits. */
+export function overtakes(seen: Seen): boolean {
+  return isAwaited(seen) || seen.name.endsWith(LEFT);
+}
+
+/** What was written before the clock was set back is older than whatever came since. */
+function oldestFirst({ stats: a }: Seen, { stats: b }: Seen): number {
+  return Number(isAhead(b.mtimeMs)) - Number(isAhead(a.mtimeMs)) || a.mtimeMs - b.mtimeMs;
 }
 
 export interface Haul {
   items: Item[];
   /** When to look at this outbox again without being told to. */
   againInMs?: number;
+  /** A backlog waited for the rate limit at the last look. */
+  waiting?: boolean;
   dir?: PinnedDir;
   /** Tells the folder from one that has replaced it. */
   identity?: string;
@@ -59,6 +111,7 @@ export function checkNotAnothers({ root }: Team, outbox: string): void {
   if (other && other !== root) throw new Error(`it belongs to the team in ${oneLine(other, 300)}`);
 }
 
+/** None if the file has changed since it was seen. */
 function load(seen: Omit<Item, "bytes">): Item | undefined {
   const max = seen.kind === "request" ? MAX_REQUEST : MAX_LETTER;
   const flaw = unfit(seen.stats, max) ?? seen.flaw;
@@ -73,8 +126,9 @@ function load(seen: Omit<Item, "bytes">): Item | undefined {
 }
 
 export class Pickup {
-  /** For each owner, when each hand-written file was first seen as it is now. */
-  private readonly settling = new Map<string, Map<string, { stamp: string; since: number }>>();
+  /** For each owner, its files as they were last seen. */
+  private readonly known = new Map<string, Map<string, Known>>();
+  private readonly turns = new Map<string, Turn>();
   /** Files that are dealt with but can't be removed. */
   private readonly stuck = new Set<string>();
 
@@ -111,51 +165,62 @@ export class Pickup {
     }
   }
 
-  private take(owner: string, outbox: string, dir: string, names: string[]): Haul {
-    const before = this.settling.get(owner);
-    const settling = new Map<string, { stamp: string; since: number }>();
-    this.settling.set(owner, settling);
+  /** One that has settled is looked at again only when it is taken, so that a backlog costs little. */
+  private look(owner: string, dir: string, names: string[]): Known[] {
+    const before = this.known.get(owner);
+    const known = new Map<string, Known>();
+    this.known.set(owner, known);
     const now = performance.now();
-    const waits: number[] = [];
-    const ready: Omit<Item, "bytes">[] = [];
-    let requests = 0;
-
     // As latin1, because a name need not be UTF-8. A request's name starts with its time.
     for (const raw of names.sort()) {
       const kind = outboxKind(raw);
-      if (!kind || (kind === "request" && requests > BATCH_FILES)) continue;
-      const file = Buffer.concat([Buffer.from(`${dir}/`), Buffer.from(raw, "latin1")]);
-      const stats = lstatIfExists(file);
-      const stamp = stampOf(stats);
-      if (!stats || this.stuck.has(stamp)) continue;
-      if (kind === "letter") {
-        const known = before?.get(raw);
-        const since = known?.stamp === stamp ? known.since : now;
-        settling.set(raw, { stamp, since });
-        const left = since + (stats.isFile() && !stats.size ? SETTLE_EMPTY_MS : SETTLE_MS) - now;
-        if (left > 0) {
-          waits.push(left);
-          continue;
-        }
-      } else requests++;
-      ready.push({ owner, name: Buffer.from(raw, "latin1").toString(), kind, file, stats });
+      const last = before?.get(raw);
+      if (last?.left === 0) known.set(raw, last);
+      const stats = kind && !known.has(raw) ? lstatIfExists(pathOf(dir, raw)) : undefined;
+      if (!kind || !stats || this.stuck.has(stampOf(stats))) continue;
+      const since = last && stampOf(last.stats) === stampOf(stats) ? last.since : now;
+      const needs = kind === "request" ? 0 : stats.isFile() && !stats.size ? SETTLE_EMPTY_MS : SETTLE_MS;
+      const name = Buffer.from(raw, "latin1").toString();
+      known.set(raw, { raw, name, kind, stats, since, left: Math.max(0, since + needs - now) });
     }
+    return [...known.values()];
+  }
+
+  private take(owner: string, outbox: string, dir: string, names: string[]): Haul {
+    const files = this.look(owner, dir, names);
+    const waits = files.flatMap(({ left }) => left || []);
+    const ready = files.filter(({ left }) => !left).sort(oldestFirst);
+    // While a backlog waits, its first file finds out whether there is room, and questions go past the rest.
+    const waiting = this.turns.get(owner)?.limited ?? false;
+    const chosen = waiting ? ready.filter((it, i) => !i || overtakes(it)) : ready;
+    const turn: Turn = { limited: false };
+    this.turns.set(owner, turn);
 
     // Our client's requests are read-only, which no file from git is, so they cost no look.
-    const doubtful = ({ stats }: Pick<Item, "stats">): boolean => (stats.mode & 0o200) > 0;
-    const git = ready.some(doubtful) ? trackedIn(outbox) : undefined;
+    const doubtful = ({ stats }: Seen): boolean => (stats.mode & 0o200) > 0;
+    const git = chosen.some(doubtful) ? trackedIn(outbox) : undefined;
     const items: Item[] = [];
     let bytes = 0;
-    for (const seen of ready.sort((a, b) => a.stats.mtimeMs - b.stats.mtimeMs)) {
-      if (items.length >= BATCH_FILES || bytes >= BATCH_BYTES) return { items, againInMs: 0 };
-      if (git?.busy && doubtful(seen) && Date.now() - seen.stats.ctimeMs < GIT_MS) {
+    for (const seen of chosen) {
+      if (items.length >= BATCH_FILES || bytes >= BATCH_BYTES) return { items, againInMs: 0, waiting };
+      const { raw, name, kind, stats } = seen;
+      const file = pathOf(dir, raw);
+      if (git?.busy && doubtful(seen) && Math.abs(Date.now() - stats.ctimeMs) < GIT_MS) {
         waits.push(SETTLE_MS);
         continue;
       }
-      const item = load(git?.has(seen.name) ? { ...seen, flaw: "tracked" } : seen);
+      const early = waiting && items.length > 0;
+      const flaw = git?.has(name) ? "tracked" : undefined;
+      const same = stampOf(lstatIfExists(file)) === stampOf(stats) && !this.stuck.has(stampOf(stats));
+      const item = same ? load({ owner, name, kind, file, stats, flaw, turn, early }) : undefined;
       if (item) items.push(item);
+      else if (!same) {
+        this.known.get(owner)?.delete(raw);
+        waits.push(0);
+      }
       bytes += item?.bytes.length ?? 0;
     }
-    return { items, againInMs: waits.length ? waits.reduce((a, b) => Math.min(a, b)) : undefined };
+    if (waiting) waits.push(0);
+    return { items, againInMs: waits.length ? waits.reduce((a, b) => Math.min(a, b)) : undefined, waiting };
   }
 }

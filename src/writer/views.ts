@@ -1,14 +1,35 @@
 import fs from "node:fs";
 import path from "node:path";
 import { type Audit, blobId } from "../audit/audit";
-import type { BlobFile, ViewFile } from "../events/feature";
+import type { BlobFile, FilePart, ViewFile } from "../events/feature";
 import { MAX_ATTACHMENTS } from "../message/limits";
-import { listIfExists, lstatIfExists, removeFile, syncPath, writeMakingDirs } from "../team/files";
+import { errorCode, listIfExists, lstatIfExists, removeFile, syncPath, writeMakingDirs } from "../team/files";
 import { makeMaildir } from "../team/layout";
 import { NAME } from "../team/names";
 import type { TeamPaths } from "../team/paths";
 import { setAside } from "../team/strays";
 import { readPlain } from "../team/untrusted";
+
+const { O_CREAT, O_NOFOLLOW = 0, O_NONBLOCK = 0, O_WRONLY } = fs.constants;
+
+function putPart({ path: file, part, offset }: FilePart): void {
+  const open = (): number => fs.openSync(file, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK);
+  let fd: number;
+  try {
+    fd = open();
+  } catch (error) {
+    if (errorCode(error) !== "ENOENT") throw error;
+    fs.mkdirSync(path.dirname(file), { recursive: true });
+    fd = open();
+  }
+  try {
+    const bytes = Buffer.from(part);
+    // A disk that is nearly full takes some of the bytes, and refuses only the rest.
+    for (let done = 0; done < bytes.length; ) done += fs.writeSync(fd, bytes, done, bytes.length - done, offset + done);
+  } finally {
+    fs.closeSync(fd);
+  }
+}
 
 /** Writes the files that show the state. They are not fsynced before a receipt, so it tracks which still need it. */
 export class Views {
@@ -25,7 +46,8 @@ export class Views {
 
   /** `distrust` compares what is there: after a power cut a file can have its name and no content. */
   put(view: ViewFile, distrust: boolean): void {
-    if (!("text" in view)) this.putBlob(view, distrust);
+    if ("part" in view) putPart(view);
+    else if ("blob" in view) this.putBlob(view, distrust);
     else if (view.text === null) removeFile(view.path);
     else writeMakingDirs(view.path, view.text);
     const dir = path.dirname(view.path);

@@ -73,7 +73,7 @@ test("dependencies block, allow no cycle, and tell only those whose task has bec
   expect(await docs.unblock("t2")).toMatchObject({ state: "open", owner: "web", wake: [{ agent: "web" }] });
   await web.done("t2");
   expect(await t.subjects("web")).toEqual([]);
-  expect(await t.subjects("docs")).toEqual(["Done t1: Schema", "Done t2: Client", "t3 is ready: t2 is done"]);
+  expect(await t.subjects("docs")).toEqual(["Done t1: Schema", "t3 is ready: t2 is done", "Done t2: Client"]);
 
   await docs.add("Release", { after: ["t3"] });
   expect((await docs.cancel("t3")).dependents).toMatchObject([{ id: "t4", state: "blocked" }]);
@@ -144,7 +144,7 @@ test("each agent is woken once, when its task is ready, and never for one that w
   await atRest(t);
   expect(t.starts()).toEqual(["first", "second"]);
   expect((await t.operator.runs()).map(({ outcome }) => outcome)).toEqual(["done", "done"]);
-  expect(await t.subjects("operator")).toEqual(["Done t1: One", "Done t2: Two", "t4 is ready: t2 is done"]);
+  expect(await t.subjects("operator")).toEqual(["Done t1: One", "t4 is ready: t2 is done", "Done t2: Two"]);
 });
 
 test("next puts a waiting teammate first, then dispatches, one's own tasks and ready ones", async () => {
