@@ -10,9 +10,9 @@ const long = [
   "tests/monitor/alerts",
   "tests/tasks/*",
   "tests/team/{checkout,clean,copy}",
-  "tests/wake/{dispatch,runs}",
+  "tests/wake/{clock,dispatch,runs}",
   "tests/watch/watcher",
-  "tests/writer/{disk,lifetime,outbox,tamper}",
+  "tests/writer/{backlog,disk,lifetime,outbox,tamper}",
 ].map((name) => `${name}.test.ts`);
 
 export default defineConfig({
