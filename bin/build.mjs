@@ -108,6 +108,7 @@ const programs = await bundle({
   hook: "src/hooks/session.ts",
   writer: "src/writer/main.ts",
   relay: "src/relay/nats.ts",
+  age: "src/relay/age.ts",
   runner: "src/writer/runner.ts",
   mcp: "src/mcp/main.ts",
   verify: "src/client/verify-run.ts",

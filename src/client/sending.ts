@@ -139,7 +139,7 @@ async function confirmed(caller: Caller, sent: Sent): Promise<Sent> {
       ? `this machine is ${here.state}`
       : down && down !== CONNECTING
         ? "the relay can't be reached"
-        : absent && `${absent.name} is ${absent.state}`;
+        : absent && `${absent.name} is ${absent.outdated ? "not upgraded yet" : absent.state}`;
     if (why) return { ...now, reason: why };
     if (elapsed() > until) break;
     await sleep(pause);

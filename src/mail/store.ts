@@ -30,8 +30,8 @@ export interface MailData {
   fresh?: true;
   /** For other machines: the members whose words the system passes on in it. */
   quotes?: string[];
-  /** The machine that it came from, and its place in a chain of wakes there. */
-  via?: { machine: string; depth: number };
+  /** The machine that it came from, and its place in a chain of wakes there. `handled`: those who had dealt with it before a restore. */
+  via?: { machine: string; depth: number; handled?: string[] };
 }
 
 export interface Stored extends MailData {

@@ -17,7 +17,8 @@ import { readCertificateLine } from "../team/keys";
 import { elsewhere, homeOf, hostOf } from "../team/machines";
 import { NAME, OPERATOR, SYSTEM } from "../team/names";
 import { oneLine } from "../team/text";
-import { type Opened, signerOf } from "./envelope";
+import { wasPutBack } from "./backups";
+import { type Signed, signerOf } from "./envelope";
 import { decidedEvent } from "./events";
 import { machinePrincipal, RosterSchema, rosterEvent, rosterOf } from "./roster";
 
@@ -59,6 +60,10 @@ const RouteSchema = v.object({
   bypass: flag,
 });
 
+/** For mail that is sent again: what its recipients here had done with it, as its sender's machine heard. */
+export const MarksSchema = v.record(name, v.picklist(["read", "done"]));
+export type Marks = v.InferOutput<typeof MarksSchema>;
+
 /** The home machine holds the team key, so it could speak for anyone anyway. It does so for what it decides, as tasks. */
 export function checkSpeaksFor({ db, team }: Context, machine: string, member: string): void {
   if (member === SYSTEM) return;
@@ -68,7 +73,7 @@ export function checkSpeaksFor({ db, team }: Context, machine: string, member: s
   if ([...rosterOf(db).revoked, ...trustOf(db).revoked].includes(member)) refuse(`${member}'s key is revoked`);
 }
 
-function provenEvent(context: Context, { peer, line }: Opened, commit: string, bytes: Buffer): Committed {
+function provenEvent(context: Context, { peer, line }: Signed, commit: string, bytes: Buffer): Committed {
   const signer = signerOf(bytes);
   if (!signer || !line.includes(signer.authority)) refuse(`its commit was not signed under ${peer.name}'s key`);
   const event = eventOf(commit, parseCommit(bytes).message);
@@ -80,14 +85,18 @@ function provenEvent(context: Context, { peer, line }: Opened, commit: string, b
   return event;
 }
 
-function mailDrafts(context: Context, machine: string, event: Committed, [file, ...attached]: Buffer[]): Draft[] {
+function mailDrafts(context: Context, machine: string, event: Committed, files: Buffer[], marks: Marks): Draft[] {
   const { db, team } = context;
+  const [file, ...attached] = files;
   const { closes, fresh, task, quotes, about } = checkInput(MailSchema, event.data);
   // Not the schema's copy: the order of the fields is part of the file.
   const { header, blobs } = event.data as { header: Header; blobs: unknown };
   const { to, depth, bypass } = checkInput(RouteSchema, event.relay);
   if (header.from !== event.actor) refuse("its sender is not the author of its commit");
-  if (messageById(db, header.id)) refuse("its id is taken by another message");
+  const earlier = messageById(db, header.id);
+  // Its request lay in an outbox when a backup was made, and has been committed a second time.
+  if (earlier?.via?.machine === machine && earlier.header.from === header.from) return [];
+  if (earlier) refuse("its id is taken by another message");
   const here = to[team.machine ?? ""] ?? [];
   const stray = here.find((member) => elsewhere(team, member));
   if (stray) refuse(`by its team.json, ${stray} is not on ${team.machine}. Give both machines the same team.json`);
@@ -99,17 +108,25 @@ function mailDrafts(context: Context, machine: string, event: Committed, [file, 
   const unknown = header.to.filter((member) => here.includes(member) && !hostOf(team, member));
   const held = [...heldAmong(context, header.from === SYSTEM ? quotes : [header.from], header.to, bypass), ...unknown];
   const answered = messageById(db, header.in_reply_to ?? "")?.header;
+  const marked = header.to.filter((member) => here.includes(member) && Object.hasOwn(marks, member) && wasPutBack(db));
+  // A dispatch that is still open lost its run with the backup, and its sender waits.
+  const handled = marked.filter((member) => marks[member] === "done" || !header.dispatch);
   const more: Partial<NoticeData> & { task?: string } = {
     held: held.length ? held : undefined,
     closes: answered?.to.includes(header.from) ? closes : undefined,
     fresh,
     task: machine === homeOf(team) ? task : undefined,
     about: header.from === SYSTEM ? (about as About) : undefined,
-    via: { machine, depth },
+    via: { machine, depth, handled: handled.length ? handled : undefined },
   };
   const mail = mailDraft(header, parts, more);
   if (String((mail.data as MailData).blobs) !== String(blobs)) refuse("it is not the message that its commit names");
-  return held.length ? [mail, heldNotice(context, header, held, false)] : [mail];
+  const stored = { ...(mail.data as MailData), id: header.id, commit: "" };
+  const states = marked
+    .filter((member) => !held.includes(member))
+    .map((member) => stateDraft(marks[member] === "done" ? closeEvent : readEvent, member, stored));
+  const notices = held.length ? [heldNotice(context, header, held, false)] : [];
+  return [mail, ...states.map((draft) => ({ ...draft, origin: { machine } })), ...notices];
 }
 
 function markDrafts({ db }: Context, { type, actor, data }: Committed): Draft[] {
@@ -128,7 +145,7 @@ function resolveDrafts({ db }: Context, { actor, data }: Committed): Draft[] {
   return [resolveEvent.draft(actor, resolution, { trailers: { Thread: header.id } })];
 }
 
-function rosterDrafts({ team }: Context, { peer, line }: Opened, { data }: Committed): Draft[] {
+function rosterDrafts({ team }: Context, { peer, line }: Signed, { data }: Committed): Draft[] {
   if (peer.name !== homeOf(team)) refuse("only the home machine says who is on the team");
   const roster = checkInput(RosterSchema, data);
   for (const { name, key, certificate } of roster.machines) {
@@ -139,7 +156,7 @@ function rosterDrafts({ team }: Context, { peer, line }: Opened, { data }: Commi
   return [rosterEvent.draft(SYSTEM, roster)];
 }
 
-function draftsOf(context: Context, envelope: Opened, event: Committed, files: Buffer[]): Draft[] {
+function draftsOf(context: Context, envelope: Signed, event: Committed, files: Buffer[], marks: Marks): Draft[] {
   const { type } = event;
   const machine = envelope.peer.name;
   if (type === rosterEvent.type) return rosterDrafts(context, envelope, event);
@@ -149,7 +166,7 @@ function draftsOf(context: Context, envelope: Opened, event: Committed, files: B
     return [decidedEvent.draft(SYSTEM, { ...decision, machine, approved: type === approveEvent.type })];
   }
   checkSpeaksFor(context, machine, event.actor);
-  if (isMail(event)) return mailDrafts(context, machine, event, files);
+  if (isMail(event)) return mailDrafts(context, machine, event, files, marks);
   return type === resolveEvent.type ? resolveDrafts(context, event) : markDrafts(context, event);
 }
 
@@ -171,12 +188,13 @@ export function isFromNewer(bytes: Buffer): boolean {
  */
 export function arrivalDrafts(
   context: Context,
-  envelope: Opened,
+  envelope: Signed,
   commit: string,
   [bytes, ...files]: Buffer[],
+  marks: Marks,
 ): Draft[] {
   const signed = bytes ?? Buffer.alloc(0);
-  const [first, ...rest] = draftsOf(context, envelope, provenEvent(context, envelope, commit, signed), files);
+  const [first, ...rest] = draftsOf(context, envelope, provenEvent(context, envelope, commit, signed), files, marks);
   const machine = envelope.peer.name;
   const evidence = { shelf: `relay/${machine}`, entries: [{ name: `${commit}.commit`, bytes: signed }] };
   return first ? [{ ...first, origin: { machine, commit }, files: [...(first.files ?? []), evidence] }, ...rest] : [];

@@ -1,18 +1,19 @@
-// What travels between machines. The relay is trusted for nothing: an envelope counts only by its signature, made under
-// the key that the home machine approved for its sender, or under a successor for which that key vouched.
+// The outside of what travels between machines. The relay is trusted for nothing: an envelope counts only by its signature,
+// made under the key that the home machine approved for its sender, or under a successor for which that key vouched.
 import * as v from "valibot";
 import { parseCommit, splitSigned } from "../audit/commit";
 import type { TeamKey } from "../audit/trust";
 import { eventIn } from "../events/event";
 import type { Context } from "../events/feature";
-import { newId } from "../message/id";
-import { decodeRequest, encodeRequest, MAX_REQUEST } from "../message/request";
+import { MAX_REQUEST } from "../message/request";
 import { refuse } from "../team/errors";
 import { SYSTEM } from "../team/names";
 import { type Certificate, gitSignedBy } from "../team/openssh";
 import { oneLine } from "../team/text";
 import { isOwnKey, machinesOf, type Peer } from "./roster";
 
+const WIRE_VERSION = 2;
+const MAX_HEAD = 64 * 1024;
 /** The largest message, the commits that share its envelope, and room for the wrapping. */
 export const MAX_ENVELOPE = MAX_REQUEST + 4 * 1024 * 1024;
 /** How far the machines' clocks may differ, for what must not be played again later. */
@@ -21,45 +22,61 @@ export const FRESH_MS = 5 * 60_000;
 /** Such an envelope or commit gets no receipt, so its sender keeps it and sends it again. */
 export const NEWER = "it is from a newer aipass-mail, and waits with its sender. Upgrade the package on this machine";
 
-export type Purpose = "commits" | "receipt" | "request" | "answer" | "beat";
+export const WholeSchema = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 
-const AddressSchema = v.object({
-  team: v.string(),
-  from: v.string(),
-  /** The recipient's approved key, so that a machine that took over a name can't be fed its old envelopes. Null for all. */
-  to: v.nullable(v.string()),
-  at: v.number(),
-  /** The first parts are the commits by which the sender's key was replaced. Then the body, as JSON; then its files. */
-  rotations: v.pipe(v.number(), v.integer(), v.minValue(0), v.maxValue(1000)),
+const HeadSchema = v.object({
+  v: v.number(),
+  id: v.string(),
+  /** `sealed`, or `claim` between two writers of one machine. */
+  type: v.string(),
+  input: v.object({
+    team: v.string(),
+    from: v.string(),
+    /** The recipient's approved key, so that a machine that took over a name can't be fed its old envelopes. */
+    to: v.nullable(v.string()),
+    /** The key that it is sealed to: that one, or a successor. */
+    key: v.optional(v.string()),
+    at: v.number(),
+    /** The first parts are the commits by which the sender's key was replaced. The last is the content. */
+    rotations: v.pipe(WholeSchema, v.maxValue(1000)),
+  }),
 });
 
-export interface Opened {
-  id: string;
-  purpose: string;
-  peer: Peer;
-  /** The keys that the sender has had, oldest first. */
-  line: string[];
-  at: number;
-  body: unknown;
-  files: Buffer[];
+/** One line of JSON that gives the sizes of the parts, then the parts. */
+export function pack(head: object, parts: Uint8Array[]): Buffer {
+  const line = JSON.stringify({ ...head, parts: parts.map(({ length }) => length) });
+  return Buffer.concat([Buffer.from(`${line}\n`), ...parts]);
 }
 
-/** A line that holds the signature, then a request as it would lie in an outbox, whose `v` is the wire's version. */
-export function seal(context: Context, to: Peer | null, purpose: Purpose, body: unknown, files: Buffer[] = []): Buffer {
-  const { db, team, now, world, commit } = context;
+export function unpack(bytes: Buffer): { head: unknown; parts: Buffer[] } {
+  let at = bytes.subarray(0, MAX_HEAD).indexOf("\n") + 1;
+  const head: unknown = JSON.parse(bytes.toString("utf8", 0, at));
+  const parts = v.parse(v.object({ parts: v.array(WholeSchema) }), head).parts.map((size) => {
+    at += size;
+    return bytes.subarray(at - size, at);
+  });
+  return at === bytes.length ? { head, parts } : refuse("it is not the size that it says");
+}
+
+/** A line that holds the signature, then what it signs. */
+export function signEnvelope(
+  { db, team, now, world, commit }: Context,
+  { id, type, to }: { id: string; type: "sealed" | "claim"; to?: Peer },
+  content: Uint8Array,
+): Buffer {
   const rotations = db
     .all<{ oid: string }>("SELECT oid FROM events WHERE type = 'team-key' AND actor = ? ORDER BY seq", SYSTEM)
     .slice(1)
     .map(({ oid }) => commit(oid));
-  const input: v.InferOutput<typeof AddressSchema> = {
+  const input: v.InferOutput<typeof HeadSchema>["input"] = {
     team: team.config.name,
     from: team.machine ?? "",
     to: to?.approved ?? null,
+    key: to?.key,
     at: now.getTime(),
     rotations: rotations.length,
   };
-  const parts = [...rotations, Buffer.from(JSON.stringify(body)), ...files];
-  const signed = encodeRequest({ id: newId(), type: purpose, input, parts });
+  const signed = pack({ v: WIRE_VERSION, id, type, input }, [...rotations, content]);
   return Buffer.concat([Buffer.from(`${world.sign(signed).replace(/-----.*-----|\n/g, "")}\n`), signed]);
 }
 
@@ -81,24 +98,48 @@ function lineOf(approved: string, rotations: Buffer[]): string[] {
   return line;
 }
 
-/** Throws to refuse. */
-export function open(context: Context, bytes: Buffer): Opened {
+export interface Signed {
+  id: string;
+  type: string;
+  peer: Peer;
+  /** The keys that the sender has had, oldest first. */
+  line: string[];
+  to: string | null;
+  key?: string;
+  at: number;
+  /** Its sender seals nothing, so its content is never read. */
+  outdated: boolean;
+  content: Buffer;
+}
+
+/** Throws unless the writer of one of these machines signed it. */
+export function signedByOneOf(context: Context, machines: Peer[], bytes: Buffer): Signed {
   const cut = bytes.subarray(0, 4096).indexOf("\n");
   const signed = bytes.subarray(cut + 1);
   const signer = gitSignedBy(Buffer.from(bytes.toString("latin1", 0, Math.max(cut, 0)), "base64"), signed);
   if (!signer) refuse("its signature is not good");
-  if (Number(/^\{"v":(\d+)/.exec(signed.toString("latin1", 0, 16))?.[1]) > 1) refuse(NEWER);
-  const { id, type, input, parts } = decodeRequest(signed);
-  const { team, from, to, at, rotations } = v.parse(AddressSchema, input);
-  const peer = machinesOf(context).find(({ name }) => name === from && name !== context.team.machine);
+  // Before its shape, which a later version may change.
+  if (Number(/^\{"v":(\d+)/.exec(signed.toString("latin1", 0, 16))?.[1]) > WIRE_VERSION) refuse(NEWER);
+  const { head, parts } = unpack(signed);
+  const { v: version, id, type, input } = v.parse(HeadSchema, head);
+  const { team, from, to, key, at, rotations } = input;
+  const peer = machines.find(({ name }) => name === from);
   if (team !== context.team.config.name) refuse(`it is for team ${oneLine(team)}`);
   if (!peer) refuse(`${oneLine(from)} is not an approved machine`);
   const line = lineOf(peer.approved, parts.slice(0, rotations));
   if (signer.authority !== line.at(-1) || signer.principal !== `${SYSTEM}@${team}`)
     refuse(`it was not signed by ${from}'s writer`);
-  if (!line.includes(peer.key)) refuse(`it was signed with a key that ${from} has replaced`);
-  if (peer.revoked) refuse(`${from} is revoked`);
-  if (to === null ? type !== "beat" : !isOwnKey(context.db, to)) refuse("it is for another machine");
-  const [body, ...files] = parts.slice(rotations);
-  return { id, purpose: type, peer, line, at, body: JSON.parse(String(body)), files };
+  const content = parts[rotations] ?? refuse("it has no content");
+  return { id, type, peer, line, to, key, at, outdated: version < WIRE_VERSION, content };
+}
+
+/** Throws unless another machine of the team sent it to this one. */
+export function checkEnvelope(context: Context, bytes: Buffer): Signed {
+  const others = machinesOf(context).filter(({ name }) => name !== context.team.machine);
+  const signed = signedByOneOf(context, others, bytes);
+  const { peer, line, type, to, outdated } = signed;
+  if (!line.includes(peer.key)) refuse(`it was signed with a key that ${peer.name} has replaced`);
+  if (peer.revoked) refuse(`${peer.name} is revoked`);
+  if (!outdated && (type !== "sealed" || !isOwnKey(context.db, to ?? ""))) refuse("it is for another machine");
+  return signed;
 }

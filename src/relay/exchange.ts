@@ -1,5 +1,5 @@
 // The two halves of a crossing: an envelope of commits, and the receipt for them.
-// Each commit names the unconfirmed one before it, so order and "exactly once" don't depend on the relay.
+// Each commit names the one before it, so order and "exactly once" don't depend on the relay.
 import * as v from "valibot";
 import { objectId } from "../audit/object";
 import type { Draft } from "../events/event";
@@ -7,16 +7,19 @@ import { type Context, checkInput, type Recorder } from "../events/feature";
 import { countSince } from "../events/log";
 import type { Result } from "../mail/crossings";
 import { NO_ANSWER, noticeDraft } from "../mail/events";
-import { holdsOf, messageById } from "../mail/store";
+import { holdsOf, messageById, statesOf } from "../mail/store";
 import { shortId } from "../message/id";
-import { fail, isDamage, isDiskError, isStateTrouble, messageOf } from "../team/errors";
+import { fail, isDamage, isDiskError, messageOf, refuse } from "../team/errors";
 import { OPERATOR, SYSTEM } from "../team/names";
 import { count, oneLine } from "../team/text";
 import { selectWakes } from "../wake/store";
-import { arrivalDrafts, isFromNewer } from "./arriving";
-import { NEWER, type Opened, open, seal } from "./envelope";
+import { arrivalDrafts, isFromNewer, type Marks, MarksSchema } from "./arriving";
+import { commitBefore, firstLacking, LackSchema } from "./backups";
+import { NEWER } from "./envelope";
 import { receiptEvent, refusedEvent, skippedEvent } from "./events";
-import { type Peer, rosterEvent, standingOf, successionEvent } from "./roster";
+import { orRefusal, type Received } from "./receiving";
+import { isOwnKey, type Peer, rosterEvent, standingOf } from "./roster";
+import type { Outgoing } from "./sealing";
 
 const BATCH = 64;
 const BATCH_BYTES = 512 * 1024;
@@ -24,7 +27,13 @@ const BATCH_BYTES = 512 * 1024;
 const RECORDED_A_MINUTE = 20;
 
 const CommitsSchema = v.pipe(
-  v.array(v.object({ after: v.nullable(v.string()), files: v.pipe(v.number(), v.integer(), v.minValue(1)) })),
+  v.array(
+    v.object({
+      after: v.nullable(v.string()),
+      files: v.pipe(v.number(), v.integer(), v.minValue(1)),
+      marks: v.optional(MarksSchema),
+    }),
+  ),
   v.maxLength(1000),
 );
 const text = v.pipe(
@@ -41,6 +50,7 @@ const ResultsSchema = v.array(
     ),
   }),
 );
+const ReceiptSchema = v.object({ results: ResultsSchema, lacks: v.optional(LackSchema) });
 
 /** Commits that passed every check and yet could not be applied. Each is refused when it comes again, or it would block the rest. */
 const indigestible = new Map<string, string>();
@@ -49,31 +59,40 @@ interface Crossing {
   seq: number;
   oid: string;
   message: string | null;
+  members: string;
+}
+
+/** None unless that machine has asked for it again. */
+function marksOf({ db }: Context, machine: string, { seq, message, members }: Crossing): Marks | undefined {
+  if (!message || !db.get("SELECT 1 FROM resends WHERE machine = ? AND last >= ?", machine, seq)) return undefined;
+  const there: string[] = JSON.parse(members);
+  const states = Object.entries(statesOf(db, message));
+  return Object.fromEntries(states.filter(([member, state]) => there.includes(member) && state !== "new")) as Marks;
 }
 
 /** The next commits for a machine that the relay doesn't have yet. A revoked machine is told only that. */
-export function nextEnvelope(context: Context, peer: Peer): { bytes: Buffer; commits: string[] } | undefined {
+export function nextEnvelope(context: Context, peer: Peer): (Outgoing & { commits: string[] }) | undefined {
   const { db, commit, blob } = context;
-  const open = (relayed: number, order: string): Crossing[] =>
-    db.all<Crossing>(
-      `SELECT seq, oid, message FROM crossings WHERE machine = ? AND relayed = ? AND result IS NULL
-        AND type = coalesce(?, type) ORDER BY ${order}`,
-      ...[peer.name, relayed, peer.revoked ? rosterEvent.type : null],
-    );
+  const waiting = db.all<Crossing>(
+    `SELECT seq, oid, message, members FROM crossings WHERE machine = ? AND relayed = 0 AND result IS NULL
+      AND type = coalesce(?, type) ORDER BY seq LIMIT ${BATCH}`,
+    ...[peer.name, peer.revoked ? rosterEvent.type : null],
+  );
   const commits: string[] = [];
   const body: v.InferOutput<typeof CommitsSchema> = [];
   const files: Buffer[] = [];
   let size = 0;
-  for (const { oid, message } of open(0, `seq LIMIT ${BATCH}`)) {
+  for (const crossing of waiting) {
     if (size > BATCH_BYTES) break;
+    const { seq, oid, message } = crossing;
     const own = [commit(oid), ...(messageById(db, message ?? "")?.blobs ?? []).map(blob)];
-    const before = commits.at(-1) ?? (peer.revoked ? undefined : open(1, "seq DESC LIMIT 1")[0]?.oid);
-    body.push({ after: before ?? null, files: own.length });
+    const after = peer.revoked ? (commits.at(-1) ?? null) : commitBefore(db, peer.name, seq);
+    body.push({ after, files: own.length, marks: marksOf(context, peer.name, crossing) });
     commits.push(oid);
     files.push(...own);
     size += own.reduce((sum, { length }) => sum + length, 0);
   }
-  return commits.length ? { bytes: seal(context, peer, "commits", body, files), commits } : undefined;
+  return commits.length ? { to: peer, purpose: "commits", body, files, commits } : undefined;
 }
 
 /** The operator hears of the first in an hour. */
@@ -109,27 +128,17 @@ function resultOf({ db }: Context, commit: string): Result | undefined {
   return { commit, holds: Object.keys(holds).length ? holds : undefined, wake: wake.length ? wake : undefined };
 }
 
-/** The state's own trouble is no fault of the envelope's, which must come again. */
-export function orRefusal<T>(decide: () => T, refused: (reason: string) => T): T {
-  try {
-    return decide();
-  } catch (error) {
-    if (isStateTrouble(error) || isDiskError(error)) throw error;
-    return refused(messageOf(error));
-  }
-}
-
 function takeCommits(
   context: Context,
   record: Recorder,
-  envelope: Opened,
+  envelope: Received,
   list: v.InferOutput<typeof CommitsSchema>,
 ): Result[] {
   const machine = envelope.peer.name;
   const results: Result[] = [];
   let repeats = 0;
-  for (const { after, files } of list) {
-    const own = envelope.files.splice(0, files);
+  for (const { after, files, marks = {} } of list) {
+    const own = envelope.inside?.files.splice(0, files) ?? [];
     const bytes = own[0] ?? Buffer.alloc(0);
     const commit = objectId({ type: "commit", bytes });
     if (resultOf(context, commit)) repeats++;
@@ -144,7 +153,7 @@ function takeCommits(
         () =>
           indigestible.has(commit)
             ? fail(indigestible.get(commit) ?? "")
-            : arrivalDrafts(context, envelope, commit, own),
+            : arrivalDrafts(context, envelope, commit, own, marks),
         (reason) => refusalDrafts(context, machine, reason, commit),
       );
       try {
@@ -180,30 +189,37 @@ function receiptDrafts(context: Context, machine: string, all: Result[]): Draft[
   return results.length ? [receiptEvent.draft(SYSTEM, { machine, results }), ...notices] : [];
 }
 
+/** With no results, it still tells that machine of this one's key, and of what this one lacks. */
+export function receiptFor(context: Context, { peer, lacks }: Received, results: Result[] = []): Outgoing | undefined {
+  // A revoked machine's receipt would only be refused, and the operator told of that.
+  return standingOf(context) === "revoked" ? undefined : { to: peer, purpose: "receipt", body: { results, lacks } };
+}
+
 /** Deals with one envelope from the stream. What it returns is to be published before that one is acknowledged. */
 export function takeEnvelope(
   context: Context,
   record: Recorder,
   claimed: string,
-  bytes: Buffer | undefined,
-): { to: string; bytes: Buffer } | undefined {
+  envelope: Received | string,
+): Outgoing | undefined {
   const take = orRefusal(
     () => {
-      if (!bytes) throw new Error("it is too large");
-      const envelope = open(context, bytes);
-      const { peer, purpose, body, line } = envelope;
-      if (purpose !== "commits" && purpose !== "receipt") throw new Error("it doesn't belong in the stream");
+      if (typeof envelope === "string") refuse(envelope);
+      const { peer, inside, key = "" } = envelope;
+      // Its sender sends it again: sealed, or to the key that the receipt shows.
+      if (!inside) return () => (isOwnKey(context.db, key) ? receiptFor(context, envelope) : undefined);
+      const { purpose, body } = inside;
+      if (purpose !== "commits" && purpose !== "receipt") refuse("it doesn't belong in the stream");
       const list = purpose === "commits" ? checkInput(CommitsSchema, body) : [];
-      const confirmed = purpose === "receipt" ? checkInput(ResultsSchema, body) : [];
-      const key = line.at(-1) ?? "";
+      const receipt = purpose === "receipt" ? checkInput(ReceiptSchema, body) : undefined;
       return () => {
-        if (key !== peer.key)
-          record([successionEvent.draft(SYSTEM, { machine: peer.name, approved: peer.approved, key })]);
-        record(receiptDrafts(context, peer.name, confirmed));
+        record(receiptDrafts(context, peer.name, receipt?.results ?? []));
+        const lacks = receipt?.lacks && firstLacking(context.db, peer.name, receipt.lacks);
+        if (lacks) record([receiptEvent.draft(SYSTEM, { machine: peer.name, results: [], lacks })]);
         const results = takeCommits(context, record, envelope, list);
-        // A revoked machine's receipt would only be refused, and the operator told of that.
-        const answers = results.length && standingOf(context) !== "revoked";
-        return answers ? { to: peer.name, bytes: seal(context, peer, "receipt", results) } : undefined;
+        // Two machines that both lack commits must not answer each other's requests for ever.
+        const asks = envelope.lacks && !receipt?.lacks;
+        return results.length || asks ? receiptFor(context, envelope, results) : undefined;
       };
     },
     (reason) => () => void record(refusalDrafts(context, claimed, reason)),

@@ -1,5 +1,6 @@
 import type { Feature } from "../events/feature";
 import { CROSSING_TABLES } from "../mail/crossings";
+import { BACKUP_TABLES } from "./backups";
 import { ARRIVAL_TABLES, decidedEvent, receiptEvent, refusedEvent, skippedEvent } from "./events";
 import {
   approveRule,
@@ -13,7 +14,7 @@ import {
 import { followRoutes, stamp } from "./routing";
 
 export const relayFeature: Feature = {
-  tables: [CROSSING_TABLES, ARRIVAL_TABLES, ROSTER_TABLES].join("\n"),
+  tables: [CROSSING_TABLES, ARRIVAL_TABLES, ROSTER_TABLES, BACKUP_TABLES].join("\n"),
   events: [rosterEvent, successionEvent, receiptEvent, refusedEvent, skippedEvent, decidedEvent],
   rules: [approveRule, revokeRule, ownKeyRule],
   stamp,

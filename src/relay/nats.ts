@@ -12,11 +12,16 @@ import {
 } from "@nats-io/jetstream";
 import { connect, credsAuthenticator, headers, type NatsConnection, nanos } from "@nats-io/transport-node";
 import type { Access } from "../team/machines";
+import type { Claim } from "./claim";
 
 const PART = "Aipass-Part";
+/** Marks each part, so that one without it can be erased unread. */
+const SEALED = "Aipass-Sealed";
 /** Of the server's largest payload, what is left for the headers. */
 const HEADROOM = 1024;
 const PATIENCE_MS = 10_000;
+/** How long another writer of this machine gets to answer, and how often it is asked. With none, the server says so at once. */
+const [CLAIM_WAIT_MS, CLAIM_EVERY_MS] = [1000, 5000];
 
 export interface LinkOptions {
   url: string;
@@ -25,9 +30,11 @@ export interface LinkOptions {
   machine: string;
   /** A larger envelope is not kept. */
   maxBytes: number;
+  claim: Claim;
   /** No bytes if it was too large. It is acknowledged once this has resolved, and the answer was offered to the stream. */
   onEnvelope(from: string, bytes: Buffer | undefined): Promise<{ to: string; bytes: Buffer } | undefined>;
-  onBeat(bytes: Buffer): void;
+  /** Its answer goes through the stream. */
+  onBeat(bytes: Buffer): Promise<{ to: string; bytes: Buffer } | undefined>;
   onRequest(bytes: Buffer): Promise<Buffer | undefined>;
 }
 
@@ -37,7 +44,7 @@ export interface Link {
   publish(to: string, bytes: Buffer): Promise<string | undefined>;
   /** Whether the stream holds anything that is on its way between this machine and that one. */
   carries(other: string): Promise<boolean>;
-  beat(bytes: Buffer): void;
+  beat(to: string, bytes: Buffer): void;
   request(to: string, bytes: Buffer): Promise<Buffer>;
   /** The most that a beat, a request or its answer may hold. */
   room: number;
@@ -55,6 +62,7 @@ function dial(url: string, { creds, token, user, password, ca, cert, key }: Acce
     servers: url,
     name: "aipass-mail",
     reconnect: false,
+    noEcho: true,
     // The client's own look-up asks DNS, and would overrule the hosts file.
     resolve: false,
     timeout: PATIENCE_MS,
@@ -71,15 +79,51 @@ function unlessAbsent<T>(asked: Promise<T>): Promise<T | undefined> {
   );
 }
 
+/** Takes this machine's name, or rejects. Returns the check, for repeating. */
+async function claimName(nats: NatsConnection, subject: string, claim: Claim): Promise<() => Promise<void>> {
+  // Before asking, so that of two that start together, at least one finds the other.
+  nats.subscribe(subject, {
+    callback(error, message) {
+      const answer = error ? undefined : claim.answer(message.string());
+      if (answer) message.respond(answer);
+    },
+  });
+  const ask = (question: string): Promise<Buffer | undefined> =>
+    nats.request(subject, question, { timeout: CLAIM_WAIT_MS }).then(
+      ({ data }) => Buffer.from(data),
+      () => undefined,
+    );
+  await claim.check(ask);
+  return () => claim.check(ask);
+}
+
+/** Overwrites the plain text that 0.1.0 left waiting. Its senders have no receipt for it, and so send it again. */
+async function eraseUnsealed(manager: JetStreamManager, stream: string, prefix: string): Promise<void> {
+  const { state } = await manager.streams.info(stream, { subjects_filter: `${prefix}.to.*.*` });
+  for (const subject of Object.keys(state.subjects ?? {})) {
+    for (;;) {
+      const last = await manager.streams.getMessage(stream, { last_by_subj: subject });
+      if (!last || last.header?.has(SEALED)) break;
+      // Its recipient may just have taken it, or the stream may forbid this. It then goes when it is acknowledged.
+      const erased = await manager.streams
+        .deleteMessage(stream, last.seq, true)
+        .catch((error) => (error instanceof JetStreamApiError ? false : Promise.reject(error)));
+      if (!erased) break;
+    }
+  }
+}
+
 async function provide(manager: JetStreamManager, stream: string, prefix: string, machine: string): Promise<void> {
   // One that exists is left as its administrator has it.
   if (!(await unlessAbsent(manager.streams.info(stream)))) {
     const kept = { retention: RetentionPolicy.Workqueue, storage: StorageType.File };
     await manager.streams.add({ name: stream, subjects: [`${prefix}.to.*.*`], ...kept });
   }
+  await eraseUnsealed(manager, stream, prefix);
   const consumer = await unlessAbsent(manager.consumers.info(stream, machine));
-  if (consumer && !consumer.num_ack_pending) return;
-  // What an earlier link left unacknowledged would come again only after what follows it. A new consumer keeps the order.
+  if (consumer && !consumer.num_ack_pending && !consumer.num_waiting) return;
+  // What an earlier link left unacknowledged would come again only after what follows it. A new consumer keeps the order,
+  // and gives nothing to a writer that is suspended or cut off.
   if (consumer) await manager.consumers.delete(stream, machine);
   await manager.consumers.add(stream, {
     durable_name: machine,
@@ -133,6 +177,7 @@ export async function openLink(options: LinkOptions): Promise<Link> {
   const nats = await dial(options.url, options.access);
   const close = (): void => void nats.close().catch(() => {});
   try {
+    const checkName = await claimName(nats, `${prefix}.claim.${machine}`, options.claim);
     const manager = await jetstreamManager(nats, { timeout: PATIENCE_MS });
     await provide(manager, stream, prefix, machine);
     const streams = manager.jetstream();
@@ -146,6 +191,7 @@ export async function openLink(options: LinkOptions): Promise<Link> {
       for (let i = 0; i < count; i++) {
         const head = headers();
         head.set(PART, `${i + 1}/${count}`);
+        head.set(SEALED, "age");
         await streams.publish(`${prefix}.to.${to}.${machine}`, bytes.subarray(i * room, (i + 1) * room), {
           headers: head,
         });
@@ -169,13 +215,22 @@ export async function openLink(options: LinkOptions): Promise<Link> {
         const { state } = await manager.streams.info(stream, { subjects_filter: `${prefix}.to.*.*` });
         return [`${other}.${machine}`, `${machine}.${other}`].some((way) => state.subjects?.[`${prefix}.to.${way}`]);
       },
-      beat: (bytes) => nats.publish(`${prefix}.beat`, bytes),
+      beat: (to, bytes) => nats.publish(`${prefix}.beat.${to}`, bytes),
       request: async (to, bytes) =>
         Buffer.from((await nats.request(`${prefix}.ask.${to}`, bytes, { timeout: PATIENCE_MS })).data),
     };
-    nats.subscribe(`${prefix}.beat`, {
-      callback: (error, { data }) => (error ? fail(error) : options.onBeat(Buffer.from(data))),
-    });
+    // The second is where a machine that is not yet upgraded shows itself.
+    for (const subject of [`${prefix}.beat.${machine}`, `${prefix}.beat`]) {
+      nats.subscribe(subject, {
+        callback(error, { data }) {
+          if (error) return fail(error);
+          options
+            .onBeat(Buffer.from(data))
+            .then((answer) => answer && link.publish(answer.to, answer.bytes))
+            .catch(fail);
+        },
+      });
+    }
     nats.subscribe(`${prefix}.ask.${machine}`, {
       callback(error, message) {
         if (error) return fail(error);
@@ -186,7 +241,12 @@ export async function openLink(options: LinkOptions): Promise<Link> {
       },
     });
     receive(messagesOf(consumer), options, link).catch(fail);
-    void nats.closed().then((error) => fail(error ?? new Error("the connection was closed")));
+    // The other may have been suspended or cut off when it was first asked.
+    const timer = setInterval(() => checkName().catch(fail), CLAIM_EVERY_MS);
+    void nats.closed().then((error) => {
+      clearInterval(timer);
+      fail(error ?? new Error("the connection was closed"));
+    });
     return link;
   } catch (error) {
     close();

@@ -13,16 +13,16 @@ import {
 } from "../team/machines";
 import { activityOf } from "../team/presence";
 import { activeRun } from "../wake/store";
-import { FRESH_MS, open, seal } from "./envelope";
-import { machinesOf, rosterOf, standingOf } from "./roster";
+import { FRESH_MS, WholeSchema } from "./envelope";
+import { isOwnKey, machinesOf, rosterOf, standingOf } from "./roster";
+import type { Opened } from "./sealing";
 
 const BEAT_MS = 5000;
 const OFFLINE_MS = 3 * BEAT_MS;
 
-const whole = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 const SightingsSchema = v.record(
   v.string(),
-  v.object({ state: v.picklist(["working", "waiting", "idle", "stopped"]), unread: whole, open: whole }),
+  v.object({ state: v.picklist(["working", "waiting", "idle", "stopped"]), unread: WholeSchema, open: WholeSchema }),
 );
 
 function sightings({ db, team, world }: Context): Record<string, Sighting> {
@@ -40,6 +40,10 @@ function sightings({ db, team, world }: Context): Record<string, Sighting> {
 
 export class Presence {
   private readonly heard = new Map<string, { at: number; seen: Date; agents: Record<string, Sighting> }>();
+  /** The machines whose last word was not sealed. */
+  private readonly outdated = new Set<string>();
+  /** For each machine, when it last sealed to a key of this one's that the audit here doesn't know. */
+  private readonly laterKeys = new Map<string, number>();
   private said = { text: "", at: 0 };
   private written = "";
   private roster = "";
@@ -47,12 +51,12 @@ export class Presence {
   private listened = { since: 0, until: 0 };
 
   /** None while there is nothing new to say. */
-  beat(context: Context): Buffer | undefined {
+  beat(context: Context): Record<string, Sighting> | undefined {
     const agents = sightings(context);
     const [text, at] = [JSON.stringify(agents), performance.now()];
     if (text === this.said.text && at - this.said.at < BEAT_MS) return undefined;
     this.said = { text, at };
-    return seal(context, null, "beat", agents);
+    return agents;
   }
 
   /** True once after each change to who is on the team. A new machine gets time to be heard. */
@@ -68,15 +72,21 @@ export class Presence {
     this.said.text = "";
   }
 
-  /** One that proves nothing is dropped unrecorded: this machine's own come back too. */
-  hear(context: () => Context, bytes: Buffer): void {
-    try {
-      const { peer, purpose, at, body } = open(context(), bytes);
-      const stale = at <= (this.heard.get(peer.name)?.at ?? 0) || Math.abs(Date.now() - at) > FRESH_MS;
-      if (purpose !== "beat" || stale) return;
-      if (!this.isOnline(peer.name)) this.greet();
-      this.heard.set(peer.name, { at, seen: new Date(), agents: v.parse(SightingsSchema, body) });
-    } catch {}
+  /** True if that machine has just come online. */
+  hear({ db }: Context, { peer, at, key = "", outdated, inside }: Opened): boolean {
+    if (at <= (this.heard.get(peer.name)?.at ?? 0) || Math.abs(Date.now() - at) > FRESH_MS) return false;
+    if (outdated) this.outdated.add(peer.name);
+    else if (!isOwnKey(db, key)) this.laterKeys.set(peer.name, performance.now());
+    if (inside?.purpose !== "beat" || !v.is(SightingsSchema, inside.body)) return false;
+    const isBack = this.outdated.delete(peer.name) || !this.isOnline(peer.name);
+    if (isBack) this.greet();
+    this.laterKeys.delete(peer.name);
+    this.heard.set(peer.name, { at, seen: new Date(), agents: v.parse(SightingsSchema, inside.body) });
+    return isBack;
+  }
+
+  isOutdated(machine: string): boolean {
+    return this.outdated.has(machine);
   }
 
   private isOnline(machine: string): boolean {
@@ -108,6 +118,7 @@ export class Presence {
         state: stateOf(name),
         seen: this.heard.get(name)?.seen.toISOString() ?? null,
         backlog: { waiting: backlog(name, 0), relayed: backlog(name, 1) },
+        ...(this.isOutdated(name) && stateOf(name) === "offline" && { outdated: true }),
       }),
     );
     const agents = machines
@@ -119,7 +130,8 @@ export class Presence {
     this.listened = { since: down || now - this.listened.until > BEAT_MS ? now : this.listened.since, until: now };
     // Rounded, to spare the disk.
     const sureUntil = now - this.listened.since < OFFLINE_MS ? undefined : now - (now % BEAT_MS) + 2 * BEAT_MS;
-    const board: MachineBoard = { down, machines, agents: Object.fromEntries(agents), sureUntil };
+    const keyLost = [...this.laterKeys.values()].some((at) => performance.now() - at < OFFLINE_MS) || undefined;
+    const board: MachineBoard = { down, machines, agents: Object.fromEntries(agents), sureUntil, keyLost };
     const text = JSON.stringify(board);
     if (text !== this.written) writeMakingDirs(machineBoardFile(team.paths), text);
     this.written = text;

@@ -5,14 +5,17 @@ import type { Receipt, Request } from "../message/request";
 import { messageOf } from "../team/errors";
 import { readJson } from "../team/files";
 import { PACKAGE_DIR } from "../team/install";
-import { type Access, accessFile, CONNECTING } from "../team/machines";
+import { type Access, accessFile, CONNECTING, homeOf } from "../team/machines";
 import { oneLine } from "../team/text";
-import { Answering, askHome, type Serve } from "./asking";
+import { Answering, askHome, type Serve, sealAnswer } from "./asking";
+import { Claim, NameTaken } from "./claim";
 import { MAX_ENVELOPE } from "./envelope";
-import { nextEnvelope, takeEnvelope } from "./exchange";
+import { nextEnvelope, receiptFor, takeEnvelope } from "./exchange";
 import type { Link, openLink } from "./nats";
 import { Presence } from "./presence";
+import { type Received, receive, type Take } from "./receiving";
 import { machinesOf, standingOf } from "./roster";
+import { type Outgoing, Sealer } from "./sealing";
 
 const LOOK_MS = 1000;
 const [RETRY_MS, MAX_RETRY_MS] = [250, 5000];
@@ -30,6 +33,8 @@ export class Relay {
   private opening: Promise<void> | undefined;
   private retry = { at: 0, wait: RETRY_MS };
   private sending = false;
+  /** A pass came while it was sending, and may have left more to send. */
+  private behind = false;
   private nextLook = 0;
   private timer: NodeJS.Timeout | undefined;
   /** For each machine, its oldest unconfirmed commit, and when to see whether the relay still has it. */
@@ -39,6 +44,8 @@ export class Relay {
   private readonly asked = new Map<string, Receipt | undefined>();
   private readonly presence = new Presence();
   private readonly answering: Answering;
+  private readonly sealer: Sealer;
+  private readonly claim: Claim;
 
   /** `look` has an outbox read again. */
   constructor(
@@ -47,6 +54,8 @@ export class Relay {
     private readonly look: (owner: string) => void,
   ) {
     this.answering = new Answering(serve);
+    this.sealer = new Sealer(desk.context);
+    this.claim = new Claim(desk.context);
   }
 
   tick(): void {
@@ -68,10 +77,14 @@ export class Relay {
     if (typeof link === "string" && now >= this.retry.at) this.opening ??= this.connect();
     const looks = this.presence.rosterChanged(this.desk.context()) || now >= this.nextLook;
     if (looks) this.nextLook = now + LOOK_MS;
-    if (typeof link !== "string" && !this.sending) void this.send(link, looks);
+    if (this.sending) this.behind = true;
+    else if (typeof link !== "string") void this.send(link, looks);
     if (looks) this.presence.show(this.desk.context(), typeof link === "string" ? link : null);
     clearTimeout(this.timer);
-    this.timer = setTimeout(this.desk.lookAgain, typeof link === "string" ? RETRY_MS : LOOK_MS);
+    this.timer = setTimeout(
+      this.desk.lookAgain,
+      typeof link === "string" && this.retry.at < Infinity ? RETRY_MS : LOOK_MS,
+    );
   }
 
   /** The home machine's receipt for a request in an outbox; none until it has come, when that outbox is read again. */
@@ -85,7 +98,11 @@ export class Relay {
       // A writer that has only just started begins to connect at the end of this pass.
       await Promise.resolve();
       await this.opening;
-      return askHome(this.desk.context, this.link, from, request);
+      const { context } = this.desk;
+      const outdated = this.presence.isOutdated(homeOf(context().team));
+      const link = outdated ? "it runs an older aipass-mail, and must be upgraded" : this.link;
+      const receive = (bytes: Buffer): Promise<Received | string> => this.receive(bytes, (_, __, envelope) => envelope);
+      return askHome({ context, link, sealer: this.sealer, receive }, from, request);
     };
     void ask()
       .catch((error): Receipt => ({ ok: false, code: "failed", message: messageOf(error) }))
@@ -112,12 +129,29 @@ export class Relay {
     });
   }
 
-  private changed(link: Link | string): void {
+  private receive<T>(bytes: Buffer | undefined, take: Take<T>): Promise<T> {
+    return receive(this.sealer, (work) => this.inPass(work), bytes, take);
+  }
+
+  private async sealed(outgoing: Outgoing | undefined): Promise<{ to: string; bytes: Buffer } | undefined> {
+    return outgoing && { to: outgoing.to.name, bytes: await this.sealer.seal(outgoing) };
+  }
+
+  /** A beat that proves nothing is dropped unrecorded. */
+  private hear(bytes: Buffer): Promise<Outgoing | undefined> {
+    return this.receive(bytes, (context, _, envelope) => {
+      if (typeof envelope === "string") return undefined;
+      // It may take now what it had to drop before, as after an upgrade.
+      if (this.presence.hear(context, envelope)) this.waits.delete(envelope.peer.name);
+      return envelope.lacks && receiptFor(context, envelope);
+    });
+  }
+
+  private changed(link: Link | string, problem?: string): void {
     this.link = link;
     this.nextLook = 0;
     this.presence.greet();
-    const problem = `The relay at ${this.url} can't be reached, so mail for other machines waits here: ${link}`;
-    this.desk.report("relay", typeof link === "string" ? problem : undefined);
+    this.desk.report("relay", problem);
     this.desk.lookAgain();
   }
 
@@ -125,22 +159,32 @@ export class Relay {
     const lost = (error: unknown): void => {
       const { wait } = this.retry;
       this.retry = { at: performance.now() + wait, wait: Math.min(2 * wait, MAX_RETRY_MS) };
-      this.changed(oneLine(messageOf(error), 200));
+      const why = oneLine(messageOf(error), 200);
+      // For good, or a copy would take the mail whenever the original slept or restarted.
+      if (error instanceof NameTaken) this.retry.at = Infinity;
+      const unreached = `The relay at ${this.url} can't be reached, so mail for other machines waits here: ${why}`;
+      this.changed(why, error instanceof NameTaken ? error.problem : unreached);
     };
     try {
       const { team } = this.desk.context();
       this.url = team.config.relay?.url ?? "";
       const nats: { openLink: typeof openLink } = await require(path.join(PACKAGE_DIR, "dist", "relay.js"));
+      this.sealer.loadKey();
+      this.claim.connecting();
       const link: Link = await nats.openLink({
         url: this.url,
         access: readJson<Access>(accessFile(team.paths)) ?? {},
         team: team.config.name,
         machine: team.machine ?? "",
         maxBytes: MAX_ENVELOPE,
-        onEnvelope: (from, bytes) => this.inPass((context, record) => takeEnvelope(context, record, from, bytes)),
-        onBeat: (bytes) => this.presence.hear(this.desk.context, bytes),
-        onRequest: (bytes) =>
-          this.inPass((context, record) => this.answering.answer(context, record, bytes, link.room)),
+        claim: this.claim,
+        onEnvelope: async (from, bytes) =>
+          this.sealed(await this.receive(bytes, (context, record, it) => takeEnvelope(context, record, from, it))),
+        onBeat: async (bytes) => this.sealed(await this.hear(bytes)),
+        onRequest: async (bytes) => {
+          const answer = await this.receive(bytes, (context, record, it) => this.answering.answer(context, record, it));
+          return answer && sealAnswer(this.sealer, answer, link.room);
+        },
       });
       const began = performance.now();
       link.ended.catch((error) => {
@@ -161,29 +205,50 @@ export class Relay {
       // After this pass's receipts.
       await Promise.resolve();
       if (standingOf(this.desk.context()) !== "approved") return;
-      const beat = looks && this.presence.beat(this.desk.context());
-      if (beat) link.beat(beat);
+      const beat = looks ? this.presence.beat(this.desk.context()) : undefined;
       for (const peer of machinesOf(this.desk.context())) {
         if (peer.name === this.desk.context().team.machine) continue;
+        if (beat && !peer.revoked) {
+          const bytes = await this.sealFor({ to: peer, purpose: "beat", body: beat });
+          if (bytes) link.beat(peer.name, bytes);
+        }
         if (looks && !peer.revoked) await this.resendIfLost(link, peer.name);
-        if (performance.now() < (this.pauses.get(peer.name) ?? 0)) continue;
-        const next = nextEnvelope(this.desk.context(), peer);
-        const refusal = next && (await link.publish(peer.name, next.bytes));
-        const problem =
-          refusal && `The relay takes no more for ${peer.name}, so that waits here: ${oneLine(refusal, 200)}`;
-        this.desk.report(`relay ${peer.name}`, problem);
-        if (refusal) this.pauses.set(peer.name, performance.now() + MAX_RETRY_MS);
-        if (!next || refusal) continue;
-        // Not in the audit: after a rebuild, whatever is unconfirmed is sent again.
-        const sql = "UPDATE crossings SET relayed = 1 WHERE machine = ? AND oid IN (SELECT value FROM json_each(?))";
-        this.desk.context().db.run(sql, peer.name, JSON.stringify(next.commits));
-        this.desk.lookAgain();
+        if (performance.now() >= (this.pauses.get(peer.name) ?? 0)) await this.sendCommits(link, peer.name);
       }
     } catch (error) {
       link.fail(error);
     } finally {
-      this.sending = false;
+      if (this.behind) this.desk.lookAgain();
+      [this.sending, this.behind] = [false, false];
     }
+  }
+
+  /** None if it can't be sealed, as to a mistyped key. That must not stop the mail for other machines. */
+  private async sealFor(outgoing: Outgoing): Promise<Buffer | undefined> {
+    const { name } = outgoing.to;
+    const sealed = await this.sealer.seal(outgoing).catch(messageOf);
+    const problem = `Nothing can be sealed to ${name}, so its mail waits here. Approve it again if its key was mistyped`;
+    this.desk.report(`relay seal ${name}`, typeof sealed === "string" ? `${problem}: ${oneLine(sealed)}` : undefined);
+    if (typeof sealed !== "string") return sealed;
+    this.pauses.set(name, performance.now() + MAX_RETRY_MS);
+    return undefined;
+  }
+
+  private async sendCommits(link: Link, machine: string): Promise<void> {
+    const context = this.desk.context();
+    // Looked up now, since it may have been revoked while the last envelope was on its way.
+    const peer = machinesOf(context).find(({ name }) => name === machine);
+    const next = peer && nextEnvelope(context, peer);
+    const bytes = next && (await this.sealFor(next));
+    const refusal = bytes && (await link.publish(machine, bytes));
+    const problem = refusal && `The relay takes no more for ${machine}, so that waits here: ${oneLine(refusal, 200)}`;
+    this.desk.report(`relay ${machine}`, problem);
+    if (refusal) this.pauses.set(machine, performance.now() + MAX_RETRY_MS);
+    if (!next || !bytes || refusal) return;
+    // Not in the audit: after a rebuild, whatever is unconfirmed is sent again.
+    const sql = "UPDATE crossings SET relayed = 1 WHERE machine = ? AND oid IN (SELECT value FROM json_each(?))";
+    this.desk.context().db.run(sql, machine, JSON.stringify(next.commits));
+    this.desk.lookAgain();
   }
 
   /** The relay holds neither the commits nor a receipt for them: the stream was lost, or one of them was dropped. */

@@ -30,6 +30,11 @@ export function rosterOf(db: Db): Roster {
   return JSON.parse(stored(db, "roster") ?? '{"machines":[],"revoked":[]}') as Roster;
 }
 
+/** The last crossing that was confirmed by an earlier machine of that name. Its successor is owed none up to there. */
+export function replacedAt(db: Db, machine: string): number {
+  return Number(stored(db, `replaced:${machine}`) ?? 0);
+}
+
 export const rosterEvent = defineEvent<Roster>({
   type: "machines",
   describe: ({ machines, revoked }) =>
@@ -37,7 +42,14 @@ export const rosterEvent = defineEvent<Roster>({
       ...machines.map(({ name, certificate }) => `${name} ${certificate ? "certified" : "revoked"}`),
       ...revoked.map((name) => `${name}'s key revoked`),
     ].join(", "),
-  apply: (db, { data }) => db.run("INSERT OR REPLACE INTO relay VALUES ('roster', ?)", JSON.stringify(data)),
+  apply(db, { data }) {
+    for (const { name, key } of rosterOf(db).machines) {
+      if (!data.machines.some((it) => it.name === name && it.key !== key)) continue;
+      const last = "SELECT ?, max(seq) FROM crossings WHERE machine = ? AND result IS NOT NULL";
+      db.run(`INSERT OR REPLACE INTO relay ${last}`, `replaced:${name}`, name);
+    }
+    db.run("INSERT OR REPLACE INTO relay VALUES ('roster', ?)", JSON.stringify(data));
+  },
 });
 
 /** Another machine has replaced its key, so the ones before it count no more. */
@@ -69,11 +81,15 @@ export function machinesOf({ db, team }: Pick<Context, "db" | "team">): Peer[] {
   );
 }
 
-/** The key in use, or one that vouched for it. A key that was lost is nobody's. */
-export function isOwnKey(db: Db, key: string): boolean {
+/** The key in use, after those that vouched for it. A key that was lost is nobody's. */
+export function ownKeys(db: Db): string[] {
   const keys = teamKeys(db);
   const first = keys.findLastIndex(({ publicKey, vouched }, i) => !vouched && publicKey !== keys[i - 1]?.publicKey);
-  return keys.slice(first).some(({ publicKey }) => publicKey === key);
+  return keys.slice(first).map(({ publicKey }) => publicKey);
+}
+
+export function isOwnKey(db: Db, key: string): boolean {
+  return ownKeys(db).includes(key);
 }
 
 /** Whether the others would believe this machine. */

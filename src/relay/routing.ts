@@ -10,6 +10,7 @@ import { elsewhere, homeOf, hostOf, isAwayFromHome } from "../team/machines";
 import { OPERATOR } from "../team/names";
 import type { Team } from "../team/team";
 import { depthOf } from "../wake/deciding";
+import { noteArrival } from "./events";
 import { type Roster, rosterEvent, rosterOf } from "./roster";
 
 function route(team: Team, machines: (string | undefined)[], recipients: string[] = []): Route | undefined {
@@ -64,7 +65,7 @@ export function followRoutes(db: Db, event: Committed): void {
     const sql = "INSERT INTO crossings (oid, machine, type, message, members) VALUES (?, ?, ?, ?, ?)";
     db.run(sql, commit, machine, type, message, JSON.stringify(members));
   }
-  if (origin?.commit) db.run("INSERT OR IGNORE INTO arrivals (oid, message) VALUES (?, ?)", origin.commit, message);
+  if (origin?.commit) noteArrival(db, event, { machine: origin.machine, commit: origin.commit, message });
 }
 
 /** Refuses at once what the other machines would. */

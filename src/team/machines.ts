@@ -65,6 +65,8 @@ export interface Machine {
   seen: string | null;
   /** What this machine has for it that it has not confirmed: not yet handed to the relay, and handed over. */
   backlog: { waiting: number; relayed: number };
+  /** It runs an aipass-mail that seals nothing, so it counts as offline until it is upgraded. */
+  outdated?: true;
 }
 
 export const CONNECTING = "the link is not up yet";
@@ -78,6 +80,8 @@ export interface MachineBoard {
   agents: Record<string, Sighting>;
   /** Until this time, in milliseconds, silence means absence. None while the writer has not listened for long enough. */
   sureUntil?: number;
+  /** The others know this machine by a later key than it has. */
+  keyLost?: true;
 }
 
 export function machineBoardFile(paths: TeamPaths): string {
@@ -93,6 +97,13 @@ export function machineBoard({ paths, machine }: Team): MachineBoard {
   return { down: "no writer is running", machines, agents: {} };
 }
 
+function keyLostProblem(team: Team): string {
+  const then = isAwayFromHome(team)
+    ? `\`aipass machine join ${team.machine}\`, and approve that on ${homeOf(team)}. Mail that was delivered since the backup does not come again`
+    : `\`aipass machine home ${team.machine}\`, and accept the new team.json on the others`;
+  return `${team.machine} was put back from before its team key was rotated, so no mail crosses and it lacks all that happened since. Use a later backup, or run \`aipass keys rotate team\`, then ${then}.`;
+}
+
 export function machineProblems(team: Team): string[] {
   const { machine, config, paths } = team;
   const hosted = [...team.agents.values()].find(({ host }) => host);
@@ -101,7 +112,11 @@ export function machineProblems(team: Team): string[] {
       `${hosted.name} has a host, but the team has no relay, so it runs here. See \`aipass machine home --help\`.`,
     ];
   if (!machine) return [];
-  const problems = machineBoard(team).machines.flatMap(({ name, here, state, backlog }) => {
+  const { machines, keyLost } = machineBoard(team);
+  const problems = machines.flatMap(({ name, here, state, backlog, outdated }) => {
+    if (outdated)
+      return `${name} runs an older aipass-mail, which can't seal mail, so mail to and from it waits. Upgrade the package there.`;
+    if (here && keyLost) return keyLostProblem(team);
     if (here && state === "unapproved")
       return name === homeOf(team)
         ? `The team key here is not team.json's, so no mail crosses. If this is ${name}: aipass machine home ${name}`

@@ -166,6 +166,7 @@ export function* react(context: Context, event: Committed): Iterable<Draft> {
   const message = messageById(db, delivered.id);
   for (const member of delivered.members) {
     if (elsewhere(context.team, member)) continue;
+    if (message?.via?.handled?.includes(member)) continue;
     const claim = message && claimOf(context, message, member);
     if (!claim) continue;
     const sql = `SELECT count(DISTINCT agent) AS n FROM wakes WHERE ${PENDING} AND outcome = 'woken' AND NOT rung AND NOT attempts AND agent != ?`;
