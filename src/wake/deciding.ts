@@ -170,6 +170,7 @@ export function* react(context: Context, event: Committed): Iterable<Draft> {
   const message = messageById(db, delivered.id);
   for (const member of delivered.members) {
     if (elsewhere(context.team, member)) continue;
+    if (message?.via?.handled?.includes(member)) continue;
     const claim = message && claimOf(context, message, member);
     if (!claim) continue;
     yield* wakeDrafts(context, claim, judgeFor(context, member, othersPromised(db, member))(claim));
