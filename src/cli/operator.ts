@@ -176,7 +176,7 @@ function configCommands(program: Command): void {
   );
 
   action(
-    verb(config, "accept", "accept the edits that run something or widen trust; status lists them", "config accept"),
+    verb(config, "accept", "accept the edits of team.json that wait for you; status lists them", "config accept"),
     async () => {
       const changes = await acceptPending(operator());
       const lines = changes.map((change) => `Accepted ${describeChange(change, 1000)}`);

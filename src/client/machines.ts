@@ -17,6 +17,7 @@ import {
   machineFile,
 } from "../team/machines";
 import { normalName, OPERATOR } from "../team/names";
+import { checkNotCopy } from "../team/place";
 import { elapsed, sleep } from "../team/process";
 import { loadTeam, readTeam, type Team } from "../team/team";
 import { decodeText, oneLine } from "../team/text";
@@ -113,6 +114,7 @@ export async function makeHomeMachine(
 ): Promise<SetUp> {
   const { url = operator.team.config.relay?.url, ...given } = options;
   const [name, access] = [machineName(typed), accessOf(operator, given)];
+  checkNotCopy(operator.team.root);
   if (isAwayFromHome(operator.team))
     refuse(`The home machine is ${homeOf(operator.team)}, and this one has joined it.`);
   checkKeepsName(operator.team, name);
@@ -133,6 +135,7 @@ export async function join(place: Place, typed: string, options: AccessOptions):
   const [name, access] = [machineName(typed), accessOf(place, options)];
   const asWritten = readTeam(operatorAt(place).team.root);
   const { root, config } = asWritten;
+  checkNotCopy(root);
   const { home, url, key: homeKey } = config.relay ?? {};
   if (!home || !url || !homeKey)
     fail("team.json names no relay. Run `aipass machine home` on the home machine, then bring its team.json here.");

@@ -3,11 +3,13 @@ import { QUEUED } from "../message/request";
 import { isDiskError, messageOf } from "../team/errors";
 import { elsewhere } from "../team/machines";
 import { OPERATOR } from "../team/names";
+import { otherTeamOf } from "../team/place";
 import { forgetQueued } from "../team/queued";
 import { members, outboxOf, type Team } from "../team/team";
+import { oneLine } from "../team/text";
 import type { Outcome } from "./handle";
 import { Hints } from "./hints";
-import { checkNotAnothers, type Haul, Pickup } from "./pickup";
+import { type Haul, Pickup } from "./pickup";
 import type { Pulse } from "./pulse";
 import { clearAway, writeReceipt } from "./settle";
 
@@ -61,7 +63,8 @@ export class Outboxes {
   private collect(team: Team, owner: string): Haul {
     const outbox = outboxOf(team, owner);
     try {
-      checkNotAnothers(team, outbox);
+      const other = otherTeamOf(team.root, team.agents.get(owner)?.dir ?? team.root);
+      if (other) throw new Error(`it belongs to the team in ${oneLine(other, 300)}`);
       const haul = this.pickup.collect(owner, outbox);
       if (haul.identity) this.hints.follow(owner, outbox, haul.identity);
       else this.hints.forget(owner);

@@ -2,17 +2,14 @@
 
 import { createHash } from "node:crypto";
 import fs from "node:fs";
-import path from "node:path";
 import { LEFT } from "../client/outbox";
 import { ID } from "../message/id";
 import { MAX_LETTER } from "../message/letter";
 import { MAX_REQUEST, outboxKind } from "../message/request";
-import { errorCode, lstatIfExists, stampOf, stampSafely, within } from "../team/files";
-import type { Team } from "../team/team";
-import { oneLine } from "../team/text";
+import { errorCode, lstatIfExists, stampOf, stampSafely } from "../team/files";
 import { isAhead } from "../team/time";
 import { trackedIn } from "../team/tracked";
-import { type PinnedDir, pinDir, readPlain, readUntrusted, unfit } from "../team/untrusted";
+import { type PinnedDir, pinDir, readPlain, unfit } from "../team/untrusted";
 
 /** A hand-written file is taken once it has been left alone this long; an empty one gets longer. */
 const SETTLE_MS = 1000;
@@ -102,13 +99,6 @@ export interface Haul {
 export function fileKey({ owner, name, stats, bytes }: Item): string {
   const hash = createHash("sha256").update(JSON.stringify([owner, name, stats.ino, stats.mtimeMs]));
   return `file-${hash.update(bytes).digest("hex").slice(0, 32)}`;
-}
-
-/** Two clones of one team both name a directory that lies outside them. It writes to the team that it points to. */
-export function checkNotAnothers({ root }: Team, outbox: string): void {
-  const pointed = within(root, outbox) ? undefined : readUntrusted(path.dirname(outbox), "team-root", 4096);
-  const other = pointed?.toString().trim();
-  if (other && other !== root) throw new Error(`it belongs to the team in ${oneLine(other, 300)}`);
 }
 
 /** None if the file has changed since it was seen. */

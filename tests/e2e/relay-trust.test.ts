@@ -1,12 +1,15 @@
 // What someone who controls the relay, or one of the machines, can't do.
+import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { jetstream, jetstreamManager } from "@nats-io/jetstream";
 import { connect, headers } from "@nats-io/transport-node";
 import { expect, onTestFinished, test } from "vitest";
 import { splitSigned } from "../../src/audit/commit";
-import { decodeRequest, encodeRequest } from "../../src/message/request";
+import { decrypt, encrypt } from "../../src/relay/age";
+import { pack, unpack } from "../../src/relay/envelope";
 import { loadOrCreateKey, loadOrCreateSigner } from "../../src/team/keys";
+import { keyFromLine, parsePrivateKey } from "../../src/team/openssh";
 import { drained, expectSound, joinAs, stateOn, subjects, threeMachines } from "../support/machines";
 
 const TO_BUILD = "aipass.shop.to.build.laptop";
@@ -33,33 +36,98 @@ function sign(keys, bytes) {
 
 const replaced = (bytes, from, to) => Buffer.from(bytes.toString("latin1").replace(from, to), "latin1");
 
+const outside = (envelope) => unpack(envelope.subarray(envelope.indexOf("\n") + 1));
+
+/** What is sealed in an envelope for this machine. */
+const inside = async (envelope, t) =>
+  Buffer.from(await decrypt(parsePrivateKey(t.read(".aipass/keys/team.key")), outside(envelope).parts.at(-1)));
+
+async function holding(envelopes, t, text) {
+  for (const envelope of envelopes) if ((await inside(envelope, t)).includes(text)) return envelope;
+}
+
 /** The same envelope, edited, and signed with the keys in this folder. */
-function resigned(envelope, keys, edit = (request) => request, version = 1) {
-  const request = encodeRequest(edit(decodeRequest(envelope.subarray(envelope.indexOf("\n") + 1))));
-  const signed = replaced(request, /^\{"v":1/, `{"v":${version}`);
+function resigned(envelope, keys, edit = (it) => it, v = 2) {
+  const before = outside(envelope);
+  const { parts, ...head } = edit({ ...before.head, parts: before.parts });
+  const signed = pack({ ...head, v }, parts);
   return Buffer.concat([Buffer.from(`${sign(keys, signed).replace(/-----.*-----|\n/g, "")}\n`), signed]);
 }
 
 /** The same envelope, with its commit edited and signed too. */
-function recommitted(envelope, keys, from, to) {
-  return resigned(envelope, keys, ({ parts: [body, commit, ...files], ...rest }) => {
-    const text = replaced(splitSigned(commit).signed, from, to);
-    const signed = replaced(text, "\n\n", `\ngpgsig ${sign(keys, text).trim().replaceAll("\n", "\n ")}\n\n`);
-    return { ...rest, parts: [body, signed, ...files] };
-  });
+async function recommitted(envelope, keys, recipient, from, to) {
+  const { head, parts } = unpack(await inside(envelope, recipient));
+  const text = replaced(splitSigned(parts[1]).signed, from, to);
+  parts[1] = replaced(text, "\n\n", `\ngpgsig ${sign(keys, text).trim().replaceAll("\n", "\n ")}\n\n`);
+  const sealed = await encrypt(keyFromLine(outside(envelope).head.input.key), pack(head, parts));
+  return resigned(envelope, keys, (it) => ({ ...it, parts: [sealed] }));
 }
+
+const storeOf = ({ store }) =>
+  Buffer.concat(
+    fs
+      .readdirSync(store, { recursive: true, withFileTypes: true })
+      .flatMap((it) => (it.isFile() ? [fs.readFileSync(path.join(it.parentPath, it.name))] : [])),
+  );
+
+test("the relay sees and stores no subject, body, attachment, task or agent's name", async () => {
+  const { nats, laptop, build, lab } = await threeMachines();
+  const spy = await connect({ servers: nats.url });
+  onTestFinished(() => spy.close());
+  const heard = [];
+  spy.subscribe(">", { callback: (_, { data }) => heard.push(Buffer.from(data)) });
+  await spy.flush();
+  const words = Array.from({ length: 5 }, () => randomBytes(8).toString("hex"));
+  const [subject, body, attachment, title, comment] = words;
+  const { id } = await lab.as("db").task.add(title);
+  await lab.as("db").task.comment(id, comment);
+  await build.as("operator").writer.stop();
+  laptop.put("agents/api/a.txt", attachment);
+  const { machines } = await laptop.as("api").email({ to: "web", subject, body, attach: ["a.txt"] });
+  await expect.poll(async () => (await laptop.as("api").sent())[0].state).toBe("relayed");
+  await expect.poll(() => storeOf(nats).includes("age-encryption.org/v1")).toBe(true);
+  const stored = storeOf(nats);
+  await build.as("operator").writer.start();
+  await expect.poll(() => subjects(build, "web")).toEqual([subject]);
+  const all = Buffer.concat([stored, ...heard]);
+  expect([Object.keys(machines), [...words, '"web"', '"api"'].filter((word) => all.includes(word))]).toEqual([
+    ["web"],
+    [],
+  ]);
+});
+
+test("plain text that an earlier version left with the relay is erased, and its mail arrives sealed", async () => {
+  const { nats, laptop, build } = await threeMachines({}, ["build"]);
+  const relay = await tap(nats);
+  await build.as("operator").writer.stop();
+  await laptop.as("api").email({ to: "web", subject: "Across the upgrade" });
+  await expect.poll(async () => (await laptop.as("api").sent())[0].state).toBe("relayed");
+  await laptop.as("operator").writer.stop();
+  const envelope = await holding(relay.seen, build, "Across the upgrade");
+  const plain = await inside(envelope, build);
+  await relay.purge(TO_BUILD);
+  await relay.publish(
+    resigned(envelope, laptop.at(".aipass/keys"), (it) => ({ ...it, type: "commits", parts: [plain] }), 1),
+  );
+  await expect.poll(() => storeOf(nats).includes("Across the upgrade")).toBe(true);
+  await laptop.as("operator").writer.start();
+  await expect.poll(() => storeOf(nats).includes("Across the upgrade")).toBe(false);
+  await build.as("operator").writer.start();
+  await expect.poll(() => subjects(build, "web")).toEqual(["Across the upgrade"]);
+  expect(refusals(build)).toEqual([]);
+});
 
 test("what is forged, changed, replayed, misdirected or too large is refused and recorded", async () => {
   const { dir, nats, laptop, build, lab } = await threeMachines();
   const relay = await tap(nats);
   await laptop.as("api").email({ to: "web", subject: "True", body: "pay 10" });
-  const envelope = relay.seen.find((bytes) => bytes.includes("pay 10"));
+  const envelope = await holding(relay.seen, build, "pay 10");
   const claiming = (from) => (request) => ({ ...request, input: { ...request.input, from } });
 
   await relay.publish(resigned(envelope, path.join(dir, "outsider")));
   await relay.publish(resigned(envelope, path.join(dir, "outsider"), claiming("attic")));
   await relay.publish(resigned(envelope, lab.at(".aipass/keys")));
-  await relay.publish(replaced(envelope, "pay 10", "pay 99"));
+  await relay.publish(replaced(envelope, '"at":1', '"at":2'));
   await relay.publish("rubbish");
   await relay.publish(envelope);
   for (let part = 1; part <= 50; part++) {
@@ -88,13 +156,14 @@ test("what is forged, changed, replayed, misdirected or too large is refused and
 
   // What a newer version sends is not settled: the second time, it is not known as having come before.
   expect(String(envelope)).toMatch(
-    /^[\w+/=]+\n\{"v":1,"id":"\w+","type":"commits","input":\{"team":"shop","from":"laptop","to":"ssh-ed25519 \S+","at":\d+,"rotations":0\},"parts":\[\d+,\d+,\d+\]\}\n\[\{"after":[^,]+,"files":2\}\]tree /,
+    /^[\w+/=]+\n\{"v":2,"id":"\w+","type":"sealed","input":\{"team":"shop","from":"laptop","to":"ssh-ed25519 \S+","key":"ssh-ed25519 \S+","at":\d+,"rotations":0\},"parts":\[\d+\]\}\nage-encryption.org\/v1\n/,
   );
+  await expect(inside(envelope, lab)).rejects.toThrow("no identity matched");
   const [keys, before] = [laptop.at(".aipass/keys"), refusals(build).length];
   const newer = [
-    resigned(envelope, keys, undefined, 2),
-    recommitted(envelope, keys, '{"v":1', '{"v":2'),
-    recommitted(envelope, keys, '"type":"mail"', '"type":"poll"'),
+    resigned(envelope, keys, undefined, 3),
+    await recommitted(envelope, keys, build, '{"v":1', '{"v":2'),
+    await recommitted(envelope, keys, build, '"type":"mail"', '"type":"poll"'),
   ];
   for (const bytes of [...newer, ...newer]) await relay.publish(bytes);
   await expect
@@ -120,7 +189,7 @@ test("keys are rotated on any machine; a revoked agent or machine is believed no
   await laptop.as("api").email({ to: "web", subject: "Rotated at home" });
   await lab.as("db").email({ to: "web", subject: "Rotated in the lab" });
   await expect.poll(() => subjects(build, "web")).toEqual(["Rotated at home", "Rotated in the lab"]);
-  const envelope = relay.seen.find((bytes) => bytes.includes("Rotated at home"));
+  const envelope = await holding(relay.seen, build, "Rotated at home");
   await relay.publish(
     resigned(envelope, stolen, ({ input, parts, ...rest }) => ({
       ...rest,

@@ -121,8 +121,8 @@ test("with no writer, mail is queued with a warning, and inbox and view still wo
 
 test("queued mail that is refused later is kept, and its sender is told", async () => {
   const t = await makeTeam();
-  await t.withoutWriter(() => t.json(["email", "@web", "Late", "precious words"], api));
-  t.editConfig((config) => delete config.agents.web);
+  await t.json(["email", "@web", "Early", "--key", "used"], api);
+  await t.withoutWriter(() => t.json(["email", "@web", "Late", "precious words", "--key", "used"], api));
   await t.json(["writer", "start"]);
   expect(await t.json(["inbox"], api)).toMatchObject([{ from: "aipass" }]);
   expect(t.read(`.aipass/mail/api/refused/${t.files("api", "refused")[0]}`)).toContain("precious words");
