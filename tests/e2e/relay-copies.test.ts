@@ -68,7 +68,7 @@ test.each(["build", "laptop"])(
     await send("Missed");
     await expect.poll(() => subjects(t, reader)).toEqual(["Kept", "Closed", "Missed"]);
     await t.as(reader).close(closed.id);
-    await drained(t, other);
+    await expect.poll(async () => (await other.as(sender).sent())[1].state).toBe("done");
 
     await t.as("operator").writer.stop();
     fs.rmSync(t.root, { recursive: true });

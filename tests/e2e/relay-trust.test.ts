@@ -90,7 +90,7 @@ test("the relay sees and stores no subject, body, attachment, task or agent's na
   await build.as("operator").writer.start();
   await expect.poll(() => subjects(build, "web")).toEqual([subject]);
   const all = Buffer.concat([stored, ...heard]);
-  expect([Object.keys(machines), [...words, '"web"', '"api"'].filter((word) => all.includes(word))]).toEqual([
+  expect([Object.keys(machines), [...words, '"web"', '"db"'].filter((word) => all.includes(word))]).toEqual([
     ["web"],
     [],
   ]);
