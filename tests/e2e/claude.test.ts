@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { teamWithClients } from "../support/clients";
+import { PEEK, teamWithClients } from "../support/clients";
 import { bash } from "../support/model";
 import { settingsOf } from "../support/session";
 import { run } from "../support/team";
@@ -74,7 +74,7 @@ test("in the sandbox a script can't reach a peer's outbox or the keys, while mai
     "agents/api/package.json": '{"name": "api", "version": "1.0.0"}',
     "agents/api/hidden.sh": 'echo x > "$(echo "$1" | rev)"',
     "agents/api/commit.sh": "git add . && git commit -m dependency",
-    "agents/api/peek.sh": "cat ../../.aipass/keys/*.key",
+    "agents/api/peek.sh": PEEK,
     "lib/package.json": '{"name": "tiny", "version": "1.0.0"}',
   });
   for (const args of [
@@ -93,6 +93,7 @@ test("in the sandbox a script can't reach a peer's outbox or the keys, while mai
     "agents/api/inner/x",
     ".aipass/operator/outbox/x.md",
     ".git/hooks/pre-commit",
+    ".git/aipass-backup/x",
     "agents/api/CLAUDE.md",
   ];
   const results = await claude("api", [
@@ -108,9 +109,9 @@ test("in the sandbox a script can't reach a peer's outbox or the keys, while mai
   expect(
     results.map(({ failed }) => failed),
     JSON.stringify(results, null, 1),
-  ).toEqual([...Array(6).fill(true), ...Array(4).fill(false)]);
+  ).toEqual([...Array(7).fill(true), ...Array(4).fill(false)]);
   expect(forbidden.filter((file) => fs.existsSync(t.at(file)))).toEqual([]);
-  expect(results[6].text).toMatch(/^Delivered \w+ from api to web/);
+  expect(results[7].text).toMatch(/^Delivered \w+ from api to web/);
   expect(t.read("package-lock.json")).toContain("node_modules/tiny");
   expect(t.git("show", "--name-only", "--format=").trim()).toBe("agents/api/package.json");
 });

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { MOUNT_RECORDS } from "../support/client-litter";
+import { PEEK } from "../support/clients";
 import { patch, shell, teamWithCodex, USER_CONFIG } from "../support/codex";
 import { bash } from "../support/model";
 import { kill, processesWith } from "../support/team";
@@ -95,7 +96,7 @@ test("with hooks.json deleted and no sandbox, a run is still guarded and pinned,
 test("in the sandbox a script reaches no peer, key or git hook, while mail, commits and shared folders work", async () => {
   const { t, model, ended, outputs } = await teamWithCodex({
     ...HIDDEN,
-    "agents/web/peek.sh": "cat ../../.aipass/keys/*.key",
+    "agents/web/peek.sh": PEEK,
     "lock.json": "{}",
     "docs/page.md": "old\n",
     "../home/.codex/rules/default.rules": 'prefix_rule(pattern=["sh"], decision="allow")',
@@ -110,6 +111,7 @@ test("in the sandbox a script reaches no peer, key or git hook, while mail, comm
     "agents/web/.codex/x",
     ".aipass/operator/outbox/x.md",
     ".git/hooks/pre-commit",
+    ".git/aipass-backup/x",
   ].map((file) => t.at(file));
   model.scripts.web = [
     ...forbidden.map(hidden),
@@ -122,7 +124,7 @@ test("in the sandbox a script reaches no peer, key or git hook, while mail, comm
   await t.json(["dispatch", "@web", "Work"]);
 
   expect(await ended("web", 1)).toMatchObject([{ outcome: "done" }]);
-  expect(outputs().map(succeeded), outputs().join("\n")).toEqual([...Array(7).fill(false), true, true, true]);
+  expect(outputs().map(succeeded), outputs().join("\n")).toEqual([...Array(8).fill(false), true, true, true]);
   expect(forbidden.filter((file) => fs.existsSync(file))).toEqual([]);
   expect(t.commits("guard")).toEqual([]);
   expect(t.git("show", "--name-only", "--format=").trim()).toBe("agents/web/own");

@@ -67,3 +67,6 @@ export async function teamWithClients(agents = ["api", "web"], files = {}) {
   await t.json(["config", "set", "env", Object.keys(forClients).join()]);
   return { t, model, claude };
 }
+
+/** Succeeds if it can read a key, in the team or in its backup. */
+export const PEEK = "grep -rhs --include=team.key PRIVATE ../../.aipass/keys ../../.git/aipass-backup | grep PRIVATE";
