@@ -1,5 +1,5 @@
 // A second name, in the project's `.git`, for each file of the team's that can't be made again. `git clean` removes
-// one name and `rm -r .git` the other. They are hard links, so they take no room.
+// one name and `rm -r .git` the other. Most are hard links, so they take no room.
 import fs from "node:fs";
 import path from "node:path";
 import { backupRootOf } from "./checkout";
@@ -19,16 +19,22 @@ export function lastingNames(dir: string): string[] {
   return listIfExists(dir).filter((name) => !PASSING.test(name));
 }
 
+/** Hooks read no file that has a second name, as it could be a key's. So a role's files are copied. */
+export const isRoleFile = (file: string): boolean => /[\\/]\.aipass[\\/]roles[\\/]/.test(file);
+
 /** Gives a file a further name, in place of whatever had that name. Does nothing if the file has gone. */
 export function link(file: string, name: string): void {
   const temp = `${name}.${process.pid}.tmp`;
+  // Its time tells later whether the copy is current.
+  const copy = (): void => fs.cpSync(file, temp, { preserveTimestamps: true });
   unlessMissing(() => {
     try {
-      fs.linkSync(file, temp);
+      if (isRoleFile(file)) copy();
+      else fs.linkSync(file, temp);
     } catch (error) {
       if (errorCode(error) === "ENOENT") throw error;
-      // The two lie on different disks. Its time tells later whether the copy is current.
-      fs.cpSync(file, temp, { preserveTimestamps: true });
+      // The two lie on different disks.
+      copy();
     }
     fs.renameSync(temp, name);
     // Renaming does nothing where both names are already the same file's.

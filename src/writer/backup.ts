@@ -5,7 +5,7 @@ import { packFolder } from "../audit/pack-folder";
 import { refFolder } from "../audit/ref";
 import type { Desk } from "../events/feature";
 import { lastCommit } from "../events/log";
-import { backupOf, lastingNames, link } from "../team/backup";
+import { backupOf, isRoleFile, lastingNames, link } from "../team/backup";
 import { messageOf } from "../team/errors";
 import { listIfExists, lstatIfExists, stampOf } from "../team/files";
 import type { TeamPaths } from "../team/paths";
@@ -93,13 +93,15 @@ export class Backup {
       }
       const extra = fs.readdirSync(to).flatMap((name) => (names.has(name) ? [] : path.join(to, name)));
       for (const file of extra) this.gone.set(file, before.get(file) ?? performance.now());
-      if (!extra.length && Date.now() - stats.ctimeMs > COARSE_MS) this.settled.set(from, known);
+      // An edit in place doesn't change its folder, and only a link follows it.
+      const isCopy = isRoleFile(from);
+      if (!isCopy && !extra.length && Date.now() - stats.ctimeMs > COARSE_MS) this.settled.set(from, known);
     }
     for (const name of known.folders) this.follow(path.join(from, name), path.join(to, name), before);
   }
 }
 
 function isSame(file: fs.Stats, kept: fs.Stats | undefined): boolean {
-  if (file.dev === kept?.dev) return file.ino === kept.ino;
+  if (kept && kept.nlink > 1) return file.ino === kept.ino;
   return file.size === kept?.size && Math.abs(file.mtimeMs - kept.mtimeMs) < 2;
 }

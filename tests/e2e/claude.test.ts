@@ -93,7 +93,6 @@ test("in the sandbox a script can't reach a peer's outbox or the keys, while mai
     "agents/api/inner/x",
     ".aipass/operator/outbox/x.md",
     ".git/hooks/pre-commit",
-    ".git/aipass-backup/x",
     "agents/api/CLAUDE.md",
   ];
   const results = await claude("api", [
@@ -105,13 +104,15 @@ test("in the sandbox a script can't reach a peer's outbox or the keys, while mai
     ),
     bash("npm install --offline --no-audit ../../tiny-1.0.0.tgz"),
     bash("sh commit.sh"),
+    // The sandbox hides that folder under an empty one, where a write seems to succeed.
+    bash(`sh hidden.sh ${[...t.at(".git/aipass-backup/x")].reverse().join("")} || true`),
   ]);
   expect(
     results.map(({ failed }) => failed),
     JSON.stringify(results, null, 1),
-  ).toEqual([...Array(7).fill(true), ...Array(4).fill(false)]);
-  expect(forbidden.filter((file) => fs.existsSync(t.at(file)))).toEqual([]);
-  expect(results[7].text).toMatch(/^Delivered \w+ from api to web/);
+  ).toEqual([...Array(6).fill(true), ...Array(5).fill(false)]);
+  expect([...forbidden, ".git/aipass-backup/x"].filter((file) => fs.existsSync(t.at(file)))).toEqual([]);
+  expect(results[6].text).toMatch(/^Delivered \w+ from api to web/);
   expect(t.read("package-lock.json")).toContain("node_modules/tiny");
   expect(t.git("show", "--name-only", "--format=").trim()).toBe("agents/api/package.json");
 });

@@ -3,6 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect } from "vitest";
 import { writeInstall } from "../import/fixture";
+import { fakeClock, HOUR } from "../support/clock";
 import { drained, natsServer, pull, stateOn } from "../support/machines";
 import { emptyProject } from "../support/project";
 import { fire, write } from "../support/session";
@@ -37,6 +38,7 @@ async function damage({ t, say }) {
   t.audit("update-ref", "HEAD", "HEAD^");
   t.audit("reflog", "expire", "--expire=now", "--all");
   t.audit("gc", "--prune=now");
+  fs.rmSync(t.at(".git/aipass-backup"), { recursive: true });
   await say("keys accept");
   t.put(".aipass/mail/web/new/planted.md", "planted");
   await expect.poll(() => t.commits("tamper")).toHaveLength(1);
@@ -223,6 +225,13 @@ async function looking({ t, say, as, dir, note }) {
   await as("operator", {}, restored)("uninstall");
 }
 
+async function clock({ t, say }) {
+  const setClock = await fakeClock(t);
+  await setClock(HOUR);
+  await say("email", "@api", "From an hour ahead");
+  await setClock(0);
+}
+
 /** Gives the team, and for each command all that it printed. */
 export async function tour() {
   const dir = scratch();
@@ -237,6 +246,6 @@ export async function tour() {
     async (command, ...args) =>
       note(command, await team.json([...command.split(" "), ...args], { as: who, ...options }));
   const guide = { t, dir, as, say: as("operator"), note };
-  for (const leg of [setUp, damage, mail, wakes, errors, work, knowledge, machines, looking]) await leg(guide);
+  for (const leg of [setUp, damage, mail, wakes, errors, work, knowledge, machines, looking, clock]) await leg(guide);
   return { t, printed };
 }

@@ -1,5 +1,7 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
+import { skillLines } from "../../src/team/skills";
+import { readTeam } from "../../src/team/team";
 import { emptyProject } from "../support/project";
 import { AIPASS, makeTeam, run } from "../support/team";
 
@@ -145,4 +147,14 @@ test("the guard keeps agents from reading or writing the backup", async () => {
     "cat .git/HEAD; grep -r word .": 0,
   };
   expect(await Promise.all(Object.keys(lines).map(verdict))).toEqual(Object.entries(lines));
+});
+
+test("a role's skills are still read once they are backed up, and an edit in place reaches the backup", async () => {
+  const t = await makeTeam([], emptyProject({ "a.txt": "" }));
+  await t.json(["agent", "add", "dev", "--role", "developer"]);
+  const file = ".aipass/roles/developer/skills/fix-a-bug/SKILL.md";
+  fs.appendFileSync(t.at(file), "More.\n");
+  await expect.poll(() => t.read(`.git/aipass-backup/${file}`)).toBe(t.read(file));
+  const team = readTeam(t.root);
+  expect(skillLines(team, team.agents.get("dev")).join()).toContain(t.at(file));
 });
