@@ -2,6 +2,7 @@ import type { closeRule, readRule, sentRule, threadRule } from "../mail/reading"
 import { type Entry, type Message, type SentEntry, STATES } from "../message/entry";
 import { idPart, newId, shortId, theMatch } from "../message/id";
 import { outboxKind, QUEUED } from "../message/request";
+import { lacksBackup } from "../team/backup";
 import { AipassError, fail, refuse } from "../team/errors";
 import { listIfExists, lstatIfExists } from "../team/files";
 import { liveHeartbeat } from "../team/heartbeat";
@@ -34,7 +35,8 @@ export async function reachWriter(caller: Caller): Promise<boolean> {
 
 /** `git clean` takes the state with the maildirs, of which a writer may have put back only a part by then. */
 function isBehind(team: Team): boolean {
-  return !lstatIfExists(team.paths.state) || members(team).some((name) => waitingIn(team, name).length);
+  const isWaiting = members(team).some((name) => waitingIn(team, name).length);
+  return isWaiting || !lstatIfExists(team.paths.state) || lacksBackup(team.root);
 }
 
 /** Maildirs are read as they are, unless they are being rebuilt or mail waits for a writer. True if a writer runs. */

@@ -60,7 +60,7 @@ export async function editTeam(
     mine = waitingChanges(inForce, after.file).filter(({ key }) =>
       changes.some((change) => change.key.every((step, i) => step === key[i])),
     );
-    prepare?.(teamFrom(root, withoutWaiting(withChanges(inForce, mine), after.file)), loadTeam(root));
+    prepare?.(teamFrom(root, withoutWaiting(inForce, after.file, mine)), loadTeam(root));
     // proper-lockfile renews its lock on a timer, which a slow `prepare` holds up; and an editor takes no lock.
     if (formatConfig(readTeam(root).file) !== formatConfig(before.file))
       fail("team.json was changed meanwhile, so this change is not in it. Run the command again.");

@@ -2,6 +2,7 @@ import fs from "node:fs";
 import { outboxKind } from "../message/request";
 import { runtimeOf } from "../runtimes";
 import { type HookState, hookState } from "../runtimes/wiring";
+import { lacksBackup } from "../team/backup";
 import { readBoard } from "../team/bell";
 import { type Change, describeChange } from "../team/changes";
 import { cameByCheckout } from "../team/checkout";
@@ -114,7 +115,7 @@ function configProblem({ root, paths, problem }: Team): string | undefined {
   if (lstatIfExists(paths.config)) return problem;
   const branch = branchWithTeam(recordedInstall(paths) ?? process, root);
   return branch
-    ? `This branch has no team.json, as ${oneLine(branch)} has. Switch back to change a setting.`
+    ? `This branch has no team.json. To change a setting, switch to one that has it, such as ${oneLine(branch)}.`
     : `${paths.config} is missing. \`aipass init\` writes it again.`;
 }
 
@@ -138,6 +139,10 @@ export function teamProblems(team: Team): string[] {
   }
   // In a fresh clone everything is missing, and that one problem says what to do.
   const isSetUp = recordedInstall(team.paths) !== undefined;
+  if (isSetUp && !beat && !fs.existsSync(team.paths.mail))
+    problems.push("The maildirs were removed, as by `git clean`, so no mail is counted. `aipass init` brings it back.");
+  if (isSetUp && !beat && lacksBackup(team.root))
+    problems.push("The team has no backup yet, so `git clean` would lose its mail. `aipass init` makes one.");
   const disk = beat ? undefined : diskTrouble(team.paths);
   if (disk) problems.push(`No mail is delivered while ${disk}.`);
   const holder = beat ? undefined : epochHolder(team.paths);

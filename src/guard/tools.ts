@@ -1,8 +1,10 @@
 // What each of the runtimes' tools touches. A tool's input is the model's, so nothing in it is trusted.
+
 import path from "node:path";
 import { refuse } from "../team/errors";
 import { realPath } from "../team/files";
 import { normalName } from "../team/names";
+import { foldersAroundKeys } from "../team/team";
 import { codexFiles } from "./patches";
 import { isDevice } from "./policy";
 import { homeOf, type Setting } from "./setting";
@@ -49,7 +51,10 @@ function searchTool(globField: string, showsText: boolean): Tool {
     const touches = [folder, path.isAbsolute(aimed) ? aimed : `${folder}/${aimed}`].flatMap((it) =>
       at(setting, call, "read", it),
     );
-    return touches.map((it) => ({ ...it, deep: showsText && !glob && it.target === setting.team.paths.home }));
+    return touches.map((it) => ({
+      ...it,
+      deep: showsText && !glob && foldersAroundKeys(setting.team).includes(it.target),
+    }));
   };
 }
 

@@ -108,7 +108,7 @@ export function refusalDrafts(context: Context, claimed: string, said: string, c
     ...[SYSTEM, new Date(now.getTime() - 3_600_000).toISOString()],
   );
   // What the envelope said stays out of the notice, where it would pass for the system's words.
-  const body = `${context.team.machine} refused something that came through the relay. For this and any more: aipass log --event ${refusedEvent.type}\n`;
+  const body = `${context.team.machine} refused something that came through the relay. For this and any more, run there: aipass log --event ${refusedEvent.type}\n`;
   const about = { topic: "relay-refused" } as const;
   return told ? [refused] : [refused, noticeDraft(context, [OPERATOR], "Refused from the relay", body, { about })];
 }

@@ -60,6 +60,9 @@ export function hasBackup(root: string): boolean {
   return backup !== undefined && hasAudit(backup);
 }
 
+/** A writer makes it as soon as it starts. */
+export const lacksBackup = (root: string): boolean => backupOf(root) !== undefined && !hasBackup(root);
+
 /** Puts back a folder of `.aipass` that is missing or empty. */
 export function bringBack(root: string, folder: string): void {
   const [backup, target] = [backupOf(root), path.join(pathsOf(root).home, folder)];

@@ -72,9 +72,10 @@ export function cameByCheckout(file: string): boolean {
   const head = timesOf(file, "HEAD");
   if (!head || head.git < head.written || head.git > Date.now() + 1000) return false;
   const reflog = readUntrusted(path.join(head.gitDir, "logs"), "HEAD", 2 ** 26)?.toString("latin1") ?? "";
-  const move = reflog.split("\n").findLast((line) => /\t(checkout: |.*\(finish\): )/.test(line)) ?? "";
-  const [from, to] = move.split(" ");
-  return move.includes("\tcheckout: ") && from !== to;
+  const isMove = (line: string): boolean =>
+    /\t.*\(finish\): /.test(line) || (line.includes("\tcheckout: ") && line.split(" ", 1)[0] !== line.split(" ", 2)[1]);
+  const [, seconds] = /> (\d+) \S+\tcheckout: /.exec(reflog.split("\n").findLast(isMove) ?? "") ?? [];
+  return Number(seconds) >= Math.floor(head.written / 1000);
 }
 
 /** Holds the links by which agents' worktrees reach their own git folders. */

@@ -1,7 +1,8 @@
 // Where a team lives. It may move; but while the folder that it came from still holds it, this one is a copy.
+
 import fs from "node:fs";
 import path from "node:path";
-import { backupRootOf } from "./checkout";
+import { backupRootOf, backupsOf } from "./checkout";
 import { refuse } from "./errors";
 import { readIfExists, readJson, within, writeIfChanged } from "./files";
 import { agentFile, pathsOf } from "./paths";
@@ -45,8 +46,9 @@ export function originalOf(root: string): string | undefined {
   if (!place || place.root === root) return undefined;
   if (place.copy) return place.root;
   if (!fs.existsSync(place.root)) return undefined;
-  // It may just have been cleaned.
-  const there = [place.root, backupRootOf(place.root)].map((it) => it && recordedPlace(it)).find(Boolean);
+  // It may just have been cleaned. But a team that moves within its repository leaves its own backup behind.
+  const backup = backupsOf(place.root) !== backupsOf(root) && backupRootOf(place.root);
+  const there = recordedPlace(place.root) ?? (backup && recordedPlace(backup));
   // A mount can show one folder under two paths.
   return there && there.id === place.id && !isSameFolder(place.root, root) ? place.root : undefined;
 }

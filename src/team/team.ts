@@ -107,7 +107,7 @@ export function readTeam(root: string): Team {
 export function teamToTakeUp(root: string, inForce: ConfigFile | undefined): Team {
   const team = readTeam(root);
   if (!changesBetween(inForce, team.file).length) return team;
-  const file = withoutWaiting(inForce, team.file, cameByCheckout(team.paths.config));
+  const file = inForce && cameByCheckout(team.paths.config) ? inForce : withoutWaiting(inForce, team.file);
   return file === team.file ? team : teamFrom(root, file);
 }
 
@@ -165,6 +165,11 @@ export function ownerOf(team: Team, target: string): Agent | undefined {
 /** The folders from which the team's private keys could be read. */
 export function keyFolders({ paths, backups }: Team): string[] {
   return backups ? [paths.keys, backups] : [paths.keys];
+}
+
+/** A search that starts above these is a search of the project. One that starts in them is aimed at the keys. */
+export function foldersAroundKeys(team: Team): string[] {
+  return keyFolders(team).map((dir) => path.dirname(dir));
 }
 
 /** In lower case, since some file systems ignore case. */

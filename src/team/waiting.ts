@@ -92,11 +92,15 @@ export function waitingChanges(inForce: ConfigFile | undefined, proposed: Config
   ].map((key) => ({ key, value: valueAt(proposed, key) }));
 }
 
-/** `proposed`, with each setting that waits kept as it is in force. */
-export function withoutWaiting(inForce: ConfigFile | undefined, proposed: ConfigFile, checkedOut = false): ConfigFile {
-  if (inForce && checkedOut) return inForce;
+/** `proposed`, with each setting that waits kept as it is in force, unless it is among the `accepted`. */
+export function withoutWaiting(
+  inForce: ConfigFile | undefined,
+  proposed: ConfigFile,
+  accepted: Change[] = [],
+): ConfigFile {
   const isNew = (key: string[]): boolean => !valueAt(inForce, key.slice(0, 2));
   const kept = waitingChanges(inForce, proposed)
+    .filter(({ key }) => !accepted.some((it) => String(it.key) === String(key)))
     .filter(({ key }) => key[2] !== "host" || !isNew(key))
     .map(({ key }) => ({ key, value: valueAt(inForce, key) }));
   // A new agent has no directory to fall back on, so it waits whole.

@@ -138,3 +138,28 @@ test("a team.json with a repeated key, too large or not a file is refused, and t
   expect(await problem()).toMatch(/not a plain file/);
   expect((await t.json(["email", "@web", "S"], { as: "api" })).status).toBe("delivered");
 });
+
+test("a new branch that is made from another branch leaves that branch's team.json waiting", async () => {
+  const t = await branches();
+  t.git("switch", "-q", "old");
+  t.git("switch", "-qc", "mine");
+  await t.json(["email", "@api", "S"]);
+  expect(await waiting(t)).toEqual(["agents.web", "env", "limits"]);
+  t.git("switch", "-q", "main");
+  expect(await waiting(t)).toEqual([]);
+});
+
+test("an agent is made in its own folder, whichever of its settings need the operator's word", async () => {
+  const t = await makeTeam([], emptyProject({ "a.txt": "" }));
+  const flags = [
+    ["--command", "true"],
+    ["--trust", "bypass"],
+    ["--writes", "../out"],
+    ["--worktree", "--command", "true"],
+  ];
+  for (const [i, more] of flags.entries()) {
+    await t.json(["agent", "add", `a${i}`, "--dir", `d${i}`, ...more]);
+    expect(t.read(`d${i}/.aipass/identity.md`)).toContain(`a${i}`);
+  }
+  expect([fs.existsSync(t.at("agents")), (await t.json(["status"])).problems]).toEqual([false, []]);
+});

@@ -141,6 +141,7 @@ test("the guard keeps agents from reading or writing the backup", async () => {
     "cat .git/aipass-*/.aipass/keys/*": 2,
     [`echo > ${BACKUP}/audit/.git/refs/heads/main`]: 2,
     "rm -r .git/aipass-backup": 2,
+    "grep -r PRIVATE .git": 2,
     "cp -r .git agents/api/x": 2,
     "tar czf agents/api/x.tgz --exclude ./.aipass .": 2,
     "tar czf agents/api/x.tgz --exclude .aipass .": 0,
@@ -157,4 +158,17 @@ test("a role's skills are still read once they are backed up, and an edit in pla
   await expect.poll(() => t.read(`.git/aipass-backup/${file}`)).toBe(t.read(file));
   const team = readTeam(t.root);
   expect(skillLines(team, team.agents.get("dev")).join()).toContain(t.at(file));
+});
+
+test("status says when a clean has taken the maildirs, and when a team has no backup yet", async () => {
+  const t = await project();
+  const problems = async () => (await t.json(["status"])).problems.join();
+  await t.json(["writer", "stop"]);
+  fs.rmSync(t.at(".git/aipass-backup"), { recursive: true });
+  expect(await problems()).toContain("no backup yet");
+  await t.json(["inbox"]);
+  expect(await problems()).toBe("");
+  await t.json(["writer", "stop"]);
+  await clean(t, "-fdx");
+  expect(await problems()).toContain("as by `git clean`");
 });

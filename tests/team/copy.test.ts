@@ -105,3 +105,13 @@ test("a copy of a team of format 1, which recorded no place, is known as one", a
   await t.json(["email", "@api", "S"]);
   expect(await copy.aipass(["email", "@api", "S"])).toMatchObject(IS_A_COPY);
 });
+
+test("a team that moves within its repository stays itself, though its old folder is there again", async () => {
+  const project = emptyProject({ "a.txt": "" });
+  const t = await makeTeam(["api"], teamAt(project.at("app"), project.env.HOME));
+  await t.json(["writer", "stop"]);
+  fs.renameSync(t.root, project.at("service"));
+  fs.mkdirSync(t.root);
+  const moved = teamAt(project.at("service"), project.env.HOME);
+  expect((await moved.json(["email", "@api", "S"])).status).toBe("delivered");
+});

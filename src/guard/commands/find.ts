@@ -1,5 +1,7 @@
 // Commands that list files, and those that hand the list to another.
+
 import path from "node:path";
+import { foldersAroundKeys } from "../../team/team";
 import type { Call, Handler, Table } from "../shell/call";
 import { matches } from "../shell/glob";
 import { type Options, parseOptions } from "../shell/options";
@@ -94,9 +96,8 @@ const grep: Handler = (call) => {
   const starts = given.length || !isRecursive ? given : ["."];
   const showsAll = isRecursive && !listsFiles && !options.has("include exclude-dir g glob c count q");
   for (const file of [...starts, ...options.all("f file")]) {
-    // A search of the whole project passes; one of .aipass alone is aimed at the keys.
-    const deep = showsAll && call.locate(file) === call.scene.setting.team.paths.home;
-    call.read([file], { deep, advice: deep ? "would print them. Search .aipass/mail instead." : undefined });
+    const deep = showsAll && foldersAroundKeys(call.scene.setting.team).includes(call.locate(file));
+    call.read([file], { deep, advice: deep ? "would print them. Search a folder inside it instead." : undefined });
   }
   if (listsFiles) {
     const sought = patterns.length ? patterns : [""];

@@ -1,5 +1,8 @@
 // Walks a folder as `find` or `grep -r` would, within a bound.
+
 import path from "node:path";
+import { within } from "../../team/files";
+import { foldersAroundKeys, keyFolders } from "../../team/team";
 import type { Call } from "../shell/call";
 import type { Entry } from "../shell/disk";
 import { isTired, spend } from "../shell/state";
@@ -28,12 +31,12 @@ export function walk(call: Call, start: string, { followLinks, keys, visit }: Wa
   const { disk, setting } = call.scene;
   const at = (file: string, real: string, depth: number): Found => ({ file, real, depth, kind: disk.entry(real).kind });
   const top = at(start, call.locate(start, followLinks ?? false), 0);
-  const skipsKeys = !keys && !top.real.startsWith(setting.team.paths.home);
+  const skipsKeys = !keys && !foldersAroundKeys(setting.team).some((dir) => within(dir, top.real));
   const queue = top.kind === "none" ? [] : [top];
   const unseen: string[] = [];
   for (const found of queue) {
     spend(call.scene, 0.2);
-    if (!visit(found) || found.kind !== "dir" || (skipsKeys && found.real === setting.team.paths.keys)) continue;
+    if (!visit(found) || found.kind !== "dir" || (skipsKeys && keyFolders(setting.team).includes(found.real))) continue;
     const dir = found.file.replace(/\/?$/, "/");
     // These are large, and all of one owner.
     if (found.depth && /^(node_modules|\.git)$/.test(path.basename(dir))) continue;
