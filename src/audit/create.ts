@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { dirname, join } from "node:path";
-import { readIfExists, syncPath, writeAtomic } from "../team/files";
+import { readIfExists, syncPath, writeAtomic } from "../base/files";
 
 const SETTINGS: [path: string, value: string | boolean][] = [
   // The tree is not the maildir, so with a work tree `git status` would show every file as deleted.

@@ -1,7 +1,7 @@
 // Copies a pack's entries without inflating them. Only a delta's distance to its base can change.
 import { closeSync, fstatSync, openSync } from "node:fs";
 import { crc32 } from "node:zlib";
-import { readAt } from "../team/files";
+import { readAt } from "../base/files";
 import { DamagedPack, type Input } from "./merge-index";
 import type { Output } from "./merge-output";
 import type { Pace } from "./merge-pace";

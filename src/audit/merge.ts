@@ -2,7 +2,7 @@
 // It makes no folder, so it can't revive a deleted team. `clearPackLeftovers` clears up after a crash.
 import { closeSync, existsSync, openSync, readdirSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { removeFile } from "../team/files";
+import { removeFile } from "../base/files";
 import { copyEntries } from "./merge-copy";
 import { Input, markRepeats, mergedIndex } from "./merge-index";
 import { Output, syncFile } from "./merge-output";

@@ -1,11 +1,11 @@
 // Runs the git program on an audit: with no terminal, no prompt and no hook, and never for ever.
 import type { ChildProcess } from "node:child_process";
 import path from "node:path";
-import { fail } from "../team/errors";
-import { errorCode } from "../team/files";
+import { fail } from "../base/errors";
+import { errorCode } from "../base/files";
+import { groupOf, signal } from "../base/process";
+import { oneLine } from "../base/text";
 import type { Env } from "../team/find";
-import { groupOf, signal } from "../team/process";
-import { oneLine } from "../team/text";
 
 const SETTINGS = ["core.hooksPath=/dev/null", "gc.auto=0", "maintenance.auto=false", "log.showSignature=false"];
 const ENV: Env = {

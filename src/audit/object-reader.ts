@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { inflateSync } from "node:zlib";
-import { readIfExists } from "../team/files";
+import { readIfExists } from "../base/files";
 import { type GitObject, isObjectId, OBJECT_TYPES, objectId } from "./object";
 import { packFolder } from "./pack-folder";
 import { PackSet } from "./pack-set";

@@ -1,7 +1,7 @@
 // Puts packs on disk, and clears up after a writer that died doing so. A user's git may be at work in the same folder.
 import { existsSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { readIfExists, syncPath } from "../team/files";
+import { readIfExists, syncPath } from "../base/files";
 import type { FinishedPack } from "./pack-writer";
 
 const KEEP_NOTE = Buffer.from("aipass is committing this pack\n");

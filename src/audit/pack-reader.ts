@@ -1,6 +1,6 @@
 import { closeSync, openSync } from "node:fs";
 import { inflateSync } from "node:zlib";
-import { readAt } from "../team/files";
+import { readAt } from "../base/files";
 import { applyDelta } from "./delta";
 import { type GitObject, OBJECT_TYPES } from "./object";
 import { ID_SIZE, INDEX_COUNTS, INDEX_IDS, INDEX_MAGIC, LARGE_OFFSET, OFS_DELTA, REF_DELTA } from "./pack-format";

@@ -1,6 +1,6 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { unlessMissing } from "../team/files";
+import { unlessMissing } from "../base/files";
 import type { GitObject } from "./object";
 import { BaseCache, PackReader } from "./pack-reader";
 import { PackTable } from "./pack-table";

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { errorCode, listIfExists, readIfExists, syncPath, writeMakingDirs } from "../team/files";
+import { errorCode, listIfExists, readIfExists, syncPath, writeMakingDirs } from "../base/files";
 import { isObjectId } from "./object";
 
 const BRANCH = "refs/heads/main";

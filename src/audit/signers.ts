@@ -1,6 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { resolve } from "node:path";
-import { writeIfChanged } from "../team/files";
+import { writeIfChanged } from "../base/files";
 
 /** Tells stock git whom to trust, so that `git log --show-signature` needs no set-up. */
 export function writeSigners(gitDir: string, lines: string[]): void {

@@ -1,7 +1,8 @@
 // Whose keys count at one point in history. The writer and `verify` both derive it from the events alone.
+
+import { gitSignedBy } from "../base/openssh";
 import { certifiedKey } from "../team/keys";
 import { OPERATOR, SYSTEM } from "../team/names";
-import { gitSignedBy } from "../team/openssh";
 import { splitSigned } from "./commit";
 
 /** The team key's name, where a member's could stand. */

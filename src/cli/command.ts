@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
+import { write } from "../base/terminal";
+import { visibleJson } from "../base/text";
 import { type Caller, callerAt, here, operatorAt } from "../client/caller";
-import { visibleJson } from "../team/text";
-import { write } from "./output";
 
 /** What a command gives: `json` for `--json`, else `text`. */
 export interface Result {

@@ -1,9 +1,9 @@
 // Shell completion. Each script only hands the line to `aipass __complete`, so a saved one never goes out of date.
 import type { Command, Option } from "commander";
+import { misuse } from "../base/errors";
+import { oneLine } from "../base/text";
 import { here, teamAt } from "../client/caller";
-import { misuse } from "../team/errors";
 import { OPERATOR } from "../team/names";
-import { oneLine } from "../team/text";
 import { action, verb } from "./command";
 
 export const COMPLETE = "__complete";

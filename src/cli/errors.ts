@@ -1,15 +1,24 @@
 import type { Command } from "commander";
-import { DEFAULT_LOGS, listErrors, reportError, showError, stepError, unwatchLogs, watchLogs } from "../client/errors";
+import { misuse } from "../base/errors";
+import { readCapped, readLines } from "../base/input";
+import { age, headed, table } from "../base/table";
+import { isTerminal, warn, write } from "../base/terminal";
+import { count, loggedText, oneLine, printable, quoted } from "../base/text";
+import type { ErrorEntry } from "../features/watch/store";
 import { shortId } from "../message/id";
-import { readCapped, readLines } from "../message/input";
 import { checkErrorSize, checkLineSize } from "../message/limits";
-import { misuse } from "../team/errors";
-import { count, loggedText, oneLine, printable, quoted } from "../team/text";
-import type { ErrorEntry } from "../watch/store";
+import { wakeLines } from "../verbs/mail/text";
+import {
+  DEFAULT_LOGS,
+  listErrors,
+  reportError,
+  showError,
+  stepError,
+  unwatchLogs,
+  watchLogs,
+} from "../verbs/watch/errors";
 import { action, me, operator, verb } from "./command";
 import { type Limited, limitFlag, page } from "./flags";
-import { wakeLines } from "./mail-text";
-import { age, headed, isTerminal, table, warn, write } from "./output";
 
 function standardInput(): 0 {
   return isTerminal(0) ? misuse("It reads standard input: pipe the text in.") : 0;
@@ -17,7 +26,7 @@ function standardInput(): 0 {
 
 /** Prints as it reads, so that a log of any length takes little memory. */
 async function printFingerprints({ json }: { json?: boolean }): Promise<void> {
-  const { fingerprint } = await import("../watch/fingerprint");
+  const { fingerprint } = await import("../features/watch/fingerprint");
   let begun = false;
   try {
     for (const lines of readLines(standardInput(), checkLineSize)) {

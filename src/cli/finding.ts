@@ -1,13 +1,14 @@
 import type { Command } from "commander";
+import { moreLine, table } from "../base/table";
+import { dim, warn } from "../base/terminal";
+import { oneLine } from "../base/text";
 import type { Caller } from "../client/caller";
-import { eventTypes, type LogOptions, log, type SearchOptions, search, topMatches } from "../client/finding";
-import type { Found } from "../mail/finding";
+import type { Found } from "../features/mail/finding";
 import { OPERATOR } from "../team/names";
-import { oneLine } from "../team/text";
+import { eventTypes, type LogOptions, log, type SearchOptions, search, topMatches } from "../verbs/mail/search";
+import { foundText } from "../verbs/mail/text";
 import { action, me, verb } from "./command";
 import { type Limited, limitFlag, page, sinceFlag } from "./flags";
-import { foundText } from "./mail-text";
-import { dim, moreLine, table, warn } from "./output";
 
 export const NOT_INDEXED = "Warning: the newest mail is not indexed yet, so there may be more. Search again shortly.";
 const NO_NOTES_SEARCHED = "No mail matches, nor any lesson. For the agents' notes, add --kind memory or --from NAME.";

@@ -1,14 +1,15 @@
 // The flags that several commands take, so that each has one name and one meaning.
 import { Option } from "commander";
-import { DEFAULT_WAIT_S } from "../client/waiting";
+import { misuse, refuse } from "../base/errors";
+import { readCapped } from "../base/input";
+import { DEFAULT_LIMIT, upTo } from "../base/limit";
+import { moreLine } from "../base/table";
+import { dim, isTerminal, warn } from "../base/terminal";
+import { decodeText } from "../base/text";
 import { PRIORITIES } from "../message/format";
-import { readCapped } from "../message/input";
 import { checkBodySize } from "../message/limits";
-import { misuse, refuse } from "../team/errors";
-import { DEFAULT_LIMIT, upTo } from "../team/limit";
-import { decodeText } from "../team/text";
+import { DEFAULT_WAIT_S } from "../verbs/mail/waiting";
 import { once, seconds, wholeNumber } from "./command";
-import { dim, isTerminal, moreLine, warn } from "./output";
 
 export interface Limited {
   limit: number;

@@ -2,7 +2,7 @@
 // the text unseen, the command is refused. A command's usage line says where its text is.
 import fs from "node:fs";
 import type { Command, Option } from "commander";
-import { closest, oneLine } from "../team/text";
+import { closest, oneLine } from "../base/text";
 import { isFlagLike } from "./command";
 
 const TEXT_ARGUMENT = /^[<[](subject|title|body|(?!@|id\.|glob\.|args\.)\w+\.\.\.)[>\]]$/;

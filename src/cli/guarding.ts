@@ -1,16 +1,17 @@
 import { type Command, Option } from "commander";
+import { misuse } from "../base/errors";
+import { realPath } from "../base/files";
+import { table } from "../base/table";
+import { warn, yellow } from "../base/terminal";
+import { count, oneLine, printable } from "../base/text";
 import { allow, DEFAULT_GRANT_S } from "../client/allow";
 import { callerAt, here, operatorAt } from "../client/caller";
-import { guardSetting } from "../client/guarding";
-import { uninstall } from "../client/init";
 import { explain } from "../guard/judge";
-import { misuse } from "../team/errors";
-import { realPath } from "../team/files";
+import { guardSetting } from "../guard/setting";
 import { OPERATOR } from "../team/names";
 import { agentNamed, ownerOf, teamPath } from "../team/team";
-import { count, oneLine, printable } from "../team/text";
+import { uninstall } from "../verbs/team/init";
 import { action, seconds, verb } from "./command";
-import { table, warn, yellow } from "./output";
 
 function explainCommand(guard: Command): void {
   action<{ agent?: string; team?: string }>(
@@ -69,7 +70,7 @@ export function guardingCommands(program: Command): void {
       "first mend what can be mended",
     ),
     async (_, { fix }) => {
-      const { doctor } = await import("../client/doctor");
+      const { doctor } = await import("../verbs/team/doctor");
       const diagnosis = await doctor(here(), fix ?? false);
       const { checks } = diagnosis;
       if (!diagnosis.ok) process.exitCode = 1;

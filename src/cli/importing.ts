@@ -1,10 +1,10 @@
 import type { Command } from "commander";
+import { headed } from "../base/table";
+import { count, oneLine } from "../base/text";
 import { here, operatorAt } from "../client/caller";
-import { type Imported, type ImportOptions, importInstall } from "../client/importing";
 import { teamPath } from "../team/team";
-import { count, oneLine } from "../team/text";
+import { type Imported, type ImportOptions, importInstall } from "../verbs/import/import";
 import { action, verb } from "./command";
-import { headed } from "./output";
 
 const MAX_SKIPPED = 50;
 

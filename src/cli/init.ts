@@ -1,14 +1,14 @@
 import { type Command, Option } from "commander";
+import { table } from "../base/table";
+import { warn, write } from "../base/terminal";
+import { count, oneLine, printable } from "../base/text";
 import { here, teamAt } from "../client/caller";
-import { prettierNote } from "../client/formatter";
-import { ignoredNote } from "../client/ignored";
-import { type Initialised, type InitOptions, init } from "../client/init";
 import { caveatsOf, clientNotes } from "../runtimes";
 import { requireSetUp } from "../team/install";
 import { type Agent, agentNamed, type Team } from "../team/team";
-import { count, oneLine, printable } from "../team/text";
+import { ignoredNote, prettierNote } from "../verbs/team/advice";
+import { type Initialised, type InitOptions, init } from "../verbs/team/init";
 import { action, verb } from "./command";
-import { table, warn, write } from "./output";
 
 /** Work in a worktree reaches the project only by a task's review and merge. */
 function firstStep({ name, worktree }: Agent): string {

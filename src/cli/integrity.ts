@@ -1,12 +1,13 @@
 import type { Command } from "commander";
+import { headed } from "../base/table";
+import { canDraw, write } from "../base/terminal";
+import { count, oneLine } from "../base/text";
 import { here, operatorAt, teamAt } from "../client/caller";
 import { acceptKeys, listKeys, revokeKey, rotateKey } from "../client/keys";
-import { repair } from "../client/repair";
-import { type Progress, type Verdict, verify } from "../client/verify";
 import { teamPath } from "../team/team";
-import { count, oneLine } from "../team/text";
+import { repair } from "../verbs/audit/repair";
+import { type Progress, type Verdict, verify } from "../verbs/audit/verify";
 import { action, me, verb } from "./command";
-import { canDraw, headed, write } from "./output";
 
 const BAR = 30;
 const CLEAR_LINE = "\r\x1b[K";

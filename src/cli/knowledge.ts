@@ -1,13 +1,13 @@
 import { type Command, Option } from "commander";
-import * as lessons from "../client/lessons";
-import { forget, remember, rememberedText } from "../client/memory";
-import * as roles from "../client/role-changes";
-import { LESSON_STATES } from "../knowledge/lesson";
+import { upTo } from "../base/limit";
+import { LESSON_STATES } from "../features/knowledge/lesson";
 import { shortId } from "../message/id";
-import { upTo } from "../team/limit";
+import * as lessons from "../verbs/knowledge/lessons";
+import { forget, remember, rememberedText } from "../verbs/knowledge/memory";
+import * as roles from "../verbs/knowledge/role-changes";
+import * as texts from "../verbs/knowledge/text";
 import { action, me, once, operator, verb } from "./command";
 import { type Limited, limitFlag, page, reasonFlag, reasonOf } from "./flags";
-import * as texts from "./knowledge-text";
 
 function memoryCommands(program: Command): void {
   action(

@@ -1,15 +1,16 @@
 import type { Command } from "commander";
+import { age, headed, table } from "../base/table";
+import { yellow } from "../base/terminal";
+import { count, oneLine, printable } from "../base/text";
 import { here, teamAt } from "../client/caller";
-import { contacts, type Identity, type Status, status, whoami } from "../client/status";
 import { shortId } from "../message/id";
 import { recordedInstall } from "../team/install";
 import type { Machine } from "../team/machines";
 import { OPERATOR } from "../team/names";
 import { teamPaths } from "../team/paths";
 import { type Team, teamPath } from "../team/team";
-import { count, oneLine, printable } from "../team/text";
+import { contacts, type Identity, type Status, status, whoami } from "../verbs/team/status";
 import { action, me, verb } from "./command";
-import { age, headed, table, yellow } from "./output";
 
 export function dirText(root: string, dir: string): string {
   return oneLine(teamPath(root, dir), 300);

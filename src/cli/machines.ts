@@ -1,10 +1,10 @@
 import type { Command } from "commander";
+import { yellow } from "../base/terminal";
+import { printable } from "../base/text";
 import { here, teamAt } from "../client/caller";
-import * as machines from "../client/machines";
-import { printable } from "../team/text";
+import * as machines from "../verbs/relay/machines";
 import { action, operator, verb } from "./command";
 import { machinesText } from "./looking";
-import { yellow } from "./output";
 
 function withAccess(command: Command): Command {
   return command

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { write } from "../base/terminal";
 import { verb } from "./command";
 import { COMPLETE, completionCommand, completions } from "./completion";
 import { errorsCommands } from "./errors";
@@ -11,7 +12,6 @@ import { lookingCommands } from "./looking";
 import { machineCommands } from "./machines";
 import { monitorCommands } from "./monitor";
 import { operatorCommands } from "./operator";
-import { write } from "./output";
 import { addOverview } from "./overview";
 import { packCommands } from "./packs";
 import { bareProgram, runProgram } from "./program";

@@ -1,20 +1,20 @@
 import path from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
+import { misuse } from "../base/errors";
+import { canDraw, warn } from "../base/terminal";
+import { oneLine, printable, visibleJson } from "../base/text";
 import { type Caller, here, operatorAt } from "../client/caller";
-import { digest } from "../client/digest";
-import { eventTypes } from "../client/finding";
-import { checkedFilter, followFeed } from "../client/monitor";
-import { sound } from "../client/sound";
-import { FEED_KINDS, type FeedFilter } from "../monitor/entry";
-import { NO_PLAYER } from "../monitor/sound";
-import { misuse } from "../team/errors";
+import { FEED_KINDS, type FeedFilter } from "../features/monitor/entry";
+import { NO_PLAYER } from "../features/monitor/sound";
 import { PACKAGE_DIR } from "../team/install";
-import { oneLine, printable, visibleJson } from "../team/text";
+import { eventTypes } from "../verbs/mail/search";
+import { digest } from "../verbs/monitor/digest";
+import { checkedFilter, followFeed } from "../verbs/monitor/follow";
+import { showLive } from "../verbs/monitor/live";
+import { sound } from "../verbs/monitor/sound";
+import { digestText, feedLine } from "../verbs/monitor/text";
 import { action, verb, wholeNumber } from "./command";
 import { sinceFlag } from "./flags";
-import { showLive } from "./monitor-live";
-import { digestText, feedLine } from "./monitor-text";
-import { canDraw, warn } from "./output";
 
 interface MonitorOptions {
   agent?: string[];

@@ -1,27 +1,28 @@
 import fs from "node:fs";
 import path from "node:path";
 import { type Command, Option } from "commander";
-import { addAgent, removeAgent, setAgent, setSetting } from "../client/agents";
+import { fail } from "../base/errors";
+import { realPath } from "../base/files";
+import { headed } from "../base/table";
+import { warn } from "../base/terminal";
+import { oneLine, printable, safeJson } from "../base/text";
 import { type Caller, here, teamAt } from "../client/caller";
 import { startWriter, stopWriter } from "../client/control";
-import { acceptPending } from "../client/init";
-import { identityNote } from "../client/roles";
-import { getSetting, typedValue } from "../client/settings";
 import { caveatsOf, clientNotes, effectiveTrust } from "../runtimes";
 import { describeChange } from "../team/changes";
 import { type AgentSettings, RUNTIMES, TRUSTS } from "../team/config";
-import { fail } from "../team/errors";
-import { realPath } from "../team/files";
 import { liveHeartbeat } from "../team/heartbeat";
 import { builtEnv, PACKAGE_DIR, readInstall, recordedInstall, requireSetUp, writerScript } from "../team/install";
 import { elsewhere } from "../team/machines";
 import { agentFile } from "../team/paths";
 import { type Agent, agentNamed, loadTeam, type Team, teamInForce } from "../team/team";
-import { oneLine, printable, safeJson } from "../team/text";
+import { addAgent, removeAgent, setAgent, setSetting } from "../verbs/team/agents";
+import { acceptPending } from "../verbs/team/init";
+import { identityNote } from "../verbs/team/roles";
+import { getSetting, typedValue } from "../verbs/team/settings";
 import { action, me, operator, repeated, verb } from "./command";
 import { initCommand } from "./init";
 import { dirText } from "./looking";
-import { headed, warn } from "./output";
 
 function agentFlags(command: Command): Command {
   return command

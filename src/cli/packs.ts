@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { exportPack } from "../client/pack-export";
-import { count, oneLine, printable, shellWord } from "../team/text";
+import { count, oneLine, printable, shellWord } from "../base/text";
+import { exportPack } from "../verbs/team/pack-export";
 import { action, operator, verb } from "./command";
 
 export function packCommands(program: Command): void {

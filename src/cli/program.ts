@@ -1,10 +1,10 @@
 import { Command, CommanderError } from "commander";
-import { AipassError, type ErrorCode, messageOf } from "../team/errors";
-import { printable, visibleJson } from "../team/text";
+import { AipassError, type ErrorCode, messageOf } from "../base/errors";
+import { warn, write } from "../base/terminal";
+import { printable, visibleJson } from "../base/text";
 import { shield } from "./command";
 import { checkFreeText } from "./free-text";
 import { suggestByMeaning } from "./guessing";
-import { warn, write } from "./output";
 
 /** Set by the build. */
 declare const VERSION: string;

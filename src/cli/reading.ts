@@ -1,13 +1,13 @@
 import { type Command, Option } from "commander";
+import { misuse } from "../base/errors";
+import { warn } from "../base/terminal";
 import { resolve } from "../client/answering";
-import * as reading from "../client/reading";
-import { type WaitOptions, wait } from "../client/waiting";
 import { shortId } from "../message/id";
-import { misuse } from "../team/errors";
+import * as reading from "../verbs/mail/read";
+import { capOf, inboxText, messageText, sentListText, threadText } from "../verbs/mail/text";
+import { type WaitOptions, wait } from "../verbs/mail/waiting";
 import { action, me, verb } from "./command";
 import { fullFlag, type Limited, limitFlag, page, timeoutFlag } from "./flags";
-import { capOf, inboxText, messageText, sentListText, threadText } from "./mail-text";
-import { warn } from "./output";
 import { answeredResult } from "./sending";
 
 export function readingCommands(program: Command): void {

@@ -1,13 +1,13 @@
 import type { Command } from "commander";
+import { age, headed } from "../base/table";
+import { oneLine, printable } from "../base/text";
 import { pushback } from "../client/answering";
 import { here, teamAt } from "../client/caller";
-import { type BugsOptions, bugs, compose, file, owner, type Report } from "../client/reporting";
 import { shortId } from "../message/id";
 import type { ReportKind } from "../message/report";
-import { oneLine, printable } from "../team/text";
+import { type BugsOptions, bugs, compose, file, owner, type Report } from "../verbs/mail/report-form";
 import { action, me, once, repeated, unshield, verb } from "./command";
 import { bodyFileFlag, type Limited, limitFlag, page, textOf, type WithBodyFile } from "./flags";
-import { age, headed } from "./output";
 import { answeredResult, sendFlags, sentResult } from "./sending";
 
 const paragraphs = (value: string, earlier?: string): string => (earlier ? `${earlier}\n\n${unshield(value)}` : value);

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
+import { warn } from "../base/terminal";
+import { count, printable } from "../base/text";
 import { here } from "../client/caller";
-import { type Restored, restore } from "../client/restore";
-import { count, printable } from "../team/text";
+import { type Restored, restore } from "../verbs/audit/restore";
 import { action, verb } from "./command";
-import { warn } from "./output";
 
 function restoredText({ team, mirror, commit, messages, movedAside }: Restored): string {
   const mail = count(messages, "message");

@@ -1,15 +1,15 @@
 import fs from "node:fs";
 import type { Command } from "commander";
+import { misuse } from "../base/errors";
+import { warn } from "../base/terminal";
+import { oneLine } from "../base/text";
 import type { Answered } from "../client/answering";
-import { askTeammate } from "../client/asking";
-import { dispatch, email, reply, type SendOptions, type Sent } from "../client/sending";
-import { misuse } from "../team/errors";
 import { members, type Team } from "../team/team";
-import { oneLine } from "../team/text";
+import { askTeammate } from "../verbs/mail/asking";
+import { dispatch, email, reply, type SendOptions, type Sent } from "../verbs/mail/send";
+import { answeredText, BODY_CAP, messageText, sentText } from "../verbs/mail/text";
 import { action, me, once, type Result, repeated, seconds, verb } from "./command";
 import { bodyFileFlag, bodyOf, priorityFlag, textOf, timeoutFlag, type WithBodyFile } from "./flags";
-import { answeredText, BODY_CAP, messageText, sentText } from "./mail-text";
-import { warn } from "./output";
 
 type SendFlags = Omit<SendOptions, "body"> & WithBodyFile;
 

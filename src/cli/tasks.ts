@@ -1,11 +1,12 @@
 import { type Command, Option } from "commander";
-import { checkOut, mergeTask, requestReview } from "../client/reviews";
-import * as tasks from "../client/tasks";
-import { nextText } from "../hooks/next";
-import type { StepName } from "../tasks/rules";
-import { checkTextSize, TASK_STATES } from "../tasks/task";
-import { upTo } from "../team/limit";
+import { upTo } from "../base/limit";
+import type { StepName } from "../features/tasks/rules";
+import { checkTextSize, TASK_STATES } from "../features/tasks/task";
 import { members } from "../team/team";
+import { nextText } from "../verbs/tasks/next";
+import { checkOut, mergeTask, requestReview } from "../verbs/tasks/review-git";
+import * as tasks from "../verbs/tasks/steps";
+import * as text from "../verbs/tasks/text";
 import { action, me, once, operator, type Result, verb } from "./command";
 import {
   bodyFileFlag,
@@ -18,7 +19,6 @@ import {
   timeoutFlag,
   type WithBodyFile,
 } from "./flags";
-import * as text from "./task-text";
 
 const taskIds = (value: string, earlier: string[] = []): string[] => [...earlier, ...value.split(",")];
 const printed = <T>(json: T, print: (json: T) => string): Result => ({ json, text: print(json) });

@@ -1,16 +1,17 @@
 import type { Command } from "commander";
-import { approve, held, pause, reject, runById, runs, stop } from "../client/runs";
-import { openSession } from "../client/session";
+import { refuse } from "../base/errors";
+import { readIfExists } from "../base/files";
+import { upTo } from "../base/limit";
+import { age, duration, headed, moreLine, table } from "../base/table";
+import { dim } from "../base/terminal";
+import { count, money, oneLine, printable, quoted } from "../base/text";
+import type { RunEntry } from "../features/wake/rules";
 import { shortId } from "../message/id";
-import { refuse } from "../team/errors";
-import { readIfExists } from "../team/files";
-import { upTo } from "../team/limit";
-import { count, money, oneLine, printable, quoted } from "../team/text";
-import type { RunEntry } from "../wake/rules";
+import { BODY_CAP, wakeLines } from "../verbs/mail/text";
+import { approve, held, pause, reject, runById, runs, stop } from "../verbs/wake/runs";
+import { openSession } from "../verbs/wake/session";
 import { action, me, operator, verb } from "./command";
 import { fullFlag, type Limited, limitFlag, page, reasonFlag, reasonOf } from "./flags";
-import { BODY_CAP, wakeLines } from "./mail-text";
-import { age, dim, duration, headed, moreLine, table } from "./output";
 
 function runRow({
   id,

@@ -1,11 +1,11 @@
+import { refuse } from "../base/errors";
+import { realPath } from "../base/files";
+import type { allowRule } from "../features/mail/guarding";
 import { judge } from "../guard/judge";
-import type { allowRule } from "../mail/guarding";
-import { refuse } from "../team/errors";
-import { realPath } from "../team/files";
+import { guardSetting } from "../guard/setting";
 import type { Grant } from "../team/grants";
 import { agentNamed, teamPath } from "../team/team";
 import type { Caller } from "./caller";
-import { guardSetting } from "./guarding";
 import { ask } from "./link";
 
 export const DEFAULT_GRANT_S = 15 * 60;

@@ -1,7 +1,7 @@
 // Answering a report.
-import type { ReportEntry, Resolution } from "../mail/reports";
+import type { ReportEntry, Resolution } from "../features/mail/reports";
+import type { pushbackRule, resolveRule, WakeReport } from "../features/wake/rules";
 import { idPart } from "../message/id";
-import type { pushbackRule, resolveRule, WakeReport } from "../wake/rules";
 import type { Caller } from "./caller";
 import { tell } from "./link";
 

@@ -1,9 +1,9 @@
 import path from "node:path";
-import { fail, refuse } from "../team/errors";
+import { fail, refuse } from "../base/errors";
+import { oneLine } from "../base/text";
 import { type Env, findRoot, pinnedAgent, whoIsCalling } from "../team/find";
 import { OPERATOR } from "../team/names";
 import { loadTeam, type Team } from "../team/team";
-import { oneLine } from "../team/text";
 
 /** Where a call is made from. It decides the team and who is calling. */
 export interface Place {

@@ -1,6 +1,6 @@
-import { fail } from "../team/errors";
+import { fail } from "../base/errors";
+import { liveness, type ProcessId, signal, sleep } from "../base/process";
 import { epochHolder, liveHeartbeat } from "../team/heartbeat";
-import { liveness, type ProcessId, signal, sleep } from "../team/process";
 import type { Team } from "../team/team";
 import type { Caller } from "./caller";
 import { ping } from "./link";

@@ -1,6 +1,6 @@
 import type { Doubt } from "../audit/trust";
+import { fail } from "../base/errors";
 import type { KeyEntry, keysRule, revokeRule, rotateRule, trustRule } from "../events/keys";
-import { fail } from "../team/errors";
 import { normalName } from "../team/names";
 import type { Caller } from "./caller";
 import { ask } from "./link";

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import type { Socket } from "node:net";
 import path from "node:path";
-import { lstatIfExists } from "../team/files";
+import { lstatIfExists } from "../base/files";
 import type { Env } from "../team/find";
 import { onReadOnlyDisk } from "../team/heartbeat";
 import { builtEnv, readInstall, writerScript } from "../team/install";

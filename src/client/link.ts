@@ -2,16 +2,16 @@
 
 import fs from "node:fs";
 import type * as v from "valibot";
+import { AipassError, fail, messageOf } from "../base/errors";
+import { readJson, removeFile } from "../base/files";
+import { elapsed, sleep } from "../base/process";
 import type { Rule } from "../events/feature";
 import type { pingRule } from "../events/log";
 import { newId } from "../message/id";
 import { type Receipt, receiptPath } from "../message/request";
-import { AipassError, fail, messageOf } from "../team/errors";
-import { readJson, removeFile } from "../team/files";
 import type { Env } from "../team/find";
 import { diskTrouble, type Heartbeat, liveHeartbeat, STALE_MS, STUCK } from "../team/heartbeat";
 import { requireSetUp } from "../team/install";
-import { elapsed, sleep } from "../team/process";
 import { clearEmptyQueued, markQueued } from "../team/queued";
 import { outboxOf, type Team } from "../team/team";
 import type { Caller } from "./caller";

@@ -1,10 +1,10 @@
 // Reading maildirs, which needs no writer.
 import fs from "node:fs";
 import path from "node:path";
+import { errorCode, listIfExists } from "../base/files";
 import { type Entry, entryOf, FOLDERS, type Message, messagePath, STATES, type State } from "../message/entry";
 import { parseMessage } from "../message/format";
 import { MAX_HEADER } from "../message/limits";
-import { errorCode, listIfExists } from "../team/files";
 import { latestDelivered } from "../team/order";
 import type { TeamPaths } from "../team/paths";
 

@@ -1,9 +1,9 @@
 import fs from "node:fs";
 import path from "node:path";
+import { fail } from "../base/errors";
+import { errorCode, realPath, writeAtomic } from "../base/files";
 import { newId } from "../message/id";
-import { encodeRequest, QUEUED } from "../message/request";
-import { fail } from "../team/errors";
-import { errorCode, realPath, writeAtomic } from "../team/files";
+import { encodeRequest, LEFT, QUEUED } from "../message/request";
 import { makeOutbox } from "../team/layout";
 import { elsewhere } from "../team/machines";
 import { otherTeamOf } from "../team/place";
@@ -40,9 +40,6 @@ export function drop({ team, name }: Pick<Caller, "team" | "name">, id: string, 
   }
   return file;
 }
-
-/** The ending of a request that has no part in the order of its owner's mail, and so waits behind no backlog. */
-export const LEFT = `.left${QUEUED}`;
 
 /** Leaves a request for whenever a writer next looks. Starts nothing and waits for nothing. */
 export function leave(caller: Pick<Caller, "team" | "name">, type: string, input: unknown): void {

@@ -1,6 +1,6 @@
 // When the clock is set back, the times that windows and deadlines count from are moved with it, so that each lasts as
 // long as it should. A jump forward is believed, since a machine that has slept shows the same.
-import { CLOCK_SLACK_MS } from "../team/time";
+import { CLOCK_SLACK_MS } from "../base/time";
 import type { Committed } from "./event";
 import { type Db, defineEvent, type Timed } from "./feature";
 

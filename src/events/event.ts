@@ -1,6 +1,6 @@
 import type { AuditFile } from "../audit/audit";
-import { fail } from "../team/errors";
-import { oneLine, safeJson } from "../team/text";
+import { fail } from "../base/errors";
+import { oneLine, safeJson } from "../base/text";
 
 /** What a commit holds. State is made from these and nothing else. */
 export interface Event<Data = unknown> {

@@ -1,11 +1,11 @@
 // A feature is rules and events. Rules read the state and return drafts; only `apply` changes the state.
 
 import * as v from "valibot";
-import { refuse } from "../team/errors";
-import { DEFAULT_LIMIT } from "../team/limit";
+import { refuse } from "../base/errors";
+import { DEFAULT_LIMIT } from "../base/limit";
+import { oneLine } from "../base/text";
 import type { Session } from "../team/presence";
 import type { Agent, Team } from "../team/team";
-import { oneLine } from "../team/text";
 import type { Committed, Draft, Event } from "./event";
 
 export type SqlValue = string | number | null;

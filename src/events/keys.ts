@@ -1,9 +1,9 @@
 // The team's keys, and the doubts about its history, as the audit records them.
 import * as v from "valibot";
 import { type Doubt, followTrust, isTrustEvent, noTrust, TEAM, type TeamKey, type Trust } from "../audit/trust";
-import { refuse } from "../team/errors";
+import { refuse } from "../base/errors";
+import { fingerprint } from "../base/openssh";
 import { normalName, SYSTEM } from "../team/names";
-import { fingerprint } from "../team/openssh";
 import { memberNamed, members } from "../team/team";
 import type { Draft } from "./event";
 import { type Db, defineEvent, defineRule, type Feature } from "./feature";

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { oneLine } from "../team/text";
+import { oneLine } from "../base/text";
 import { CLOCK_TABLES, clockEvent } from "./clock";
 import type { Committed } from "./event";
 import { type Context, type Db, defineRule, type Feature } from "./feature";

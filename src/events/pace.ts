@@ -1,5 +1,5 @@
 // A runaway loop must not fill the audit: `limits.mailPerMinute` holds for mail, and apart for each kind of step.
-import { AipassError } from "../team/errors";
+import { AipassError } from "../base/errors";
 import type { Context } from "./feature";
 import { countLastMinute } from "./log";
 

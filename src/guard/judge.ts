@@ -1,5 +1,5 @@
 import path from "node:path";
-import { realPath } from "../team/files";
+import { realPath } from "../base/files";
 import { type Facts, rulingOn } from "./policy";
 import { reasonFor, refusalText, shown } from "./refusal";
 import { homeOf, type Setting } from "./setting";

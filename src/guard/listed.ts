@@ -1,8 +1,9 @@
 // The trust `listed`, for a runtime that can't enforce it. The guard refuses what it knows to be wrong; this passes
 // only what it knows to be right: listed commands with plain words, joined by `;`, `&&`, `||` and `|`.
+
+import { oneLine } from "../base/text";
 import { OPERATOR } from "../team/names";
 import type { Agent } from "../team/team";
-import { oneLine } from "../team/text";
 import type { Refusal } from "./judge";
 import { type Command, childrenOf, type HereDoc, parseScript, type SyntaxNode } from "./shell/syntax";
 import type { ToolCall } from "./touch";

@@ -2,9 +2,9 @@
 
 import fs from "node:fs";
 import path from "node:path";
+import { ancestors, within } from "../base/files";
+import { covers } from "../base/globs";
 import { branchPrefix } from "../team/checkout";
-import { ancestors, within } from "../team/files";
-import { covers } from "../team/globs";
 import { PACKAGE_DIR } from "../team/install";
 import { OPERATOR } from "../team/names";
 import { isAmongKeys, keyFolders, ownerOf } from "../team/team";

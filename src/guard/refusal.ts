@@ -1,10 +1,10 @@
 // What the guard says.
 
 import path from "node:path";
+import { oneLine, shellWord } from "../base/text";
 import { branchPrefix } from "../team/checkout";
 import { OPERATOR } from "../team/names";
 import { teamPath } from "../team/team";
-import { oneLine, shellWord } from "../team/text";
 import type { Facts, Objection, Ruling } from "./policy";
 import { type Touch, UNKNOWN } from "./touch";
 

@@ -1,8 +1,8 @@
 // What each of the runtimes' tools touches. A tool's input is the model's, so nothing in it is trusted.
 
 import path from "node:path";
-import { refuse } from "../team/errors";
-import { realPath } from "../team/files";
+import { refuse } from "../base/errors";
+import { realPath } from "../base/files";
 import { normalName } from "../team/names";
 import { foldersAroundKeys } from "../team/team";
 import { codexFiles } from "./patches";

@@ -1,14 +1,15 @@
 // What an agent is told at the start of a session.
+
+import { lstatIfExists } from "../base/files";
+import { count, inQuotes, oneLine, printable } from "../base/text";
 import { type Listed, listMail, readPreview } from "../client/maildir";
-import { noteFiles, readNote, readText } from "../client/notes";
 import { ID, shortId } from "../message/id";
-import { lstatIfExists } from "../team/files";
 import { OPERATOR } from "../team/names";
 import { agentFile } from "../team/paths";
 import { roleDir, skillLines } from "../team/skills";
 import { type Agent, type Team, teamPath } from "../team/team";
-import { count, oneLine, printable } from "../team/text";
-import { inQuotes, mailLine } from "./notice";
+import { noteFiles, readNote, readText } from "../verbs/knowledge/notes";
+import { mailLine } from "./notice";
 
 /** Past 10,000 characters, runtimes replace the text with a preview. */
 const CAP = 9900;

@@ -2,17 +2,17 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { guardSetting } from "../client/guarding";
+import { messageOf, refuse } from "../base/errors";
+import { oneLine } from "../base/text";
+import { isTree } from "../base/tree";
 import { leave } from "../client/outbox";
+import { noteToolUse } from "../features/monitor/activity";
+import { subjectOf } from "../features/monitor/tool-use";
 import { judge } from "../guard/judge";
 import { unlisted } from "../guard/listed";
+import { guardSetting } from "../guard/setting";
 import type { ToolCall } from "../guard/touch";
-import { noteToolUse } from "../monitor/activity";
-import { subjectOf } from "../monitor/tool-use";
 import { PROBE } from "../runtimes/runtime";
-import { isTree } from "../team/changes";
-import { messageOf, refuse } from "../team/errors";
-import { oneLine } from "../team/text";
 import { type Invocation, invocationOf, text } from "./invocation";
 
 function callOf({ agent, payload }: Invocation): ToolCall {

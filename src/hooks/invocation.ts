@@ -2,11 +2,12 @@
 // nothing in the payload or in AIPASS_AGENT does.
 import fs from "node:fs";
 import path from "node:path";
-import { readCapped } from "../message/input";
+import { refuse } from "../base/errors";
+import { realPath, within } from "../base/files";
+import { readCapped } from "../base/input";
+import type { Tree } from "../base/tree";
+import { isTree } from "../base/tree";
 import { checkPayloadSize } from "../message/limits";
-import { isTree, type Tree } from "../team/changes";
-import { refuse } from "../team/errors";
-import { realPath, within } from "../team/files";
 import { copyAround } from "../team/find";
 import { copyText } from "../team/place";
 import { type Agent, agentNamed, loadTeam, ownerOf, type Team } from "../team/team";

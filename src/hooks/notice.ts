@@ -2,12 +2,12 @@
 
 import fs from "node:fs";
 import path from "node:path";
+import { errorCode, listIfExists, removeFile } from "../base/files";
+import { inQuotes, oneLine } from "../base/text";
 import { type Listed, listMail, readPreview } from "../client/maildir";
 import { shortId } from "../message/id";
-import { errorCode, listIfExists, removeFile } from "../team/files";
 import { liveHeartbeat, UNVERIFIED } from "../team/heartbeat";
 import type { TeamPaths } from "../team/paths";
-import { oneLine } from "../team/text";
 
 const SHOWN = 5;
 
@@ -46,11 +46,6 @@ export function dropOldMarks(paths: TeamPaths, agent: string): void {
   const marks = listIfExists(marksDir(paths, agent));
   const unread = new Set(listMail(paths, agent, ["new"]).map(({ id }) => id));
   for (const id of marks) if (!unread.has(id)) unannounce(paths, agent, id);
-}
-
-/** One JSON string with no tag in it, so that it can close neither its quotes nor the runtime's frame. */
-export function inQuotes(text: string, max: number): string {
-  return JSON.stringify(oneLine(text, max)).replaceAll("<", "\\u003c");
 }
 
 export function mailLine(paths: TeamPaths, listed: Listed, bodyChars: number): string[] {

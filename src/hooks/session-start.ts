@@ -1,20 +1,20 @@
 import fs from "node:fs";
-import { lessonsToTell } from "../client/lessons";
-import { lessonFiles } from "../client/notes";
-import { isFor } from "../knowledge/lesson";
+import { messageOf } from "../base/errors";
+import { sleep } from "../base/process";
+import { shellWord } from "../base/text";
+import { isFor } from "../features/knowledge/lesson";
 import { hidePlaceholders } from "../runtimes/claude/placeholders";
 import { prepareConfinement } from "../runtimes/confinement";
 import type { Seat } from "../runtimes/runtime";
 import { hookState, installHooks } from "../runtimes/wiring";
 import { readBell } from "../team/bell";
-import { messageOf } from "../team/errors";
 import { commandsDir, requireSetUp } from "../team/install";
 import { isAwayFromHome } from "../team/machines";
-import { sleep } from "../team/process";
-import { shellWord } from "../team/text";
+import { lessonsToTell } from "../verbs/knowledge/lessons";
+import { lessonFiles } from "../verbs/knowledge/notes";
+import { nextLines } from "../verbs/tasks/next";
 import { briefing, type News } from "./briefing";
 import type { Invocation } from "./invocation";
-import { nextLines } from "./next";
 import { claimUnannounced, dropOldMarks } from "./notice";
 
 /** How long the client takes to notice a change to its settings. */

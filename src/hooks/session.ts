@@ -2,14 +2,14 @@
 
 import fs from "node:fs";
 import path from "node:path";
+import { messageOf } from "../base/errors";
+import { readJson } from "../base/files";
+import { clientPid } from "../base/process";
 import { leave } from "../client/outbox";
 import { claudeHome } from "../runtimes/claude/home";
 import { PROBE } from "../runtimes/runtime";
 import { bellDir, readBell } from "../team/bell";
-import { messageOf } from "../team/errors";
-import { readJson } from "../team/files";
 import { type Activity, noteEnd, notePresence } from "../team/presence";
-import { clientPid } from "../team/process";
 import { backUpQueued } from "../team/queued";
 import { type Invocation, invocationOf, text } from "./invocation";
 import { claimUnannounced, noticeText, unannounce, wasAnnounced } from "./notice";

@@ -1,4 +1,4 @@
-import { type Imported, type ImportOptions, importInstall } from "../client/importing";
+import { type Imported, type ImportOptions, importInstall } from "../verbs/import/import";
 import type { Callers } from "./callers";
 
 export interface ImportVerbs {

@@ -1,9 +1,9 @@
-import * as lessons from "../client/lessons";
-import { forget, type Remembered, remember } from "../client/memory";
-import * as roles from "../client/role-changes";
-import type { Lesson } from "../knowledge/lesson";
-import type { RoleChange } from "../knowledge/role-changes";
-import { type Limited, upTo } from "../team/limit";
+import { type Limited, upTo } from "../base/limit";
+import type { Lesson } from "../features/knowledge/lesson";
+import type { RoleChange } from "../features/knowledge/role-changes";
+import * as lessons from "../verbs/knowledge/lessons";
+import { forget, type Remembered, remember } from "../verbs/knowledge/memory";
+import * as roles from "../verbs/knowledge/role-changes";
 import type { Callers } from "./callers";
 
 export interface KnowledgeVerbs {

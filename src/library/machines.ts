@@ -1,6 +1,6 @@
 import { teamAt } from "../client/caller";
-import * as machines from "../client/machines";
 import type { Machine } from "../team/machines";
+import * as machines from "../verbs/relay/machines";
 import type { Callers } from "./callers";
 
 export interface MachineVerbs {

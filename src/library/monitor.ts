@@ -1,7 +1,7 @@
-import { type Digest, digest } from "../client/digest";
-import { agentWatcher, type FeedBatch, type FollowOptions, followFeed, needs } from "../client/monitor";
-import { type Sound, sound } from "../client/sound";
-import type { AgentLine, Need } from "../monitor/entry";
+import type { AgentLine, Need } from "../features/monitor/entry";
+import { type Digest, digest } from "../verbs/monitor/digest";
+import { agentWatcher, type FeedBatch, type FollowOptions, followFeed, needs } from "../verbs/monitor/follow";
+import { type Sound, sound } from "../verbs/monitor/sound";
 import type { Callers } from "./callers";
 
 /** All are the operator's. */

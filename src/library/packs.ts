@@ -1,4 +1,4 @@
-import { type Exported, exportPack } from "../client/pack-export";
+import { type Exported, exportPack } from "../verbs/team/pack-export";
 import type { Callers } from "./callers";
 
 export interface PackVerbs {

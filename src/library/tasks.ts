@@ -1,3 +1,7 @@
+import { type Limited, upTo } from "../base/limit";
+import type { Lock } from "../features/tasks/locks";
+import type { Task, TaskDetails } from "../features/tasks/task";
+import type { Next, TaskResult } from "../features/wake/next";
 import {
   type CheckedOut,
   checkOut,
@@ -5,12 +9,8 @@ import {
   mergeTask,
   type ReviewRequest,
   requestReview,
-} from "../client/reviews";
-import * as tasks from "../client/tasks";
-import type { Lock } from "../tasks/locks";
-import type { Task, TaskDetails } from "../tasks/task";
-import { type Limited, upTo } from "../team/limit";
-import type { Next, TaskResult } from "../wake/next";
+} from "../verbs/tasks/review-git";
+import * as tasks from "../verbs/tasks/steps";
 import type { Callers } from "./callers";
 
 export interface TaskVerbs {

@@ -1,11 +1,11 @@
 // An MCP server runs outside the agent's sandbox, so it could read the keys on the agent's behalf. It trusts no path.
 import fs from "node:fs";
 import path from "node:path";
+import { refuse } from "../base/errors";
+import { lstatIfExists, realPath, within, writeMakingDirs } from "../base/files";
+import { readUntrusted } from "../base/untrusted";
 import type { Caller } from "../client/caller";
 import { checkAttachmentsSize } from "../message/limits";
-import { refuse } from "../team/errors";
-import { lstatIfExists, realPath, within, writeMakingDirs } from "../team/files";
-import { readUntrusted } from "../team/untrusted";
 
 function read({ cwd, team }: Caller, file: string, sizeSoFar: number): Buffer {
   const real = realPath(file, cwd);

@@ -1,9 +1,9 @@
 import * as v from "valibot";
-import { decidedText, lessonListText, lessonText, proposedText, roleProposedText } from "../cli/knowledge-text";
-import { decideLesson, listLessons, proposeLesson, showLesson } from "../client/lessons";
-import { remember, rememberedText } from "../client/memory";
-import { proposeRole } from "../client/role-changes";
-import { DEFAULT_LIMIT } from "../team/limit";
+import { DEFAULT_LIMIT } from "../base/limit";
+import { decideLesson, listLessons, proposeLesson, showLesson } from "../verbs/knowledge/lessons";
+import { remember, rememberedText } from "../verbs/knowledge/memory";
+import { proposeRole } from "../verbs/knowledge/role-changes";
+import { decidedText, lessonListText, lessonText, proposedText, roleProposedText } from "../verbs/knowledge/text";
 import { limit, optional, type Tool, tool } from "./tool";
 
 const words = v.optional(v.string());

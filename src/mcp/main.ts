@@ -7,12 +7,12 @@ import {
   ErrorCode,
   ListToolsRequestSchema,
 } from "@modelcontextprotocol/sdk/types.js";
-import { warn, write } from "../cli/output";
+import { AipassError, messageOf, misuse } from "../base/errors";
+import { warn, write } from "../base/terminal";
+import { oneLine, printable, visible } from "../base/text";
 import { type Caller, callerAt, here } from "../client/caller";
 import { MAX_MCP_LINE, overLimit } from "../message/limits";
-import { AipassError, messageOf, misuse } from "../team/errors";
 import { OPERATOR } from "../team/names";
-import { oneLine, printable, visible } from "../team/text";
 import { TOOLS } from "./tools";
 
 /** Set by the build. */

@@ -1,11 +1,11 @@
 import * as v from "valibot";
-import { locksText, lockText, stepText, taskListText, taskText, unlockText } from "../cli/task-text";
-import { requestReview } from "../client/reviews";
-import * as tasks from "../client/tasks";
-import { nextText } from "../hooks/next";
+import { misuse } from "../base/errors";
+import { DEFAULT_LIMIT } from "../base/limit";
 import { PRIORITIES } from "../message/format";
-import { misuse } from "../team/errors";
-import { DEFAULT_LIMIT } from "../team/limit";
+import { nextText } from "../verbs/tasks/next";
+import { requestReview } from "../verbs/tasks/review-git";
+import * as tasks from "../verbs/tasks/steps";
+import { locksText, lockText, stepText, taskListText, taskText, unlockText } from "../verbs/tasks/text";
 import { full, limit, optional, seconds, type Tool, tool } from "./tool";
 
 const STEPS = [

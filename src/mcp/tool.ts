@@ -1,9 +1,9 @@
 import type { Tool as Listing } from "@modelcontextprotocol/sdk/types.js";
 import { toJsonSchema } from "@valibot/to-json-schema";
 import * as v from "valibot";
+import { misuse } from "../base/errors";
+import { oneLine } from "../base/text";
 import type { Caller } from "../client/caller";
-import { misuse } from "../team/errors";
-import { oneLine } from "../team/text";
 
 export interface Tool {
   listing: Omit<Listing, "name">;

@@ -1,9 +1,18 @@
 // The agent's verbs. Every word here is sent to the model in each session, so there are few.
 
 import * as v from "valibot";
+import { DEFAULT_LIMIT } from "../base/limit";
 import { NOT_INDEXED, searchPage } from "../cli/finding";
 import { page } from "../cli/flags";
 import { contactsText, whoamiText } from "../cli/looking";
+import { pushback, resolve } from "../client/answering";
+import type { Caller } from "../client/caller";
+import { PRIORITIES } from "../message/format";
+import { shortId } from "../message/id";
+import { askTeammate } from "../verbs/mail/asking";
+import * as reading from "../verbs/mail/read";
+import { file } from "../verbs/mail/report-form";
+import { dispatch, email, reply, type SendOptions, type Sent } from "../verbs/mail/send";
 import {
   answeredText,
   BODY_CAP,
@@ -14,18 +23,9 @@ import {
   sentListText,
   sentText,
   threadText,
-} from "../cli/mail-text";
-import { pushback, resolve } from "../client/answering";
-import { askTeammate } from "../client/asking";
-import type { Caller } from "../client/caller";
-import * as reading from "../client/reading";
-import { file } from "../client/reporting";
-import { dispatch, email, reply, type SendOptions, type Sent } from "../client/sending";
-import { whoami } from "../client/status";
-import { wait } from "../client/waiting";
-import { PRIORITIES } from "../message/format";
-import { shortId } from "../message/id";
-import { DEFAULT_LIMIT } from "../team/limit";
+} from "../verbs/mail/text";
+import { wait } from "../verbs/mail/waiting";
+import { whoami } from "../verbs/team/status";
 import { withAttachments } from "./attachments";
 import { KNOWLEDGE_TOOLS } from "./knowledge-tools";
 import { TASK_TOOLS } from "./task-tools";

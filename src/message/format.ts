@@ -1,4 +1,4 @@
-import { safeJson } from "../team/text";
+import { safeJson } from "../base/text";
 
 export const PRIORITIES = ["low", "normal", "high", "urgent"] as const;
 export type Priority = (typeof PRIORITIES)[number];

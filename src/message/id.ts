@@ -1,6 +1,6 @@
-import { refuse } from "../team/errors";
-import { oneLine } from "../team/text";
-import { pastTime } from "../team/time";
+import { refuse } from "../base/errors";
+import { oneLine } from "../base/text";
+import { pastTime } from "../base/time";
 
 // Crockford's base32, which sorts as it counts.
 const DIGITS = "0123456789abcdefghjkmnpqrstvwxyz";

@@ -1,9 +1,9 @@
 // Reads a hand-written outbox file. It trusts none of it: YAML sees only one quoted value at a time,
 // from a size-capped header, so there are no aliases, no tags and no guessing at types.
 import matter from "gray-matter";
-import { refuse } from "../team/errors";
+import { refuse } from "../base/errors";
+import { closest, decodeText, oneLine } from "../base/text";
 import { normalName } from "../team/names";
-import { closest, decodeText, oneLine } from "../team/text";
 import { checkHeaderSize, MAX_BODY, MAX_HEADER } from "./limits";
 
 /** Room for a body at the limit in UTF-16. */

@@ -1,4 +1,4 @@
-import { refuse } from "../team/errors";
+import { refuse } from "../base/errors";
 
 const KIB = 1024;
 const MIB = 1024 * KIB;

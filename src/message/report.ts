@@ -1,7 +1,7 @@
 // A report: mail that a reader with none of the sender's context can act on.
 import fs from "node:fs";
 import path from "node:path";
-import { refuse } from "../team/errors";
+import { refuse } from "../base/errors";
 import { PACKAGE_DIR } from "../team/install";
 
 export const REPORT_KINDS = ["bug", "brief"] as const;

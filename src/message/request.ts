@@ -1,6 +1,6 @@
 import path from "node:path";
 import * as v from "valibot";
-import { type ErrorCode, refuse } from "../team/errors";
+import { type ErrorCode, refuse } from "../base/errors";
 import type { TeamPaths } from "../team/paths";
 import { ID } from "./id";
 import { checkHeaderSize, MAX_ATTACHMENTS, MAX_BODY, MAX_HEADER } from "./limits";
@@ -70,3 +70,6 @@ export function outboxKind(name: string): "request" | "letter" | undefined {
   if (name.startsWith(".")) return undefined;
   return name.endsWith(".req") ? "request" : /\.md$/i.test(name) ? "letter" : undefined;
 }
+
+/** The ending of a request that has no part in the order of its owner's mail, and so waits behind no backlog. */
+export const LEFT = `.left${QUEUED}`;

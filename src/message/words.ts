@@ -1,5 +1,5 @@
 // What search takes for a word. The mail's index and the scan of notes must agree on it.
-import { oneLine } from "../team/text";
+import { oneLine } from "../base/text";
 
 /** Scripts that put no spaces between words. Each character is indexed as a word, and found as part of a phrase. */
 const UNSPACED = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Hangul}\p{Script=Thai}ー]/gu;

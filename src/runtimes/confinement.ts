@@ -1,10 +1,10 @@
 // What an OS sandbox must allow and forbid for an agent, whichever runtime provides it.
 import fs from "node:fs";
 import path from "node:path";
+import { listIfExists, realPath, within, writeIfAbsent } from "../base/files";
+import { covers } from "../base/globs";
 import { AUTHORITY } from "../guard/policy";
 import { backupsOf, branchPrefix, type Checkout, checkoutOf, linksDir } from "../team/checkout";
-import { listIfExists, realPath, within, writeIfAbsent } from "../team/files";
-import { covers } from "../team/globs";
 import { agentFile } from "../team/paths";
 import type { Agent } from "../team/team";
 import type { Seat } from "./runtime";

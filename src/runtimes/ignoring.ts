@@ -1,8 +1,8 @@
 // Keeps our files out of the project's `git status`, without touching a file that the project tracks.
 import fs from "node:fs";
 import path from "node:path";
+import { readIfExists, removeFile, writeAtomic, writeMakingDirs } from "../base/files";
 import { checkoutOf } from "../team/checkout";
-import { readIfExists, removeFile, writeAtomic, writeMakingDirs } from "../team/files";
 
 /** Lines that we put in an ignore file. */
 export interface Ignored {

@@ -1,13 +1,13 @@
 import fs from "node:fs";
 import path from "node:path";
+import { readIfExists } from "../base/files";
+import { oneLine } from "../base/text";
 import { branchPrefix, checkoutOf } from "../team/checkout";
 import type { Trust } from "../team/config";
-import { readIfExists } from "../team/files";
 import { findProgram } from "../team/install";
 import { elsewhere } from "../team/machines";
 import { roleDir } from "../team/skills";
 import type { Agent } from "../team/team";
-import { oneLine } from "../team/text";
 import { claude } from "./claude";
 import { codex } from "./codex";
 import { command } from "./command";

@@ -1,7 +1,8 @@
 // Adding to someone else's JSON settings, in a way that can be taken back.
 import { isDeepStrictEqual as same } from "node:util";
-import { isTree, type Tree } from "../team/changes";
-import { refuse } from "../team/errors";
+import { refuse } from "../base/errors";
+import type { Tree } from "../base/tree";
+import { isTree } from "../base/tree";
 
 /** `base` with `more` in it. Of two plain values, `more`'s wins unless `gently`. */
 export function merged(base: unknown, more: unknown, gently = false, where = ""): unknown {

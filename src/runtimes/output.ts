@@ -1,5 +1,7 @@
 // Reading what clients print.
-import { isTree, type Tree } from "../team/changes";
+
+import type { Tree } from "../base/tree";
+import { isTree } from "../base/tree";
 import type { Failure } from "./runtime";
 
 export function jsonLines(lines: string[]): Tree[] {

@@ -1,8 +1,8 @@
+import { shellWord } from "../base/text";
 import type { Trust } from "../team/config";
 import { binOf, type Install } from "../team/install";
 import type { Session } from "../team/presence";
 import type { Agent, Team } from "../team/team";
-import { shellWord } from "../team/text";
 
 /** An agent, and the install whose hooks it runs. */
 export interface Seat {

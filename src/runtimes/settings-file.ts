@@ -1,7 +1,8 @@
-import { isTree, type Tree, valueAt } from "../team/changes";
+import { refuse } from "../base/errors";
+import { readIfExists } from "../base/files";
+import type { Tree } from "../base/tree";
+import { isTree, valueAt } from "../base/tree";
 import { parseJson } from "../team/config";
-import { refuse } from "../team/errors";
-import { readIfExists } from "../team/files";
 import { isOurHook } from "./runtime";
 
 export interface HookGroup {

@@ -3,8 +3,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { isDeepStrictEqual as same } from "node:util";
-import type { Tree } from "../team/changes";
-import { messageOf, refuse } from "../team/errors";
+import { messageOf, refuse } from "../base/errors";
 import {
   ancestors,
   listIfExists,
@@ -14,7 +13,8 @@ import {
   realPath,
   removeFile,
   writeMakingDirs,
-} from "../team/files";
+} from "../base/files";
+import type { Tree } from "../base/tree";
 import { agentFile, teamPaths } from "../team/paths";
 import { type Team, teamPath } from "../team/team";
 import { type Ignored, ignore, isTracked, stillIgnored, unignore } from "./ignoring";

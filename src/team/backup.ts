@@ -2,8 +2,8 @@
 // one name and `rm -r .git` the other. Most are hard links, so they take no room.
 import fs from "node:fs";
 import path from "node:path";
+import { errorCode, listIfExists, lstatIfExists, removeFile, unlessMissing } from "../base/files";
 import { backupRootOf } from "./checkout";
-import { errorCode, listIfExists, lstatIfExists, removeFile, unlessMissing } from "./files";
 import { pathsOf, type TeamPaths } from "./paths";
 
 /** Locks, and files that are still being written. */

@@ -1,6 +1,6 @@
 // The writer's word to an agent's hooks: which mail the agent should be woken for.
 import path from "node:path";
-import { readJson } from "./files";
+import { readJson } from "../base/files";
 import type { TeamPaths } from "./paths";
 
 export interface Bell {

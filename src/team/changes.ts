@@ -1,20 +1,11 @@
+import { oneLine, safeJson } from "../base/text";
+import { isTree, valueAt } from "../base/tree";
 import type { ConfigFile } from "./config";
-import { oneLine, safeJson } from "./text";
 
 /** One edit of team.json. No value means that the key is removed. */
 export interface Change {
   key: string[];
   value?: unknown;
-}
-
-export type Tree = Record<string, unknown>;
-
-export function isTree(value: unknown): value is Tree {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
-export function valueAt(tree: unknown, key: string[]): unknown {
-  return key.reduce((at, step) => (isTree(at) && Object.hasOwn(at, step) ? at[step] : undefined), tree);
 }
 
 function put(tree: unknown, [step, ...rest]: string[], value: unknown): unknown {

@@ -1,6 +1,6 @@
 import path from "node:path";
-import { ancestors, lstatIfExists, readIfExists, realPath } from "./files";
-import { readUntrusted } from "./untrusted";
+import { ancestors, lstatIfExists, readIfExists, realPath } from "../base/files";
+import { readUntrusted } from "../base/untrusted";
 
 export interface Checkout {
   /** The top of the working tree. */

@@ -1,7 +1,7 @@
 import * as v from "valibot";
-import { messageOf, refuse } from "./errors";
+import { messageOf, refuse } from "../base/errors";
+import { closest, decodeText, oneLine } from "../base/text";
 import { NAME, NAME_RULE, RESERVED } from "./names";
-import { closest, decodeText, oneLine } from "./text";
 
 export const RUNTIMES = ["claude", "codex", "pi", "command", "none"] as const;
 export const TRUSTS = ["listed", "sandbox", "bypass"] as const;

@@ -1,13 +1,13 @@
 import fs from "node:fs";
 import path from "node:path";
+import { fail, refuse } from "../base/errors";
+import { ancestors, readIfExists, readJson, realPath, within } from "../base/files";
+import { decodeText, oneLine } from "../base/text";
 import { inMainCheckout } from "./checkout";
-import { fail, refuse } from "./errors";
-import { ancestors, readIfExists, readJson, realPath, within } from "./files";
 import { normalName, OPERATOR } from "./names";
 import { agentFile, pathsOf, teamPaths } from "./paths";
 import { originalOf } from "./place";
 import { ownerOf, type Team, teamInForce } from "./team";
-import { decodeText, oneLine } from "./text";
 
 export type Env = Record<string, string | undefined>;
 

@@ -1,7 +1,7 @@
 import path from "node:path";
-import { readJson } from "./files";
+import { readJson } from "../base/files";
+import { isAhead } from "../base/time";
 import type { TeamPaths } from "./paths";
-import { isAhead } from "./time";
 
 /** The operator's leave for one agent to write a path, for a while. */
 export interface Grant {

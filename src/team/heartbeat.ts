@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
-import { listIfExists, lstatIfExists, readIfExists, readJson, within } from "./files";
+import { listIfExists, lstatIfExists, readIfExists, readJson, within } from "../base/files";
+import { liveness, type ProcessId, processId } from "../base/process";
 import type { TeamPaths } from "./paths";
-import { liveness, type ProcessId, processId } from "./process";
 
 /** The writer touches its heartbeat every second. */
 export const STALE_MS = 5000;

@@ -1,10 +1,10 @@
 import fs from "node:fs";
 import path from "node:path";
-import { fail } from "./errors";
-import { readJson, writeAtomic, writeMakingDirs } from "./files";
+import { fail } from "../base/errors";
+import { readJson, writeAtomic, writeMakingDirs } from "../base/files";
+import { shellWord } from "../base/text";
 import type { Env } from "./find";
 import type { TeamPaths } from "./paths";
-import { shellWord } from "./text";
 
 /** What `init` recorded. The writer starts from this, and never from what a caller's session says. */
 export interface Install {

@@ -1,7 +1,7 @@
 import type { KeyObject } from "node:crypto";
 import { mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { readIfExists, writeAtomic } from "./files";
+import { readIfExists, writeAtomic } from "../base/files";
 import {
   type Certificate,
   certificateLine,
@@ -13,7 +13,7 @@ import {
   parsePrivateKey,
   publicKeyLine,
   readCertificate,
-} from "./openssh";
+} from "../base/openssh";
 
 export interface Key {
   /** `ssh-ed25519 AAAA…`, without a comment. */

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { listIfExists, lstatIfExists, readIfExists, removeFile, writeAtomic, writeIfAbsent } from "./files";
+import { listIfExists, lstatIfExists, readIfExists, removeFile, writeAtomic, writeIfAbsent } from "../base/files";
 import { PACKAGE_DIR } from "./install";
 import { OPERATOR } from "./names";
 import { agentFile, type TeamPaths } from "./paths";

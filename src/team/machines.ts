@@ -1,16 +1,11 @@
 // Which machine each member is on. A team on one machine has no `machine`, and everyone is here.
 import path from "node:path";
-import { readJson } from "./files";
+import { readJson } from "../base/files";
 import { liveHeartbeat } from "./heartbeat";
 import { OPERATOR } from "./names";
 import type { TeamPaths } from "./paths";
 import type { Activity } from "./presence";
 import type { Team } from "./team";
-
-/** Holds this machine's name. team.json can't, since the machines share it. */
-export function machineFile(paths: TeamPaths): string {
-  return path.join(paths.local, "machine");
-}
 
 /** Holds what NATS asks for. No member's name has an underscore. */
 export function accessFile(paths: TeamPaths): string {

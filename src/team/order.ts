@@ -1,7 +1,7 @@
 // The order in which a member's mail was delivered. An id holds its sender's clock, so file names can't give it.
 import fs from "node:fs";
 import path from "node:path";
-import { lstatIfExists, readAt } from "./files";
+import { lstatIfExists, readAt } from "../base/files";
 import type { TeamPaths } from "./paths";
 
 /** An id and a line end. */

@@ -63,3 +63,8 @@ type AgentFile = "identity.md" | "memory" | "outbox" | "team-root" | ".gitignore
 export function agentFile(dir: string, name: AgentFile): string {
   return path.join(dir, ".aipass", name);
 }
+
+/** Holds this machine's name. team.json can't, since the machines share it. */
+export function machineFile(paths: TeamPaths): string {
+  return path.join(paths.local, "machine");
+}

@@ -2,12 +2,12 @@
 
 import fs from "node:fs";
 import path from "node:path";
+import { refuse } from "../base/errors";
+import { readIfExists, readJson, within, writeIfChanged } from "../base/files";
+import { oneLine } from "../base/text";
+import { readUntrusted } from "../base/untrusted";
 import { backupRootOf, backupsOf } from "./checkout";
-import { refuse } from "./errors";
-import { readIfExists, readJson, within, writeIfChanged } from "./files";
 import { agentFile, pathsOf } from "./paths";
-import { oneLine } from "./text";
-import { readUntrusted } from "./untrusted";
 
 export interface TeamPlace {
   /** The same in each copy, until `init` makes that a team of its own. */

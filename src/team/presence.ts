@@ -1,9 +1,9 @@
 // Which sessions an agent has open. Their hooks write this, from outside any sandbox.
 import path from "node:path";
-import { listIfExists, readJson, removeFile, writeMakingDirs } from "./files";
+import { listIfExists, readJson, removeFile, writeMakingDirs } from "../base/files";
+import { hasEnded, type ProcessId, processId } from "../base/process";
+import { isAhead, pastTime } from "../base/time";
 import type { TeamPaths } from "./paths";
-import { hasEnded, type ProcessId, processId } from "./process";
-import { isAhead, pastTime } from "./time";
 
 /** `waiting`: at a permission prompt. */
 export type Activity = "working" | "waiting" | "idle";

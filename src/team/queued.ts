@@ -2,13 +2,13 @@
 // An agent can write where one of them lies, so no link there is followed.
 import fs from "node:fs";
 import path from "node:path";
+import { quietly } from "../base/errors";
+import { listIfExists, lstatIfExists, removeFile, syncPath, writeAtomic, writeIfAbsent } from "../base/files";
+import { pinDir, readPlain } from "../base/untrusted";
 import { MAX_REQUEST, QUEUED } from "../message/request";
 import { backupOf } from "./backup";
-import { quietly } from "./errors";
-import { listIfExists, lstatIfExists, removeFile, syncPath, writeAtomic, writeIfAbsent } from "./files";
 import { spareFromClean } from "./layout";
 import { outboxOf, type Team } from "./team";
-import { pinDir, readPlain } from "./untrusted";
 
 /** Beside the outbox, where a sandbox lets its owner write. Only `git clean -ff` removes it. */
 function nearFolder(team: Team, member: string): string {

@@ -1,10 +1,10 @@
 // A role's skills and scripts. They are named at session start and read on demand, which works on every runtime.
 import path from "node:path";
-import { listIfExists, lstatIfExists } from "./files";
-import { headerField } from "./front-matter";
+import { listIfExists, lstatIfExists } from "../base/files";
+import { headerField } from "../base/front-matter";
+import { decodeText, oneLine } from "../base/text";
+import { readUntrusted } from "../base/untrusted";
 import type { Agent, Team } from "./team";
-import { decodeText, oneLine } from "./text";
-import { readUntrusted } from "./untrusted";
 
 export const SKILL_FILE = "SKILL.md";
 

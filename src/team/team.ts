@@ -1,5 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
+import { fail, messageOf, refuse } from "../base/errors";
+import { readIfExists, readJson, unlessMissing, within } from "../base/files";
+import { closest, oneLine } from "../base/text";
 import { changesBetween } from "./changes";
 import { backupsOf, cameByCheckout } from "./checkout";
 import {
@@ -12,13 +15,9 @@ import {
   parseStrictJson,
   type RUNTIMES,
 } from "./config";
-import { fail, messageOf, refuse } from "./errors";
-import { readIfExists, readJson, unlessMissing, within } from "./files";
-import { machineFile } from "./machines";
 import { normalName, OPERATOR } from "./names";
-import { agentFile, type TeamPaths, teamPaths } from "./paths";
+import { agentFile, machineFile, type TeamPaths, teamPaths } from "./paths";
 import { originalOf, otherTeamOf } from "./place";
-import { closest, oneLine } from "./text";
 import { withoutWaiting } from "./waiting";
 
 export interface Agent extends AgentConfig {

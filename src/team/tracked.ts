@@ -1,9 +1,9 @@
 // What git has put in a folder. A checkout, merge or pull writes whatever a commit holds, also into an outbox, and the
 // commit may be anyone's. Agents can write the index, so it is read as untrusted, and git is never run.
 import path from "node:path";
+import { listIfExists, lstatIfExists } from "../base/files";
+import { readUntrusted } from "../base/untrusted";
 import { type Checkout, checkoutOf } from "./checkout";
-import { listIfExists, lstatIfExists } from "./files";
-import { readUntrusted } from "./untrusted";
 
 const MAX_INDEX = 256 * 2 ** 20;
 /** An entry's times, inode, mode, owner and size. */

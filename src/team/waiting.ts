@@ -1,7 +1,8 @@
 // Which edits of team.json wait for `aipass config accept`. The file can arrive by a pull or a checkout, and neither is
 // the operator's decision.
 import path from "node:path";
-import { type Change, changesBetween, valueAt, withChanges } from "./changes";
+import { valueAt } from "../base/tree";
+import { type Change, changesBetween, withChanges } from "./changes";
 import { type Config, type ConfigFile, checkConfig, type Limits, TRUSTS } from "./config";
 
 type Waits = (before: unknown, after: unknown) => boolean;

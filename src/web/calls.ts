@@ -2,22 +2,22 @@
 import * as v from "valibot";
 import type { Caller } from "../client/caller";
 import { startWriter } from "../client/control";
-import { listErrors, showError, stepError } from "../client/errors";
-import { search } from "../client/finding";
 import { ask } from "../client/link";
-import { close, view } from "../client/reading";
-import { bugs } from "../client/reporting";
-import { approve, pause, reject, runById, runs, stop } from "../client/runs";
-import { dispatch, email, send } from "../client/sending";
-import { listTasks, showTask } from "../client/tasks";
 import { checkInput } from "../events/feature";
+import type { chainRule } from "../features/monitor/history/chain";
+import { PAGE, type Paged, PageSchema, paged } from "../features/monitor/history/paging";
+import type { errorCountsRule, spendRule } from "../features/monitor/history/series";
+import type { bodyRule, threadPageRule, threadsRule, trafficRule } from "../features/monitor/history/threads";
+import { TASK_STATES } from "../features/tasks/task";
 import { PRIORITIES } from "../message/format";
-import type { chainRule } from "../monitor/history/chain";
-import { PAGE, type Paged, PageSchema, paged } from "../monitor/history/paging";
-import type { errorCountsRule, spendRule } from "../monitor/history/series";
-import type { bodyRule, threadPageRule, threadsRule, trafficRule } from "../monitor/history/threads";
-import { TASK_STATES } from "../tasks/task";
-import { readLog } from "./run-log";
+import { close, view } from "../verbs/mail/read";
+import { bugs } from "../verbs/mail/report-form";
+import { search } from "../verbs/mail/search";
+import { dispatch, email, send } from "../verbs/mail/send";
+import { readLog } from "../verbs/monitor/run-log";
+import { listTasks, showTask } from "../verbs/tasks/steps";
+import { approve, pause, reject, runById, runs, stop } from "../verbs/wake/runs";
+import { listErrors, showError, stepError } from "../verbs/watch/errors";
 
 /** `input` is there for its type. */
 interface Call<Input, Answer> {

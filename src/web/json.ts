@@ -1,4 +1,4 @@
-import { visible } from "../team/text";
+import { visible } from "../base/text";
 
 /** The page only shows what it gets, so invisible characters are spelt out here, once for all its views. */
 export function pageJson(value: unknown): string {

@@ -1,14 +1,14 @@
 // The stream of server-sent events that keeps a page up to date.
 import type { ServerResponse } from "node:http";
+import { messageOf } from "../base/errors";
+import { elapsed, sleep } from "../base/process";
 import type { Caller } from "../client/caller";
-import { agentWatcher, followFeed, ifWriterRuns, needs } from "../client/monitor";
-import { teamProblems } from "../client/status";
-import type { AgentLine, FeedEntry, Need } from "../monitor/entry";
-import { soundIsOn } from "../monitor/sound";
+import type { AgentLine, FeedEntry, Need } from "../features/monitor/entry";
+import { soundIsOn } from "../features/monitor/sound";
 import { type Board, readBoard } from "../team/bell";
-import { messageOf } from "../team/errors";
 import { liveHeartbeat } from "../team/heartbeat";
-import { elapsed, sleep } from "../team/process";
+import { agentWatcher, followFeed, ifWriterRuns, needs } from "../verbs/monitor/follow";
+import { teamProblems } from "../verbs/team/status";
 import { pageJson } from "./json";
 
 const FEED_LENGTH = 100;

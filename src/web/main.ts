@@ -2,11 +2,11 @@
 import { once } from "node:events";
 import fs from "node:fs";
 import type { AddressInfo } from "node:net";
-import { warn, write } from "../cli/output";
+import { fail, refuse } from "../base/errors";
+import { errorCode } from "../base/files";
+import { warn, write } from "../base/terminal";
 import { operatorAt, type Place } from "../client/caller";
 import { overLimit } from "../message/limits";
-import { fail, refuse } from "../team/errors";
-import { errorCode } from "../team/files";
 import { requireSetUp } from "../team/install";
 import { Access, LINK_MINUTES } from "./access";
 import { pageServer } from "./server";

@@ -2,9 +2,9 @@
 import fs from "node:fs";
 import http, { type IncomingMessage, type ServerResponse } from "node:http";
 import path from "node:path";
+import { AipassError, messageOf, misuse } from "../base/errors";
 import type { Caller } from "../client/caller";
 import { MAX_BODY } from "../message/limits";
-import { AipassError, messageOf, misuse } from "../team/errors";
 import { PACKAGE_DIR } from "../team/install";
 import { type Access, bearerOf, isForeign } from "./access";
 import { callOf } from "./calls";

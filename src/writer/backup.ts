@@ -3,11 +3,11 @@ import fs from "node:fs";
 import path from "node:path";
 import { packFolder } from "../audit/pack-folder";
 import { refFolder } from "../audit/ref";
+import { messageOf } from "../base/errors";
+import { listIfExists, lstatIfExists, stampOf } from "../base/files";
 import type { Desk } from "../events/feature";
 import { lastCommit } from "../events/log";
 import { backupOf, isRoleFile, lastingNames, link } from "../team/backup";
-import { messageOf } from "../team/errors";
-import { listIfExists, lstatIfExists, stampOf } from "../team/files";
 import type { TeamPaths } from "../team/paths";
 import type { Team } from "../team/team";
 

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
+import { isTree } from "../base/tree";
 import type { Request } from "../message/request";
-import { isTree } from "../team/changes";
 
 function isUnset(value: unknown): boolean {
   return value === undefined || value === false || (Array.isArray(value) && !value.length);

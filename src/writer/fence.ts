@@ -3,10 +3,10 @@
 import fs from "node:fs";
 import path from "node:path";
 import lockfile from "proper-lockfile";
-import { createExclusive, listIfExists, removeFile } from "../team/files";
+import { createExclusive, listIfExists, removeFile } from "../base/files";
+import { liveness } from "../base/process";
 import { epochHolder, epochsDir, latestEpoch, thisWriter } from "../team/heartbeat";
 import type { TeamPaths } from "../team/paths";
-import { liveness } from "../team/process";
 
 export interface Fence {
   held(): boolean;

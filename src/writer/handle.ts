@@ -1,21 +1,22 @@
 // Decides what becomes of one outbox file, inside a transaction. Nothing in the file is trusted.
+
+import { AipassError, isStateTrouble, refuse } from "../base/errors";
+import { oneLine } from "../base/text";
 import type { Committed } from "../events/event";
 import { type Asked, type Context, checkInput, type Recorder } from "../events/feature";
 import { checkNotRevoked } from "../events/keys";
 import { eventsOfRequest } from "../events/log";
 import { OverLimit } from "../events/pace";
-import { refusalDrafts, refusedEvent } from "../mail/refusal";
-import { sendRule } from "../mail/send";
+import { refusalDrafts, refusedEvent } from "../features/mail/refusal";
+import { sendRule } from "../features/mail/send";
+import type { Relay } from "../features/relay/relay";
+import { checkMaySend } from "../features/relay/routing";
+import { checkAllowedHere } from "../features/wake/copy";
 import { newId } from "../message/id";
 import { parseLetter } from "../message/letter";
 import { decodeRequest, type Receipt, type Request } from "../message/request";
-import type { Relay } from "../relay/relay";
-import { checkMaySend } from "../relay/routing";
-import { AipassError, isStateTrouble, refuse } from "../team/errors";
 import { isAwayFromHome } from "../team/machines";
 import { OPERATOR } from "../team/names";
-import { oneLine } from "../team/text";
-import { checkAllowedHere } from "../wake/copy";
 import { digestOf } from "./digest";
 import { AT_HOME, RULES } from "./features";
 import { fileKey, type Item, isAwaited, overtakes, receiptId } from "./pickup";

@@ -6,16 +6,16 @@ import { ancestry, foundIn, type ReadObject } from "../audit/history";
 import { readWitnesses, writeWitnesses } from "../audit/history-witness";
 import { keptAside } from "../audit/ref";
 import { signatureFlaw, type Trust, unvouchedKey } from "../audit/trust";
+import { fail } from "../base/errors";
+import { errorCode } from "../base/files";
+import { gitSignedBy } from "../base/openssh";
 import { eventIn } from "../events/event";
 import type { Context, Recorder } from "../events/feature";
 import { lostEvent, setAsideEvent } from "../events/keys";
 import { eventsOfRequest } from "../events/log";
-import { noticeDraft } from "../mail/events";
-import { fail } from "../team/errors";
-import { errorCode } from "../team/files";
+import { noticeDraft } from "../features/mail/events";
 import { heldTeamKeys } from "../team/keys";
 import { OPERATOR, SYSTEM } from "../team/names";
-import { gitSignedBy } from "../team/openssh";
 import type { TeamPaths } from "../team/paths";
 
 /** Stands between the audit and one replay. */

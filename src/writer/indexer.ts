@@ -1,5 +1,5 @@
 import type { Desk } from "../events/feature";
-import { extendIndex, indexIsBehind, lastMessage } from "../mail/finding";
+import { extendIndex, indexIsBehind, lastMessage } from "../features/mail/finding";
 
 const QUIET_MS = 1000;
 const SLICE_MS = 30;

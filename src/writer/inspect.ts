@@ -2,17 +2,17 @@
 import fs from "node:fs";
 import path from "node:path";
 import { blobId } from "../audit/audit";
+import { listIfExists, lstatIfExists } from "../base/files";
+import { readPlain } from "../base/untrusted";
 import type { BlobFile, Context } from "../events/feature";
-import { copyViews } from "../mail/events";
-import { messageById, selectMessages } from "../mail/store";
-import type { Finding } from "../mail/tampering";
+import { copyViews } from "../features/mail/events";
+import { messageById, selectMessages } from "../features/mail/store";
+import type { Finding } from "../features/mail/tampering";
 import { FOLDERS, messagePath, STATES } from "../message/entry";
 import { attachmentName } from "../message/format";
 import { MAX_ATTACHMENTS } from "../message/limits";
-import { listIfExists, lstatIfExists } from "../team/files";
 import { setAside } from "../team/strays";
 import { teamPath } from "../team/team";
-import { readPlain } from "../team/untrusted";
 
 function holds(file: string, blob: string): boolean {
   // A backup made of hard links changes nothing that matters.

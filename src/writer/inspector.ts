@@ -2,13 +2,13 @@
 // happened while no writer ran, or what a watch has missed.
 import fs from "node:fs";
 import path from "node:path";
+import { messageOf } from "../base/errors";
+import { pastTime } from "../base/time";
 import type { Desk } from "../events/feature";
-import { type Finding, lastSweep, tamperDrafts } from "../mail/tampering";
+import { type Finding, lastSweep, tamperDrafts } from "../features/mail/tampering";
 import { FOLDERS } from "../message/entry";
-import { messageOf } from "../team/errors";
 import { UNSWEPT } from "../team/heartbeat";
 import { members, type Team } from "../team/team";
-import { pastTime } from "../team/time";
 import { inspect, suspects } from "./inspect";
 
 /** Lets a copy, or the deletion of the whole team, finish first. */

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { Trust } from "../audit/trust";
-import { removeFile, syncPath } from "../team/files";
+import { removeFile, syncPath } from "../base/files";
 import {
   certifiedKey,
   type Key,

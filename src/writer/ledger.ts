@@ -1,12 +1,12 @@
 import { Audit } from "../audit/audit";
 import { isTrustEvent, signerFor, type Trust } from "../audit/trust";
+import { fail, isDiskError, messageOf } from "../base/errors";
 import { clockEvent, clockWas, followClock } from "../events/clock";
 import { type Committed, commitMessage, type Draft, type Event, eventOf, tooNew } from "../events/event";
 import type { Context, EventKind, Recorder, ViewFile } from "../events/feature";
 import { teamKeys, trustOf } from "../events/keys";
 import { logEvent } from "../events/log";
 import { configEvent, configText } from "../events/membership";
-import { fail, isDiskError, messageOf } from "../team/errors";
 import { SYSTEM } from "../team/names";
 import { type TeamPaths, teamPaths } from "../team/paths";
 import { recordedTeam, type Team } from "../team/team";

@@ -2,10 +2,10 @@
 // Each pass is synchronous, so requests that arrive during one share the next one's pack.
 
 import { refFolder } from "../audit/ref";
+import { isDamage, isDiskError, messageOf } from "../base/errors";
+import { syncPath } from "../base/files";
 import type { Desk } from "../events/feature";
-import { Relay } from "../relay/relay";
-import { isDamage, isDiskError, messageOf } from "../team/errors";
-import { syncPath } from "../team/files";
+import { Relay } from "../features/relay/relay";
 import { diskTrouble, STUCK } from "../team/heartbeat";
 import { hasMaildir, makeMaildir } from "../team/layout";
 import { teamPaths } from "../team/paths";

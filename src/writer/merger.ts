@@ -5,9 +5,9 @@ import { DamagedPack } from "../audit/merge-index";
 import { Pace } from "../audit/merge-pace";
 import { nextMerge, type Pack, smallPacks } from "../audit/merge-plan";
 import { packFolder } from "../audit/pack-folder";
+import { messageOf } from "../base/errors";
+import { errorCode, lstatIfExists, stampOf } from "../base/files";
 import type { Desk } from "../events/feature";
-import { messageOf } from "../team/errors";
-import { errorCode, lstatIfExists, stampOf } from "../team/files";
 
 const LOOK_MS = 500;
 const RETRY_MS = 10_000;

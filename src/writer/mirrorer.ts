@@ -3,11 +3,11 @@ import { createHash } from "node:crypto";
 import path from "node:path";
 import { hasDiverged, push, remoteOf } from "../audit/mirror";
 import { countCommits, masked, type Repository } from "../audit/mirror-git";
+import { messageOf } from "../base/errors";
+import { readJson, writeAtomic } from "../base/files";
+import { oneLine } from "../base/text";
 import type { Desk } from "../events/feature";
 import { lastCommit } from "../events/log";
-import { messageOf } from "../team/errors";
-import { readJson, writeAtomic } from "../team/files";
-import { oneLine } from "../team/text";
 
 const LOOK_MS = 1000;
 const MAX_BACK_OFF_MS = 300_000;

@@ -1,12 +1,13 @@
 // Which outboxes to look at and when, and what is done there once a file is decided.
+
+import { isDiskError, messageOf } from "../base/errors";
+import { oneLine } from "../base/text";
 import { QUEUED } from "../message/request";
-import { isDiskError, messageOf } from "../team/errors";
 import { elsewhere } from "../team/machines";
 import { OPERATOR } from "../team/names";
 import { otherTeamOf } from "../team/place";
 import { forgetQueued } from "../team/queued";
 import { members, outboxOf, type Team } from "../team/team";
-import { oneLine } from "../team/text";
 import type { Outcome } from "./handle";
 import { Hints } from "./hints";
 import { type Haul, Pickup } from "./pickup";

@@ -2,14 +2,13 @@
 
 import { createHash } from "node:crypto";
 import fs from "node:fs";
-import { LEFT } from "../client/outbox";
+import { errorCode, lstatIfExists, stampOf, stampSafely } from "../base/files";
+import { isAhead } from "../base/time";
+import { type PinnedDir, pinDir, readPlain, unfit } from "../base/untrusted";
 import { ID } from "../message/id";
 import { MAX_LETTER } from "../message/letter";
-import { MAX_REQUEST, outboxKind } from "../message/request";
-import { errorCode, lstatIfExists, stampOf, stampSafely } from "../team/files";
-import { isAhead } from "../team/time";
+import { LEFT, MAX_REQUEST, outboxKind } from "../message/request";
 import { trackedIn } from "../team/tracked";
-import { type PinnedDir, pinDir, readPlain, unfit } from "../team/untrusted";
 
 /** A hand-written file is taken once it has been left alone this long; an empty one gets longer. */
 const SETTLE_MS = 1000;

@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import { writeAtomic } from "../team/files";
+import { writeAtomic } from "../base/files";
 import { type Heartbeat, STUCK, thisWriter } from "../team/heartbeat";
 import type { TeamPaths } from "../team/paths";
 

@@ -1,18 +1,18 @@
 import path from "node:path";
 import { writeSigners } from "../audit/signers";
 import type { Trust } from "../audit/trust";
+import { fail, messageOf } from "../base/errors";
+import { lstatIfExists, stampOf, stampSafely, writeIfChanged } from "../base/files";
+import { readUntrusted } from "../base/untrusted";
 import { keyDrafts, teamKeyDrafts, teamKeys } from "../events/keys";
 import { agentDirs, configDrafts, identityDrafts } from "../events/membership";
 import { isBeingCheckedOut } from "../team/checkout";
 import { formatConfig } from "../team/config";
-import { fail, messageOf } from "../team/errors";
-import { lstatIfExists, stampOf, stampSafely, writeIfChanged } from "../team/files";
 import { allowedSigner } from "../team/keys";
 import { makeMaildir } from "../team/layout";
 import { SYSTEM } from "../team/names";
 import { agentFile, teamPaths } from "../team/paths";
 import { members, type Team, teamToTakeUp } from "../team/team";
-import { readUntrusted } from "../team/untrusted";
 import type { Ledger } from "./ledger";
 
 const MAX_IDENTITY = 1024 * 1024;

@@ -1,9 +1,9 @@
 // The writer's life: take the fence, recover, serve, and leave when it is no longer the right process.
 import fs from "node:fs";
 import net from "node:net";
+import { isDiskError, messageOf, quietly } from "../base/errors";
+import { listIfExists, removeFile, writeMakingDirs } from "../base/files";
 import { EXIT_BUSY, launchWriter } from "../client/launch";
-import { isDiskError, messageOf, quietly } from "../team/errors";
-import { listIfExists, removeFile, writeMakingDirs } from "../team/files";
 import { diskTrouble } from "../team/heartbeat";
 import { readInstall } from "../team/install";
 import { makeHome } from "../team/layout";

@@ -1,10 +1,10 @@
 // What becomes of an outbox file that has been decided: its receipt, its copy if refused, and its removal.
 import fs from "node:fs";
 import path from "node:path";
+import { isDiskError } from "../base/errors";
+import { listIfExists, lstatIfExists, removeFile, stampOf, writeMakingDirs } from "../base/files";
 import { attachmentName } from "../message/format";
 import { type Receipt, receiptPath } from "../message/request";
-import { isDiskError } from "../team/errors";
-import { listIfExists, lstatIfExists, removeFile, stampOf, writeMakingDirs } from "../team/files";
 import type { TeamPaths } from "../team/paths";
 import type { Team } from "../team/team";
 import { type Flaw, fileKey, type Item } from "./pickup";

@@ -1,8 +1,8 @@
 import "./tiering";
 import fs from "node:fs";
 import { Database, type Statement } from "node-sqlite3-wasm";
+import { isDiskError, quietly } from "../base/errors";
 import type { Db, SqlValue } from "../events/feature";
-import { isDiskError, quietly } from "../team/errors";
 
 /** `applied`: the last commit in the state. `synced`: the last whose view files are known to be on disk. */
 type Stamp = "applied" | "synced" | "tables";

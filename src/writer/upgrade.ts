@@ -1,6 +1,6 @@
 // A writer makes way for an upgraded package only once that can start: a package manager unpacks it file by file.
 import { execFile } from "node:child_process";
-import { lstatIfExists, stampOf } from "../team/files";
+import { lstatIfExists, stampOf } from "../base/files";
 import { installFile, readInstall, requireSetUp, writerScript } from "../team/install";
 import type { TeamPaths } from "../team/paths";
 import type { Pulse } from "./pulse";

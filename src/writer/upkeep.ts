@@ -1,6 +1,7 @@
 // The audit's upkeep. It runs between passes of the commit loop, and no delivery waits for it.
+
+import { messageOf } from "../base/errors";
 import type { Desk } from "../events/feature";
-import { messageOf } from "../team/errors";
 import { Merger } from "./merger";
 import { Mirrorer } from "./mirrorer";
 

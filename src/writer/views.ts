@@ -1,14 +1,14 @@
 import fs from "node:fs";
 import path from "node:path";
 import { type Audit, blobId } from "../audit/audit";
+import { errorCode, listIfExists, lstatIfExists, removeFile, syncPath, writeMakingDirs } from "../base/files";
+import { readPlain } from "../base/untrusted";
 import type { BlobFile, FilePart, ViewFile } from "../events/feature";
 import { MAX_ATTACHMENTS } from "../message/limits";
-import { errorCode, listIfExists, lstatIfExists, removeFile, syncPath, writeMakingDirs } from "../team/files";
 import { makeMaildir } from "../team/layout";
 import { NAME } from "../team/names";
 import type { TeamPaths } from "../team/paths";
 import { setAside } from "../team/strays";
-import { readPlain } from "../team/untrusted";
 
 const { O_CREAT, O_NOFOLLOW = 0, O_NONBLOCK = 0, O_WRONLY } = fs.constants;
 

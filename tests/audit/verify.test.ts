@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { FileTable } from "../../src/client/verify-table";
+import { FileTable } from "../../src/verbs/audit/verify-table";
 import { AIPASS, makeTeam, run, sleep } from "../support/team";
 import { kindsOf, verdictOf } from "./verify-support";
 

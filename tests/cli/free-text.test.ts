@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { cli, examplesOf } from "../../bin/reference.mjs";
+import { cli, examplesOf } from "../../scripts/reference.mjs";
 import { checkFreeText } from "../../src/cli/free-text";
 import { makeTeam, run } from "../support/team";
 

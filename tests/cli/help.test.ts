@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { cli, examplesOf } from "../../bin/reference.mjs";
+import { cli, examplesOf } from "../../scripts/reference.mjs";
 import { AIPASS, makeTeam, run } from "../support/team";
 
 const walk = (command) => [command, ...command.commands.flatMap(walk)];

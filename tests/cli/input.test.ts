@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { fingerprint } from "../../src/watch/fingerprint";
+import { fingerprint } from "../../src/features/watch/fingerprint";
 import { makeTeam, run } from "../support/team";
 
 const ENDLESS = ["yes | tr -d '\\n' | aipass COMMAND", "aipass COMMAND < /dev/zero"];

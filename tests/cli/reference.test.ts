@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { cli, examplesOf, reference } from "../../bin/reference.mjs";
+import { cli, examplesOf, reference } from "../../scripts/reference.mjs";
 import { REPO } from "../support/team";
 
 const read = (file) => fs.readFileSync(path.join(REPO, file), "utf8");
@@ -12,7 +12,7 @@ const filesIn = (dir, ending) =>
     .map((file) => path.join(dir, file));
 
 test("docs/commands.md is up to date", () => {
-  expect(read("docs/commands.md"), "To make it anew: npm run build && node bin/reference.mjs").toBe(reference());
+  expect(read("docs/commands.md"), "To make it anew: npm run build && node scripts/reference.mjs").toBe(reference());
 });
 
 /** What follows `aipass` in a page's code blocks and code spans. */

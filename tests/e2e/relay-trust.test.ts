@@ -6,10 +6,10 @@ import { jetstream, jetstreamManager } from "@nats-io/jetstream";
 import { connect, headers } from "@nats-io/transport-node";
 import { expect, onTestFinished, test } from "vitest";
 import { splitSigned } from "../../src/audit/commit";
-import { decrypt, encrypt } from "../../src/relay/age";
-import { pack, unpack } from "../../src/relay/envelope";
+import { keyFromLine, parsePrivateKey } from "../../src/base/openssh";
+import { decrypt, encrypt } from "../../src/features/relay/age";
+import { pack, unpack } from "../../src/features/relay/envelope";
 import { loadOrCreateKey, loadOrCreateSigner } from "../../src/team/keys";
-import { keyFromLine, parsePrivateKey } from "../../src/team/openssh";
 import { drained, expectSound, joinAs, stateOn, subjects, threeMachines } from "../support/machines";
 
 const TO_BUILD = "aipass.shop.to.build.laptop";

@@ -5,7 +5,7 @@ import path from "node:path";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { connect } from "@nats-io/transport-node";
 import { expect, onTestFinished, test } from "vitest";
-import { openBrowser } from "../../bin/browser.mjs";
+import { openBrowser } from "../../scripts/browser.mjs";
 import { drained, expectSound, natsServer, pull, stateOn, subjects, threeMachines } from "../support/machines";
 import { servePage } from "../support/page";
 import { kill, scratch, teamAt } from "../support/team";

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { openBrowser } from "../../bin/browser.mjs";
+import { openBrowser } from "../../scripts/browser.mjs";
 import { servePage } from "../support/page";
 import { scratch } from "../support/team";
 import { ANSWER, atRest, CLOSE, HOLD, teamOfCommands } from "../support/waking";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { AipassError } from "../../src/team/errors";
+import { AipassError } from "../../src/base/errors";
 import { guardedTeam } from "./fixture";
 
 /** A verdict, or why it deliberately gives none. */

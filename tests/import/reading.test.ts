@@ -1,10 +1,10 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { withoutBoilerplate } from "../../src/client/aipass/mailbox";
-import { readInstall } from "../../src/client/aipass/registry";
-import { Source } from "../../src/client/aipass/source";
-import { readMail } from "../../src/client/aipass/threads";
+import { withoutBoilerplate } from "../../src/verbs/import/mailbox";
+import { readInstall } from "../../src/verbs/import/registry";
+import { Source } from "../../src/verbs/import/source";
+import { readMail } from "../../src/verbs/import/threads";
 import { scratch } from "../support/team";
 import { mail, put, registry, TOKEN } from "./fixture";
 

@@ -2,7 +2,7 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
-import { oneLine, printable, visible, visibleJson } from "../../src/team/text";
+import { oneLine, printable, visible, visibleJson } from "../../src/base/text";
 import { servePage } from "../support/page";
 import { fire } from "../support/session";
 import { AIPASS, makeTeam } from "../support/team";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { checkedLesson } from "../../src/knowledge/checks";
-import { formatLesson, parseLesson } from "../../src/knowledge/lesson-file";
+import { checkedLesson } from "../../src/features/knowledge/checks";
+import { formatLesson, parseLesson } from "../../src/features/knowledge/lesson-file";
 import { matcher } from "../../src/message/words";
 
 const parse = (text) => parseLesson(Buffer.from(text));

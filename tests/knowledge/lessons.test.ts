@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { callerAt } from "../../src/client/caller";
-import { seedLessons } from "../../src/client/lessons";
 import { ask } from "../../src/client/link";
+import { seedLessons } from "../../src/verbs/knowledge/lessons";
 import { fire } from "../support/session";
 import { makeTeam, scratch } from "../support/team";
 

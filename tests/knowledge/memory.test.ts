@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { noteFiles } from "../../src/client/notes";
+import { noteFiles } from "../../src/verbs/knowledge/notes";
 import { fire } from "../support/session";
 import { makeTeam, scratch } from "../support/team";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { parseTime } from "../../src/message/time";
+import { parseTime } from "../../src/base/time";
 import { makeTeam } from "../support/team";
 
 test("only real dates and times are read", () => {

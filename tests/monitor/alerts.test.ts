@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { needsOf } from "../../src/monitor/needs";
-import { wavOf } from "../../src/monitor/sounder";
+import { needsOf } from "../../src/features/monitor/needs";
+import { wavOf } from "../../src/features/monitor/sounder";
 import { loadTeam } from "../../src/team/team";
 import { TABLES } from "../../src/writer/features";
 import { State } from "../../src/writer/state";

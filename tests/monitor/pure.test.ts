@@ -1,12 +1,12 @@
 import fs from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { screenLines } from "../../src/cli/monitor-screen";
-import { activityReader, noteToolUse } from "../../src/monitor/activity";
-import { CUES, SAMPLE_RATE, samplesOf, thinner } from "../../src/monitor/cues";
-import { isDue } from "../../src/monitor/notifier";
-import { subjectOf } from "../../src/monitor/tool-use";
+import { activityReader, noteToolUse } from "../../src/features/monitor/activity";
+import { CUES, SAMPLE_RATE, samplesOf, thinner } from "../../src/features/monitor/cues";
+import { isDue } from "../../src/features/monitor/notifier";
+import { subjectOf } from "../../src/features/monitor/tool-use";
 import { teamPaths } from "../../src/team/paths";
+import { screenLines } from "../../src/verbs/monitor/screen";
 import { scratch } from "../support/team";
 
 const subject = (tool, input) => subjectOf({ tool, input, cwd: "/team/web/src" }, "/team/web");

@@ -5,7 +5,7 @@ import path from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { buildProgram } from "../../src/cli/main";
 import { checkInput } from "../../src/events/feature";
-import { sendRule } from "../../src/mail/send";
+import { sendRule } from "../../src/features/mail/send";
 import { TOOLS } from "../../src/mcp/tools";
 import { decodeRequest } from "../../src/message/request";
 import { checkConfig } from "../../src/team/config";

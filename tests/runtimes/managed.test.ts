@@ -2,8 +2,8 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { writeMakingDirs } from "../../src/base/files";
 import { managedBy } from "../../src/runtimes/claude/obstacles";
-import { writeMakingDirs } from "../../src/team/files";
 
 test("Claude Code's managed drop-in files count, and the last one wins", () => {
   const dir = fs.mkdtempSync(path.join(os.tmpdir(), "aipass-managed-"));

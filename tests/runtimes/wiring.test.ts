@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { cli } from "../../bin/reference.mjs";
+import { cli } from "../../scripts/reference.mjs";
 import { groupsOf } from "../../src/cli/overview";
 import { AUTHORITY } from "../../src/guard/policy";
 import { CLIENTS_OWN } from "../../src/runtimes/claude/placeholders";

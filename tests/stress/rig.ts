@@ -3,9 +3,9 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect } from "vitest";
+import { readJson } from "../../src/base/files";
 import { newId, shortId } from "../../src/message/id";
 import { encodeRequest } from "../../src/message/request";
-import { readJson } from "../../src/team/files";
 import { makeTeam, REPO, run, sleep } from "../support/team";
 import { cutPower, readJournal } from "./power-cut";
 

@@ -1,10 +1,10 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { unownedPackages } from "../../src/client/packages";
-import { readPack } from "../../src/client/packs";
-import { workspacePaths } from "../../src/client/workspace";
 import { teamFrom } from "../../src/team/team";
+import { unownedPackages } from "../../src/verbs/team/packages";
+import { readPack } from "../../src/verbs/team/packs";
+import { workspacePaths } from "../../src/verbs/team/workspace";
 import { AIPASS, emptyFolder, library, makeTeam, run } from "../support/team";
 
 function project(files = {}) {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { operatorAt } from "../../src/client/caller";
-import { editTeam } from "../../src/client/settings";
+import { editTeam } from "../../src/verbs/team/settings";
 import { makeTeam } from "../support/team";
 
 test("a command never overwrites an edit of team.json that was made while it worked", async () => {

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { wakeVerdict } from "../../src/features/wake/table";
 import { checkConfig } from "../../src/team/config";
-import { wakeVerdict } from "../../src/wake/table";
 
 const { limits } = checkConfig({ version: 1, name: "t" });
 const none = { dollars: 0, tokens: 0 };

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { fingerprint, shapeOf } from "../../src/watch/fingerprint";
+import { fingerprint, shapeOf } from "../../src/features/watch/fingerprint";
 
 type Pair = [what: string, one: string, other: string];
 

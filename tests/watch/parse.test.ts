@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { type LoggedError, parseLog } from "../../src/watch/parse";
+import { type LoggedError, parseLog } from "../../src/features/watch/parse";
 
 // The logs are real programs' output with the paths changed, but for Go's, which follows its documented format.
 const log = (name: string): string => fs.readFileSync(path.join(__dirname, "logs", `${name}.log`), "utf8");

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { nextStep } from "../../src/features/watch/table";
 import { checkConfig } from "../../src/team/config";
-import { nextStep } from "../../src/watch/table";
 
 const { errors: limits } = checkConfig({ version: 1, name: "t" });
 const now = new Date("2026-12-25T12:00:00Z");

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { callerAt } from "../../src/client/caller";
 import { ask } from "../../src/client/link";
-import { historyFeature } from "../../src/monitor/history/feature";
+import { historyFeature } from "../../src/features/monitor/history/feature";
 import { servePage } from "../support/page";
 import { ANSWER, atRest, teamOfCommands } from "../support/waking";
 

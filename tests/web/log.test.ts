@@ -1,11 +1,11 @@
 // The files in logs/ are what the pinned clients printed for a scripted model, which ended each run with an error.
 import fs from "node:fs";
 import { expect, test } from "vitest";
+import { writeMakingDirs } from "../../src/base/files";
+import { runLog } from "../../src/features/wake/run-files";
 import { newId } from "../../src/message/id";
-import { writeMakingDirs } from "../../src/team/files";
 import { teamPaths } from "../../src/team/paths";
-import { runLog } from "../../src/wake/run-files";
-import { readLog } from "../../src/web/run-log";
+import { readLog } from "../../src/verbs/monitor/run-log";
 import { scratch } from "../support/team";
 
 const logOf = (client) => fs.readFileSync(new URL(`logs/${client}.log`, import.meta.url), "utf8");

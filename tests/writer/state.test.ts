@@ -1,6 +1,6 @@
 import path from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { isStateTrouble } from "../../src/team/errors";
+import { isStateTrouble } from "../../src/base/errors";
 import { State } from "../../src/writer/state";
 import { scratch } from "../support/team";
 

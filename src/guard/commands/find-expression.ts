@@ -1,7 +1,7 @@
 // `find`'s expression, as a function that tests one file.
 import fs from "node:fs";
 import path from "node:path";
-import { listIfExists } from "../../team/files";
+import { listIfExists } from "../../base/files";
 import { matches } from "../shell/glob";
 import { isOneOf } from "../shell/options";
 import type { Found } from "./walk";

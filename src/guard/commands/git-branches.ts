@@ -1,8 +1,8 @@
 // The branches that a git command makes, moves or deletes. Worktrees share them all, so each has an owner.
 import fs from "node:fs";
 import path from "node:path";
+import { lstatIfExists, readIfExists } from "../../base/files";
 import { checkoutOf } from "../../team/checkout";
-import { lstatIfExists, readIfExists } from "../../team/files";
 import type { Call } from "../shell/call";
 import { isOneOf } from "../shell/options";
 import { isKnown } from "../touch";

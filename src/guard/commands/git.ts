@@ -1,6 +1,6 @@
 // Git. What it writes in .git is incidental; what it does to working files, the index and its config is not.
 import path from "node:path";
-import { ancestors, within } from "../../team/files";
+import { ancestors, within } from "../../base/files";
 import { diffFiles } from "../patches";
 import { Call, type Table } from "../shell/call";
 import { isGlob } from "../shell/glob";

@@ -1,6 +1,6 @@
 // npm, pnpm, yarn and bun. Their caches are incidental; the manifest, the lockfile and node_modules are not.
 import path from "node:path";
-import { ancestors, within } from "../../team/files";
+import { ancestors, within } from "../../base/files";
 import { PACKAGE_DIR } from "../../team/install";
 import type { Call, Table } from "../shell/call";
 import { matches } from "../shell/glob";

@@ -1,7 +1,7 @@
 // Walks a folder as `find` or `grep -r` would, within a bound.
 
 import path from "node:path";
-import { within } from "../../team/files";
+import { within } from "../../base/files";
 import { foldersAroundKeys, keyFolders } from "../../team/team";
 import type { Call } from "../shell/call";
 import type { Entry } from "../shell/disk";

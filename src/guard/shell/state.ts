@@ -1,5 +1,5 @@
 // What is known while a line is followed.
-import { refuse } from "../../team/errors";
+import { refuse } from "../../base/errors";
 import { normalName } from "../../team/names";
 import { isDevice } from "../policy";
 import type { Setting } from "../setting";

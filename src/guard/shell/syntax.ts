@@ -1,6 +1,6 @@
 // The only file that knows which parser is used.
 import type { ParsedScript, SyntaxNode } from "unbash";
-import { refuse } from "../../team/errors";
+import { refuse } from "../../base/errors";
 
 export type {
   AndOr,

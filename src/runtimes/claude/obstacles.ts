@@ -1,7 +1,7 @@
 import path from "node:path";
+import { refuse } from "../../base/errors";
+import { listIfExists, within } from "../../base/files";
 import { checkoutOf } from "../../team/checkout";
-import { refuse } from "../../team/errors";
-import { listIfExists, within } from "../../team/files";
 import type { Seat } from "../runtime";
 import { peekSettings } from "../settings-file";
 import { claudeHome } from "./home";

@@ -1,10 +1,10 @@
 // While a sandboxed command runs, each protected path that doesn't exist shows as a device, and `git add .` fails
 // on it. So a sandboxed session, and nobody else, gets a list of excludes that has them.
 import path from "node:path";
+import { readIfExists, writeMakingDirs } from "../../base/files";
+import { shellWord } from "../../base/text";
 import { AUTHORITY } from "../../guard/policy";
 import { checkoutOf } from "../../team/checkout";
-import { readIfExists, writeMakingDirs } from "../../team/files";
-import { shellWord } from "../../team/text";
 import { anchoredPattern } from "../ignoring";
 import type { Seat } from "../runtime";
 

@@ -1,5 +1,6 @@
 import path from "node:path";
-import { type Tree, valueAt } from "../../team/changes";
+import type { Tree } from "../../base/tree";
+import { valueAt } from "../../base/tree";
 import { liveGrants } from "../../team/grants";
 import { merged } from "../merge";
 import { apiFailure, jsonLines, numberOr0, plainTail } from "../output";

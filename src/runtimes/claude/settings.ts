@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import { type Tree, valueAt } from "../../team/changes";
+import type { Tree } from "../../base/tree";
+import { valueAt } from "../../base/tree";
 import { checkoutOf } from "../../team/checkout";
 import { roleDir } from "../../team/skills";
 import { confinementOf } from "../confinement";

@@ -1,7 +1,8 @@
 // Questions that only Codex can answer, since they depend on every layer of its settings. None reaches a model.
 import type { SpawnSyncReturns } from "node:child_process";
-import { type Tree, valueAt } from "../../team/changes";
-import { oneLine } from "../../team/text";
+import { oneLine } from "../../base/text";
+import type { Tree } from "../../base/tree";
+import { valueAt } from "../../base/tree";
 import { jsonLines, plainTail } from "../output";
 import type { Seat } from "../runtime";
 import { overrides } from "./toml";

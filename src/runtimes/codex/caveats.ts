@@ -1,6 +1,6 @@
 // What stands in Codex's way, and what it can't honour.
 
-import { readIfExists } from "../../team/files";
+import { readIfExists } from "../../base/files";
 import { limitsOf, teamPath } from "../../team/team";
 import { confinementOf } from "../confinement";
 import { isOurHook, type Seat } from "../runtime";

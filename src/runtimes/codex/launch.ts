@@ -1,4 +1,4 @@
-import type { Tree } from "../../team/changes";
+import type { Tree } from "../../base/tree";
 import type { Session } from "../../team/presence";
 import type { Launch, RunPlan, Seat } from "../runtime";
 import { noSandbox } from "./asking";

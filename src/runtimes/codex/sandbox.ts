@@ -1,9 +1,9 @@
 // The team's confinement as a permission profile. Unlike `workspace-write`, that can close a path inside an open one.
 import fs from "node:fs";
 import path from "node:path";
-import type { Tree } from "../../team/changes";
+import { lstatIfExists, within } from "../../base/files";
+import type { Tree } from "../../base/tree";
 import { checkoutOf } from "../../team/checkout";
-import { lstatIfExists, within } from "../../team/files";
 import { confinementOf } from "../confinement";
 import type { Seat } from "../runtime";
 

@@ -1,7 +1,7 @@
 // What makes a Codex session a member of the team.
 import path from "node:path";
-import type { Tree } from "../../team/changes";
-import { readIfExists } from "../../team/files";
+import { readIfExists } from "../../base/files";
+import type { Tree } from "../../base/tree";
 import type { Env } from "../../team/find";
 import { sessionEnv } from "../../team/install";
 import { failClosedGuard, hookLine, type Seat, type Wiring } from "../runtime";

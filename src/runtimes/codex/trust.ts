@@ -1,7 +1,8 @@
 // Codex skips, in silence, any hook whose hash it hasn't been told to trust. So a session that we start brings its
 // hooks and their hashes on its command line. That trusts nobody else's, and needs no file that an agent could change.
-import type { Tree } from "../../team/changes";
-import { fail } from "../../team/errors";
+
+import { fail } from "../../base/errors";
+import type { Tree } from "../../base/tree";
 import { isOurHook, type Seat } from "../runtime";
 import { listHooks, willRun } from "./asking";
 import { grouped, type Hook } from "./settings";

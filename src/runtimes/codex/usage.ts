@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { valueAt } from "../../team/changes";
+import { valueAt } from "../../base/tree";
 import { jsonLines, numberOr0 } from "../output";
 
 export function tokensOf(usage: unknown): number {

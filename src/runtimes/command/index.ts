@@ -1,4 +1,4 @@
-import { fail } from "../../team/errors";
+import { fail } from "../../base/errors";
 import type { Launch, Runtime, Seat } from "../runtime";
 
 /** EX_TEMPFAIL: the command asks to be tried again. */

@@ -1,9 +1,9 @@
 // The extension as it lies in an agent's directory.
 import fs from "node:fs";
 import path from "node:path";
+import { readIfExists } from "../../base/files";
+import { valueAt } from "../../base/tree";
 import { bellFile } from "../../team/bell";
-import { valueAt } from "../../team/changes";
-import { readIfExists } from "../../team/files";
 import { binOf, commandsDir } from "../../team/install";
 import type { Launch, Seat } from "../runtime";
 import { peekSettings } from "../settings-file";

@@ -1,4 +1,5 @@
-import { isTree, type Tree, valueAt } from "../../team/changes";
+import type { Tree } from "../../base/tree";
+import { isTree, valueAt } from "../../base/tree";
 import { apiFailure, jsonLines, numberOr0, plainTail } from "../output";
 import { type Failure, flagArgs, type Launch, type Report, type RunPlan, type Seat } from "../runtime";
 import { extensionText } from "./installed";

@@ -1,7 +1,7 @@
 // The operator's buttons, and the words for what they did.
 import type { VNode } from "preact";
-import type { Sent } from "../../client/sending";
-import { count } from "../../team/text";
+import { count } from "../../base/text";
+import type { Sent } from "../../verbs/mail/send";
 import { call } from "./api";
 import { Icon } from "./icons";
 import { glance } from "./live";

@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import { messageOf } from "../../team/errors";
+import { messageOf } from "../../base/errors";
 import type { AnswerOf, CallName, InputOf } from "../calls";
 import { outdate, version } from "./live";
 import { request } from "./session";

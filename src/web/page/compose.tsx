@@ -1,10 +1,10 @@
 // Writing and replying. A draft is kept, in memory, until it has been sent.
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { Sent } from "../../client/sending";
+import { messageOf } from "../../base/errors";
+import type { ThreadMessage } from "../../features/monitor/history/threads";
 import { PRIORITIES, type Priority } from "../../message/format";
-import type { ThreadMessage } from "../../monitor/history/threads";
-import { messageOf } from "../../team/errors";
+import type { Sent } from "../../verbs/mail/send";
 import { sentWords } from "./actions";
 import { call, toast } from "./api";
 import { outdate } from "./live";

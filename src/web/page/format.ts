@@ -1,5 +1,5 @@
-import { money } from "../../team/text";
-import type { RunEnd } from "../../wake/store";
+import { money } from "../../base/text";
+import type { RunEnd } from "../../features/wake/store";
 
 const COMPACT = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 

@@ -1,6 +1,7 @@
 // The team as it is now. One tab reads the stream and passes it on: a browser allows a site only six connections.
-import type { FeedEntry } from "../../monitor/entry";
-import { messageOf } from "../../team/errors";
+
+import { messageOf } from "../../base/errors";
+import type { FeedEntry } from "../../features/monitor/entry";
 import type { Glance, News } from "../live";
 import { request, token } from "./session";
 import { play, sound } from "./sound";

@@ -2,7 +2,7 @@
 import MarkdownIt from "markdown-it";
 import { type ComponentChild, Fragment, h, type VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { printable } from "../../team/text";
+import { printable } from "../../base/text";
 
 const parser = new MarkdownIt({ html: false, linkify: true, breaks: true });
 // Or every file name, such as main.py, would be a link.

@@ -1,5 +1,5 @@
-import { type Cue, SAMPLE_RATE, samplesOf, thinner } from "../../monitor/cues";
-import type { FeedKind } from "../../monitor/entry";
+import { type Cue, SAMPLE_RATE, samplesOf, thinner } from "../../features/monitor/cues";
+import type { FeedKind } from "../../features/monitor/entry";
 import { store } from "./store";
 
 /** It follows `aipass sound`, and the page's button sets it for this tab. */

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { oneLine } from "../../../team/text";
+import { oneLine } from "../../../base/text";
 import { useQuery } from "../api";
 import { Badge, Card, Empty, FromTo, Head, Loaded, MemberFilter, Pager, Tabs, Time } from "../parts";
 import { href, pageIn, type Route } from "../route";

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { oneLine, printable } from "../../../team/text";
+import { oneLine, printable } from "../../../base/text";
 import { call, useQuery } from "../api";
 import { compact, RANGES, spanOf } from "../format";
 import { Action, Badge, Card, Empty, Facts, Head, Loaded, MemberFilter, Pager, Tabs, Time, Who } from "../parts";

@@ -1,9 +1,9 @@
 // Who writes to whom: the members on a ring, and an arrow for each direction in which mail has gone.
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { AgentLine } from "../../../monitor/entry";
-import type { Traffic } from "../../../monitor/history/threads";
-import { count, oneLine } from "../../../team/text";
+import { count, oneLine } from "../../../base/text";
+import type { AgentLine } from "../../../features/monitor/entry";
+import type { Traffic } from "../../../features/monitor/history/threads";
 import { useQuery } from "../api";
 import { Card, Empty, hue, Loaded } from "../parts";
 import { href } from "../route";

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
-import type { Found } from "../../../mail/finding";
-import type { ThreadRow } from "../../../monitor/history/threads";
-import { oneLine } from "../../../team/text";
+import { oneLine } from "../../../base/text";
+import type { Found } from "../../../features/mail/finding";
+import type { ThreadRow } from "../../../features/monitor/history/threads";
 import { useQuery } from "../api";
 import { Badge, Card, Empty, FromTo, Head, Loaded, MemberFilter, Pager, Time, Who } from "../parts";
 import { href, pageIn, type Route } from "../route";

@@ -1,10 +1,10 @@
 // One run: why it happened, what came of it, and its log.
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
+import { count, money, oneLine, printable } from "../../../base/text";
+import type { Chain, ChainRun, Link } from "../../../features/monitor/history/chain";
+import type { RunEntry } from "../../../features/wake/rules";
 import { shortId } from "../../../message/id";
-import type { Chain, ChainRun, Link } from "../../../monitor/history/chain";
-import { count, money, oneLine, printable } from "../../../team/text";
-import type { RunEntry } from "../../../wake/rules";
 import { Stop } from "../actions";
 import { useQuery } from "../api";
 import { compact, cost, duration, sum } from "../format";

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { money, oneLine } from "../../../team/text";
+import { money, oneLine } from "../../../base/text";
 import { useQuery } from "../api";
 import { compact, cost, duration, RANGES, spanOf } from "../format";
 import { Badge, Card, Empty, Head, Loaded, MemberFilter, Pager, Tabs, Time, Who } from "../parts";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import { shortCommit, type Task, type TaskState, waitsFor } from "../../../tasks/task";
-import { oneLine } from "../../../team/text";
+import { oneLine } from "../../../base/text";
+import { shortCommit, type Task, type TaskState, waitsFor } from "../../../features/tasks/task";
 import type { AnswerOf } from "../../calls";
 import { type Query, useQuery } from "../api";
 import { glance } from "../live";

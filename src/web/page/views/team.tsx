@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { AgentLine, Concerns, FeedKind, Need } from "../../../monitor/entry";
-import { count } from "../../../team/text";
+import { count } from "../../../base/text";
+import type { AgentLine, Concerns, FeedKind, Need } from "../../../features/monitor/entry";
 import { Stop } from "../actions";
 import { writing } from "../compose";
 import { cost, sum } from "../format";

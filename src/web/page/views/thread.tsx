@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
+import { count, oneLine, printable } from "../../../base/text";
+import type { ThreadMessage, ThreadPage } from "../../../features/monitor/history/threads";
 import { shortId } from "../../../message/id";
-import type { ThreadMessage, ThreadPage } from "../../../monitor/history/threads";
-import { count, oneLine, printable } from "../../../team/text";
 import { Decide } from "../actions";
 import { call, useQuery } from "../api";
 import { Reply } from "../compose";

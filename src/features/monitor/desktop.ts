@@ -1,0 +1,51 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import fs from "node:fs";
+import { messageOf } from "../../base/errors";
+import { groupOf, signal } from "../../base/process";
+import { oneLine } from "../../base/text";
+import type { Env } from "../../team/find";
+
+/** The writer has no session's variables. By this one, players and `notify-send` find the user's desktop. */
+function desktopEnv(): Env {
+  const dir = `/run/user/${process.getuid?.()}`;
+  return fs.existsSync(dir) ? { XDG_RUNTIME_DIR: dir, ...process.env } : process.env;
+}
+
+interface Errand {
+  /** With no `args`, a shell line. */
+  program: string;
+  args?: string[];
+  cwd: string;
+  input?: string;
+  seconds: number;
+}
+
+function end({ pid }: ChildProcess): void {
+  try {
+    if (pid) signal(groupOf(pid), "SIGKILL");
+  } catch {
+    // Another user's by now.
+  }
+}
+
+/** Runs a program beside the writer, for a limited time. Gives what went wrong, if anything. */
+export function runErrand({ program, args, cwd, input = "", seconds }: Errand): Promise<string | undefined> {
+  return new Promise<string | undefined>((resolve) => {
+    const options = { cwd, env: desktopEnv(), shell: !args, detached: process.platform !== "win32", windowsHide: true };
+    const child = spawn(program, args ?? [], { ...options, stdio: ["pipe", "ignore", "ignore"] });
+    const timer = setTimeout(() => {
+      end(child);
+      resolve(`was ended after ${seconds} seconds`);
+    }, seconds * 1000);
+    const finish = (failure?: string): void => {
+      clearTimeout(timer);
+      resolve(failure);
+    };
+    child.on("error", (error) => finish(`can't be started (${oneLine(error.message)})`));
+    child.on("exit", (code, killedBy) =>
+      finish(code === 0 ? undefined : `ended with ${killedBy ?? `exit code ${code}`}`),
+    );
+    // It need not read its input.
+    child.stdin.on("error", () => {}).end(input);
+  }).catch((error) => `can't be started (${oneLine(messageOf(error))})`);
+}

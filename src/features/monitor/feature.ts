@@ -1,0 +1,18 @@
+import type { Desk, Feature } from "../../events/feature";
+import { FEED_TABLES, feedRule, noteFacts } from "./feed";
+import { NEEDS_TABLES, needsRule } from "./needs";
+import { Notifier } from "./notifier";
+import { Sounder } from "./sounder";
+import { runsSinceRule, workRule } from "./work";
+
+/** It only looks: it has no events of its own. */
+export const monitorFeature: Feature = {
+  tables: `${FEED_TABLES}\n${NEEDS_TABLES}`,
+  events: [],
+  rules: [feedRule, needsRule, workRule, runsSinceRule],
+  follow: noteFacts,
+};
+
+export function monitorServices(desk: Desk): { tick(): void }[] {
+  return [new Notifier(desk), new Sounder(desk)];
+}

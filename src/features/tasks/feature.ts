@@ -1,0 +1,19 @@
+import type { Feature } from "../../events/feature";
+import { FILES_TABLE } from "./files";
+import { followActivity, LEASE_TABLES, LEASE_TIMES, renewEvent } from "./leases";
+import { acquireRule, lockEvent, locksRule, releaseRule } from "./locks";
+import { addRule, listRule, showRule, stepRule } from "./rules";
+import { TASK_TABLES, taskEvent } from "./store";
+import { followThread, tellUnblocked } from "./telling";
+
+export const tasksFeature: Feature = {
+  tables: TASK_TABLES + LEASE_TABLES + FILES_TABLE,
+  times: [...LEASE_TIMES, { table: "tasks", at: "changed" }],
+  events: [taskEvent, lockEvent, renewEvent],
+  rules: [addRule, stepRule, showRule, listRule, acquireRule, releaseRule, locksRule],
+  follow(db, event) {
+    followActivity(db, event);
+    followThread(db, event);
+  },
+  react: tellUnblocked,
+};

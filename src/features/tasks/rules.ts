@@ -1,0 +1,180 @@
+import * as v from "valibot";
+import { refuse } from "../../base/errors";
+import { upTo } from "../../base/limit";
+import type { Committed, Draft } from "../../events/event";
+import { type Context, defineRule, LimitSchema } from "../../events/feature";
+import { checkPace } from "../../events/pace";
+import { PRIORITIES } from "../../message/format";
+import { normalName } from "../../team/names";
+import { memberNamed } from "../../team/team";
+import { refuseSecrets, TextSchema } from "../mail/admit";
+import { findMessage } from "../mail/store";
+import { LONG_HISTORY } from "./history";
+import { approve, conflict, merge, reject, review } from "./reviews";
+import { assign, block, cancel, claim, comment, set as correct, done, type Plan, release, unblock } from "./steps";
+import * as store from "./store";
+import { checkTextSize, TASK_STATES, type Task, type TaskDetails } from "./task";
+import { closeDrafts, lapseNotice, tellDrafts } from "./telling";
+
+const { current, findTask, taskEvent } = store;
+
+const TitleSchema = v.pipe(
+  TextSchema,
+  v.trim(),
+  v.nonEmpty("must not be empty"),
+  v.maxLength(200, "must be 200 characters at most"),
+);
+const PrioritySchema = v.picklist(PRIORITIES, `must be one of ${PRIORITIES.join(", ")}`);
+const ids = v.optional(v.pipe(v.array(v.string()), v.maxLength(100, "must be 100 tasks at most")), []);
+
+export function checkStepPace(context: Context, type: string, from: string): void {
+  const refusal = (limit: number): string =>
+    `${from} has taken ${limit} ${type} steps in a minute (limits.mailPerMinute). Wait, then try again.`;
+  checkPace(context, [type], from, refusal);
+}
+
+function admit(context: Context, from: string, ...texts: string[]): void {
+  checkStepPace(context, taskEvent.type, from);
+  for (const it of texts) checkTextSize(Buffer.byteLength(it));
+  refuseSecrets(texts);
+}
+
+export interface Stepped extends TaskDetails {
+  /** False if it was so already. */
+  changed: boolean;
+  /** The tasks that waited for this one, if it has just ended. */
+  dependents: Task[];
+}
+
+/** In a receipt, a long history is left out. It is then the first so many bytes of the file of the task's steps. */
+export interface Abridged {
+  historyBytes?: number;
+}
+
+function stepped(context: Context, id: string, events: Committed[]): Stepped & Abridged {
+  const task = current(context, findTask(context.db, id));
+  const ended = events.length && (task.state === "done" || task.state === "cancelled");
+  const dependents = ended ? store.dependentsOf(context.db, task.id).map((it) => current(context, it)) : [];
+  const last = store.lastStep(context.db, task.id);
+  // Another machine has no such file.
+  const long = last && last.number > LONG_HISTORY && !context.world.asker ? last : undefined;
+  const details = store.detailsOf(context, task, long?.seq);
+  return { ...details, changed: events.length > 0, dependents, historyBytes: long?.end };
+}
+
+export const addRule = defineRule({
+  type: "task-add",
+  schema: v.strictObject({
+    title: TitleSchema,
+    body: v.optional(TextSchema, ""),
+    owner: v.optional(v.string()),
+    priority: v.optional(PrioritySchema, "normal"),
+    after: ids,
+    link: v.optional(v.string()),
+  }),
+  decide(context, { from, input: { title, body, owner, priority, after, link } }): Draft[] {
+    const { db, now, team } = context;
+    admit(context, from, title, body);
+    const stored: store.StoredTask = {
+      id: `t${(db.get<{ n: number }>("SELECT max(rowid) AS n FROM tasks")?.n ?? 0) + 1}`,
+      ...{ title, ...store.FREED, priority, creator: from, lead: from },
+      created: now.toISOString(),
+      updated: now.toISOString(),
+      after: [...new Set(after.map((typed) => findTask(db, typed).id))],
+      link: link === undefined ? null : findMessage(db, link).id,
+      ...{ reason: null, thread: null, review: null },
+    };
+    const move = { context, from, task: store.withBlocks(db, stored), text: body, on: [] };
+    const plan = owner === undefined ? undefined : assign({ ...move, to: memberNamed(team, owner) });
+    const set = { ...stored, ...plan?.set };
+    return [
+      taskEvent.draft(from, { task: stored.id, step: "add", text: body, set }, { trailers: { Task: stored.id } }),
+      ...tellDrafts(context, from, stored, plan?.tell ?? []),
+    ];
+  },
+  answer: (context, _, events) => stepped(context, (events[0]?.data as store.TaskData | undefined)?.task ?? "", events),
+});
+
+const STEPS = {
+  ...{ claim, assign, release, block, unblock, done, cancel, comment, set: correct },
+  ...{ review, approve, reject, merge, conflict },
+};
+export type StepName = keyof typeof STEPS;
+
+export const stepRule = defineRule({
+  type: "task-step",
+  schema: v.strictObject({
+    step: v.picklist(Object.keys(STEPS) as StepName[]),
+    id: v.string(),
+    text: v.optional(TextSchema, ""),
+    to: v.optional(v.string()),
+    on: ids,
+    title: v.optional(TitleSchema),
+    priority: v.optional(PrioritySchema),
+    commit: v.optional(v.string()),
+    branch: v.optional(v.pipe(TextSchema, v.regex(/^[^\s\p{C}]{1,250}$/u, "must be the name of a branch"))),
+  }),
+  decide(context, { from, input: { step, id, ...input } }): Draft[] {
+    const { db } = context;
+    admit(context, from, input.text, input.title ?? "");
+    const stored = findTask(db, id);
+    // An owner that turns up before anyone has noticed its absence is in time.
+    const lapsed = stored.owner !== from && store.isAbandoned(context, stored);
+    const task = store.withBlocks(db, lapsed ? { ...stored, ...store.FREED } : stored);
+    const talks = step === "comment";
+    if (!talks && (task.state === "done" || task.state === "cancelled")) {
+      refuse(`${task.id} is already ${task.state}. For more work, add another task.`);
+    }
+    const text = input.text.trim() ? input.text : "";
+    const plan: Plan | undefined = STEPS[step]({ context, from, task, ...input, text });
+    if (!plan) return [];
+    const set = { ...(lapsed && store.FREED), ...plan.set };
+    const data = { task: task.id, step, detail: plan.detail, text: text || undefined, set };
+    return [
+      taskEvent.draft(from, data, { trailers: { Task: task.id } }),
+      ...tellDrafts(context, from, task, plan.tell ?? []),
+      ...(talks || step === "set" ? [] : closeDrafts(db, from, task, step === "claim")),
+      ...(lapsed ? lapseNotice(context, stored) : []),
+    ];
+  },
+  answer: (context, { input }, events) => stepped(context, input.id, events),
+});
+
+export const showRule = defineRule({
+  type: "task-show",
+  schema: v.object({ id: v.string() }),
+  answer: (context, { input }): TaskDetails =>
+    store.detailsOf(context, current(context, findTask(context.db, input.id))),
+});
+
+/** The most urgent first, and of those the oldest. */
+export function unfinishedTasks(context: Context): Task[] {
+  return store
+    .selectTasks(context.db, store.UNFINISHED)
+    .map((task) => current(context, task))
+    .sort((a, b) => PRIORITIES.indexOf(b.priority) - PRIORITIES.indexOf(a.priority));
+}
+
+export const listRule = defineRule({
+  type: "task-list",
+  schema: v.object({
+    owner: v.optional(v.string()),
+    state: v.optional(v.picklist(TASK_STATES, `must be one of ${TASK_STATES.join(", ")}`)),
+    all: v.optional(v.boolean()),
+    limit: LimitSchema,
+  }),
+  answer(context, { input: { owner, state, all, limit } }): Task[] {
+    const { db, team } = context;
+    // Someone who has left the team still owns what they finished.
+    const known = owner && store.selectTasks(db, "json ->> 'owner' = ?", normalName(owner)).length;
+    const name = owner && (known ? normalName(owner) : memberNamed(team, owner));
+    const ended =
+      all || state === "done" || state === "cancelled" ? store.selectTasks(db, `NOT ${store.UNFINISHED}`) : [];
+    const places = new Map(ended.map(({ id }) => [id, store.lastStep(db, id)?.seq ?? 0]));
+    ended.sort((a, b) => (places.get(b.id) ?? 0) - (places.get(a.id) ?? 0));
+    const found = [...unfinishedTasks(context), ...ended.map((task) => current(context, task))].filter(
+      (task) => (!name || task.owner === name) && (!state || task.state === state),
+    );
+    return upTo(found, limit);
+  },
+});

@@ -1,0 +1,95 @@
+// What a task is. Clients load this too.
+
+import { refuse } from "../../base/errors";
+import { oneLine } from "../../base/text";
+import type { Priority } from "../../message/format";
+
+export const TASK_STATES = ["open", "blocked", "claimed", "review", "approved", "done", "cancelled"] as const;
+export type TaskState = (typeof TASK_STATES)[number];
+
+export interface Review {
+  commit: string;
+  /** Where the commit was when the review was asked for. It may have moved since. */
+  branch: string | null;
+  author: string;
+  /** Who was asked, or who gave the verdict. */
+  reviewer: string;
+  round: number;
+  verdict: "approved" | "rejected" | null;
+}
+
+export interface Task {
+  /** `t1`, `t2` and so on. */
+  id: string;
+  title: string;
+  state: TaskState;
+  /** Who works on it or, while it is open or blocked, who it is kept for. */
+  owner: string | null;
+  priority: Priority;
+  creator: string;
+  /** Who hears how it goes: whoever last assigned it, or else its creator. */
+  lead: string;
+  created: string;
+  updated: string;
+  /** The tasks that must be done first. */
+  after: string[];
+  /** Those of them that aren't. */
+  blockedBy: string[];
+  /** What else blocks it. */
+  reason: string | null;
+  /** The message or bug report that it is about. */
+  link: string | null;
+  /** The thread of its own mail. */
+  thread: string | null;
+  /** The latest. */
+  review: Review | null;
+  /** When the claim runs out, unless its owner does something first. */
+  leaseUntil: string | null;
+}
+
+/** One thing that happened to a task. */
+export interface TaskStep {
+  step: string;
+  by: string;
+  date: string;
+  /** The particulars, in a few words. */
+  detail?: string;
+  text?: string;
+}
+
+export interface TaskDetails extends Task {
+  body: string;
+  history: TaskStep[];
+  /** Its Markdown file. */
+  path: string;
+}
+
+export function taskId(typed: string): string {
+  const number = /^[t#]?(\d{1,9})$/i.exec(typed.trim())?.[1];
+  return number
+    ? `t${Number(number)}`
+    : refuse(`"${oneLine(typed, 40)}" is not a task's id, such as t1. \`aipass task list\` shows them.`);
+}
+
+export function shortCommit(commit: string): string {
+  return commit.slice(0, 10);
+}
+
+export function checkTextSize(size: number): void {
+  if (size > 32 * 1024) refuse("The text is over the limit of 32 KiB. Send it by mail, or give its path.");
+}
+
+/** What a task waits for, with none of its users' words. */
+export function waitsFor({ state, blockedBy, review }: Task): string {
+  if (state === "blocked")
+    return blockedBy.length ? `waits for ${oneLine(blockedBy.join(", "))}` : "waits to be unblocked";
+  if (state === "review") return `waits for @${review?.reviewer}'s review`;
+  return state === "approved" ? "waits for the operator's merge" : "";
+}
+
+export function approvedReview({ id, state, review }: Task): Review {
+  if (state === "approved" && review) return review;
+  return refuse(
+    `${id} is ${state === "review" ? "still in review" : state}, and only an approved task can be merged. See \`aipass task show ${id}\`.`,
+  );
+}

@@ -1,0 +1,178 @@
+// From a delivery to a wake: gathers the facts for the table, and drafts what it decides.
+
+import type { Committed, Draft } from "../../events/event";
+import type { Context, Db } from "../../events/feature";
+import { shortId } from "../../message/id";
+import { elsewhere } from "../../team/machines";
+import { OPERATOR, SYSTEM } from "../../team/names";
+import { activityOf } from "../../team/presence";
+import { limitsOf } from "../../team/team";
+import { closeEvent, mailEvent, NO_ANSWER, noticeDraft } from "../mail/events";
+import { approveEvent } from "../mail/holding";
+import { endsReport } from "../mail/reports";
+import { type MailData, messageById, type Stored } from "../mail/store";
+import { TASK_KIND, type TaskMail } from "../tasks/telling";
+import { type WakeData, wakeEvent } from "./events";
+import { activeRun, after, before, PENDING, PROMISED, RUNG, selectWakes, spent, switchValue } from "./store";
+import { type Verdict, type WakeFacts, wakeVerdict } from "./table";
+import { closedInSilence, owesAnswer } from "./unanswered";
+
+/** How long an `ask` gets to take its answer before the asker is woken for it. */
+const ASK_GRACE_S = 10;
+
+export type Claim = Pick<WakeData, "message" | "agent" | "cause" | "depth"> & {
+  notBefore?: string | null;
+  attempts?: number;
+};
+
+/** Runs that use up a place. One that waits in `ask` doesn't, or a full house could never be answered. */
+export function runsUnderWay({ db, now }: Context): number {
+  const sql =
+    "SELECT count(*) AS n FROM runs WHERE ended IS NULL AND agent NOT IN (SELECT asker FROM asks WHERE until > ?)";
+  return db.get<{ n: number }>(sql, now.toISOString())?.n ?? 0;
+}
+
+/** Judges claims on one agent. `promised` is the number of other agents whose runs are about to start. */
+export function judgeFor(context: Context, name: string, promised = 0): (claim: Claim) => Verdict {
+  const { db, team, now, world } = context;
+  const agent = team.agents.get(name);
+  const later = (time?: string | null): string | undefined => (time && time > now.toISOString() ? time : undefined);
+  const woken = db.get<{ n: number }>(
+    "SELECT count(*) AS n FROM wakings WHERE agent = ? AND at > ?",
+    name,
+    before(now, 1),
+  );
+  const standing = {
+    agent,
+    session: activityOf(world.sessions(name).filter(({ run }) => !run)),
+    running: activeRun(db, name) !== undefined,
+    rung: db.get(`SELECT 1 FROM wakes WHERE ${RUNG} AND agent = ? LIMIT 1`, name) !== undefined,
+    paused: switchValue(db, "paused") !== undefined,
+    wakesThisHour: woken?.n ?? 0,
+    runsNow: runsUnderWay(context) + promised,
+    spent: spent(db, now, name),
+    teamSpent: spent(db, now, null),
+    limits: limitsOf(team, agent),
+    limitedUntil: later(switchValue(db, `limited ${agent?.runtime}`)),
+  };
+  return ({ message, cause, depth, notBefore, attempts }) => {
+    const fromOperator = messageById(db, message)?.header.from === OPERATOR;
+    const delay =
+      later(notBefore) && (attempts ? `it is tried again at ${notBefore}` : "it is already waiting for this answer");
+    const facts: WakeFacts = { ...standing, cause, depth, fromOperator, delay };
+    // Looking for the runtime costs I/O, so it is done only when it matters.
+    const verdict = wakeVerdict(facts);
+    return agent && verdict.action === "start" ? wakeVerdict({ ...facts, obstacle: world.obstacle(agent) }) : verdict;
+  };
+}
+
+/** The decision and, for a refusal, one notice an hour to the sender and the operator. */
+export function wakeDrafts(context: Context, claim: Claim, { outcome, reason, limit }: Verdict): Draft[] {
+  const { db, now, team } = context;
+  const { message, agent, cause, depth } = claim;
+  const decided = wakeEvent.draft(SYSTEM, {
+    message,
+    agent,
+    cause,
+    depth,
+    outcome,
+    reason,
+    notBefore: claim.notBefore ?? undefined,
+  });
+  const mail: TaskMail | undefined = messageById(db, message);
+  if (outcome !== "refused" || !mail) return [decided];
+  const { header } = mail;
+  const recent = `SELECT 1 FROM wakes WHERE agent = ? AND outcome = 'refused' AND reason = ? AND at > ?
+    AND sender = coalesce(?, sender) ORDER BY at DESC LIMIT 1`;
+  const wasRefused = (sender: string | null): unknown => db.get(recent, agent, reason, before(now, 1), sender);
+  const to = [
+    ...(wasRefused(null) ? [] : [OPERATOR]),
+    ...(team.agents.has(header.from) && !wasRefused(header.from) ? [header.from] : []),
+  ];
+  const again = mail.task
+    ? `repeat \`aipass task assign\` or \`review\` for ${mail.task}, with some text`
+    : "dispatch again";
+  const body = `${shortId(message)} from @${header.from} is in ${agent}'s inbox, but ${agent} was not woken: ${reason}.\nThe wake is not made up later: once it can be woken, ${again}.\nFor the next hour, only the output of a dispatch says so again.\n`;
+  const about = { topic: limit ? "limit" : "not-woken", agent } as const;
+  const more = { thread: header.thread, in_reply_to: message, about };
+  return to.length ? [decided, noticeDraft(context, to, `${agent} was not woken`, body, more)] : [decided];
+}
+
+/** A person's prompt starts a new chain; whatever woke the sender since then continues one. */
+export function depthOf(
+  { db, world }: Context,
+  { header, via }: Pick<Stored, "via"> & { header: Pick<Stored["header"], "from" | "in_reply_to"> },
+): number {
+  if (via) return via.depth;
+  if (world.asker?.name === header.from) return world.asker.depth;
+  if (header.from === OPERATOR) return 1;
+  if (header.from === SYSTEM)
+    return 1 + Math.max(0, ...selectWakes(db, "message = ?", header.in_reply_to ?? "").map(({ depth }) => depth));
+  const sessions = world.sessions(header.from).filter(({ run }) => !run);
+  const running = activeRun(db, header.from) !== undefined;
+  const prompted = running
+    ? ""
+    : (sessions
+        .map((session) => session.prompted ?? "")
+        .sort()
+        .at(-1) ?? "");
+  const current = `SELECT depth, at FROM chains WHERE agent = ?1 UNION ALL SELECT * FROM
+    (SELECT depth, at FROM wakes WHERE ${PENDING} AND agent = ?1 AND at > ?2 ORDER BY depth DESC LIMIT 1)`;
+  const links = [
+    ...selectWakes(db, "message = ? AND agent = ?", header.in_reply_to ?? "", header.from),
+    ...(running || sessions.length ? db.all<{ depth: number; at: string }>(current, header.from, prompted) : []),
+  ];
+  return 1 + links.reduce((deepest, { depth, at }) => (at > prompted ? Math.max(deepest, depth) : deepest), 0);
+}
+
+function claimOf(context: Context, message: Stored, agent: string): Claim | undefined {
+  const { db, now } = context;
+  const { header } = message;
+  const original = message.closes && header.in_reply_to ? messageById(db, header.in_reply_to)?.header : undefined;
+  const answers =
+    (original?.dispatch && original.from === agent && agent !== header.from) ||
+    endsReport(db, header, agent) ||
+    (header.from === SYSTEM && header.kind === NO_ANSWER && owesAnswer(db, agent)) ||
+    (header.kind === TASK_KIND && !header.dispatch && owesAnswer(db, agent));
+  if (!answers && !header.dispatch) return undefined;
+  const awaited =
+    answers && db.get("SELECT 1 FROM asks WHERE message = ? AND until > ?", original?.id ?? "", now.toISOString());
+  const notBefore = awaited ? after(now, ASK_GRACE_S) : undefined;
+  return {
+    message: header.id,
+    agent,
+    cause: answers ? "answer" : "dispatch",
+    depth: depthOf(context, message),
+    notBefore,
+  };
+}
+
+/** The number of other agents whose runs are about to start. It takes one step for each, however many wakes that has. */
+function othersPromised(db: Db, agent: string): number {
+  const sql = `WITH RECURSIVE promised (name) AS (SELECT '' UNION ALL
+      SELECT (SELECT min(agent) FROM wakes WHERE ${PROMISED} AND agent > name) FROM promised WHERE name IS NOT NULL)
+    SELECT count(*) AS n FROM promised WHERE name NOT IN ('', ?)`;
+  return db.get<{ n: number }>(sql, agent)?.n ?? 0;
+}
+
+/** Follows each delivery with the wakes that it calls for, one at a time, so that each sees the one before. */
+export function* react(context: Context, event: Committed): Iterable<Draft> {
+  const { db } = context;
+  if (event.type === closeEvent.type) return yield* closedInSilence(context, event as Committed<{ id: string }>);
+  let delivered: { id: string; members: string[] };
+  if (event.type === approveEvent.type) delivered = event.data as typeof delivered;
+  else if (event.type === mailEvent.type) {
+    const { header, held = [], closes } = event.data as MailData;
+    if (!header.dispatch && !closes && !header.kind) return;
+    delivered = { id: header.id, members: header.to.filter((member) => !held.includes(member)) };
+  } else return;
+
+  const message = messageById(db, delivered.id);
+  for (const member of delivered.members) {
+    if (elsewhere(context.team, member)) continue;
+    if (message?.via?.handled?.includes(member)) continue;
+    const claim = message && claimOf(context, message, member);
+    if (!claim) continue;
+    yield* wakeDrafts(context, claim, judgeFor(context, member, othersPromised(db, member))(claim));
+  }
+}

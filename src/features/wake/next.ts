@@ -1,0 +1,145 @@
+// What a member should do now, from its open dispatches and the tasks.
+import * as v from "valibot";
+import { upTo } from "../../base/limit";
+import type { Committed } from "../../events/event";
+import { type Context, type Db, defineRule, type Feature, LimitSchema, type Rule } from "../../events/feature";
+import { PRIORITIES, type Priority } from "../../message/format";
+import { OPERATOR } from "../../team/names";
+import { closeEvent } from "../mail/events";
+import { crossesTrust } from "../mail/holding";
+import { type Stored, selectMessages, stateOf } from "../mail/store";
+import * as tasks from "../tasks/rules";
+import { type TaskData, taskEvent } from "../tasks/store";
+import type { Task } from "../tasks/task";
+import { mailOf, type TaskMail } from "../tasks/telling";
+import { settle } from "./events";
+import { type WakeReport, withWakes } from "./rules";
+
+export type NextItem =
+  /** `waiting`: its sender is in `ask` right now. */
+  | { kind: "waiting" | "dispatch"; id: string; from: string; subject: string; priority: Priority }
+  /** `own`: the caller's to work on, review, merge or unblock; last, those of its own that wait for someone else. */
+  | ({ kind: "own" | "ready" } & Task);
+
+export interface Next {
+  member: string;
+  items: NextItem[];
+  /** How many more there are. */
+  more: number;
+  /** Why tasks are left out: the home machine can't be reached. */
+  partial?: string;
+}
+
+const MailSchema = v.object({
+  item: v.object({
+    kind: v.picklist(["waiting", "dispatch"]),
+    ...{ id: v.string(), from: v.string(), subject: v.string(), priority: v.picklist(PRIORITIES) },
+  }),
+  task: v.optional(v.string()),
+  unread: v.boolean(),
+});
+
+function mailItems({ db, now }: Context, member: string): v.InferOutput<typeof MailSchema>[] {
+  const where = "id IN (SELECT id FROM dispatches JOIN copies USING (id, member) WHERE member = ?) ORDER BY seq";
+  const open: (Stored & TaskMail)[] = selectMessages(db, where, member);
+  return open
+    .map(({ task, header: { id, from, subject, priority = "normal" } }) => {
+      const waits = db.get("SELECT 1 FROM asks WHERE message = ? AND until > ?", id, now.toISOString());
+      const item = { kind: waits ? "waiting" : "dispatch", id, from, subject, priority } as const;
+      return { task, item, unread: stateOf(db, id, member) === "new" };
+    })
+    .sort((a, b) => PRIORITIES.indexOf(b.item.priority) - PRIORITIES.indexOf(a.item.priority));
+}
+
+/** Whose move it is. */
+function turnOf({ state, owner, review, reason, lead }: Task): string | null | undefined {
+  if (state === "blocked") return reason === null ? undefined : lead;
+  return state === "review" ? review?.reviewer : state === "approved" ? OPERATOR : owner;
+}
+
+/** A member's mail is on its own machine, and the tasks are on the home machine. So one away from home asks twice. */
+export const nextMailRule = defineRule({
+  type: "next-mail",
+  schema: v.object({}),
+  answer: (context, { from }) => mailItems(context, from).slice(0, 50),
+});
+
+export const nextRule = defineRule({
+  type: "next",
+  schema: v.object({ limit: LimitSchema, mail: v.optional(v.array(MailSchema)) }),
+  answer(context, { from, input: { limit, mail: brought } }): Next {
+    const all = tasks
+      .unfinishedTasks(context)
+      .filter(({ creator, owner }) => owner === from || !crossesTrust(context, creator, from));
+    const begun = new Set(all.flatMap(({ id, state, owner }) => (state === "claimed" && owner === from ? id : [])));
+    // Once a task is under way and its mail is read, the task says more than that mail.
+    const mail = (brought ?? mailItems(context, from)).filter(({ unread, task = "" }) => !begun.has(task) || unread);
+    const dispatched = new Set(mail.map(({ task }) => task));
+    const unsaid = all.filter(({ id }) => !dispatched.has(id));
+    const as = (kind: "own" | "ready", wanted: (task: Task) => boolean): NextItem[] =>
+      unsaid.filter(wanted).map((task) => ({ kind, ...task }));
+    const items = [
+      ...["waiting", "dispatch"].flatMap((kind) => mail.flatMap(({ item }) => (item.kind === kind ? item : []))),
+      ...as("own", (task) => begun.has(task.id)),
+      ...as("own", (task) => turnOf(task) === from && !begun.has(task.id)),
+      ...as("own", (task) => task.owner === from && turnOf(task) !== from),
+      ...as("ready", ({ state, owner }) => state === "open" && !owner),
+    ];
+    const shown = upTo(items, limit);
+    return { member: from, items: shown, more: items.length - shown.length };
+  },
+});
+
+/** The task has moved on, so nobody is to be woken for what was asked of them before, nor owes an answer to it. */
+function withdraw(db: Db, { actor, data: { task, step, set } }: Committed<TaskData>): void {
+  if (!set.state || step === "lapse") return;
+  const sql = "DELETE FROM dispatches WHERE task = ? AND member != ? RETURNING id, member";
+  for (const { id, member } of db.all<{ id: string; member: string }>(sql, task, actor)) {
+    db.run("UPDATE wakes SET state = 'done' WHERE message = ? AND agent = ?", id, member);
+    settle(db, id, member);
+  }
+}
+
+function follow(db: Db, event: Committed): void {
+  const { type, actor, data } = event;
+  const mail = mailOf(event);
+  for (const member of mail?.header.dispatch ? mail.header.to : []) {
+    db.run("INSERT INTO dispatches VALUES (?, ?, ?)", member, mail?.header.id ?? "", mail?.task ?? null);
+  }
+  if (type === closeEvent.type) {
+    db.run("DELETE FROM dispatches WHERE member = ? AND id = ?", actor, (data as { id: string }).id);
+  }
+  if (type === taskEvent.type) withdraw(db, event as Committed<TaskData>);
+}
+
+export interface TaskResult extends tasks.Stepped {
+  /** What the step's mail did to wake anyone. */
+  wake: WakeReport[];
+}
+
+function waking<Schema extends v.GenericSchema, Type extends string>(
+  rule: Rule<Schema, tasks.Stepped & tasks.Abridged, Type>,
+): Rule<Schema, TaskResult & tasks.Abridged, Type> {
+  return {
+    ...rule,
+    answer: (context, asked, events) => ({
+      ...rule.answer(context, asked, events),
+      wake: events
+        .flatMap((event) => mailOf(event) ?? [])
+        .flatMap(({ header, held }) => withWakes(context.db, { id: header.id, held }).wake ?? []),
+    }),
+  };
+}
+
+export const addRule = waking(tasks.addRule);
+export const stepRule = waking(tasks.stepRule);
+
+/** Listed after the tasks' feature, since two of its rules replace that one's. */
+export const nextFeature: Feature = {
+  tables: `
+    CREATE TABLE dispatches (member TEXT, id TEXT, task TEXT, PRIMARY KEY (member, id)) WITHOUT ROWID;
+    CREATE INDEX dispatches_by_task ON dispatches (task) WHERE task IS NOT NULL;`,
+  events: [],
+  rules: [nextMailRule, nextRule, addRule, stepRule],
+  follow,
+};

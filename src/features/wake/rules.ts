@@ -1,0 +1,209 @@
+import * as v from "valibot";
+import { refuse } from "../../base/errors";
+import { oneLine } from "../../base/text";
+import type { Draft } from "../../events/event";
+import { type Db, defineRule, type Feature, LimitSchema, type Rule, sqlLimit } from "../../events/feature";
+import { theMatch } from "../../message/id";
+import { OPERATOR } from "../../team/names";
+import { agentNamed, limitsOf } from "../../team/team";
+import { wakesElsewhere } from "../mail/crossings";
+import { noAnswerDraft } from "../mail/events";
+import { approveRule as approveMail, crossesTrust } from "../mail/holding";
+import * as reports from "../mail/reports";
+import { deliveryRule as deliveryOfMail, sendRule as sendMail } from "../mail/send";
+import { messageById } from "../mail/store";
+import { react } from "./deciding";
+import {
+  follow,
+  heardEvent,
+  pauseEvent,
+  resumeEvent,
+  ringEvent,
+  runEndEvent,
+  runEvent,
+  stopEvent,
+  unheardEvent,
+  wakeEvent,
+} from "./events";
+import { runLog } from "./run-files";
+import {
+  activeRun,
+  PENDING,
+  pendingAmong,
+  type Run,
+  type RunEnd,
+  retryTime,
+  selectRuns,
+  selectWakes,
+  switchValue,
+  WAKE_TABLES,
+  WAKE_TIMES,
+} from "./store";
+import type { WakeOutcome } from "./table";
+
+/** What a message did, or will do, to wake one recipient. */
+export interface WakeReport {
+  agent: string;
+  outcome: WakeOutcome | "held";
+  reason: string;
+}
+
+interface Told {
+  id?: string;
+  held?: string[];
+}
+
+export function withWakes<T extends Told>(db: Db, sent: T): T & { wake?: WakeReport[] } {
+  const decided = selectWakes(db, "message = ?", sent.id ?? "").map(
+    ({ agent, outcome, reason }): WakeReport => ({ agent, outcome, reason }),
+  );
+  const message = messageById(db, sent.id ?? "");
+  const held = message?.header.dispatch ? (sent.held ?? []) : [];
+  const wake = [
+    ...decided,
+    ...(message ? wakesElsewhere(db, message) : []),
+    ...held.map((agent): WakeReport => ({ agent, outcome: "held", reason: "the mail waits for the operator" })),
+  ];
+  return wake.length ? { ...sent, wake } : sent;
+}
+
+/** The same rule, whose answer also says what became of the wakes. */
+function waking<Schema extends v.GenericSchema, Answer extends Told, Type extends string>(
+  rule: Rule<Schema, Answer, Type>,
+): Rule<Schema, Answer & { wake?: WakeReport[] }, Type> {
+  return { ...rule, answer: (context, asked, events) => withWakes(context.db, rule.answer(context, asked, events)) };
+}
+
+export const sendRule = waking(sendMail);
+export const deliveryRule = waking(deliveryOfMail);
+export const approveRule = waking(approveMail);
+export const pushbackRule = waking(reports.pushbackRule);
+export const resolveRule = waking(reports.resolveRule);
+
+/** From a session's hook, when a turn ends in which the model was told of these. */
+const heardRule = defineRule({
+  type: "heard",
+  schema: v.object({ messages: v.array(v.string()) }),
+  decide({ db }, { from, input }): Draft[] {
+    const messages = pendingAmong(db, from, input.messages).map(({ message }) => message);
+    return messages.length ? [heardEvent.draft(from, { messages })] : [];
+  },
+  answer: (): null => null,
+});
+
+/** From a session's hook, when a turn fails in which the model was told of these. */
+const unheardRule = defineRule({
+  type: "unheard",
+  schema: heardRule.schema,
+  decide(context, { from, input }): Draft[] {
+    const { db, team, now } = context;
+    const limits = limitsOf(team, team.agents.get(from));
+    const wakes = pendingAmong(db, from, input.messages);
+    const messages = wakes.map(({ message }) => message);
+    const attempts = wakes.reduce((least, wake) => Math.min(least, wake.attempts), limits.retries);
+    if (!wakes.length) return [];
+    if (attempts < limits.retries)
+      return [unheardEvent.draft(from, { messages, retryAt: retryTime(now, limits, attempts) })];
+    const dispatches = messages.flatMap((id) => messageById(db, id)?.header ?? []).filter((header) => header.dispatch);
+    const body = `${from}'s session was told, but its turns fail. The mail is still open in its inbox.\n`;
+    const told = dispatches.map((header) =>
+      noAnswerDraft(context, [team.agents.has(header.from) ? header.from : OPERATOR], header, from, body),
+    );
+    return [unheardEvent.draft(from, { messages }), ...told];
+  },
+  answer: (): null => null,
+});
+
+export const pauseRule = defineRule({
+  type: "pause",
+  operatorOnly: true,
+  schema: v.object({ paused: v.boolean() }),
+  decide({ db }, { from, input }): Draft[] {
+    if (input.paused) return switchValue(db, "paused") ? [] : [pauseEvent.draft(from, null)];
+    return db.get("SELECT 1 FROM switches") ? [resumeEvent.draft(from, null)] : [];
+  },
+  answer: ({ db }, { input }): { paused: boolean; waiting: string[]; running: string[] } => ({
+    paused: input.paused,
+    waiting: [...new Set(selectWakes(db, PENDING).map(({ agent }) => agent))],
+    running: selectRuns(db, "ended IS NULL").map(({ agent }) => agent),
+  }),
+});
+
+export const stopRule = defineRule({
+  type: "stop",
+  operatorOnly: true,
+  schema: v.object({ agent: v.string() }),
+  decide({ db, team }, { from, input }): Draft[] {
+    const agent = agentNamed(team, input.agent).name;
+    const run = activeRun(db, agent);
+    const dropped = selectWakes(db, `${PENDING} AND agent = ?`, agent).length;
+    return dropped || (run && !run.stopping) ? [stopEvent.draft(from, { agent, run: run?.id ?? null, dropped })] : [];
+  },
+  answer: ({ db, team }, { input }, [event]): { run: string | null; dropped: number } => ({
+    run: activeRun(db, agentNamed(team, input.agent).name)?.id ?? null,
+    dropped: (event?.data as { dropped: number } | undefined)?.dropped ?? 0,
+  }),
+});
+
+/** A run, as `aipass runs` lists it. */
+export interface RunEntry extends Pick<Run, "id" | "agent" | "runtime" | "trust" | "started" | "ended" | "note"> {
+  /** The messages that woke it. */
+  cause: { id: string; from: string; subject: string }[];
+  outcome: RunEnd["outcome"] | "running";
+  reason?: string;
+  resumed: boolean;
+  seconds: number;
+  dollars: number;
+  tokens: number;
+  turns: number;
+  /** The path of its log. The latest 200 are kept. Null for an agent to which this one's mail would be held. */
+  log: string | null;
+}
+
+export const runsRule = defineRule({
+  type: "runs",
+  schema: v.object({ id: v.optional(v.string()), agent: v.optional(v.string()), limit: LimitSchema }),
+  answer(context, { from, input: { id, agent = null, limit } }): RunEntry[] {
+    const { db, team, now } = context;
+    const where = "instr(id, ?) AND agent = coalesce(?, agent) ORDER BY rowid DESC LIMIT ?";
+    const found = selectRuns(db, where, id ?? "", agent, sqlLimit(limit));
+    if (id && !found.length) refuse(`No run has the id ${oneLine(id)}. \`aipass runs\` lists them.`);
+    return (id ? [theMatch(id, found)] : found).map(
+      ({ id, agent, runtime, trust, started, ended, began, counted, note, messages, resumes, end }) => ({
+        ...{ id, agent, runtime, trust, started, ended, note },
+        cause: messages
+          .flatMap((it) => messageById(db, it) ?? [])
+          .map(({ header: { id, from, subject } }) => ({ id, from, subject })),
+        outcome: end?.outcome ?? "running",
+        reason: end?.reason,
+        resumed: resumes !== undefined,
+        seconds: (Date.parse(counted ?? now.toISOString()) - Date.parse(began)) / 1000,
+        dollars: end?.dollars ?? 0,
+        tokens: end?.tokens ?? 0,
+        turns: end?.turns ?? 0,
+        log: crossesTrust(context, agent, from) ? null : runLog(team.paths, id),
+      }),
+    );
+  },
+});
+
+/** Listed after mail's features, since some of its rules replace theirs. */
+export const wakeFeature: Feature = {
+  tables: WAKE_TABLES,
+  times: WAKE_TIMES,
+  events: [wakeEvent, ringEvent, heardEvent, unheardEvent, runEvent, runEndEvent, stopEvent, pauseEvent, resumeEvent],
+  rules: [
+    sendRule,
+    deliveryRule,
+    approveRule,
+    pushbackRule,
+    resolveRule,
+    heardRule,
+    unheardRule,
+    pauseRule,
+    stopRule,
+    runsRule,
+  ],
+  follow,
+  react,
+};

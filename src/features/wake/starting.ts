@@ -1,0 +1,114 @@
+// Planning a run, and handing it to a runner.
+
+import { spawn } from "node:child_process";
+import path from "node:path";
+import { fail } from "../../base/errors";
+import { writeMakingDirs } from "../../base/files";
+import type { Context, Db } from "../../events/feature";
+import { newId, shortId } from "../../message/id";
+import { REPORT_HELP } from "../../message/report";
+import { effectiveTrust, runtimeOf } from "../../runtimes";
+import { prepareConfinement } from "../../runtimes/confinement";
+import type { Seat } from "../../runtimes/runtime";
+import { sessionEnv } from "../../team/install";
+import { limitsOf } from "../../team/team";
+import { messageById } from "../mail/store";
+import { TASK_KIND } from "../tasks/telling";
+import { type RunSpec, runFiles } from "./run-files";
+import { type Run, type RunStart, selectRuns, spent, type Wake } from "./store";
+
+/** Only a session that a run of this agent recorded for this thread is ever resumed. */
+function sessionFor(db: Db, { agent }: Seat, wakes: Wake[]): string | undefined {
+  const messages = wakes.flatMap(({ message }) => messageById(db, message) ?? []);
+  // A retry starts clean too: the session may be what is wrong.
+  if (messages.some(({ fresh }) => fresh) || wakes.some(({ attempts }) => attempts)) return undefined;
+  const where = "id IN (SELECT run FROM threads WHERE agent = ? AND thread = ?) ORDER BY rowid DESC";
+  const runs = messages.flatMap(({ header }) => selectRuns(db, where, agent.name, header.thread));
+  return runs.find(({ runtime, end }) => runtime === agent.runtime && end?.session)?.end?.session;
+}
+
+export function planRun({ db }: Context, seat: Seat, wakes: Wake[]): RunStart {
+  return {
+    id: newId(),
+    agent: seat.agent.name,
+    runtime: seat.agent.runtime,
+    messages: wakes.map(({ message }) => message),
+    depth: wakes.reduce((deepest, { depth }) => Math.max(deepest, depth), 0),
+    resumes: sessionFor(db, seat, wakes),
+    ...effectiveTrust(seat),
+  };
+}
+
+/** Holds ids and names, never a message's text. */
+function promptFor(db: Db, { messages }: Run): string {
+  const lines = messages.slice(0, 20).flatMap((id) => {
+    const header = messageById(db, id)?.header;
+    const what = header?.waits
+      ? "a question; they are waiting for your answer now"
+      : header?.dispatch
+        ? "a dispatch"
+        : "the answer to your dispatch";
+    return header ? `- ${shortId(id)} from @${header.from}: ${what}` : [];
+  });
+  const asks = messages.map((id) => Boolean(messageById(db, id)?.header.dispatch));
+  return [
+    "You were woken by mail. No person is watching.",
+    ...lines,
+    ...(messages.length > lines.length ? ["- and more: `aipass inbox --limit 0`"] : []),
+    "Read each with `aipass view ID` and do what your role calls for.",
+    ...(asks.includes(true) ? ['Finish a dispatch with `aipass reply ID "RESULT"`.'] : []),
+    ...(asks.includes(false) ? ["Finish an answer with `aipass close ID`."] : []),
+    ...(messages.some((id) =>
+      /^(bug|brief)$/.test(messageById(db, messageById(db, id)?.header.thread ?? "")?.header.kind ?? ""),
+    )
+      ? [`For a report: ${REPORT_HELP}`]
+      : []),
+    ...(messages.some((id) => messageById(db, id)?.header.kind === TASK_KIND)
+      ? ["Mail about a task needs no reply: the `aipass task` command that it names answers it."]
+      : []),
+    "If you need a teammate, `aipass dispatch` them and end your turn: their reply wakes you.",
+  ].join("\n");
+}
+
+function dollarsLeft({ db, team, now }: Context, { agent }: Seat): number | undefined {
+  const { dollarsPerDay, teamDollarsPerDay } = limitsOf(team, agent);
+  const left = [
+    ...(dollarsPerDay ? [dollarsPerDay - spent(db, now, agent.name).dollars] : []),
+    ...(teamDollarsPerDay ? [teamDollarsPerDay - spent(db, now, null).dollars] : []),
+  ];
+  return left.length ? Math.max(Math.min(...left), 0.0001) : undefined;
+}
+
+/** Safe to repeat: of two runners, only one can claim the run. `ended` is a hint to look at its files. */
+export function startRunner(context: Context, seat: Seat, run: Run, ended: () => void): void {
+  const { team, agent, install } = seat;
+  const files = runFiles(team.paths, run.id);
+  const { turnsPerRun: turns, minutesPerRun: minutes } = limitsOf(team, agent);
+  const runtime = runtimeOf(agent) ?? fail("it has no runtime");
+  const prompt = promptFor(context.db, run);
+  if (run.trust === "sandbox") prepareConfinement(seat);
+  const launch = runtime.headless(seat, {
+    prompt,
+    trust: run.trust,
+    resumes: run.resumes,
+    turns,
+    dollars: dollarsLeft(context, seat),
+    put(name, content) {
+      writeMakingDirs(path.join(files.dir, name), content, { mode: 0o600 });
+      return path.join(files.dir, name);
+    },
+  });
+  const ours = { AIPASS_RUN: run.id, AIPASS_TRUST: run.trust, AIPASS_MESSAGES: run.messages.slice(0, 1000).join(" ") };
+  const env = { ...sessionEnv(team.paths, agent.name, install.env), ...ours, ...launch.env };
+  const spec: RunSpec = { ...launch, env, runtime: agent.runtime, cwd: agent.dir, minutes, turns };
+  writeMakingDirs(files.spec, JSON.stringify(spec), { mode: 0o600 });
+  // It inherits the writer's environment, which was built from a list.
+  spawn(install.node, [path.join(install.package, "dist", "runner.js"), team.root, run.id], {
+    detached: true,
+    stdio: "ignore",
+    windowsHide: true,
+  })
+    .on("exit", ended)
+    .on("error", ended)
+    .unref();
+}

@@ -1,0 +1,184 @@
+// Acts on pending wakes. It runs after each pass of the commit loop, and keeps nothing that a restart would miss.
+
+import { spawn } from "node:child_process";
+import { writeMakingDirs } from "../../base/files";
+import type { Desk } from "../../events/feature";
+import { runtimeOf } from "../../runtimes";
+import type { Seat } from "../../runtimes/runtime";
+import { type Bell, type Board, bellFile, boardFile } from "../../team/bell";
+import { requireSetUp } from "../../team/install";
+import { SYSTEM } from "../../team/names";
+import type { Team } from "../../team/team";
+import { countHeld } from "../mail/holding";
+import { judgeFor, runsUnderWay, wakeDrafts } from "./deciding";
+import { endDrafts } from "./ending";
+import { ringEvent, runEvent } from "./events";
+import { type Group, Pending } from "./pending";
+import { clearRun } from "./run-files";
+import { planRun } from "./starting";
+import { pendingAmong, selectRuns, switchValue, type Wake } from "./store";
+import { Supervisor } from "./supervisor";
+
+/** A run starts once dispatches have paused this long, so that a burst makes one wake; at the latest, after the second. */
+const QUIET_MS = 500;
+const BURST_MS = 3000;
+const POLL_MS = 250;
+/** A ring may be lost, as when a session is only just starting. */
+const RING_AGAIN_MS = 3000;
+/** Sessions and the clock change with no event, so every queue is judged this often. */
+const JUDGE_MS = 1000;
+
+/** What came of judging an agent's queue. `soon`: it is waiting only for a burst to end. */
+interface Served {
+  reason: string;
+  ring: string[];
+  soon: boolean;
+}
+
+export class Waker {
+  private readonly desk: Desk;
+  private readonly supervisor: Supervisor;
+  private readonly pending = new Pending();
+  private readonly served = new Map<string, Served>();
+  /** The agents whose bells may be out of date. */
+  private readonly changed = new Set<string>();
+  private readonly written = new Map<string, { text: string; at: number }>();
+  private team: Team | undefined;
+  /** What bears on every agent's wakes, as it was when all were last judged. */
+  private judged = { facts: "", at: 0 };
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(desk: Desk) {
+    this.desk = desk;
+    this.supervisor = new Supervisor(desk.lookAgain);
+  }
+
+  tick(): void {
+    const { db, team } = this.desk.context();
+    const { queues, stale } = this.pending;
+    this.tendRuns();
+    const { changed } = this;
+    for (const agent of this.pending.refresh(db)) changed.add(agent);
+    const facts = JSON.stringify([this.standing(), runsUnderWay(this.desk.context())]);
+    const all = team !== this.team || facts !== this.judged.facts || performance.now() - this.judged.at > JUDGE_MS;
+    if (all) this.judged = { facts, at: performance.now() };
+    const due = [...queues].filter(
+      ([agent]) => !stale.has(agent) && (all || changed.has(agent) || this.served.get(agent)?.soon),
+    );
+    for (const [agent, queue] of due.sort(([, a], [, b]) => a.place - b.place)) {
+      this.served.set(agent, this.serve(agent, queue.groups));
+      changed.add(agent);
+    }
+    if (due.length) this.tendRuns();
+    for (const agent of due.length ? this.pending.refresh(db) : []) {
+      changed.add(agent);
+      // What has just been done to its queue may call for more.
+      this.judged.facts = "";
+      this.desk.lookAgain();
+    }
+
+    const board: Board = { ...this.standing(), pending: {}, held: countHeld(db) };
+    for (const [agent, { count }] of queues)
+      board.pending[agent] = { count, reason: this.served.get(agent)?.reason ?? "" };
+    // Every agent needs a bell that its session can watch; after that, only those that change are written.
+    for (const name of team === this.team ? changed : team.agents.keys()) {
+      if (!queues.has(name)) this.served.delete(name);
+      const pending = queues.get(name)?.groups.flatMap(({ messages }) => messages) ?? [];
+      const ring = this.served.get(name)?.ring ?? [];
+      this.put(bellFile(team.paths, name), { pending, ring }, ring.length > 0 && !board.runs[name]);
+    }
+    changed.clear();
+    this.team = team;
+    this.put(boardFile(team.paths), board, false);
+    clearTimeout(this.timer);
+    if (stale.size || Object.keys(board.runs).length || [...this.served.values()].some(({ soon }) => soon))
+      this.timer = setTimeout(this.desk.lookAgain, POLL_MS);
+  }
+
+  private standing(): Pick<Board, "paused" | "limited" | "runs"> {
+    const { db, now } = this.desk.context();
+    const limits = db.all<{ name: string; value: string }>(
+      "SELECT name, value FROM switches WHERE name LIKE 'limited %' AND value > ?",
+      now.toISOString(),
+    );
+    const runs = db.all<{ agent: string; id: string }>("SELECT agent, id FROM runs WHERE ended IS NULL");
+    return {
+      paused: Boolean(switchValue(db, "paused")),
+      limited: Object.fromEntries(limits.map(({ name, value }) => [name.slice("limited ".length), value])),
+      runs: Object.fromEntries(runs.map(({ agent, id }) => [agent, id])),
+    };
+  }
+
+  private put(file: string, value: Bell | Board, repeat: boolean): void {
+    const text = JSON.stringify(value);
+    const last = this.written.get(file);
+    if (last?.text === text && !(repeat && performance.now() - last.at > RING_AGAIN_MS)) return;
+    // Staged outside the folder, which is watched.
+    writeMakingDirs(file, text, { tempDir: this.desk.context().team.paths.run });
+    this.written.set(file, { text, at: performance.now() });
+  }
+
+  private seatOf(name: string): Seat | undefined {
+    const { team } = this.desk.context();
+    const agent = team.agents.get(name);
+    return agent && { team, agent, install: requireSetUp(team.paths) };
+  }
+
+  private tendRuns(): void {
+    const context = this.desk.context();
+    for (const run of selectRuns(context.db, "ended IS NULL")) {
+      const exit = this.supervisor.tend(context, this.seatOf(run.agent), run);
+      if (!exit) continue;
+      this.desk.commit((latest) => endDrafts(latest, run, exit));
+      clearRun(context.db, context.team.paths, run.id);
+    }
+  }
+
+  /** Drops, rings or starts for one agent's pending wakes. */
+  private serve(agent: string, groups: Group[]): Served {
+    const context = this.desk.context();
+    const judge = judgeFor(context, agent);
+    const judged = groups.map((group) => ({ group, verdict: judge(group) }));
+    const doing = (action: string): Group[] =>
+      judged.flatMap(({ group, verdict }) => (verdict.action === action ? group : []));
+    const ids = (some: Group[]): string[] => some.flatMap(({ messages }) => messages);
+    const wakes = (some: Group[]): Wake[] => pendingAmong(context.db, agent, ids(some));
+    for (const { group, verdict } of judged) {
+      if (verdict.outcome !== "skipped" && verdict.outcome !== "refused") continue;
+      this.desk.transact((latest, record) => {
+        for (const wake of wakes([group])) record(wakeDrafts(latest, wake, verdict));
+      });
+    }
+
+    const seat = this.seatOf(agent);
+    const [ringing, starting] = [doing("ring"), doing("start")];
+    if (seat && ringing.length) {
+      this.desk.commit(() => [ringEvent.draft(SYSTEM, { agent, messages: ids(ringing) })]);
+      this.ringByCommand(seat);
+    }
+    const age = (at: string): number => Math.abs(context.now.getTime() - Date.parse(at));
+    const settled =
+      starting.every(({ last }) => age(last) > QUIET_MS) || starting.some(({ first }) => age(first) > BURST_MS);
+    if (seat && starting.length && settled)
+      this.desk.commit((latest) => [runEvent.draft(SYSTEM, planRun(latest, seat, wakes(starting)))]);
+    return { reason: judged.at(-1)?.verdict.reason ?? "", ring: ids([...ringing, ...doing("tell")]), soon: !settled };
+  }
+
+  /** For a runtime whose hooks can't watch the bell. */
+  private ringByCommand(seat: Seat): void {
+    const session = this.desk
+      .context()
+      .world.sessions(seat.agent.name)
+      .find(({ run, activity }) => !run && activity === "idle");
+    const launch = session && runtimeOf(seat.agent)?.ring?.(seat, session);
+    if (!launch) return;
+    const options = {
+      cwd: seat.agent.dir,
+      env: { ...process.env, ...launch.env },
+      stdio: "ignore",
+      timeout: 30_000,
+    } as const;
+    // If it fails, the wake stays pending, `status` shows it, and the session's end starts a run.
+    spawn(launch.program, launch.args, options).on("error", () => {});
+  }
+}

@@ -1,0 +1,111 @@
+import fs from "node:fs";
+import { refuse } from "../../base/errors";
+import { realPath, within } from "../../base/files";
+import { covers } from "../../base/globs";
+import { oneLine } from "../../base/text";
+import type { Caller, Place } from "../../client/caller";
+import { ask } from "../../client/link";
+import type { ReportEntry, reportsRule } from "../../features/mail/reports";
+import { checkReport, joined, parseReport, type ReportKind, renderReport, type Sections } from "../../message/report";
+import { normalName, OPERATOR } from "../../team/names";
+import { memberNamed, members, ownerOf, type Team, teamPath } from "../../team/team";
+import { type SendOptions, type Sent, send } from "./send";
+
+export interface Ownership {
+  path: string;
+  owner: string;
+  /** Other agents whose `writes`, or the team's `shared`, cover it. */
+  writers: string[];
+}
+
+/** `file.ts:12:3`, as tools print it, is `file.ts`. A path that isn't here is tried from the team root. */
+function located(team: Team, { cwd }: Place, typed: string): string {
+  const [here, fromRoot] = [cwd, team.root].map((from) => realPath(typed.replace(/(:\d+){1,2}$/, ""), from)) as [
+    string,
+    string,
+  ];
+  return !fs.existsSync(here) && fs.existsSync(fromRoot) ? fromRoot : here;
+}
+
+export function owner(team: Team, place: Place, typed: string): Ownership {
+  const path = located(team, place, typed);
+  const name = ownerOf(team, path)?.name ?? OPERATOR;
+  const writers = [...team.agents.values()].filter(
+    (agent) =>
+      agent.name !== name && [...agent.writes, ...team.config.shared].some((grant) => covers(team.root, grant, path)),
+  );
+  return { path, owner: name, writers: writers.map((agent) => agent.name) };
+}
+
+export interface Report extends Omit<Sections, "where" | "evidence">, Omit<SendOptions, "body"> {
+  /** `@owner`, or a path whose owner gets it. */
+  to: string;
+  /** The objective's first line unless given. */
+  subject?: string;
+  where?: string | string[];
+  /** A whole report in Markdown, under headings such as "Objective" and "Where to look". */
+  markdown?: string;
+  /** A shell line to run now. Its output, exit code and the repository's commit are included. */
+  run?: string;
+  /** The URL of the record in a tracker. */
+  issue?: string;
+  /** True unless given. */
+  dispatch?: boolean;
+}
+
+function addressee(caller: Caller, to: string): { name: string; where?: string } {
+  const { team } = caller;
+  const target = located(team, caller, to);
+  if (to.startsWith("@") || members(team).includes(normalName(to)) || !(fs.existsSync(target) || /[/\\]/.test(to))) {
+    return { name: memberNamed(team, to) };
+  }
+  // A misspelt path would otherwise go to whoever owns the folder above it.
+  if (!fs.existsSync(target))
+    refuse(`There is no ${oneLine(target, 300)}, so nothing was sent. Mend the path, or name the @owner.`);
+  const name = ownerOf(team, target)?.name ?? OPERATOR;
+  if (name === OPERATOR && !within(team.root, target))
+    refuse(`${oneLine(target, 300)} is outside the team. Name the @owner.`);
+  return { name, where: teamPath(team.root, target) + (/(:\d+){1,2}$/.exec(to)?.[0] ?? "") };
+}
+
+/** A path that is there is rewritten from the team root, since the reader isn't where the sender was. */
+function fromRoot(caller: Caller, text: string): string {
+  const target = text.includes("\n") || text.length > 1000 ? "" : located(caller.team, caller, text);
+  return target && fs.existsSync(target)
+    ? teamPath(caller.team.root, target) + (/(:\d+){1,2}$/.exec(text)?.[0] ?? "")
+    : text;
+}
+
+export async function compose(
+  caller: Caller,
+  kind: ReportKind,
+  report: Report,
+): Promise<{ to: string; subject: string; body: string }> {
+  const { name, where: named } = addressee(caller, report.to);
+  if (report.issue && !URL.canParse(report.issue)) refuse("--issue takes the issue's whole URL.");
+  const { title, ...written } = parseReport(report.markdown ?? "");
+  const places = [named, ...[report.where ?? []].flat().map((it) => it.trim() && fromRoot(caller, it)), report.issue];
+  const where = [...new Set(places)].flatMap((it) => (it ? `- ${it}` : [])).join("\n");
+  const sections = joined({ ...report, where }, written);
+  sections.objective ||= report.subject ?? title;
+  checkReport({ ...sections, where: sections.where || report.run });
+  const ran = report.run ? await (await import("./evidence")).evidenceOf(caller, report.run) : {};
+  const subject = report.subject ?? title ?? oneLine(sections.objective?.trim().split("\n")[0] ?? "");
+  return { to: name, subject, body: renderReport(kind, joined(sections, ran)) };
+}
+
+export async function file(caller: Caller, kind: ReportKind, report: Report): Promise<Sent> {
+  const { to, subject, body } = await compose(caller, kind, report);
+  return send(caller, { to: [to], subject, kind, dispatch: report.dispatch ?? true }, { ...report, body });
+}
+
+export interface BugsOptions {
+  owner?: string;
+  /** Only those that have not ended. */
+  open?: boolean;
+  limit?: number;
+}
+
+export function bugs(caller: Caller, { owner: name, open, limit }: BugsOptions): Promise<ReportEntry[]> {
+  return ask<typeof reportsRule>(caller, "reports", { owner: name && memberNamed(caller.team, name), open, limit });
+}

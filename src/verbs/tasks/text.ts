@@ -1,0 +1,122 @@
+import { upTo } from "../../base/limit";
+import { age, headed, moreLine, table } from "../../base/table";
+import { count, oneLine, printable, quoted } from "../../base/text";
+import { LESSON_PROMPT } from "../../features/knowledge/prompt";
+import type { Lock } from "../../features/tasks/locks";
+import type { StepName } from "../../features/tasks/rules";
+import { shortCommit, type Task, type TaskDetails, waitsFor } from "../../features/tasks/task";
+import type { TaskResult } from "../../features/wake/next";
+import { shortId } from "../../message/id";
+import { OPERATOR } from "../../team/names";
+import { wakeLines } from "../mail/text";
+import type { CheckedOut, Merged } from "./review-git";
+
+const TEXT_CAP = 8000;
+const NOTE_CAP = 2000;
+const STEPS_SHOWN = 8;
+
+function waiting(task: Task): string {
+  if (task.reason === null || task.state !== "blocked") return waitsFor(task);
+  return [task.blockedBy.length ? waitsFor(task) : "", JSON.stringify(oneLine(task.reason))].filter(Boolean).join("; ");
+}
+
+/** `tasks` has one more than `limit`, if there are more. */
+export function taskListText(tasks: Task[], limit: number): string {
+  if (!tasks.length) return "No tasks.";
+  const rows = upTo(tasks, limit).map((task) => {
+    const why = waiting(task);
+    return [task.id, task.state, task.owner ?? "-", task.priority, `${oneLine(task.title)}${why && ` (${why})`}`];
+  });
+  const more = tasks.length > rows.length ? `\n${moreLine()}` : "";
+  return headed(["ID", "STATE", "OWNER", "PRIORITY", "TITLE"], rows) + more;
+}
+
+export function taskText(task: TaskDetails, full = false): string {
+  const { id, review, history } = task;
+  const rest = `aipass task show ${id} --full`;
+  const words = (text: string, cap: number): string =>
+    full || text.length <= cap ? quoted(text) : `${quoted(text.slice(0, cap).toWellFormed())}\n[Cut: ${rest}]`;
+  const rows = [
+    ["Task:", `${id} ${oneLine(task.title, 200)}`],
+    ["State:", [task.state, waiting(task)].filter(Boolean).join(": ")],
+    ["Owner:", `${task.owner ?? "nobody"}${task.leaseUntil ? ` (until ${task.leaseUntil}, if inactive)` : ""}`],
+    ["From:", `${task.creator}, ${task.created}`],
+    ["Priority:", task.priority === "normal" ? "" : task.priority],
+    ["After:", oneLine(task.after.join(", "), 500)],
+    ["About:", task.link && `aipass thread ${shortId(task.link)}`],
+    [
+      "Review:",
+      review && `${review.commit}, round ${review.round}, ${review.reviewer}: ${review.verdict ?? "pending"}`,
+    ],
+  ];
+  const shown = full ? history : history.slice(-STEPS_SHOWN);
+  return [
+    table(rows.filter((row): row is string[] => Boolean(row[1]))),
+    ...(task.body.trim() ? [words(task.body, TEXT_CAP)] : []),
+    ...(shown.length < history.length ? [`[${count(history.length - shown.length, "earlier step")}: ${rest}]`] : []),
+    ...shown.flatMap(({ date, by, step, detail, text }) => [
+      `${age(date)} @${by}: ${step}${detail ? ` ${printable(detail)}` : ""}`,
+      ...(text ? [words(text, NOTE_CAP)] : []),
+    ]),
+  ].join("\n");
+}
+
+function standing(task: Task): string {
+  const why = waitsFor(task);
+  const owner = task.owner ? `, @${task.owner}'s` : "";
+  return `${task.id} is ${task.state === "review" ? "in review" : task.state}${owner}${why && `; it ${why}`}.`;
+}
+
+function consequences({ dependents, wake, state }: TaskResult): string[] {
+  const lines = dependents.slice(0, 10).map((task) => {
+    if (state === "cancelled") return `${task.id} still waits for it: aipass task unblock ${task.id}`;
+    return task.state === "open" ? `${task.id} is ready${task.owner ? ` for @${task.owner}` : ""}.` : standing(task);
+  });
+  const more = dependents.length > lines.length ? ["And more: aipass task list"] : [];
+  return [...lines, ...more, ...wakeLines(wake.filter(({ agent }) => agent !== OPERATOR))];
+}
+
+export function stepText(step: StepName | "add", result: TaskResult): string {
+  const { id, changed, review } = result;
+  if (step === "claim") return `${id} is yours.\n${taskText(result)}`;
+  if (!changed) return `Nothing changed: ${standing(result)}`;
+  const first = {
+    add: `Added ${id}. ${standing(result).replace(id, "It")}`,
+    set: `Changed ${id}.`,
+    comment: `Commented on ${id}.`,
+    review: `${id} is in review at ${shortCommit(review?.commit ?? "")}. If @${review?.reviewer} wants changes, you are woken.`,
+    reject: `${id} has gone back for changes.`,
+  }[step as string];
+  // For its author, reviewed work ends here: an approval wakes nobody.
+  const lesson = step === "done" || step === "review" ? [LESSON_PROMPT] : [];
+  return [first ?? standing(result), ...consequences(result), ...lesson].join("\n");
+}
+
+export function checkedOutText({ id, commit, base, dir }: CheckedOut): string {
+  const change = base && base !== commit ? `git diff ${shortCommit(base)} HEAD` : "git show";
+  return `${printable(dir)} is at ${shortCommit(commit)}, on no branch. The change: ${change}\nThen: aipass task approve ${id} ${shortCommit(commit)}, or aipass task reject ${id} "WHAT TO CHANGE"`;
+}
+
+export function mergedText(merged: Merged): string {
+  const { id, commit, into, dir, leftOut, review } = merged;
+  return [
+    `Merged ${shortCommit(commit)} into ${printable(into)} in ${printable(dir)}. ${id} is done.`,
+    ...(leftOut ? [`Left out: ${count(leftOut, "other commit")} on ${printable(review?.branch ?? "")}.`] : []),
+    ...consequences(merged),
+    LESSON_PROMPT,
+  ].join("\n");
+}
+
+export function lockText({ name, holder, leaseUntil }: Lock): string {
+  return `${holder} holds ${name}${leaseUntil ? ` (until ${leaseUntil}, if inactive)` : ""}. When done: aipass lock release ${name}`;
+}
+
+export function unlockText({ name, released }: { name: string; released: boolean }): string {
+  return released ? `Released ${name}.` : `Nobody held ${name}.`;
+}
+
+export function locksText(locks: Lock[], limit: number): string {
+  const rows = upTo(locks, limit).map(({ name, holder, since }) => [name, holder, age(since)]);
+  const more = locks.length > rows.length ? `\n${moreLine(locks.length - rows.length)}` : "";
+  return rows.length ? headed(["LOCK", "HOLDER", "AGE"], rows) + more : "No lock is held.";
+}

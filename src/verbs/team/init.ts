@@ -1,0 +1,215 @@
+import fs from "node:fs";
+import path from "node:path";
+import { createAudit } from "../../audit/create";
+import { fail, messageOf, refuse } from "../../base/errors";
+import { ancestors, realPath, writeIfAbsent } from "../../base/files";
+import { oneLine } from "../../base/text";
+import { type Caller, type Place, requireOperator } from "../../client/caller";
+import { stopWriter } from "../../client/control";
+import { ping } from "../../client/link";
+import { hookedAgents, removeHooks } from "../../runtimes/wiring";
+import { bringBackAudit, hasBackup } from "../../team/backup";
+import { readBoard } from "../../team/bell";
+import type { Change } from "../../team/changes";
+import { type ConfigFile, formatConfig } from "../../team/config";
+import { findRoot } from "../../team/find";
+import { recordInstall, warmCodeCache } from "../../team/install";
+import { makeHome } from "../../team/layout";
+import { NAME, NAME_RULE, nameFrom, OPERATOR } from "../../team/names";
+import { teamPaths } from "../../team/paths";
+import { originalOf } from "../../team/place";
+import { roleDir } from "../../team/skills";
+import { type Agent, loadTeam, readTeam, type Team, teamInForce } from "../../team/team";
+import { restoreMemory } from "../knowledge/memory";
+import { stop } from "../wake/runs";
+import { addAgents, drain, type Furnishing, furnish, release, setSetting } from "./agents";
+import { unownedPackages, type WorkspacePackage } from "./packages";
+import { installPack, readPack } from "./packs";
+import {
+  bringBackFolders,
+  cleanedAgents,
+  isOnOtherBranch,
+  lostIdentities,
+  putBackQueuedMail,
+  separate,
+} from "./recovering";
+import { namedRole, seedRoles } from "./roles";
+import { accept } from "./settings";
+import { pendingChanges, status } from "./status";
+import { workspacePaths } from "./workspace";
+
+export interface InitOptions {
+  /** The folder's name unless given. */
+  name?: string;
+  /** Make a team in this folder even if it lies inside another team. */
+  here?: boolean;
+  /** `pair`, `crew` or a pack's folder, whose agents, roles and lessons are added. */
+  pack?: string;
+  /** Add an agent for each package of a monorepo. */
+  workspaces?: boolean;
+  /** For the agents that `pack` and `workspaces` add. */
+  runtime?: "claude" | "codex" | "pi";
+}
+
+export interface Initialised {
+  team: string;
+  root: string;
+  /** `cloned`: only team.json was there, so this is a new mailbox for a team that exists elsewhere. */
+  outcome: "created" | "cloned" | "refreshed";
+  /** The history and the keys were gone, as after `git clean -ffdx`, and are back. */
+  recovered?: true;
+  /** This was a copy of the team in that folder, and is now a team of its own. */
+  copyOf?: string;
+  problems: string[];
+  /** The agents that `pack` and `workspaces` added. */
+  added: string[];
+  /** The packages of a monorepo that have no agent. */
+  packages: WorkspacePackage[];
+}
+
+/** Returns what went wrong; one agent's trouble stops no other's. */
+export function furnishAll(team: Team, how: (agent: Agent) => Furnishing = () => ({})): string[] {
+  for (const gone of hookedAgents(team)) if (!team.agents.has(gone)) removeHooks(team, gone);
+  return [...team.agents.values()].flatMap((agent) => {
+    try {
+      furnish(team, agent, how(agent));
+      if (agent.roleName && !how(agent).ignoredOnly && !namedRole(team, agent.roleName))
+        refuse(
+          `${agent.name}'s role is missing from ${roleDir(team, agent.roleName)}. Put it back: aipass agent set ${agent.name} --role FOLDER`,
+        );
+      return [];
+    } catch (error) {
+      return messageOf(error);
+    }
+  });
+}
+
+export async function acceptPending(operator: Caller): Promise<Change[]> {
+  const before = operator.team;
+  const after = readTeam(before.root);
+  const changes = pendingChanges(after);
+  const gone = [...before.agents.values()].filter(({ name, dir }) => after.agents.get(name)?.dir !== dir);
+  for (const agent of gone) await drain(operator, agent);
+  await accept(operator, changes);
+  for (const agent of gone) release(before, agent);
+  if (changes.length) furnishAll(loadTeam(before.root));
+  return changes;
+}
+
+/** Also brings back what a `git clean` took from the agents' folders. */
+async function setUpAgents(operator: Caller, cleaned: Agent[], ignoredOnly: boolean): Promise<string[]> {
+  const team = loadTeam(operator.team.root);
+  bringBackFolders(team, cleaned.length && !ignoredOnly ? [...team.agents.values()] : []);
+  const identities = await lostIdentities(operator, cleaned);
+  const problems = furnishAll(team, ({ name }) => ({ identity: identities.get(name), ignoredOnly }));
+  await restoreMemory(
+    operator,
+    cleaned.filter(({ worktree }) => worktree || !ignoredOnly),
+  );
+  putBackQueuedMail(team);
+  return problems;
+}
+
+async function addForPackages(operator: Caller, { runtime }: InitOptions): Promise<Agent[]> {
+  const team = loadTeam(operator.team.root);
+  const wanted = unownedPackages(team).map(({ name, dir, role }) => [name, { dir, role, runtime }]);
+  return addAgents({ ...operator, team, cwd: team.root }, Object.fromEntries(wanted));
+}
+
+/** A clone has the roles, but a mailbox of its own, which has yet to hear of their lessons. */
+async function seedClone(operator: Caller): Promise<void> {
+  const names = new Set([...operator.team.agents.values()].flatMap(({ roleName }) => roleName ?? []));
+  await seedRoles(
+    operator,
+    [...names].flatMap((name) => namedRole(operator.team, name) ?? []),
+  );
+}
+
+/**
+ * Makes a team, or whatever an existing one lacks. Safe to repeat.
+ * `join` is given where the team's mail comes from elsewhere, and runs before any agent is set up.
+ */
+export async function init(place: Place, options: InitOptions, join?: () => Promise<void>): Promise<Initialised> {
+  requireOperator(place);
+  const name = options.name?.toLowerCase();
+  if (name !== undefined && !NAME.test(name))
+    refuse(`"${oneLine(name, 70)}" can't be a team's name. Use ${NAME_RULE}.`);
+  const cwd = realPath(path.resolve(place.cwd));
+  const root = (options.here ? undefined : (findRoot(cwd, place.env) ?? ancestors(cwd).find(hasBackup))) ?? cwd;
+  const pack = options.pack === undefined ? undefined : readPack(options.pack, cwd, root);
+  const paths = teamPaths(root);
+  const recovered = bringBackAudit(root);
+  const setUp = fs.existsSync(paths.local);
+  const fresh: ConfigFile = {
+    $schema: "./team.schema.json",
+    version: 1,
+    name: name ?? nameFrom(path.basename(root)) ?? "team",
+    agents: {},
+  };
+  const shared = workspacePaths(root);
+  if (shared.length) fresh.shared = shared;
+  const inForce = teamInForce(root);
+  const otherBranch = inForce !== undefined && isOnOtherBranch(place, root);
+  const written = !otherBranch && writeIfAbsent(paths.config, formatConfig(inForce?.file ?? fresh));
+  const team = otherBranch ? inForce : readTeam(root);
+  const renamed = name !== undefined && name !== team.config.name;
+  if (renamed && root !== cwd) {
+    refuse(`This folder is in team ${team.config.name} (${root}). For a separate team here, add --here.`);
+  }
+
+  makeHome(paths);
+  await createAudit(paths.git);
+  if (recordInstall(paths, place.env)) await stopWriter(team);
+  warmCodeCache();
+  const operator = { ...place, team, name: OPERATOR };
+  const copyOf = originalOf(root);
+  if (copyOf) await separate(operator);
+  await ping(operator);
+  // Setting up a clone is the operator's word for where its agents live, but not for what they may run.
+  if (!setUp)
+    await accept(
+      operator,
+      pendingChanges(team).filter(({ key }) => key[2] === "dir"),
+    );
+  await join?.();
+  const problems = await setUpAgents(operator, cleanedAgents(loadTeam(root)), otherBranch);
+  if (team.config.relay?.home && !loadTeam(root).machine)
+    problems.push("team.json names a relay. To share the team's mail, run `aipass machine join NAME`.");
+  await ping(operator);
+  if (renamed) await setSetting(operator, "name", name);
+  const outcome = setUp ? "refreshed" : written ? "created" : "cloned";
+  if (outcome === "cloned" && !join && team.config.audit?.mirror) {
+    problems.push(
+      "team.json names a mirror. To bring back the mail that it holds, run `aipass restore` before sending any.",
+    );
+  }
+  if (outcome === "cloned" && !join) await seedClone(operator).catch((error) => problems.push(messageOf(error)));
+  const added = [
+    ...(pack ? await installPack(operator, pack, options.runtime ? { runtime: options.runtime } : {}) : []),
+    ...(options.workspaces ? await addForPackages(operator, options) : []),
+  ].map((agent) => agent.name);
+  const after = loadTeam(root);
+  if (options.workspaces && !after.agents.size)
+    problems.push("No workspace packages were found, so no agent was added.");
+  problems.push(...status(after).problems);
+  const done = { outcome, ...(recovered && { recovered }), ...(copyOf && { copyOf }) } as const;
+  return { team: name ?? team.config.name, root, ...done, problems, added, packages: unownedPackages(after) };
+}
+
+/** Ends the runs, takes out the hooks and stops the writer. Mail, history, keys and team.json stay. */
+export async function uninstall(operator: Caller): Promise<{ files: string[] }> {
+  const { team } = operator;
+  for (const agent of originalOf(team.root) ? [] : Object.keys(readBoard(team.paths).runs)) await stop(operator, agent);
+  const failures: string[] = [];
+  const files = hookedAgents(team).flatMap((agent) => {
+    try {
+      return removeHooks(team, agent);
+    } catch (error) {
+      failures.push(messageOf(error));
+      return [];
+    }
+  });
+  await stopWriter(team);
+  if (failures.length) fail([...failures, "The other hooks are out. Mend that, then uninstall again."].join("\n"));
+  return { files };
+}

@@ -1,0 +1,44 @@
+import { fail, refuse } from "../../base/errors";
+import type { Caller } from "../../client/caller";
+import { ping } from "../../client/link";
+import { runtimeOf } from "../../runtimes";
+import { installHooks } from "../../runtimes/wiring";
+import { readBoard } from "../../team/bell";
+import { requireSetUp, sessionEnv } from "../../team/install";
+import { checkNotCopy } from "../../team/place";
+import { noteEnd, notePresence } from "../../team/presence";
+import { agentNamed } from "../../team/team";
+
+/** Opens an agent's runtime in this terminal, and gives its exit code. */
+export async function openSession(operator: Caller, address: string, extra: string[]): Promise<number> {
+  const { team, env } = operator;
+  checkNotCopy(team.root);
+  const agent = agentNamed(team, address);
+  const runtime =
+    runtimeOf(agent) ?? refuse(`${agent.name} has no runtime. Give it one with \`aipass agent set --runtime\`.`);
+  await ping(operator);
+  if (readBoard(team.paths).runs[agent.name])
+    refuse(`A run of ${agent.name} is under way. Wait, or end it with \`aipass stop @${agent.name}\`.`);
+  const seat = { team, agent, install: requireSetUp(team.paths) };
+  installHooks(seat);
+  const [obstacle] = runtime.obstacles(seat);
+  if (obstacle) refuse(`${agent.name} can't be opened: ${obstacle}`);
+  const launch = runtime.interactive(seat);
+  const { spawn } = await import("node:child_process");
+  // With no hooks to say that it is open, a dispatch would start a second one.
+  if (!runtime.wiring(seat).length) notePresence(team.paths, agent.name, process.pid, { id: "", activity: "working" });
+  // Ctrl-C is the client's to handle.
+  process.on("SIGINT", () => {});
+  const options = {
+    cwd: agent.dir,
+    env: { ...env, ...sessionEnv(team.paths, agent.name, env), ...launch.env },
+    stdio: "inherit",
+  } as const;
+  return new Promise<number>((resolve, failed) => {
+    spawn(launch.program, [...launch.args, ...extra], options)
+      .on("exit", (code) => resolve(code ?? 1))
+      .on("error", failed);
+  })
+    .catch(() => fail(`${launch.program} is not on the PATH. Install it.`))
+    .finally(() => noteEnd(team.paths, agent.name, process.pid));
+}
