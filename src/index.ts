@@ -1,6 +1,7 @@
 /// <reference types="node" preserve="true" />
 
-import { type Limited, upTo } from "./base/limit";
+import type { Limited } from "./base/limit";
+import { upTo } from "./base/limit";
 import { allow } from "./client/allow";
 import * as answering from "./client/answering";
 import { type Caller, callerAt, operatorAt, type Place, teamAt } from "./client/caller";
@@ -10,7 +11,8 @@ import type { LogEntry } from "./events/log";
 import type { Found } from "./features/mail/finding";
 import type { Decided, Held } from "./features/mail/holding";
 import type { ReportEntry } from "./features/mail/reports";
-import type { RunEntry, WakeReport } from "./features/wake/rules";
+import type { WakeReport } from "./features/mail/send";
+import type { RunEntry } from "./features/wake/rules";
 import type { ErrorEntry } from "./features/watch/store";
 import { type ImportVerbs, importVerbs } from "./library/importing";
 import { type KnowledgeVerbs, knowledgeVerbs } from "./library/knowledge";
@@ -25,7 +27,8 @@ import type { Grant } from "./team/grants";
 import type { Agent } from "./team/team";
 import { type Repaired, repair } from "./verbs/audit/repair";
 import { type Restored, restore } from "./verbs/audit/restore";
-import { type Verdict, verify } from "./verbs/audit/verify";
+import type { Verdict } from "./verbs/audit/verify";
+import { verify } from "./verbs/audit/verify";
 import { type AskOptions, askTeammate } from "./verbs/mail/asking";
 import * as reading from "./verbs/mail/read";
 import * as reporting from "./verbs/mail/report-form";
@@ -36,7 +39,8 @@ import { addAgent, removeAgent, setAgent, setSetting } from "./verbs/team/agents
 import { type Diagnosis, doctor } from "./verbs/team/doctor";
 import { acceptPending, type Initialised, type InitOptions, init, uninstall } from "./verbs/team/init";
 import { getSetting } from "./verbs/team/settings";
-import { type Contact, contacts, type Identity, type Status, status, whoami } from "./verbs/team/status";
+import type { Status } from "./verbs/team/status";
+import { type Contact, contacts, type Identity, status, whoami } from "./verbs/team/status";
 import * as running from "./verbs/wake/runs";
 import * as errors from "./verbs/watch/errors";
 

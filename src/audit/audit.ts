@@ -7,7 +7,7 @@ import { ObjectReader } from "./object-reader";
 import { clearPackLeftovers, holdsHistory, IncomingPack, packFolder } from "./pack-folder";
 import { type NewObject, PackWriter } from "./pack-writer";
 import { clearRefLeftovers, keepAside, lostRefError, moveRef, readRef, refFolder } from "./ref";
-import { leafFor } from "./shelf";
+import { leafFor } from "./shards";
 import { Tree } from "./tree";
 
 export { blobId };
@@ -16,7 +16,7 @@ export type AuditFile =
   /** Sets one path, such as `team.json`. */
   | { path: string; bytes: Buffer }
   /** Appends to a sharded folder, such as `mail/web`. The entries land side by side. */
-  | { shelf: string; entries: { name: string; bytes: Buffer }[] };
+  | { folder: string; entries: { name: string; bytes: Buffer }[] };
 
 export interface NewCommit extends CommitDetails {
   files: AuditFile[];
@@ -176,7 +176,7 @@ function putFiles(root: Tree, files: AuditFile[]): NewObject[] {
       put(open(folders), name, file.bytes);
     } else if (file.entries.length > 0) {
       const names = file.entries.map(({ name }) => name);
-      const leaf = leafFor(open(file.shelf.split("/")), names);
+      const leaf = leafFor(open(file.folder.split("/")), names);
       for (const { name, bytes } of file.entries) put(leaf, name, bytes);
     }
   }

@@ -8,22 +8,22 @@ import { git, type Repository } from "./mirror-git";
 /** isomorphic-git loads every index, and a whole pack to read one object. */
 const MAX_LOADED = 16 * 1024 * 1024;
 
-export interface Stock {
+export interface StoredFiles {
   /** Packs with all that goes with them, and loose objects. */
   files: number;
   bytes: number;
 }
 
-export function takeStock(gitDir: string): Stock {
+export function listStored(gitDir: string): StoredFiles {
   const objects = join(gitDir, "objects");
-  const stock: Stock = { files: 0, bytes: 0 };
+  const stored: StoredFiles = { files: 0, bytes: 0 };
   for (const folder of fs.readdirSync(objects).filter((name) => /^(pack|[0-9a-f]{2})$/.test(name))) {
     for (const file of fs.readdirSync(join(objects, folder))) {
-      stock.files++;
-      stock.bytes += fs.statSync(join(objects, folder, file), { throwIfNoEntry: false })?.size ?? 0;
+      stored.files++;
+      stored.bytes += fs.statSync(join(objects, folder, file), { throwIfNoEntry: false })?.size ?? 0;
     }
   }
-  return stock;
+  return stored;
 }
 
 /**
@@ -38,7 +38,7 @@ export async function readHead(gitDir: string, env: Env, known?: string): Promis
     if (known) await git(repository, "cat-file", "commit", known);
     return head;
   }
-  if (takeStock(gitDir).bytes > MAX_LOADED) return undefined;
+  if (listStored(gitDir).bytes > MAX_LOADED) return undefined;
   // A merge may remove a pack just after it was listed.
   return readInMemory(gitDir, known).catch(() => readInMemory(gitDir, known));
 }

@@ -5,7 +5,8 @@ import { count, oneLine, printable } from "../base/text";
 import { here, teamAt } from "../client/caller";
 import { caveatsOf, clientNotes } from "../runtimes";
 import { requireSetUp } from "../team/install";
-import { type Agent, agentNamed, type Team } from "../team/team";
+import type { Team } from "../team/team";
+import { type Agent, agentNamed } from "../team/team";
 import { ignoredNote, prettierNote } from "../verbs/team/advice";
 import { type Initialised, type InitOptions, init } from "../verbs/team/init";
 import { action, verb } from "./command";
@@ -22,8 +23,8 @@ function warnOfNotes(team: Team, added: string[]): void {
   const notes = new Map<string, string[]>();
   const install = requireSetUp(team.paths);
   for (const agent of team.agents.values()) {
-    const seat = { team, agent, install };
-    for (const note of [...clientNotes(seat), ...(added.includes(agent.name) ? caveatsOf(seat) : [])])
+    const setup = { team, agent, install };
+    for (const note of [...clientNotes(setup), ...(added.includes(agent.name) ? caveatsOf(setup) : [])])
       notes.set(note, [...(notes.get(note) ?? []), `@${agent.name}`]);
   }
   for (const [note, names] of notes) warn(`Note for ${oneLine(names.join(" "))}: ${note}`);

@@ -6,7 +6,8 @@ import { here, operatorAt, teamAt } from "../client/caller";
 import { acceptKeys, listKeys, revokeKey, rotateKey } from "../client/keys";
 import { teamPath } from "../team/team";
 import { repair } from "../verbs/audit/repair";
-import { type Progress, type Verdict, verify } from "../verbs/audit/verify";
+import type { Progress, Verdict } from "../verbs/audit/verify";
+import { verify } from "../verbs/audit/verify";
 import { action, me, verb } from "./command";
 
 const BAR = 30;

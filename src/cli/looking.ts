@@ -8,8 +8,10 @@ import { recordedInstall } from "../team/install";
 import type { Machine } from "../team/machines";
 import { OPERATOR } from "../team/names";
 import { teamPaths } from "../team/paths";
-import { type Team, teamPath } from "../team/team";
-import { contacts, type Identity, type Status, status, whoami } from "../verbs/team/status";
+import type { Team } from "../team/team";
+import { teamPath } from "../team/team";
+import type { Status } from "../verbs/team/status";
+import { contacts, type Identity, status, whoami } from "../verbs/team/status";
 import { action, me, verb } from "./command";
 
 export function dirText(root: string, dir: string): string {

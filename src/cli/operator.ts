@@ -15,7 +15,8 @@ import { liveHeartbeat } from "../team/heartbeat";
 import { builtEnv, PACKAGE_DIR, readInstall, recordedInstall, requireSetUp, writerScript } from "../team/install";
 import { elsewhere } from "../team/machines";
 import { agentFile } from "../team/paths";
-import { type Agent, agentNamed, loadTeam, type Team, teamInForce } from "../team/team";
+import type { Team } from "../team/team";
+import { type Agent, agentNamed, loadTeam, teamInForce } from "../team/team";
 import { addAgent, removeAgent, setAgent, setSetting } from "../verbs/team/agents";
 import { acceptPending } from "../verbs/team/init";
 import { identityNote } from "../verbs/team/roles";
@@ -52,8 +53,8 @@ async function noted(
   const wasMissing = dir && !fs.existsSync(realPath(dir, caller.cwd));
   const agent = await change(caller, name, settings);
   const team = loadTeam(caller.team.root);
-  const seat = { team, agent, install: requireSetUp(team.paths) };
-  const notes = [...clientNotes(seat), ...caveatsOf(seat)];
+  const setup = { team, agent, install: requireSetUp(team.paths) };
+  const notes = [...clientNotes(setup), ...caveatsOf(setup)];
   if (wasMissing && !agent.worktree && fs.existsSync(agent.dir))
     notes.unshift(
       `${oneLine(agent.dir, 300)} didn't exist, so it was made. If you meant another: aipass agent set ${agent.name} --dir FOLDER`,

@@ -1,6 +1,6 @@
 // Answering a report.
-import type { ReportEntry, Resolution } from "../features/mail/reports";
-import type { pushbackRule, resolveRule, WakeReport } from "../features/wake/rules";
+import type { pushbackRule, ReportEntry, Resolution, resolveRule } from "../features/mail/reports";
+import type { WakeReport } from "../features/mail/send";
 import { idPart } from "../message/id";
 import type { Caller } from "./caller";
 import { tell } from "./link";

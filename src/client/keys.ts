@@ -1,6 +1,6 @@
-import type { Doubt } from "../audit/trust";
+import type { Doubt } from "../audit/key-state";
 import { fail } from "../base/errors";
-import type { KeyEntry, keysRule, revokeRule, rotateRule, trustRule } from "../events/keys";
+import type { KeyEntry, keysRule, keysTrustRule, revokeRule, rotateRule } from "../events/keys";
 import { normalName } from "../team/names";
 import type { Caller } from "./caller";
 import { ask } from "./link";
@@ -30,6 +30,6 @@ export async function revokeKey(operator: Caller, member: string): Promise<KeyEn
 
 /** Accepts each change of team key that nothing vouched for, and each loss of history. */
 export async function acceptKeys(operator: Caller): Promise<{ accepted: Pick<Doubt, "kind" | "commit">[] }> {
-  const doubts = await ask<typeof trustRule>(operator, "keys-accept", {});
+  const doubts = await ask<typeof keysTrustRule>(operator, "keys-accept", {});
   return { accepted: doubts.map(({ kind, commit }) => ({ kind, commit })) };
 }

@@ -13,7 +13,8 @@ import type { Env } from "../team/find";
 import { diskTrouble, type Heartbeat, liveHeartbeat, STALE_MS, STUCK } from "../team/heartbeat";
 import { requireSetUp } from "../team/install";
 import { clearEmptyQueued, markQueued } from "../team/queued";
-import { outboxOf, type Team } from "../team/team";
+import type { Team } from "../team/team";
+import { outboxOf } from "../team/team";
 import type { Caller } from "./caller";
 import { type Launch, launchWriter } from "./launch";
 import { drop, type Outgoing } from "./outbox";
@@ -129,7 +130,7 @@ async function exchange(
 }
 
 /** A rule's types, for a client that must not load the rule itself. */
-type InputOf<R> = R extends Rule<infer Schema, unknown> ? v.InferInput<Schema> : never;
+type InputOf<R extends Rule> = v.InferInput<R["schema"]>;
 type AnswerOf<R extends Rule> = ReturnType<R["answer"]>;
 
 /** For what can wait: if the writer can't be reached, the request stays in the outbox. */

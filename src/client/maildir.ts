@@ -1,8 +1,10 @@
 // Reading maildirs, which needs no writer.
+
 import fs from "node:fs";
 import path from "node:path";
 import { errorCode, listIfExists } from "../base/files";
-import { type Entry, entryOf, FOLDERS, type Message, messagePath, STATES, type State } from "../message/entry";
+import type { Entry, State } from "../message/entry";
+import { entryOf, FOLDERS, type Message, messagePath, STATES } from "../message/entry";
 import { parseMessage } from "../message/format";
 import { MAX_HEADER } from "../message/limits";
 import { latestDelivered } from "../team/order";

@@ -4,6 +4,7 @@ import * as v from "valibot";
 import { refuse } from "../base/errors";
 import { DEFAULT_LIMIT } from "../base/limit";
 import { oneLine } from "../base/text";
+import type { Receipt, Request } from "../message/request";
 import type { Session } from "../team/presence";
 import type { Agent, Team } from "../team/team";
 import type { Committed, Draft, Event } from "./event";
@@ -44,16 +45,28 @@ export interface Context {
 export type Recorder = (drafts: Draft[], request?: Event["request"]) => Committed[];
 
 /** What a service that runs beside the commit loop gets from the writer. */
-export interface Desk {
+export interface Writer {
   context(): Context;
   commit(decide: (context: Context) => Draft[]): void;
   transact<T>(work: (context: Context, record: Recorder) => T): T;
   /** Asks for another pass, and so for another tick. */
   lookAgain(): void;
+  /** Has one member's outbox read again. */
+  readOutbox(member: string): void;
+  /** Decides another machine's request as if it had lain in that member's outbox. */
+  serve(context: Context, record: Recorder, from: string, request: Request): Receipt;
   /** True, once, for a view file that the writer itself has just put in place. */
   justWrote(file: string): boolean;
   /** Sets or, with no text, clears a problem that `status` shows. */
   report(topic: string, problem?: string): void;
+}
+
+/** What runs beside the commit loop. */
+export interface Service {
+  /** Called after every pass. */
+  tick(): void;
+  /** The home machine's receipt for a request. None until it has come, when that member's outbox is read again. */
+  askHome?(from: string, request: Request): Receipt | undefined;
 }
 
 /** A file that shows part of the state. With no text, it must not be there. */
@@ -113,10 +126,20 @@ export interface Rule<
   type: Type;
   schema: Schema;
   operatorOnly?: boolean;
+  /** Where a team is on several machines, only the home machine decides it. */
+  atHome?: boolean;
   /** Throws to refuse. A question has none. */
   decide?(context: Context, asked: Asked<v.InferOutput<Schema>>): Draft[];
   /** For the receipt. `events` are those that the request caused, now or when it was first seen. */
   answer(context: Context, asked: Asked<v.InferOutput<Schema>>, events: Committed[]): Answer;
+  /** The messages that it sent or delivered. Other features add to the answer what those caused. */
+  sent?(answer: Answer, events: Committed[]): SentMail[];
+}
+
+export interface SentMail {
+  id?: string;
+  /** The recipients for whom it waits for the operator. */
+  held?: string[];
 }
 
 export function defineRule<Schema extends v.GenericSchema, Answer, Type extends string>(
@@ -141,6 +164,10 @@ export interface Feature {
   times?: Timed[];
   /** The files that show those times. */
   timeViews?(db: Db, root: string): ViewFile[];
+  /** Throws to refuse a request of any feature, once that has been decided. */
+  admit?(context: Context, request: { type: string; from: string }, drafts: Draft[]): void;
+  /** Fields to add to the answer of a rule that sent these messages. */
+  addToAnswer?(db: Db, sent: SentMail[]): object | undefined;
   /** Fields to add to each new event. */
   stamp?(context: Context, draft: Draft): Pick<Event, "origin" | "relay"> | undefined;
   /** Applies other features' events to this one's tables. */

@@ -1,17 +1,19 @@
 // The team's keys, and the doubts about its history, as the audit records them.
+
 import * as v from "valibot";
-import { type Doubt, followTrust, isTrustEvent, noTrust, TEAM, type TeamKey, type Trust } from "../audit/trust";
+import { type Doubt, followKeys, isKeyEvent, type KeyState, noKeys, TEAM, type TeamKey } from "../audit/key-state";
 import { refuse } from "../base/errors";
 import { fingerprint } from "../base/openssh";
 import { normalName, SYSTEM } from "../team/names";
 import { memberNamed, members } from "../team/team";
 import type { Draft } from "./event";
+import type { Context } from "./feature";
 import { type Db, defineEvent, defineRule, type Feature } from "./feature";
 import { set, setting } from "./membership";
 
-export function trustOf(db: Db): Trust {
+export function keyStateOf(db: Db): KeyState {
   const text = setting(db, "trust");
-  return text ? (JSON.parse(text) as Trust) : noTrust();
+  return text ? (JSON.parse(text) as KeyState) : noKeys();
 }
 
 export function teamKeys(db: Db): TeamKey[] {
@@ -53,7 +55,7 @@ const revokeEvent = defineEvent<{ member: string }>({
   describe: ({ member }) => `${member}'s key`,
   apply: (db, { data }) => set(db, `revoked:${data.member}`, "yes"),
 });
-const trustEvent = defineEvent<null>({
+const keysTrustEvent = defineEvent<null>({
   type: "trust",
   describe: () => "the operator accepts the keys and the history",
 });
@@ -91,7 +93,7 @@ export const revokeRule = defineRule({
     if (name === TEAM || name === SYSTEM) {
       refuse(`The writer can't work without that key. Replace it: aipass keys rotate ${name}`);
     }
-    const { keys, revoked } = trustOf(db);
+    const { keys, revoked } = keyStateOf(db);
     // A removed agent still has a key.
     const member = Object.hasOwn(keys, name) ? name : memberNamed(team, name);
     return revoked.includes(member) ? [] : [revokeEvent.draft(from, { member })];
@@ -100,12 +102,12 @@ export const revokeRule = defineRule({
 });
 
 /** It commits even with no doubt on record: `verify` may hold one of its own, against its checkpoint. */
-export const trustRule = defineRule({
+export const keysTrustRule = defineRule({
   type: "keys-accept",
   operatorOnly: true,
   schema: v.object({}),
-  decide: (_, { from }): Draft[] => [trustEvent.draft(from, null)],
-  answer: ({ db }, _, [event]): Doubt[] => trustOf(db).doubts.filter(({ accepted }) => accepted === event?.commit),
+  decide: (_, { from }): Draft[] => [keysTrustEvent.draft(from, null)],
+  answer: ({ db }, _, [event]): Doubt[] => keyStateOf(db).doubts.filter(({ accepted }) => accepted === event?.commit),
 });
 
 export interface KeyEntry {
@@ -118,7 +120,7 @@ export const keysRule = defineRule({
   type: "keys",
   schema: v.object({}),
   answer({ db, team }): KeyEntry[] {
-    const { teamKey, keys, revoked } = trustOf(db);
+    const { teamKey, keys, revoked } = keyStateOf(db);
     const present = [TEAM, SYSTEM, ...members(team)];
     return Object.entries({ [TEAM]: teamKey, ...keys }).map(([name, key]) => ({
       name,
@@ -129,7 +131,7 @@ export const keysRule = defineRule({
 });
 
 /** Refuses a request that would send mail from a member whose key is revoked. */
-export function checkNotRevoked(db: Db, from: string, drafts: Draft[]): void {
+function checkNotRevoked({ db }: Context, { from }: { from: string }, drafts: Draft[]): void {
   const sends = drafts.some(({ type, actor }) => actor === from && ["mail", "held", "import"].includes(type));
   if (sends && setting(db, `revoked:${from}`)) {
     refuse(
@@ -141,9 +143,10 @@ export function checkNotRevoked(db: Db, from: string, drafts: Draft[]): void {
 /** It shares the membership's table. */
 export const keysFeature: Feature = {
   tables: "",
-  events: [teamKeyEvent, keyEvent, rotateEvent, revokeEvent, trustEvent, setAsideEvent, lostEvent],
-  rules: [keysRule, rotateRule, revokeRule, trustRule],
+  events: [teamKeyEvent, keyEvent, rotateEvent, revokeEvent, keysTrustEvent, setAsideEvent, lostEvent],
+  rules: [keysRule, rotateRule, revokeRule, keysTrustRule],
+  admit: checkNotRevoked,
   follow(db, event) {
-    if (isTrustEvent(event)) set(db, "trust", JSON.stringify(followTrust(trustOf(db), event)));
+    if (isKeyEvent(event)) set(db, "trust", JSON.stringify(followKeys(keyStateOf(db), event)));
   },
 };

@@ -1,6 +1,6 @@
 // Who is on the team: its settings and identities, as the audit records them.
 import * as v from "valibot";
-import { blobId } from "../audit/audit";
+import { blobId } from "../audit/object";
 import { type Change, changesBetween, describeChange, withChanges } from "../team/changes";
 import { type ConfigFile, formatConfig } from "../team/config";
 import { SYSTEM } from "../team/names";

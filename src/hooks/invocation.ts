@@ -1,5 +1,6 @@
 // What a runtime hands a hook. The arguments, which the operator installed, say who the agent is;
 // nothing in the payload or in AIPASS_AGENT does.
+
 import fs from "node:fs";
 import path from "node:path";
 import { refuse } from "../base/errors";
@@ -10,7 +11,8 @@ import { isTree } from "../base/tree";
 import { checkPayloadSize } from "../message/limits";
 import { copyAround } from "../team/find";
 import { copyText } from "../team/place";
-import { type Agent, agentNamed, loadTeam, ownerOf, type Team } from "../team/team";
+import type { Team } from "../team/team";
+import { type Agent, agentNamed, loadTeam, ownerOf } from "../team/team";
 
 export interface Invocation {
   team: Team;

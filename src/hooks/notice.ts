@@ -1,4 +1,4 @@
-// Telling a session about its mail: once, briefly, and as someone's words.
+// TaskMessage a session about its mail: once, briefly, and as someone's words.
 
 import fs from "node:fs";
 import path from "node:path";
@@ -16,7 +16,7 @@ function marksDir(paths: TeamPaths, agent: string): string {
 }
 
 /** Unread mail that no hook has announced. Of hooks that run at once, the one that makes a message's mark gets it. */
-export function claimUnannounced(paths: TeamPaths, agent: string, except: string[] = []): Listed[] {
+export function takeUnannounced(paths: TeamPaths, agent: string, except: string[] = []): Listed[] {
   const unread = listMail(paths, agent, ["new"]).filter(({ id }) => !except.includes(id));
   if (!unread.length) return [];
   const dir = marksDir(paths, agent);

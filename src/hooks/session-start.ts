@@ -5,7 +5,7 @@ import { shellWord } from "../base/text";
 import { isFor } from "../features/knowledge/lesson";
 import { hidePlaceholders } from "../runtimes/claude/placeholders";
 import { prepareConfinement } from "../runtimes/confinement";
-import type { Seat } from "../runtimes/runtime";
+import type { AgentSetup } from "../runtimes/runtime";
 import { hookState, installHooks } from "../runtimes/wiring";
 import { readBell } from "../team/bell";
 import { commandsDir, requireSetUp } from "../team/install";
@@ -15,26 +15,26 @@ import { lessonFiles } from "../verbs/knowledge/notes";
 import { nextLines } from "../verbs/tasks/next";
 import { briefing, type News } from "./briefing";
 import type { Invocation } from "./invocation";
-import { claimUnannounced, dropOldMarks } from "./notice";
+import { dropOldMarks, takeUnannounced } from "./notice";
 
 /** How long the client takes to notice a change to its settings. */
 const RELOAD_MS = 4000;
 
 /** Later shell commands stay this agent's wherever they go, and find `aipass` however it was installed. */
-function pinIdentity(seat: Seat): void {
-  const { team, agent } = seat;
+function pinIdentity(setup: AgentSetup): void {
+  const { team, agent } = setup;
   const file = process.env.CLAUDE_ENV_FILE;
   const lines = [
     `export AIPASS_AGENT=${agent.name}`,
     `export AIPASS_TEAM=${shellWord(team.root)}`,
     `export PATH=${shellWord(commandsDir(team.paths))}:"$PATH"`,
-    ...(file && (agent.sandbox || process.env.AIPASS_TRUST === "sandbox") ? hidePlaceholders(seat) : []),
+    ...(file && (agent.sandbox || process.env.AIPASS_TRUST === "sandbox") ? hidePlaceholders(setup) : []),
   ];
   if (file) fs.appendFileSync(file, `${lines.join("\n")}\n`);
 }
 
 /** It also starts the writer. Lessons come from there, so that a file planted among them is never given. */
-async function newsFor({ team, agent }: Seat): Promise<News> {
+async function newsFor({ team, agent }: AgentSetup): Promise<News> {
   const caller = { team, name: agent.name, cwd: agent.dir, env: process.env };
   // Where the home machine can't be reached, `next` says so.
   const unlessAway = (error: unknown): never[] | Promise<never> => (isAwayFromHome(team) ? [] : Promise.reject(error));
@@ -52,18 +52,18 @@ export async function startSession(invocation: Invocation): Promise<string> {
   let trouble: string | undefined;
   let news: News | undefined;
   try {
-    const seat = { team, agent, install: requireSetUp(team.paths) };
-    pinIdentity(seat);
-    news = await newsFor(seat);
+    const setup = { team, agent, install: requireSetUp(team.paths) };
+    pinIdentity(setup);
+    news = await newsFor(setup);
     // The repository's deny rules and the team's grants may have changed since the hooks were installed.
-    if (agent.sandbox) prepareConfinement(seat);
-    if (!process.env.AIPASS_RUN && hookState(seat) !== "installed") {
-      installHooks(seat);
+    if (agent.sandbox) prepareConfinement(setup);
+    if (!process.env.AIPASS_RUN && hookState(setup) !== "installed") {
+      installHooks(setup);
       await sleep(RELOAD_MS);
     }
     dropOldMarks(team.paths, agent.name);
     // The briefing lists them. But it starts no turn, so what should wake the agent is left to be rung.
-    news.untold = claimUnannounced(team.paths, agent.name, readBell(team.paths, agent.name).pending);
+    news.untold = takeUnannounced(team.paths, agent.name, readBell(team.paths, agent.name).pending);
   } catch (error) {
     trouble = messageOf(error);
   }

@@ -12,7 +12,7 @@ import { bellDir, readBell } from "../team/bell";
 import { type Activity, noteEnd, notePresence } from "../team/presence";
 import { backUpQueued } from "../team/queued";
 import { type Invocation, invocationOf, text } from "./invocation";
-import { claimUnannounced, noticeText, unannounce, wasAnnounced } from "./notice";
+import { noticeText, takeUnannounced, unannounce, wasAnnounced } from "./notice";
 
 interface Response {
   /** For the model. */
@@ -30,7 +30,7 @@ const canBeRung = (): boolean => process.env.CLAUDE_CODE_SESSION_ATTENDED !== "0
 
 /** A subagent gets none: it would take the notice with it. */
 function news({ team, agent, payload }: Invocation): string | undefined {
-  return payload.agent_id ? undefined : noticeText(team.paths, claimUnannounced(team.paths, agent.name));
+  return payload.agent_id ? undefined : noticeText(team.paths, takeUnannounced(team.paths, agent.name));
 }
 
 /** Plain mail comes along with a wake, but never makes one. */

@@ -1,4 +1,5 @@
-import { type Limited, upTo } from "../base/limit";
+import type { Limited } from "../base/limit";
+import { upTo } from "../base/limit";
 import type { Lesson } from "../features/knowledge/lesson";
 import type { RoleChange } from "../features/knowledge/role-changes";
 import * as lessons from "../verbs/knowledge/lessons";

@@ -1,7 +1,9 @@
-import { type Limited, upTo } from "../base/limit";
+import type { Limited } from "../base/limit";
+import { upTo } from "../base/limit";
 import type { Lock } from "../features/tasks/locks";
+import type { TaskResult } from "../features/tasks/rules";
 import type { Task, TaskDetails } from "../features/tasks/task";
-import type { Next, TaskResult } from "../features/wake/next";
+import type { Next } from "../features/wake/next";
 import {
   type CheckedOut,
   checkOut,

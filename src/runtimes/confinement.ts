@@ -7,7 +7,7 @@ import { AUTHORITY } from "../guard/policy";
 import { backupsOf, branchPrefix, type Checkout, checkoutOf, linksDir } from "../team/checkout";
 import { agentFile } from "../team/paths";
 import type { Agent } from "../team/team";
-import type { Seat } from "./runtime";
+import type { AgentSetup } from "./runtime";
 
 export interface Confinement {
   /** Besides the agent's own directory. */
@@ -38,7 +38,7 @@ function expand(dir: string, [step, ...rest]: string[]): string[] {
   return step === "**" ? [] : names.flatMap((name) => expand(path.join(dir, name), rest));
 }
 
-function grantedPaths({ team, agent }: Seat): string[] {
+function grantedPaths({ team, agent }: AgentSetup): string[] {
   return [...agent.writes, ...team.config.shared].flatMap((grant) => {
     const { root, dir, base } = path.parse(path.resolve(team.root, grant));
     return expand(root, path.join(dir, base).slice(root.length).split(path.sep));
@@ -57,7 +57,7 @@ function ownWorktree({ worktree, dir }: Agent): Checkout | undefined {
 }
 
 /** What committing needs, less what sets the programs that git runs, and less what is another worktree's. */
-function gitAccess({ team, agent }: Seat): { allow: string[]; deny: string[] } {
+function gitAccess({ team, agent }: AgentSetup): { allow: string[]; deny: string[] } {
   const checkout = checkoutOf(agent.dir);
   if (!checkout) return { allow: [], deny: [] };
   const { top, gitDir, commonDir } = checkout;
@@ -80,11 +80,11 @@ function gitAccess({ team, agent }: Seat): { allow: string[]; deny: string[] } {
   };
 }
 
-export function confinementOf(seat: Seat): Confinement {
-  const { team, agent, install } = seat;
-  const git = gitAccess(seat);
+export function confinementOf(setup: AgentSetup): Confinement {
+  const { team, agent, install } = setup;
+  const git = gitAccess(setup);
   // A grant that an agent has replaced with a link must not open what the link leads to.
-  const granted = grantedPaths(seat).filter((it) => realPath(it) === it);
+  const granted = grantedPaths(setup).filter((it) => realPath(it) === it);
   const caches = install.env.HOME ? CACHES.map((cache) => path.join(install.env.HOME ?? "", cache)) : [];
   const others = [...team.agents.values()].filter((other) => other !== agent && !within(other.dir, agent.dir));
   // Named even where they lie outside what is writable, since a session can add folders to that.
@@ -112,12 +112,12 @@ export function confinementOf(seat: Seat): Confinement {
 }
 
 /** A sandbox can only open what exists, so the folders that adding a dependency needs are made first. */
-export function prepareConfinement(seat: Seat): void {
-  const home = seat.install.env.HOME;
-  const modules = grantedPaths(seat).filter((it) => path.basename(it) === "node_modules");
+export function prepareConfinement(setup: AgentSetup): void {
+  const home = setup.install.env.HOME;
+  const modules = grantedPaths(setup).filter((it) => path.basename(it) === "node_modules");
   const caches = home && fs.existsSync(home) ? CACHES.slice(0, 2).map((cache) => path.join(home, cache)) : [];
   for (const dir of [...modules, ...caches]) fs.mkdirSync(dir, { recursive: true });
-  prepareWorktree(seat.agent);
+  prepareWorktree(setup.agent);
 }
 
 export function prepareWorktree(agent: Agent): void {

@@ -12,7 +12,7 @@ import { claude } from "./claude";
 import { codex } from "./codex";
 import { command } from "./command";
 import { pi } from "./pi";
-import type { Runtime, Seat } from "./runtime";
+import type { AgentSetup, Runtime } from "./runtime";
 
 const RUNTIMES: Partial<Record<Agent["runtime"], Runtime>> = { claude, codex, pi, command };
 
@@ -21,14 +21,14 @@ export function runtimeOf({ runtime }: Pick<Agent, "runtime">): Runtime | undefi
 }
 
 /** Where there is no sandbox, `sandbox` becomes `listed`, and the note says so. */
-export function effectiveTrust(seat: Seat): { trust: Trust; note?: string } {
-  const { agent } = seat;
-  const why = agent.trust === "sandbox" ? runtimeOf(agent)?.noSandbox?.(seat) : undefined;
+export function effectiveTrust(setup: AgentSetup): { trust: Trust; note?: string } {
+  const { agent } = setup;
+  const why = agent.trust === "sandbox" ? runtimeOf(agent)?.noSandbox?.(setup) : undefined;
   if (!why) return { trust: agent.trust };
   return { trust: "listed", note: `Its runs get the trust listed, not sandbox, because ${why}.` };
 }
 
-function worktreeNote({ agent }: Seat, trust: Trust): string | undefined {
+function worktreeNote({ agent }: AgentSetup, trust: Trust): string | undefined {
   const gitDir = agent.worktree ? checkoutOf(agent.dir)?.gitDir : undefined;
   if (!gitDir) return undefined;
   const branch = /^ref: refs\/heads\/(.+)/.exec(String(readIfExists(path.join(gitDir, "HEAD"))))?.[1];
@@ -38,27 +38,27 @@ function worktreeNote({ agent }: Seat, trust: Trust): string | undefined {
   return `Its runs can't commit or test until you list the commands: aipass agent set ${agent.name} --commands git --commands "npm test"`;
 }
 
-export function missingClient({ team, agent, install }: Seat): string | undefined {
+export function missingClient({ team, agent, install }: AgentSetup): string | undefined {
   const program = runtimeOf(agent)?.client?.program;
   if (!program || elsewhere(team, agent.name) || findProgram(program, install.env)) return undefined;
   return `${program} is not on the PATH that was recorded; the operator must install it and run \`aipass init\` again`;
 }
 
 /** Apart from the caveats, since `doctor` checks each program once. */
-export function clientNotes(seat: Seat): string[] {
-  const missing = missingClient(seat);
+export function clientNotes(setup: AgentSetup): string[] {
+  const missing = missingClient(setup);
   return missing ? [`It can't be woken: ${missing}.`] : [];
 }
 
 /** What the operator should know about how this agent will be run. */
-export function caveatsOf(seat: Seat): string[] {
-  if (elsewhere(seat.team, seat.agent.name)) return [];
-  const runtime = runtimeOf(seat.agent);
-  const obstacle = runtime?.runObstacle(seat);
-  const { trust, note } = effectiveTrust(seat);
-  const role = seat.agent.roleName && roleDir(seat.team, seat.agent.roleName);
+export function caveatsOf(setup: AgentSetup): string[] {
+  if (elsewhere(setup.team, setup.agent.name)) return [];
+  const runtime = runtimeOf(setup.agent);
+  const obstacle = runtime?.runObstacle(setup);
+  const { trust, note } = effectiveTrust(setup);
+  const role = setup.agent.roleName && roleDir(setup.team, setup.agent.roleName);
   const lost =
     role && !fs.existsSync(role) ? `It has no skills, since ${role} is missing. Run \`aipass init\`.` : undefined;
-  const notes = [note, lost, worktreeNote(seat, trust), obstacle && `It can't be woken: ${obstacle}.`];
-  return [...(runtime?.caveats(seat) ?? []), ...notes.flatMap((note) => note ?? [])];
+  const notes = [note, lost, worktreeNote(setup, trust), obstacle && `It can't be woken: ${obstacle}.`];
+  return [...(runtime?.caveats(setup) ?? []), ...notes.flatMap((note) => note ?? [])];
 }

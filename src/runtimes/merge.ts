@@ -1,4 +1,5 @@
 // Adding to someone else's JSON settings, in a way that can be taken back.
+
 import { isDeepStrictEqual as same } from "node:util";
 import { refuse } from "../base/errors";
 import type { Tree } from "../base/tree";

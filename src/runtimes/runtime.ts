@@ -1,11 +1,12 @@
 import { shellWord } from "../base/text";
 import type { Trust } from "../team/config";
-import { binOf, type Install } from "../team/install";
+import type { Install } from "../team/install";
+import { binOf } from "../team/install";
 import type { Session } from "../team/presence";
 import type { Agent, Team } from "../team/team";
 
 /** An agent, and the install whose hooks it runs. */
-export interface Seat {
+export interface AgentSetup {
   team: Team;
   agent: Agent;
   install: Install;
@@ -67,19 +68,19 @@ export interface Report {
 export interface Runtime {
   /** The program, and its oldest version that does all that we rely on. */
   client?: { program: string; minVersion: string };
-  wiring(seat: Seat): Wiring[];
+  wiring(setup: AgentSetup): Wiring[];
   /** What keeps the installed hooks from running. */
-  obstacles(seat: Seat): string[];
+  obstacles(setup: AgentSetup): string[];
   /** As `obstacles`, by asking the client. Too slow for anything but `doctor`. */
-  selfCheck?(seat: Seat): string | undefined;
+  selfCheck?(setup: AgentSetup): string | undefined;
   /** What would make a run fail, or go unguarded. It isn't started then. */
-  runObstacle(seat: Seat): string | undefined;
+  runObstacle(setup: AgentSetup): string | undefined;
   /** The agent's settings that this runtime can't honour. */
-  caveats(seat: Seat): string[];
+  caveats(setup: AgentSetup): string[];
   /** Whether it can confine a run's commands, if this machine lets it; or else why not. */
-  noSandbox?(seat: Seat): string | undefined;
-  interactive(seat: Seat): Launch;
-  headless(seat: Seat, plan: RunPlan): Launch;
+  noSandbox?(setup: AgentSetup): string | undefined;
+  interactive(setup: AgentSetup): Launch;
+  headless(setup: AgentSetup, plan: RunPlan): Launch;
   /** `exit` is the exit code, or the signal's name. */
   report(lines: string[], exit: number | string): Report;
   /** For a client with no limit on turns: whether this line of its output starts one. */
@@ -87,9 +88,9 @@ export interface Runtime {
   /** Whether this line of its output is not worth keeping in the run's log. */
   isNoise?(line: string): boolean;
   /** For a client whose hooks are code: what runs the installed code as a hook, on a payload from stdin. */
-  probe?(seat: Seat): Launch;
+  probe?(setup: AgentSetup): Launch;
   /** For a client whose hooks can't watch the bell: the command that wakes an idle session. Its prompt starts with `[aipass]`. */
-  ring?(seat: Seat, session: Session): Launch;
+  ring?(setup: AgentSetup, session: Session): Launch;
 }
 
 /** As arguments, without those that have no value. */
@@ -98,16 +99,16 @@ export function flagArgs(flags: Record<string, string | number | undefined>): st
 }
 
 /** The agent is an argument, because a session's directory and variables can change. */
-export function hookLine({ team, agent, install }: Seat, verb: "guard" | "hook", ...more: string[]): string {
+export function hookLine({ team, agent, install }: AgentSetup, verb: "guard" | "hook", ...more: string[]): string {
   return [install.node, binOf(install), verb, "--agent", agent.name, "--team", team.root, ...more]
     .map(shellWord)
     .join(" ");
 }
 
 /** Runtimes let a call through on any exit but 2. This holds even with Node or the package gone. */
-export function failClosedGuard(seat: Seat, file: string, ...flags: string[]): string {
+export function failClosedGuard(setup: AgentSetup, file: string, ...flags: string[]): string {
   const help = `The aipass guard can't run. Operator: reinstall aipass-mail and run aipass init, or unhook it by deleting its entries in ${file}`;
-  return `${hookLine(seat, "guard", ...flags)} || { [ $? = 2 ] || echo "${help}" >&2; exit 2; }`;
+  return `${hookLine(setup, "guard", ...flags)} || { [ $? = 2 ] || echo "${help}" >&2; exit 2; }`;
 }
 
 export function isOurHook(command: unknown): boolean {

@@ -16,11 +16,12 @@ import {
 } from "../base/files";
 import type { Tree } from "../base/tree";
 import { agentFile, teamPaths } from "../team/paths";
-import { type Team, teamPath } from "../team/team";
+import type { Team } from "../team/team";
+import { teamPath } from "../team/team";
+import { runtimeOf } from ".";
 import { type Ignored, ignore, isTracked, stillIgnored, unignore } from "./ignoring";
-import { runtimeOf } from "./index";
 import { merged, unmerged, withoutEmpty } from "./merge";
-import type { Seat, Wiring } from "./runtime";
+import type { AgentSetup, Wiring } from "./runtime";
 import { parseSettings, withoutOurHooks } from "./settings-file";
 
 interface Installed {
@@ -86,7 +87,7 @@ interface Plan {
   text?: string;
 }
 
-function plan({ team, agent }: Seat, wiring: Wiring): Plan {
+function plan({ team, agent }: AgentSetup, wiring: Wiring): Plan {
   const file = path.join(agent.dir, wiring.file);
   const installed = recordOf(team, agent.name).find((it) => path.resolve(team.root, it.file) === file);
   return inFile(file, () => {
@@ -98,8 +99,8 @@ function plan({ team, agent }: Seat, wiring: Wiring): Plan {
   });
 }
 
-function plans(seat: Seat): Plan[] {
-  return (runtimeOf(seat.agent)?.wiring(seat) ?? []).map((wiring) => plan(seat, wiring));
+function plans(setup: AgentSetup): Plan[] {
+  return (runtimeOf(setup.agent)?.wiring(setup) ?? []).map((wiring) => plan(setup, wiring));
 }
 
 function takeOut(team: Team, installed: Installed): void {
@@ -117,17 +118,17 @@ function takeOut(team: Team, installed: Installed): void {
 }
 
 /** Throws if the hooks can't be installed. Changes nothing. */
-export function checkWirable(seat: Seat): void {
-  for (const { file } of plans(seat)) {
+export function checkWirable(setup: AgentSetup): void {
+  for (const { file } of plans(setup)) {
     if (isTracked(file))
       refuse(`Hooks go only in files that git ignores, but it tracks ${file}. Run \`git rm --cached\` on it.`);
   }
 }
 
 /** Safe to repeat: it changes only what is out of date. */
-export function installHooks(seat: Seat): void {
-  const { team, agent } = seat;
-  const planned = plans(seat);
+export function installHooks(setup: AgentSetup): void {
+  const { team, agent } = setup;
+  const planned = plans(setup);
   const fromRoot = (file: string): string => teamPath(team.root, file);
   for (const old of recordOf(team, agent.name)) {
     if (!planned.some(({ file }) => fromRoot(file) === old.file)) takeOut(team, old);
@@ -180,9 +181,9 @@ export function hookedAgents(team: Team): string[] {
 export type HookState = "installed" | "outdated" | "missing" | "none";
 
 /** `none`: its runtime has no hooks. */
-export function hookState(seat: Seat): HookState {
+export function hookState(setup: AgentSetup): HookState {
   try {
-    const all = plans(seat);
+    const all = plans(setup);
     const stale = all.find(({ file, text }) => text && readIfExists(file)?.toString() !== text);
     if (stale) return readIfExists(stale.file)?.includes(stale.text?.split("\n")[0] ?? "") ? "outdated" : "missing";
     if (all.length && all.every(({ text }) => text)) return "installed";

@@ -1,4 +1,4 @@
-// Stock git, on the project's own repository. Agents can write its refs and objects, and hooks can run their files.
+// StoredFiles git, on the project's own repository. Agents can write its refs and objects, and hooks can run their files.
 import { spawnSync } from "node:child_process";
 import { fail } from "../base/errors";
 import { oneLine } from "../base/text";

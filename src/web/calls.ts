@@ -1,4 +1,5 @@
 // What the page may ask for. Each call is a client function, made as the operator.
+
 import * as v from "valibot";
 import type { Caller } from "../client/caller";
 import { startWriter } from "../client/control";

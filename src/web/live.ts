@@ -16,7 +16,7 @@ const GLANCE_MS = 700;
 /** Work can stall, and problems arise, with no event to say so. */
 const RECHECK_MS = 20_000;
 
-export interface Glance extends Pick<Board, "paused" | "limited" | "pending"> {
+export interface LiveState extends Pick<Board, "paused" | "limited" | "pending"> {
   team: string;
   /** This one, on a team of several. */
   machine?: string;
@@ -28,7 +28,7 @@ export interface Glance extends Pick<Board, "paused" | "limited" | "pending"> {
 }
 
 /** The `past` begins a stream. After a `failure`, it ends. */
-export type News = { past: FeedEntry[] } | { entries: FeedEntry[] } | { glance: Glance } | { failure: string };
+export type News = { past: FeedEntry[] } | { entries: FeedEntry[] } | { glance: LiveState } | { failure: string };
 
 export async function streamNews(operator: () => Caller, response: ServerResponse): Promise<void> {
   const gone = new AbortController();

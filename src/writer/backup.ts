@@ -1,11 +1,12 @@
 // Keeps the backup in the project's `.git` up to date. A commit is in it before its sender gets a receipt.
+
 import fs from "node:fs";
 import path from "node:path";
 import { packFolder } from "../audit/pack-folder";
 import { refFolder } from "../audit/ref";
 import { messageOf } from "../base/errors";
 import { listIfExists, lstatIfExists, stampOf } from "../base/files";
-import type { Desk } from "../events/feature";
+import type { Writer } from "../events/feature";
 import { lastCommit } from "../events/log";
 import { backupOf, isRoleFile, lastingNames, link } from "../team/backup";
 import type { TeamPaths } from "../team/paths";
@@ -34,19 +35,19 @@ export class Backup {
   /** When each file of the backup was first found to be gone from the team. */
   private gone = new Map<string, number>();
 
-  constructor(private readonly desk: Desk) {}
+  constructor(private readonly writer: Writer) {}
 
   tick(): void {
-    const { db, team } = this.desk.context();
+    const { db, team } = this.writer.context();
     const [head, keys] = [lastCommit(db), stampOf(lstatIfExists(team.paths.keys))];
     try {
       // A project can become a repository at any time.
       const isNew = !this.target && head !== this.head;
       if (isNew || team !== this.team || keys !== this.keys || performance.now() > this.nextSweep) this.sweep(team);
       else if (this.target && head !== this.head) this.linkCommits(team.paths.git, this.target.git);
-      this.desk.report("backup");
+      this.writer.report("backup");
     } catch (error) {
-      this.desk.report(
+      this.writer.report(
         "backup",
         `A \`git clean\` would lose mail, as its backup can't be written: ${messageOf(error)}`,
       );

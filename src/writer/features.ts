@@ -1,4 +1,4 @@
-import type { Desk, EventKind, Feature, Rule } from "../events/feature";
+import type { Feature, Service, Writer } from "../events/feature";
 import { keysFeature } from "../events/keys";
 import { logFeature } from "../events/log";
 import { membershipFeature } from "../events/membership";
@@ -12,10 +12,11 @@ import { tamperingFeature } from "../features/mail/tampering";
 import { monitorFeature, monitorServices } from "../features/monitor/feature";
 import { historyFeature } from "../features/monitor/history/feature";
 import { relayFeature } from "../features/relay/feature";
+import { Relay } from "../features/relay/relay";
 import { tasksFeature } from "../features/tasks/feature";
 import { TaskKeeper } from "../features/tasks/keeper";
 import { copyFeature } from "../features/wake/copy";
-import { nextFeature, nextRule } from "../features/wake/next";
+import { nextFeature } from "../features/wake/next";
 import { wakeFeature } from "../features/wake/rules";
 import { Waker } from "../features/wake/waker";
 import { watchFeature } from "../features/watch/rules";
@@ -46,32 +47,35 @@ export const FEATURES: Feature[] = [
   historyFeature,
 ];
 
-export const EVENTS = new Map<string, EventKind>(FEATURES.flatMap(({ events }) => events.map((it) => [it.type, it])));
-/** It names the events too, so that no writer resumes from a state in which another release applied unknown ones. */
-export const TABLES = [`-- ${[...EVENTS.keys()].join(" ")}`, ...FEATURES.map(({ tables }) => tables)].join("\n");
-export const RULES = new Map<string, Rule>(FEATURES.flatMap(({ rules }) => rules.map((it) => [it.type, it])));
-
-/** The requests that only the home machine decides, where a team is on several. */
-export const AT_HOME = new Set([
-  ...[...tasksFeature.rules, nextRule].map(({ type }) => type),
-  ...knowledgeFeature.rules.map(({ type }) => type).filter((type) => type.startsWith("lesson")),
-]);
-
-/** All that runs in a copy of a team. The rest would reach the original's runs, relay and mirror. */
-export function startReadingServices(desk: Desk): { tick(): void }[] {
-  return [new Inspector(desk), new Indexer(desk)];
+export function byType<Item extends { type: string }>(items: Item[]): Map<string, Item> {
+  const found = new Map<string, Item>();
+  for (const item of items) {
+    if (found.has(item.type)) throw new Error(`"${item.type}" is registered twice. Give one of the two another name.`);
+    found.set(item.type, item);
+  }
+  return found;
 }
 
-/** What runs beside the commit loop. Each gets a tick after every pass. */
-export function startServices(desk: Desk): { tick(): void }[] {
+export const EVENTS = byType(FEATURES.flatMap(({ events }) => events));
+export const RULES = byType(FEATURES.flatMap(({ rules }) => rules));
+
+/** It names the events too, so that no writer resumes from a state in which another release applied unknown ones. */
+export const TABLES = [`-- ${[...EVENTS.keys()].join(" ")}`, ...FEATURES.map(({ tables }) => tables)].join("\n");
+/** All that runs in a copy of a team. The rest would reach the original's runs, relay and mirror. */
+export function startReadingServices(writer: Writer): Service[] {
+  return [new Inspector(writer), new Indexer(writer)];
+}
+
+export function startServices(writer: Writer): Service[] {
   return [
-    new Watcher(desk),
-    new TaskKeeper(desk),
-    new Waker(desk),
-    ...startReadingServices(desk),
-    ...upkeepServices(desk),
-    ...monitorServices(desk),
+    new Relay(writer),
+    new Watcher(writer),
+    new TaskKeeper(writer),
+    new Waker(writer),
+    ...startReadingServices(writer),
+    ...upkeepServices(writer),
+    ...monitorServices(writer),
     // Last, to see what the others commit.
-    new Backup(desk),
+    new Backup(writer),
   ];
 }

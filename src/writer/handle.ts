@@ -3,23 +3,21 @@
 import { AipassError, isStateTrouble, refuse } from "../base/errors";
 import { oneLine } from "../base/text";
 import type { Committed } from "../events/event";
-import { type Asked, type Context, checkInput, type Recorder } from "../events/feature";
-import { checkNotRevoked } from "../events/keys";
+import type { Context, Service } from "../events/feature";
+import { type Asked, checkInput, type Recorder } from "../events/feature";
 import { eventsOfRequest } from "../events/log";
 import { OverLimit } from "../events/pace";
 import { refusalDrafts, refusedEvent } from "../features/mail/refusal";
 import { sendRule } from "../features/mail/send";
-import type { Relay } from "../features/relay/relay";
-import { checkMaySend } from "../features/relay/routing";
-import { checkAllowedHere } from "../features/wake/copy";
 import { newId } from "../message/id";
 import { parseLetter } from "../message/letter";
 import { decodeRequest, type Receipt, type Request } from "../message/request";
 import { isAwayFromHome } from "../team/machines";
 import { OPERATOR } from "../team/names";
-import { digestOf } from "./digest";
-import { AT_HOME, RULES } from "./features";
+import { checkNotCopy } from "../team/place";
+import { FEATURES, RULES } from "./features";
 import { fileKey, type Item, isAwaited, overtakes, receiptId } from "./pickup";
+import { requestHash } from "./request-hash";
 import { FLAWS, keepRefused } from "./settle";
 
 export interface Outcome {
@@ -46,7 +44,7 @@ function decide(context: Context, request: Request, from: string, key: string, a
   const rule = RULES.get(type) ?? refuse(`The writer knows no request "${oneLine(type, 40)}". Run \`aipass init\`.`);
   if (rule.operatorOnly && from !== OPERATOR) refuse("Only the operator may do that. Write to @operator.");
   const asked: Asked = { id, from, input: checkInput(rule.schema, input), parts, digest: "", awaited };
-  asked.digest = digestOf({ ...asked, type });
+  asked.digest = requestHash({ ...asked, type });
 
   const earlier = rule.decide ? eventsOfRequest(context.db, key) : [];
   const [first] = earlier;
@@ -54,23 +52,27 @@ function decide(context: Context, request: Request, from: string, key: string, a
     refuse(`The id ${id} was already used by another request. Send it again.`);
   }
   const drafts = first ? [] : (rule.decide?.(context, asked) ?? []);
-  checkAllowedHere(context, type, drafts);
-  checkNotRevoked(context.db, from, drafts);
-  checkMaySend(context, from, drafts);
+  for (const feature of FEATURES) feature.admit?.(context, { type, from }, drafts);
   return (record) => {
     const events: Committed[] = [...earlier, ...record(drafts, { key, digest: asked.digest })];
-    return () => rule.answer(context, asked, events);
+    return () => {
+      const answer = rule.answer(context, asked, events);
+      const sent = rule.sent?.(answer, events);
+      if (!sent) return answer;
+      return Object.assign({}, answer, ...FEATURES.map((feature) => feature.addToAnswer?.(context.db, sent)));
+    };
   };
 }
 
 /** None while the home machine is being asked. */
-function decideItem(context: Context, item: Item, relay: Relay): Decided | undefined {
+function decideItem(context: Context, item: Item, services: Service[]): Decided | undefined {
   const request = requestOf(item);
-  if (!AT_HOME.has(request.type) || !isAwayFromHome(context.team)) {
+  if (!RULES.get(request.type)?.atHome || !isAwayFromHome(context.team)) {
     const key = item.kind === "letter" ? fileKey(item) : request.id;
     return decide(context, request, item.owner, key, isAwaited(item));
   }
-  const receipt = relay.receiptFromHome(item.owner, request);
+  checkNotCopy(context.team.root);
+  const receipt = services.find((service) => service.askHome)?.askHome?.(item.owner, request);
   if (receipt?.ok === false) throw new AipassError(receipt.code, receipt.message);
   return receipt && (() => () => receipt.answer);
 }
@@ -85,7 +87,7 @@ function receiptOf(decided: Decided | AipassError, record: Recorder): Receipt {
 /** On the home machine, for a member whom the relay has shown to be the asking machine's. */
 export function serveRelayed(context: Context, record: Recorder, from: string, request: Request): Receipt {
   const decided = attempt(() => {
-    if (!AT_HOME.has(request.type))
+    if (!RULES.get(request.type)?.atHome)
       refuse("The home machine doesn't decide that. Give both machines the same aipass-mail.");
     if (from === OPERATOR && RULES.get(request.type)?.decide)
       refuse(`The operator changes tasks, locks and lessons only on ${context.team.machine}. Run it there.`);
@@ -105,22 +107,22 @@ function attempt<T>(work: () => T): T | AipassError {
 }
 
 /** A power cut can bring back the name of a request that was done, without its bytes. That is no cause for refusal. */
-function isHusk({ db }: Context, { kind, bytes, flaw, name, owner }: Item): boolean {
+function isEmptyRepeat({ db }: Context, { kind, bytes, flaw, name, owner }: Item): boolean {
   if (kind !== "request" || bytes.length || flaw) return false;
   return eventsOfRequest(db, name.slice(0, name.indexOf(".")))[0]?.actor === owner;
 }
 
 /** None if the file must stay where it is for now. */
-export function handle(context: Context, item: Item, record: Recorder, relay: Relay): Outcome | undefined {
+export function handle(context: Context, item: Item, record: Recorder, services: Service[]): Outcome | undefined {
   const { turn } = item;
   if (turn.limited ? !overtakes(item) : item.early) return undefined;
-  if (isHusk(context, item)) return { item };
+  if (isEmptyRepeat(context, item)) return { item };
   const awaited = isAwaited(item);
   if (!awaited && eventsOfRequest(context.db, fileKey(item))[0]?.type === refusedEvent.type) {
     return { item: keepRefused(context.team, item).item };
   }
 
-  const decided = attempt(() => decideItem(context, item, relay));
+  const decided = attempt(() => decideItem(context, item, services));
   if (!decided) return undefined;
   if (decided instanceof OverLimit && !awaited) {
     turn.limited = true;

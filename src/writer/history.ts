@@ -1,11 +1,12 @@
 // Anyone who can write the audit can move its branch. The writer trusts what it witnessed, and after that only what
 // its keys have signed.
+
 import type { Audit } from "../audit/audit";
 import { splitSigned } from "../audit/commit";
 import { ancestry, foundIn, type ReadObject } from "../audit/history";
 import { readWitnesses, writeWitnesses } from "../audit/history-witness";
+import { type KeyState, signatureFlaw, unvouchedKey } from "../audit/key-state";
 import { keptAside } from "../audit/ref";
-import { signatureFlaw, type Trust, unvouchedKey } from "../audit/trust";
 import { fail } from "../base/errors";
 import { errorCode } from "../base/files";
 import { gitSignedBy } from "../base/openssh";
@@ -19,11 +20,11 @@ import { OPERATOR, SYSTEM } from "../team/names";
 import type { TeamPaths } from "../team/paths";
 
 /** Stands between the audit and one replay. */
-export interface Gate {
+export interface ReplayCheck {
   /** Asked of each commit in turn, with the trust before it. */
-  admits(commit: { id: string; message: string }, trust: Trust): boolean;
+  admits(commit: { id: string; message: string }, keyState: KeyState): boolean;
   /** Sets aside whatever follows the last commit that was applied. */
-  close(applied: string | null, trust: Trust): void;
+  close(applied: string | null, keyState: KeyState): void;
 }
 
 export class History {
@@ -36,13 +37,13 @@ export class History {
     private readonly fence: () => void,
   ) {}
 
-  witness({ teamKey }: Trust): void {
+  witness({ teamKey }: KeyState): void {
     const { head } = this.audit;
     if (head) writeWitnesses(this.paths, { head, teamKey });
   }
 
   /** Puts a moved branch back. `applied` and `pastKeys` are from the state, which is a witness too. */
-  inspect(applied: string | null, pastKeys: string[], alive: () => void): Gate {
+  inspect(applied: string | null, pastKeys: string[], alive: () => void): ReplayCheck {
     const read: ReadObject = (id, type) => {
       alive();
       return this.audit.readObject(id, type);
@@ -59,24 +60,24 @@ export class History {
     let ours = Boolean(base) || !heads.length || !own.size || this.audit.head === null;
 
     return {
-      admits: (commit, trust) => {
+      admits: (commit, keyState) => {
         if (!checking) {
           checking = commit.id === base;
           return true;
         }
         const event = eventIn(commit.id, commit.message);
-        if (!event || signatureFlaw(trust, read(commit.id, "commit"), event)) return false;
-        ours ||= own.has(trust.teamKey);
-        const key = unvouchedKey(trust, event);
+        if (!event || signatureFlaw(keyState, read(commit.id, "commit"), event)) return false;
+        ours ||= own.has(keyState.teamKey);
+        const key = unvouchedKey(keyState, event);
         // A key that isn't ours can only belong to a restored history, or to the time before ours.
-        return !key || own.has(key) || !heads.length || (!base && !own.has(trust.teamKey));
+        return !key || own.has(key) || !heads.length || (!base && !own.has(keyState.teamKey));
       },
-      close: (last, trust) => {
+      close: (last, keyState) => {
         if (last !== this.audit.head || !ours) {
-          if (!last || !(ours || own.has(trust.teamKey))) this.foreign();
+          if (!last || !(ours || own.has(keyState.teamKey))) this.foreign();
           if (last !== this.audit.head) this.audit.resetTo(last, this.fence);
         }
-        if (!this.lost) this.witness(trust);
+        if (!this.lost) this.witness(keyState);
       },
     };
   }

@@ -1,7 +1,8 @@
 // Compares what lies in the maildirs with the state. Anything there may be a link, a FIFO or huge.
+
 import fs from "node:fs";
 import path from "node:path";
-import { blobId } from "../audit/audit";
+import { blobId } from "../audit/object";
 import { listIfExists, lstatIfExists } from "../base/files";
 import { readPlain } from "../base/untrusted";
 import type { BlobFile, Context } from "../events/feature";

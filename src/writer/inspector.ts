@@ -1,14 +1,17 @@
 // Notices tampering with the maildirs: at once through one watch on each folder, and by a slow sweep for what
 // happened while no writer ran, or what a watch has missed.
+
 import fs from "node:fs";
 import path from "node:path";
 import { messageOf } from "../base/errors";
 import { pastTime } from "../base/time";
-import type { Desk } from "../events/feature";
-import { type Finding, lastSweep, tamperDrafts } from "../features/mail/tampering";
+import type { Writer } from "../events/feature";
+import type { Finding } from "../features/mail/tampering";
+import { lastSweep, tamperDrafts } from "../features/mail/tampering";
 import { FOLDERS } from "../message/entry";
 import { UNSWEPT } from "../team/heartbeat";
-import { members, type Team } from "../team/team";
+import type { Team } from "../team/team";
+import { members } from "../team/team";
 import { inspect, suspects } from "./inspect";
 
 /** Lets a copy, or the deletion of the whole team, finish first. */
@@ -25,7 +28,7 @@ interface Sweep {
 }
 
 export class Inspector {
-  private readonly desk: Desk;
+  private readonly writer: Writer;
   private readonly watchers = new Map<string, fs.FSWatcher>();
   /** Paths to look at, with when they were first hinted at, oldest first. */
   private readonly hints = new Map<string, number>();
@@ -35,19 +38,19 @@ export class Inspector {
   private timer: NodeJS.Timeout | undefined;
   private restUntil = 0;
 
-  constructor(desk: Desk) {
-    this.desk = desk;
+  constructor(writer: Writer) {
+    this.writer = writer;
   }
 
   tick(): void {
-    const { team } = this.desk.context();
+    const { team } = this.writer.context();
     if (team !== this.watchedTeam) this.watch(team);
     if (performance.now() >= this.restUntil) {
       try {
         this.slice();
-        this.desk.report("maildirs");
+        this.writer.report("maildirs");
       } catch (error) {
-        this.desk.report("maildirs", `${UNSWEPT} ${messageOf(error)}`);
+        this.writer.report("maildirs", `${UNSWEPT} ${messageOf(error)}`);
         this.sweep = undefined;
         this.nextSweep = performance.now() + 10_000;
       }
@@ -59,7 +62,7 @@ export class Inspector {
   private soon(ms: number): void {
     this.timer ??= setTimeout(() => {
       this.timer = undefined;
-      this.desk.lookAgain();
+      this.writer.lookAgain();
     }, ms);
   }
 
@@ -88,7 +91,7 @@ export class Inspector {
 
   private hint(file: string): void {
     // Its own rename makes one signal. Any later change to the file makes another.
-    if (this.desk.justWrote(file)) return;
+    if (this.writer.justWrote(file)) return;
     if (this.hints.size >= MAX_HINTS) this.nextSweep = 0;
     else if (!this.hints.has(file)) this.hints.set(file, performance.now());
     this.soon(DELAY_MS);
@@ -96,7 +99,7 @@ export class Inspector {
 
   private slice(): void {
     const began = performance.now();
-    const context = this.desk.context();
+    const context = this.writer.context();
     const findings: Finding[] = [];
     const inTime = (): boolean => performance.now() - began < SLICE_MS;
     const look = (file: string | undefined): void => {
@@ -111,7 +114,7 @@ export class Inspector {
       }
       if (!this.sweep && began >= this.nextSweep) {
         const since = pastTime(lastSweep(context) ?? 0) - CLOCK_SLACK_MS;
-        const steps = suspects(this.desk.context, since)[Symbol.iterator]();
+        const steps = suspects(this.writer.context, since)[Symbol.iterator]();
         this.sweep = { began: Date.now(), cost: 0, steps };
       }
       while (this.sweep && inTime()) {
@@ -120,7 +123,7 @@ export class Inspector {
         else look(step.value);
       }
     } finally {
-      if (findings.length) this.desk.commit((latest) => tamperDrafts(latest, findings));
+      if (findings.length) this.writer.commit((latest) => tamperDrafts(latest, findings));
     }
     const cost = performance.now() - began;
     if (this.sweep) this.sweep.cost += cost;
@@ -129,7 +132,7 @@ export class Inspector {
   }
 
   private endSweep({ began, cost }: Sweep): void {
-    this.desk.context().db.run("INSERT OR REPLACE INTO sweeps VALUES (1, ?)", began);
+    this.writer.context().db.run("INSERT OR REPLACE INTO sweeps VALUES (1, ?)", began);
     this.sweep = undefined;
     this.watchedTeam = undefined;
     // A thousandth of a core.

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { Trust } from "../audit/trust";
+import type { KeyState } from "../audit/key-state";
 import { removeFile, syncPath } from "../base/files";
 import {
   certifiedKey,
@@ -30,14 +30,14 @@ export class Keyring {
   }
 
   /** Never with a retired key, also if a backup has brought one back: that is replaced. */
-  signer(member: string, trust: Trust): Signer {
+  signer(member: string, keyState: KeyState): Signer {
     const known = this.signers.get(member);
-    if (known && !trust.retired[known.key]) return known;
+    if (known && !keyState.retired[known.key]) return known;
     const file = path.join(this.dir, `${member}.key`);
     if (known) removeFile(file);
     const signer = loadOrCreateSigner(file, this.address(member).email, this.teamKey);
     this.signers.set(member, { ...signer, key: certifiedKey(signer.certificate) });
-    return this.signer(member, trust);
+    return this.signer(member, keyState);
   }
 
   /** The public half of the team key's successor, which is on disk before any commit names it. */
@@ -46,11 +46,11 @@ export class Keyring {
   }
 
   /** Puts the successor in the team key's place once the audit names it. Replaces a retired one from a backup. */
-  settle(trust: Trust): void {
+  settle(keyState: KeyState): void {
     const [file, next] = [path.join(this.dir, TEAM_KEY), path.join(this.dir, NEXT_TEAM_KEY)];
-    if (this.teamKey.publicKey === trust.teamKey) return;
-    if (fs.existsSync(next) && this.nextTeamKey() === trust.teamKey) fs.renameSync(next, file);
-    else if (trust.retired[loadOrCreateKey(file, this.team).publicKey]) removeFile(file);
+    if (this.teamKey.publicKey === keyState.teamKey) return;
+    if (fs.existsSync(next) && this.nextTeamKey() === keyState.teamKey) fs.renameSync(next, file);
+    else if (keyState.retired[loadOrCreateKey(file, this.team).publicKey]) removeFile(file);
     syncPath(this.dir);
     this.teamKey = loadOrCreateKey(file, this.team);
     this.signers.clear();

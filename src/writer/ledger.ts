@@ -1,15 +1,16 @@
 import { Audit } from "../audit/audit";
-import { isTrustEvent, signerFor, type Trust } from "../audit/trust";
+import { isKeyEvent, type KeyState, signerFor } from "../audit/key-state";
 import { fail, isDiskError, messageOf } from "../base/errors";
 import { clockEvent, clockWas, followClock } from "../events/clock";
 import { type Committed, commitMessage, type Draft, type Event, eventOf, tooNew } from "../events/event";
 import type { Context, EventKind, Recorder, ViewFile } from "../events/feature";
-import { teamKeys, trustOf } from "../events/keys";
+import { keyStateOf, teamKeys } from "../events/keys";
 import { logEvent } from "../events/log";
 import { configEvent, configText } from "../events/membership";
 import { SYSTEM } from "../team/names";
 import { type TeamPaths, teamPaths } from "../team/paths";
-import { recordedTeam, type Team } from "../team/team";
+import type { Team } from "../team/team";
+import { recordedTeam } from "../team/team";
 import { EVENTS, FEATURES, TABLES } from "./features";
 import { History } from "./history";
 import { Keyring } from "./keyring";
@@ -37,7 +38,7 @@ export class Ledger {
   private readonly audit: Audit;
   private readonly fence: () => void;
   private keyring: Keyring | undefined;
-  private trusted: Trust | undefined;
+  private trusted: KeyState | undefined;
   private latest: Context | undefined;
   /** When the clock was last read, if the state has taken in every change of it until then. */
   private looked: string | undefined;
@@ -66,8 +67,8 @@ export class Ledger {
   }
 
   /** Whose keys count now. It is a new object after each change, and after each recovery. */
-  get trust(): Trust {
-    this.trusted ??= trustOf(this.state);
+  get keyState(): KeyState {
+    this.trusted ??= keyStateOf(this.state);
     return this.trusted;
   }
 
@@ -75,7 +76,7 @@ export class Ledger {
   context(now: Date): Context {
     const team = this.team ?? fail("The audit holds no team.");
     if (this.latest?.now !== now || this.latest.team !== team) {
-      const world = worldOf(team, () => ({ keys: this.keysFor(team.config.name), trust: this.trust }));
+      const world = worldOf(team, () => ({ keys: this.keysFor(team.config.name), keyState: this.keyState }));
       const commit = (id: string): Buffer => this.audit.readObject(id, "commit");
       this.latest = { db: this.state, team, now, world, blob: (id) => this.audit.blob(id), commit };
     }
@@ -107,7 +108,7 @@ export class Ledger {
     this.unshown.clear();
     this.forgetCaches();
     const pastKeys = teamKeys(this.state).map(({ publicKey }) => publicKey);
-    const gate = this.history.inspect(this.state.stamp("applied"), pastKeys, alive);
+    const check = this.history.inspect(this.state.stamp("applied"), pastKeys, alive);
     let missed = this.audit.commitsAfter(this.state.stamp("applied"));
     if (!missed) {
       this.forgetState();
@@ -115,12 +116,12 @@ export class Ledger {
     }
     this.state.transact(() => {
       for (const commit of missed) {
-        if (!gate.admits(commit, this.trust)) break;
+        if (!check.admits(commit, this.keyState)) break;
         this.apply(eventOf(commit.id, commit.message));
         this.state.setStamp("applied", commit.id);
         alive();
       }
-      gate.close(this.state.stamp("applied"), this.trust);
+      check.close(this.state.stamp("applied"), this.keyState);
     });
     for (const { id, message } of this.audit.commitsAfter(this.state.stamp("synced")) ?? []) {
       this.show(eventOf(id, message), true);
@@ -151,7 +152,7 @@ export class Ledger {
         if (events.length) {
           this.state.setStamp("applied", this.audit.head);
           this.audit.flush(this.fence); // The commit point.
-          this.history.witness(this.trust);
+          this.history.witness(this.keyState);
         }
         return value;
       });
@@ -181,7 +182,7 @@ export class Ledger {
     const keys = this.keyring ?? this.keysFor(this.team?.config.name ?? "");
     const message = commitMessage(event, kindOf({ ...event, commit: "" }).describe(data, actor), trailers);
     const [author, committer] = [keys.address(actor), keys.address(SYSTEM)];
-    const signer = keys.signer(signerFor(this.trust, event), this.trust);
+    const signer = keys.signer(signerFor(this.keyState, event), this.keyState);
     const commit = this.audit.stage({ author, committer, time: now, message, files, signer });
     // Applied from its stored form, so that a replay can't differ.
     const committed = eventOf(commit, message);
@@ -195,7 +196,7 @@ export class Ledger {
     if (followClock(this.state, TIMES, event)) this.movedTimes.add(event.commit);
     kind.apply?.(this.state, event);
     for (const feature of FEATURES) feature.follow?.(this.state, event);
-    if (isTrustEvent(event)) this.trusted = undefined;
+    if (isKeyEvent(event)) this.trusted = undefined;
     if (event.type === configEvent.type) this.teamIsKnown = false;
     logEvent(this.state, event, kind.describe(event.data, event.actor));
   }

@@ -4,18 +4,18 @@
 import { refFolder } from "../audit/ref";
 import { isDamage, isDiskError, messageOf } from "../base/errors";
 import { syncPath } from "../base/files";
-import type { Desk } from "../events/feature";
-import { Relay } from "../features/relay/relay";
+import type { Service, Writer } from "../events/feature";
 import { diskTrouble, STUCK } from "../team/heartbeat";
 import { hasMaildir, makeMaildir } from "../team/layout";
 import { teamPaths } from "../team/paths";
-import { members, type Team } from "../team/team";
+import type { Team } from "../team/team";
+import { members } from "../team/team";
 import { startReadingServices, startServices } from "./features";
 import { handle, serveRelayed } from "./handle";
+import type { HeartbeatFile } from "./heartbeat";
 import type { Ledger } from "./ledger";
 import { Outboxes } from "./outboxes";
-import type { Pulse } from "./pulse";
-import { Roster } from "./roster";
+import { TeamFollower } from "./team-follower";
 
 const RETRY_MS = 1000;
 
@@ -24,34 +24,34 @@ export class Loop {
   lastBusy = 0;
   private readonly root: string;
   private readonly ledger: Ledger;
-  private readonly pulse: Pulse;
+  private readonly heartbeat: HeartbeatFile;
   private readonly mayRun: () => boolean;
-  private readonly roster: Roster;
-  private readonly relay: Relay;
-  private readonly services: { tick(): void }[];
+  private readonly follower: TeamFollower;
+  private readonly services: Service[];
   private readonly outboxes: Outboxes;
   private team: Team | undefined;
   private scheduled = false;
   private recovered = false;
   private everything = true;
 
-  constructor(root: string, ledger: Ledger, pulse: Pulse, mayRun: () => boolean, isCopy: boolean) {
+  constructor(root: string, ledger: Ledger, heartbeat: HeartbeatFile, mayRun: () => boolean, isCopy: boolean) {
     this.root = root;
     this.ledger = ledger;
-    this.pulse = pulse;
+    this.heartbeat = heartbeat;
     this.mayRun = mayRun;
-    this.roster = new Roster(root, ledger);
-    this.outboxes = new Outboxes(pulse, () => this.schedule());
-    const desk: Desk = {
+    this.follower = new TeamFollower(root, ledger);
+    this.outboxes = new Outboxes(heartbeat, () => this.schedule());
+    const writer: Writer = {
       transact: (work) => ledger.transact((record, now) => work(ledger.context(now), record)),
       context: () => ledger.context(new Date()),
       commit: (decide) => ledger.transact((record, now) => void record(decide(ledger.context(now)))),
-      report: (topic, problem) => pulse.report(topic, problem),
+      report: (topic, problem) => heartbeat.report(topic, problem),
       justWrote: (file) => ledger.views.fresh.delete(file),
       lookAgain: () => this.schedule(),
+      readOutbox: (member) => this.outboxes.look(member),
+      serve: serveRelayed,
     };
-    this.relay = new Relay(desk, serveRelayed, (owner) => this.outboxes.look(owner));
-    this.services = isCopy ? startReadingServices(desk) : [this.relay, ...startServices(desk)];
+    this.services = isCopy ? startReadingServices(writer) : startServices(writer);
   }
 
   /** Throws if the team can't be served at all. */
@@ -87,10 +87,10 @@ export class Loop {
       if (!this.mayRun()) return;
       try {
         this.pass();
-        this.pulse.report("commit");
+        this.heartbeat.report("commit");
       } catch (error) {
         const disk = isDiskError(error) && diskTrouble(teamPaths(this.root));
-        this.pulse.report("commit", `${STUCK} ${disk || messageOf(error)}`);
+        this.heartbeat.report("commit", `${STUCK} ${disk || messageOf(error)}`);
         if (isDamage(error)) this.ledger.forgetState();
         this.recovered = false;
         this.everything = true;
@@ -105,15 +105,15 @@ export class Loop {
     this.ledger.views.fresh.clear();
     const team = this.prepare();
     this.ledger.noteClock();
-    const hauls = this.outboxes.collectBatch(team);
+    const batches = this.outboxes.collectBatch(team);
     try {
-      const items = hauls.flatMap((haul) => haul.items);
+      const items = batches.flatMap((batch) => batch.items);
       // A request can be younger than the look at team.json above, and count on an edit since.
-      if (items.length) this.roster.current();
+      if (items.length) this.follower.current();
       const outcomes = this.ledger.transact((record, now) =>
-        items.flatMap((item) => handle(this.ledger.context(now), item, record, this.relay) ?? []),
+        items.flatMap((item) => handle(this.ledger.context(now), item, record, this.services) ?? []),
       );
-      const after = this.roster.current();
+      const after = this.follower.current();
       try {
         for (const service of this.services) service.tick();
       } finally {
@@ -122,8 +122,8 @@ export class Loop {
       if (items.length) this.lastBusy = Date.now();
       if (after !== team) this.rescan();
     } finally {
-      for (const haul of hauls) haul.dir?.close();
-      this.pulse.touch();
+      for (const batch of batches) batch.dir?.close();
+      this.heartbeat.touch();
     }
   }
 
@@ -132,24 +132,27 @@ export class Loop {
     const known = this.everything ? this.ledger.team : undefined;
     const lost = known ? members(known).filter((member) => !hasMaildir(paths, member)) : [];
     if (!this.recovered || lost.length) {
-      if (lost.length) this.pulse.setReady(false);
+      if (lost.length) this.heartbeat.setReady(false);
       // The last pass may have ended between moving the branch and flushing it, and its requests get receipts now.
       syncPath(refFolder(paths.git));
       this.ledger.views.mendMaildirs();
-      this.ledger.recover(lost.length > 0, () => this.pulse.touch());
+      this.ledger.recover(lost.length > 0, () => this.heartbeat.touch());
       for (const member of lost) makeMaildir(paths, member);
       this.recovered = true;
     }
-    const team = this.roster.current();
+    const team = this.follower.current();
     if (this.everything || team !== this.team) {
-      this.roster.noteIdentities(team);
+      this.follower.noteIdentities(team);
       this.outboxes.rescan(team, team !== this.team);
       const failure = this.ledger.showAgain();
-      this.pulse.report("views", failure && `A file is in the audit but can't be written, so is not shown: ${failure}`);
+      this.heartbeat.report(
+        "views",
+        failure && `A file is in the audit but can't be written, so is not shown: ${failure}`,
+      );
     }
     this.team = team;
     this.everything = false;
-    this.pulse.setReady(true);
+    this.heartbeat.setReady(true);
     return team;
   }
 }

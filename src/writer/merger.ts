@@ -1,13 +1,15 @@
 // Keeps the number of packs bounded, since each pass of the commit loop adds one.
+
 import path from "node:path";
 import { mergePacks } from "../audit/merge";
 import { DamagedPack } from "../audit/merge-index";
 import { Pace } from "../audit/merge-pace";
-import { nextMerge, type Pack, smallPacks } from "../audit/merge-plan";
+import type { Pack } from "../audit/merge-plan";
+import { nextMerge, smallPacks } from "../audit/merge-plan";
 import { packFolder } from "../audit/pack-folder";
 import { messageOf } from "../base/errors";
 import { errorCode, lstatIfExists, stampOf } from "../base/files";
-import type { Desk } from "../events/feature";
+import type { Writer } from "../events/feature";
 
 const LOOK_MS = 500;
 const RETRY_MS = 10_000;
@@ -22,25 +24,25 @@ export class Merger {
   private settled = "";
   private readonly pace = new Pace();
 
-  constructor(private readonly desk: Desk) {}
+  constructor(private readonly writer: Writer) {}
 
   /** Returns how long to wait before the next round. */
   async round(): Promise<number> {
-    const { git } = this.desk.context().team.paths;
+    const { git } = this.writer.context().team.paths;
     try {
       await this.merge(git);
     } catch (error) {
       // A user's git has taken an input, or the team is gone.
       if (errorCode(error) === "ENOENT") return LOOK_MS;
       if (!(error instanceof DamagedPack)) {
-        this.desk.report("merge", `The audit's packs can't be merged, so its files pile up: ${messageOf(error)}`);
+        this.writer.report("merge", `The audit's packs can't be merged, so its files pile up: ${messageOf(error)}`);
         return RETRY_MS;
       }
       this.damaged.add(error.path);
     }
     for (const pack of this.damaged) if (!lstatIfExists(`${pack}.pack`)) this.damaged.delete(pack);
     const [pack] = this.damaged;
-    this.desk.report("merge", pack && `${pack}.pack is damaged, so it isn't merged. Run \`git fsck\` in ${git}.`);
+    this.writer.report("merge", pack && `${pack}.pack is damaged, so it isn't merged. Run \`git fsck\` in ${git}.`);
     return LOOK_MS;
   }
 

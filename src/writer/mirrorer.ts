@@ -6,7 +6,7 @@ import { countCommits, masked, type Repository } from "../audit/mirror-git";
 import { messageOf } from "../base/errors";
 import { readJson, writeAtomic } from "../base/files";
 import { oneLine } from "../base/text";
-import type { Desk } from "../events/feature";
+import type { Writer } from "../events/feature";
 import { lastCommit } from "../events/log";
 
 const LOOK_MS = 1000;
@@ -34,19 +34,19 @@ interface Target {
 export class Mirrorer {
   private target: Target = { url: undefined, failures: 0, retryAt: 0 };
 
-  constructor(private readonly desk: Desk) {}
+  constructor(private readonly writer: Writer) {}
 
   /** Returns how long to wait before the next round. */
   async round(): Promise<number> {
-    const { root, paths, config } = this.desk.context().team;
+    const { root, paths, config } = this.writer.context().team;
     const url = config.audit?.mirror;
     if (url !== this.target.url) {
       this.target = { url, failures: 0, retryAt: 0 };
-      this.desk.report("mirror");
+      this.writer.report("mirror");
     }
     const { target } = this;
     // Not the branch, which may hold a commit made behind the writer's back; a push can't be taken back.
-    const head = url && lastCommit(this.desk.context().db);
+    const head = url && lastCommit(this.writer.context().db);
     if (!url || !head || head === target.commit) return LOOK_MS;
 
     const repository: Repository = { gitDir: paths.git, env: process.env, silenceMs: SILENCE_MS };
@@ -63,14 +63,14 @@ export class Mirrorer {
       }
     }
     if (!this.target.reason) {
-      this.desk.report("mirror");
+      this.writer.report("mirror");
       writeAtomic(file, JSON.stringify({ remote, commit: head } satisfies Pushed));
     } else if (target.counted !== head) {
       target.counted = head;
       const last = readJson<Pushed>(file);
       const known = last?.remote === remote ? [`^${last.commit}`] : [];
       const behind = await countCommits(repository, head, ...known).catch(() => undefined);
-      this.desk.report("mirror", problemText(url, this.target.reason, behind));
+      this.writer.report("mirror", problemText(url, this.target.reason, behind));
       // With nothing to count from, that was a walk of all history.
       if (!known.length) return LOOK_MS * 3;
     }

@@ -7,11 +7,12 @@ import { elsewhere } from "../team/machines";
 import { OPERATOR } from "../team/names";
 import { otherTeamOf } from "../team/place";
 import { forgetQueued } from "../team/queued";
-import { members, outboxOf, type Team } from "../team/team";
+import type { Team } from "../team/team";
+import { members, outboxOf } from "../team/team";
 import type { Outcome } from "./handle";
+import type { HeartbeatFile } from "./heartbeat";
 import { Hints } from "./hints";
-import { type Haul, Pickup } from "./pickup";
-import type { Pulse } from "./pulse";
+import { type Batch, Pickup } from "./pickup";
 import { clearAway, writeReceipt } from "./settle";
 
 const BATCH_FILES = 128;
@@ -24,7 +25,7 @@ export class Outboxes {
 
   /** `schedule` asks for another pass. */
   constructor(
-    private readonly pulse: Pulse,
+    private readonly heartbeat: HeartbeatFile,
     private readonly schedule: () => void,
   ) {}
 
@@ -42,8 +43,8 @@ export class Outboxes {
   }
 
   /** Outboxes take turns. A bounded batch lets senders prepare their next while the writer works. */
-  collectBatch(team: Team): Haul[] {
-    const hauls: Haul[] = [];
+  collectBatch(team: Team): Batch[] {
+    const batches: Batch[] = [];
     let files = 0;
     for (const owner of [...this.due]) {
       if (files >= BATCH_FILES) {
@@ -53,36 +54,36 @@ export class Outboxes {
       this.due.delete(owner);
       // A clone has the directories of other machines' agents too.
       if ((owner !== OPERATOR && !team.agents.has(owner)) || elsewhere(team, owner)) continue;
-      const haul = this.collect(team, owner);
-      hauls.push(haul);
-      files += haul.items.length;
+      const batch = this.collect(team, owner);
+      batches.push(batch);
+      files += batch.items.length;
     }
-    return hauls;
+    return batches;
   }
 
   /** Whatever is wrong with one outbox stops no other. */
-  private collect(team: Team, owner: string): Haul {
+  private collect(team: Team, owner: string): Batch {
     const outbox = outboxOf(team, owner);
     try {
       const other = otherTeamOf(team.root, team.agents.get(owner)?.dir ?? team.root);
       if (other) throw new Error(`it belongs to the team in ${oneLine(other, 300)}`);
-      const haul = this.pickup.collect(owner, outbox);
-      if (haul.identity) this.hints.follow(owner, outbox, haul.identity);
+      const batch = this.pickup.collect(owner, outbox);
+      if (batch.identity) this.hints.follow(owner, outbox, batch.identity);
       else this.hints.forget(owner);
       clearTimeout(this.timers.get(owner));
       const again = (): void => {
         // A backlog that still waits is left to the next rescan.
-        if (!(haul.waiting && haul.items[0]?.turn.limited)) this.look(owner);
+        if (!(batch.waiting && batch.items[0]?.turn.limited)) this.look(owner);
       };
-      if (haul.againInMs !== undefined) this.timers.set(owner, setTimeout(again, haul.againInMs));
-      if (!haul.items.length) this.pulse.report(`backlog ${owner}`);
-      this.pulse.report(`outbox ${owner}`);
-      return haul;
+      if (batch.againInMs !== undefined) this.timers.set(owner, setTimeout(again, batch.againInMs));
+      if (!batch.items.length) this.heartbeat.report(`backlog ${owner}`);
+      this.heartbeat.report(`outbox ${owner}`);
+      return batch;
     } catch (error) {
       this.hints.forget(owner);
       // Each pass looks again, so that the problem goes as soon as it is mended.
       this.due.add(owner);
-      this.pulse.report(`outbox ${owner}`, `Nothing is taken from ${outbox}: ${messageOf(error)}`);
+      this.heartbeat.report(`outbox ${owner}`, `Nothing is taken from ${outbox}: ${messageOf(error)}`);
       return { items: [] };
     }
   }
@@ -90,7 +91,7 @@ export class Outboxes {
   settle(team: Team, { item, receipt, waits }: Outcome): void {
     if (waits) {
       const pace = `${team.config.limits.mailPerMinute} a minute (limits.mailPerMinute)`;
-      this.pulse.report(
+      this.heartbeat.report(
         `backlog ${item.owner}`,
         `${item.owner}'s outbox holds a backlog. It is sent in order, at ${pace}.`,
       );
@@ -99,10 +100,13 @@ export class Outboxes {
     const topic = `receipts ${item.owner}`;
     try {
       if (receipt) writeReceipt(team.paths, item.owner, receipt.id, receipt.content);
-      if (receipt) this.pulse.report(topic);
+      if (receipt) this.heartbeat.report(topic);
     } catch (error) {
       if (isDiskError(error)) throw error;
-      this.pulse.report(topic, `What is taken from ${outboxOf(team, item.owner)} gets no receipt: ${messageOf(error)}`);
+      this.heartbeat.report(
+        topic,
+        `What is taken from ${outboxOf(team, item.owner)} gets no receipt: ${messageOf(error)}`,
+      );
     }
     try {
       if (item.name.endsWith(QUEUED)) forgetQueued(team, item.owner, item.name);

@@ -83,7 +83,7 @@ function oldestFirst({ stats: a }: Seen, { stats: b }: Seen): number {
   return Number(isAhead(b.mtimeMs)) - Number(isAhead(a.mtimeMs)) || a.mtimeMs - b.mtimeMs;
 }
 
-export interface Haul {
+export interface Batch {
   items: Item[];
   /** When to look at this outbox again without being told to. */
   againInMs?: number;
@@ -134,7 +134,7 @@ export class Pickup {
   }
 
   /** The files that are ready, oldest first. The caller closes `dir`. */
-  collect(owner: string, outbox: string): Haul {
+  collect(owner: string, outbox: string): Batch {
     this.empty.delete(outbox);
     const dir = pinDir(outbox);
     if (!dir) return { items: [] };
@@ -175,7 +175,7 @@ export class Pickup {
     return [...known.values()];
   }
 
-  private take(owner: string, outbox: string, dir: string, names: string[]): Haul {
+  private take(owner: string, outbox: string, dir: string, names: string[]): Batch {
     const files = this.look(owner, dir, names);
     const waits = files.flatMap(({ left }) => left || []);
     const ready = files.filter(({ left }) => !left).sort(oldestFirst);

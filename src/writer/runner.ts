@@ -23,7 +23,7 @@ function run(root: string, id: string): void {
   const runtime = spec && runtimeOf(spec);
   let stop = (_cut: Exit["cut"]): void => {};
   process.on("SIGTERM", () => stop("stopped"));
-  if (!spec || !runtime || !createExclusive(files.claim, JSON.stringify(processId()))) return;
+  if (!spec || !runtime || !createExclusive(files.runner, JSON.stringify(processId()))) return;
 
   fs.mkdirSync(path.dirname(runLog(paths, id)), { recursive: true });
   const log = new RunLog(runLog(paths, id));

@@ -1,4 +1,5 @@
 // The writer's life: take the fence, recover, serve, and leave when it is no longer the right process.
+
 import fs from "node:fs";
 import net from "node:net";
 import { isDiskError, messageOf, quietly } from "../base/errors";
@@ -10,10 +11,10 @@ import { makeHome } from "../team/layout";
 import { teamPaths } from "../team/paths";
 import { sweepPresence } from "../team/presence";
 import { type Fence, takeFence } from "./fence";
+import { HeartbeatFile, log } from "./heartbeat";
 import { Ledger } from "./ledger";
 import { Loop } from "./loop";
 import { settlePlace } from "./place";
-import { log, Pulse } from "./pulse";
 import { sweepReceipts } from "./settle";
 import { upgradeFollower } from "./upgrade";
 
@@ -32,14 +33,14 @@ function run(root: string, fence: Fence, supervised: boolean): void {
     const tmp = `${paths.mail}/${member}/tmp`;
     for (const name of listIfExists(tmp)) if (/^\.\w+\.tmp$/.test(name)) quietly(() => removeFile(`${tmp}/${name}`));
   }
-  const pulse = new Pulse(paths);
+  const heartbeat = new HeartbeatFile(paths);
   const ledger = new Ledger(root, () => {
     if (!fence.held()) throw new Error("another writer has taken over");
   });
   if (fs.existsSync(paths.rebuild)) ledger.forgetState();
   removeFile(paths.rebuild);
   const intact = (): boolean => fs.existsSync(paths.heartbeat) && fence.held();
-  const loop = new Loop(root, ledger, pulse, intact, isCopy);
+  const loop = new Loop(root, ledger, heartbeat, intact, isCopy);
 
   const leave = (why: string, successor = false): never => {
     log(`Stopping: ${why}.`);
@@ -68,10 +69,10 @@ function run(root: string, fence: Fence, supervised: boolean): void {
     // Waits a tick: an `rm -r` may be half way.
     missing = intact() ? 0 : missing + 1;
     if (missing > 1) leave("its run folder was removed", true);
-    followUpgrade(pulse, () => leave("the package has changed", true));
+    followUpgrade(heartbeat, () => leave("the package has changed", true));
     if (!intact()) return;
 
-    pulse.touch();
+    heartbeat.touch();
     // Less often in a large team, to stay idle when there is nothing to do.
     if (++ticks % Math.max(2, Math.ceil(loop.size / 40)) === 0) loop.rescan();
     try {
@@ -79,9 +80,9 @@ function run(root: string, fence: Fence, supervised: boolean): void {
       if (loop.sound && (idle || ledger.views.backlog > 20_000)) ledger.checkpoint(idle ? 100 : 300);
       if (ticks % 30 === 0) sweepReceipts(paths);
       sweepPresence(paths);
-      pulse.report("upkeep");
+      heartbeat.report("upkeep");
     } catch (error) {
-      pulse.report("upkeep", `The writer's upkeep fails: ${messageOf(error)}`);
+      heartbeat.report("upkeep", `The writer's upkeep fails: ${messageOf(error)}`);
     }
   }, TICK_MS);
 }

@@ -1,4 +1,5 @@
 // What becomes of an outbox file that has been decided: its receipt, its copy if refused, and its removal.
+
 import fs from "node:fs";
 import path from "node:path";
 import { isDiskError } from "../base/errors";

@@ -1,9 +1,10 @@
 // A writer makes way for an upgraded package only once that can start: a package manager unpacks it file by file.
+
 import { execFile } from "node:child_process";
 import { lstatIfExists, stampOf } from "../base/files";
 import { installFile, readInstall, requireSetUp, writerScript } from "../team/install";
 import type { TeamPaths } from "../team/paths";
-import type { Pulse } from "./pulse";
+import type { HeartbeatFile } from "./heartbeat";
 
 const MAX_PAUSE_MS = 60_000;
 
@@ -17,12 +18,12 @@ function installStamp(paths: TeamPaths): string {
 }
 
 /** Gives what to call on every tick. */
-export function upgradeFollower(paths: TeamPaths): (pulse: Pulse, makeWay: () => void) => void {
+export function upgradeFollower(paths: TeamPaths): (heartbeat: HeartbeatFile, makeWay: () => void) => void {
   const running = installStamp(paths);
   let last = running;
   let failures = 0;
   let nextTry = 0;
-  return (pulse, makeWay) => {
+  return (heartbeat, makeWay) => {
     const stamp = installStamp(paths);
     const settled = stamp === last;
     last = stamp;
@@ -35,7 +36,7 @@ export function upgradeFollower(paths: TeamPaths): (pulse: Pulse, makeWay: () =>
       if (!error && installStamp(paths) === stamp) return makeWay();
       nextTry = performance.now() + Math.min(1000 * 2 ** failures++, MAX_PAUSE_MS);
       if (error)
-        pulse.report(
+        heartbeat.report(
           "upgrade",
           `The package in ${install.package} can't start, so the old writer goes on. If this lasts, reinstall it.`,
         );

@@ -1,27 +1,27 @@
 // The audit's upkeep. It runs between passes of the commit loop, and no delivery waits for it.
 
 import { messageOf } from "../base/errors";
-import type { Desk } from "../events/feature";
+import type { Service, Writer } from "../events/feature";
 import { Merger } from "./merger";
 import { Mirrorer } from "./mirrorer";
 
 const RETRY_MS = 10_000;
 
-interface Chore {
+interface Upkeep {
   /** Returns how long to wait before the next round. */
   round(): Promise<number>;
 }
 
 /** One round at a time. A tick costs a look at the clock. */
-function service(desk: Desk, topic: string, chore: Chore): { tick(): void } {
+function service(writer: Writer, topic: string, upkeep: Upkeep): Service {
   let due = 0;
   const run = async (): Promise<void> => {
     let wait = RETRY_MS;
     try {
-      wait = await chore.round();
-      desk.report(topic);
+      wait = await upkeep.round();
+      writer.report(topic);
     } catch (error) {
-      desk.report(topic, `The writer's ${topic} fails: ${messageOf(error)}`);
+      writer.report(topic, `The writer's ${topic} fails: ${messageOf(error)}`);
     }
     due = performance.now() + wait;
   };
@@ -35,6 +35,6 @@ function service(desk: Desk, topic: string, chore: Chore): { tick(): void } {
   };
 }
 
-export function upkeepServices(desk: Desk): { tick(): void }[] {
-  return [service(desk, "merging of packs", new Merger(desk)), service(desk, "mirroring", new Mirrorer(desk))];
+export function upkeepServices(writer: Writer): Service[] {
+  return [service(writer, "merging of packs", new Merger(writer)), service(writer, "mirroring", new Mirrorer(writer))];
 }

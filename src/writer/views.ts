@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import { type Audit, blobId } from "../audit/audit";
+import type { Audit } from "../audit/audit";
+import { blobId } from "../audit/object";
 import { errorCode, listIfExists, lstatIfExists, removeFile, syncPath, writeMakingDirs } from "../base/files";
 import { readPlain } from "../base/untrusted";
 import type { BlobFile, FilePart, ViewFile } from "../events/feature";

@@ -3,13 +3,14 @@ import fs from "node:fs";
 import { join } from "node:path";
 import * as isomorphicGit from "isomorphic-git";
 import { expect, test } from "vitest";
-import { type AuditFile, blobId } from "../../src/audit/audit";
+import type { AuditFile } from "../../src/audit/audit";
 import { createAudit } from "../../src/audit/create";
+import { blobId } from "../../src/audit/object";
 import { writeSigners } from "../../src/audit/signers";
 import { createFixture, mail, pass } from "./fixture";
 
 function entries(...names: string[]): AuditFile {
-  return { shelf: "mail/web", entries: names.map((name) => ({ name, bytes: Buffer.from("x") })) };
+  return { folder: "mail/web", entries: names.map((name) => ({ name, bytes: Buffer.from("x") })) };
 }
 
 function numbered(count: number): string[] {
@@ -89,7 +90,7 @@ test("a batch is one pack that git and isomorphic-git both read", async () => {
   expect(Buffer.from(blob).toString()).toBe("Body of same.md\n");
 });
 
-test("trees are deltas no deeper than git's own, and a shelf's log is its mail", async () => {
+test("trees are deltas no deeper than git's own, and a folder's log is its mail", async () => {
   const { packFolder, open, commit, git, fsck } = await createFixture();
   const audit = open();
   for (let n = 0; n < 120; n++) audit.stage(commit(`${n}\n`, [mail(n % 3 ? "web" : "db", `${n}.md`)]));

@@ -24,7 +24,7 @@ export interface Fixture {
 export function pass(): void {}
 
 export function mail(to: string, name: string, text: string = `Body of ${name}\n`): AuditFile {
-  return { shelf: `mail/${to}`, entries: [{ name, bytes: Buffer.from(text) }] };
+  return { folder: `mail/${to}`, entries: [{ name, bytes: Buffer.from(text) }] };
 }
 
 /** A new audit for the team `acme`, in a folder whose name needs quoting. Removed when the test ends. */

@@ -2,8 +2,9 @@ import fs from "node:fs";
 import { extname, join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
-import { type Audit, blobId } from "../../src/audit/audit";
+import type { Audit } from "../../src/audit/audit";
 import { applyDelta, encodeDelta } from "../../src/audit/delta";
+import { blobId } from "../../src/audit/object";
 import { PackSet } from "../../src/audit/pack-set";
 import { createFixture, type Fixture, mail, pass } from "./fixture";
 
@@ -83,7 +84,7 @@ test("finds every object of a pack too large for the table", async () => {
   const { open, commit } = await createFixture();
   const audit = open();
   const blobs = Array.from({ length: 20_100 }, (_, n) => Buffer.from(`${n}`));
-  const files = blobs.map((bytes) => ({ shelf: "mail/web", entries: [{ name: `${bytes}`, bytes }] }));
+  const files = blobs.map((bytes) => ({ folder: "mail/web", entries: [{ name: `${bytes}`, bytes }] }));
   audit.stage(commit("large\n", files));
   audit.flush(pass);
   audit.stage(commit("small\n"));

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { isOperatorCommand, judge } from "../../src/guard/judge";
+import { judge } from "../../src/guard/judge";
+import { isOperatorCommand } from "../../src/guard/verbs";
 import { guardedTeam } from "./fixture";
 
 test("a folder that holds another agent can't be removed, moved, formatted or staged", () => {

@@ -9,7 +9,7 @@ import { sendRule } from "../../src/features/mail/send";
 import { TOOLS } from "../../src/mcp/tools";
 import { decodeRequest } from "../../src/message/request";
 import { checkConfig } from "../../src/team/config";
-import { digestOf } from "../../src/writer/digest";
+import { requestHash } from "../../src/writer/request-hash";
 import { forge } from "../audit/verify-support";
 import { emptyProject } from "../support/project";
 import { emptyFolder, library, makeTeam, REPO, run, scratch } from "../support/team";
@@ -24,7 +24,7 @@ const QUEUED =
 
 test("a send's digest never changes, or a repeat with its key would count as another message", () => {
   const request = decodeRequest(Buffer.from(QUEUED));
-  const digest = (input) => digestOf({ ...request, input });
+  const digest = (input) => requestHash({ ...request, input });
   const input = checkInput(sendRule.schema, request.input);
   expect(digest(input)).toBe("8165b80d4bd62e1b165ee44763e8e18f");
   expect(digest({ later: false, list: [], subject: "S", ...input })).toBe(digest(input));

@@ -1,9 +1,11 @@
 // Who may propose, accept, reject and retire a lesson. These rules draft lesson events and notices, and nothing else.
+
 import * as v from "valibot";
 import { refuse } from "../../base/errors";
 import { oneLine, quoted } from "../../base/text";
 import type { Committed, Draft } from "../../events/event";
-import { type Context, defineRule } from "../../events/feature";
+import type { Context } from "../../events/feature";
+import { defineRule } from "../../events/feature";
 import { shortId } from "../../message/id";
 import { OPERATOR } from "../../team/names";
 import { agentNamed } from "../../team/team";
@@ -30,6 +32,7 @@ function lessonIn({ db }: Context, [event]: Committed[]): Lesson {
 
 export const proposeRule = defineRule({
   type: "lesson-propose",
+  atHome: true,
   schema: v.strictObject(content),
   decide(context, { id, from, input }): Draft[] {
     const { db } = context;
@@ -51,6 +54,7 @@ export const proposeRule = defineRule({
 /** One that the team has had before, in whatever state, is left alone: a retired lesson must not come back. */
 export const seedRule = defineRule({
   type: "lesson-seed",
+  atHome: true,
   operatorOnly: true,
   schema: v.strictObject({ ...content, source: v.string() }),
   decide(context, { id, from, input }): Draft[] {
@@ -81,6 +85,7 @@ function lessonFor(context: Context, id: string, viewer: string): Lesson {
 
 export const decideRule = defineRule({
   type: "lesson-decide",
+  atHome: true,
   schema: v.strictObject({ id: v.string(), as: v.picklist(["accept", "reject", "retire"]), reason: v.string() }),
   decide(context, { from, input: { id, as, reason: typed } }): Draft[] {
     const { db, team } = context;
@@ -106,12 +111,14 @@ export const decideRule = defineRule({
 
 export const showRule = defineRule({
   type: "lesson",
+  atHome: true,
   schema: v.object({ id: v.string() }),
   answer: (context, { from, input }): Lesson => lessonFor(context, input.id, from),
 });
 
 export const listRule = defineRule({
   type: "lessons",
+  atHome: true,
   schema: v.object({
     states: v.array(v.picklist(LESSON_STATES, `must be one of ${LESSON_STATES.join(", ")}`)),
     for: v.optional(v.string()),

@@ -1,8 +1,10 @@
 // What a lesson is: advice, its evidence, and who it is for. It has no other field, so it can set nothing.
+
 import { refuse } from "../../base/errors";
 import { oneLine } from "../../base/text";
 import { NAME, normalName } from "../../team/names";
-import { type Agent, agentNamed, type Team } from "../../team/team";
+import type { Team } from "../../team/team";
+import { type Agent, agentNamed } from "../../team/team";
 
 export const LESSON_STATES = ["proposed", "accepted", "rejected", "retired"] as const;
 

@@ -3,7 +3,7 @@
 import { refuse } from "../../base/errors";
 import type { Draft } from "../../events/event";
 import type { Db } from "../../events/feature";
-import { trustOf } from "../../events/keys";
+import { keyStateOf } from "../../events/keys";
 import { SYSTEM } from "../../team/names";
 import { closeEvent, stateDraft } from "../mail/events";
 import { selectMessages } from "../mail/store";
@@ -53,7 +53,7 @@ export function records<Item extends { id: string; state: string }>(
 
 /** A member who may not send mail may not reach the others this way either. */
 export function refuseRevoked(db: Db, member: string): void {
-  if (trustOf(db).revoked.includes(member))
+  if (keyStateOf(db).revoked.includes(member))
     refuse(`${member}'s key is revoked. The operator gives it a new one: aipass keys rotate ${member}`);
 }
 

@@ -19,7 +19,7 @@ export interface Result {
 }
 
 /** How far a message has come, for one recipient on another machine. */
-export interface Passage {
+export interface RelayProgress {
   machine: string;
   /** `queued`: committed here. `relayed`: the relay has it. `delivered`: committed there. */
   state: "queued" | "relayed" | "delivered" | "held" | "rejected" | "refused";
@@ -42,20 +42,20 @@ function rowsOf(db: Db, id: string): { machine: string; members: string[]; relay
   }));
 }
 
-export function passagesOf(db: Db, id: string): Record<string, Passage> {
-  const passages = rowsOf(db, id).flatMap(({ machine, members, relayed, result }) =>
-    members.map((member): [string, Passage] => {
+export function relayProgressOf(db: Db, id: string): Record<string, RelayProgress> {
+  const entries = rowsOf(db, id).flatMap(({ machine, members, relayed, result }) =>
+    members.map((member): [string, RelayProgress] => {
       if (!result) return [member, { machine, state: relayed ? "relayed" : "queued" }];
       if (result.refusal) return [member, { machine, state: "refused", reason: result.refusal }];
       return [member, { machine, state: result.holds?.[member] ?? "delivered" }];
     }),
   );
-  return Object.fromEntries(passages);
+  return Object.fromEntries(entries);
 }
 
 /** The recipients who don't have it, here or on another machine, and why. */
-export function undelivered(db: Db, id: string): Record<string, Exclude<Passage["state"], "delivered">> {
-  const underWay = Object.entries(passagesOf(db, id)).flatMap(([member, { state }]) =>
+export function undelivered(db: Db, id: string): Record<string, Exclude<RelayProgress["state"], "delivered">> {
+  const underWay = Object.entries(relayProgressOf(db, id)).flatMap(([member, { state }]) =>
     state === "delivered" ? [] : [[member, state] as const],
   );
   return { ...holdsOf(db, id), ...Object.fromEntries(underWay) };

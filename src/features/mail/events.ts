@@ -1,10 +1,12 @@
 import { createHash } from "node:crypto";
 import path from "node:path";
-import { blobId } from "../../audit/audit";
+import { blobId } from "../../audit/object";
 import { oneLine } from "../../base/text";
 import type { Draft } from "../../events/event";
-import { type Context, type Db, type DefinedEvent, defineEvent, type ViewFile } from "../../events/feature";
-import { attachmentPath, messagePath, STATES, type State } from "../../message/entry";
+import type { Context } from "../../events/feature";
+import { type Db, type DefinedEvent, defineEvent, type ViewFile } from "../../events/feature";
+import type { State } from "../../message/entry";
+import { attachmentPath, messagePath, STATES } from "../../message/entry";
 import { fileNameOf, formatHeader, type Header } from "../../message/format";
 import { newId, shortId } from "../../message/id";
 import { checkHeaderSize } from "../../message/limits";
@@ -107,7 +109,7 @@ export function mailDraft(
   const file = fileNameOf(header);
   const entries = entriesOf(header.id, file, [Buffer.concat([head, body]), ...attached]);
   const digest = entries.reduce((hash, { bytes }) => hash.update(bytes), createHash("sha256")).digest("hex");
-  const shelves = header.to.map((member) => `${more.held?.includes(member) ? "held" : "mail"}/${member}`);
+  const folders = header.to.map((member) => `${more.held?.includes(member) ? "held" : "mail"}/${member}`);
   const trailers = {
     "Message-Id": header.id,
     From: header.from,
@@ -118,7 +120,7 @@ export function mailDraft(
   return (more.held?.length === header.to.length ? heldEvent : mailEvent).draft(
     header.from,
     { header, file, blobs: entries.map(({ bytes }) => blobId(bytes)), ...more },
-    { trailers, files: shelves.map((shelf) => ({ shelf, entries })) },
+    { trailers, files: folders.map((folder) => ({ folder, entries })) },
   );
 }
 

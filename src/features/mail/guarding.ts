@@ -1,11 +1,13 @@
 // The guard's side of the audit: its refusals, and the operator's exceptions.
+
 import path from "node:path";
 import * as v from "valibot";
 import { refuse } from "../../base/errors";
 import { within } from "../../base/files";
 import { oneLine } from "../../base/text";
 import type { Draft } from "../../events/event";
-import { type Context, type Db, defineEvent, defineRule, type Feature, type ViewFile } from "../../events/feature";
+import type { Context } from "../../events/feature";
+import { type Db, defineEvent, defineRule, type Feature, type ViewFile } from "../../events/feature";
 import { type Grant, grantsFile } from "../../team/grants";
 import { teamPaths } from "../../team/paths";
 import { agentNamed, ownerOf } from "../../team/team";

@@ -5,13 +5,15 @@ import * as v from "valibot";
 import { refuse } from "../../base/errors";
 import { oneLine } from "../../base/text";
 import type { Committed, Draft } from "../../events/event";
-import { type Context, type Db, defineEvent, defineRule } from "../../events/feature";
+import type { Context } from "../../events/feature";
+import { type Db, defineEvent, defineRule } from "../../events/feature";
 import type { Header } from "../../message/format";
 import { idPart, shortId, theMatch } from "../../message/id";
 import { elsewhere } from "../../team/machines";
 import { OPERATOR, SYSTEM } from "../../team/names";
 import { refuseSecrets } from "./admit";
 import { deliveryViews, entriesOf, NO_ANSWER, noAnswerDraft, noticeDraft } from "./events";
+import type { WakeReport } from "./send";
 import { bodyOf, messageById, type Stored, selectMessages } from "./store";
 
 export function bypasses({ team, world }: Context, name: string): boolean {
@@ -149,11 +151,12 @@ export const approveRule = defineRule({
       approveEvent.draft(
         from,
         { id, members },
-        { trailers, files: members.map((it) => ({ shelf: `mail/${it}`, entries })) },
+        { trailers, files: members.map((it) => ({ folder: `mail/${it}`, entries })) },
       ),
     ];
   },
-  answer: ({ db }, _, events): Decided => decided(db, "delivered", events),
+  answer: ({ db }, _, events): Decided & { wake?: WakeReport[] } => decided(db, "delivered", events),
+  sent: (answer) => [answer],
 });
 
 export const rejectRule = defineRule({

@@ -1,8 +1,10 @@
 // Takes mail that the operator read from AIPass. It trusts the operator's outbox, and nothing that the mail claims.
+
 import * as v from "valibot";
 import { refuse } from "../../base/errors";
 import type { Draft } from "../../events/event";
-import { type Context, checkInput, type Db, defineRule, type Feature } from "../../events/feature";
+import type { Context } from "../../events/feature";
+import { checkInput, type Db, defineRule, type Feature } from "../../events/feature";
 import { STATES } from "../../message/entry";
 import { type Header, PRIORITIES } from "../../message/format";
 import { ID } from "../../message/id";

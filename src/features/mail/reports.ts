@@ -4,9 +4,9 @@ import * as v from "valibot";
 import { refuse } from "../../base/errors";
 import { oneLine } from "../../base/text";
 import type { Committed, Draft } from "../../events/event";
+import type { Context } from "../../events/feature";
 import {
   type Asked,
-  type Context,
   type Db,
   defineEvent,
   defineRule,
@@ -20,6 +20,7 @@ import { REPORT_KINDS, type ReportKind } from "../../message/report";
 import { OPERATOR, SYSTEM } from "../../team/names";
 import { refuseSecrets, type Send, SendSchema } from "./admit";
 import { closeEvent, isMail, stateDraft } from "./events";
+import type { WakeReport } from "./send";
 import { decideSend } from "./send";
 import { findMessage, type MailData, messageById, OPEN_FOR, type Stored, selectMessages } from "./store";
 
@@ -85,6 +86,7 @@ export const pushbackRule = defineRule({
     return answerDrafts(context, asked, report, send, input.question);
   },
   answer: (context, asked, events) => answerOf(context, asked, events),
+  sent: (answer) => [answer],
 });
 
 export interface Resolution {
@@ -139,6 +141,7 @@ export const resolveRule = defineRule({
     ];
   },
   answer: (context, asked, events) => answerOf(context, asked, events),
+  sent: (answer) => [answer],
 });
 
 /** The report as it is now, and the message that told the other side. */
@@ -146,7 +149,7 @@ function answerOf(
   { db }: Context,
   { input }: Asked<{ id: string }>,
   events: Committed[],
-): { report: ReportEntry; id?: string; held?: string[] } {
+): { report: ReportEntry; id?: string; held?: string[]; wake?: WakeReport[] } {
   const told = events.find(isMail)?.data as MailData | undefined;
   return { report: reportOf(db, findMessage(db, input.id)), id: told?.header.id, held: told?.held };
 }

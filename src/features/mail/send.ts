@@ -2,13 +2,14 @@ import * as v from "valibot";
 import { fail, refuse } from "../../base/errors";
 import { oneLine } from "../../base/text";
 import type { Draft } from "../../events/event";
-import { type Asked, type Context, defineRule } from "../../events/feature";
+import type { Context } from "../../events/feature";
+import { type Asked, defineRule } from "../../events/feature";
 import { checkPace } from "../../events/pace";
 import type { Header } from "../../message/format";
 import { shortId } from "../../message/id";
 import { OPERATOR, SYSTEM } from "../../team/names";
 import { admit, recipients, type Send, SendSchema } from "./admit";
-import { type Passage, passagesOf } from "./crossings";
+import { type RelayProgress, relayProgressOf } from "./crossings";
 import { closeEvent, heldEvent, mailDraft, mailEvent, stateDraft } from "./events";
 import { heldAmong, heldNotice } from "./holding";
 import {
@@ -23,6 +24,13 @@ import {
   stateOf,
 } from "./store";
 
+/** What a message did, or will do, to wake one recipient. */
+export interface WakeReport {
+  agent: string;
+  outcome: "woken" | "queued" | "skipped" | "refused" | "held";
+  reason: string;
+}
+
 export interface Delivered {
   id: string;
   /**
@@ -33,7 +41,7 @@ export interface Delivered {
   /** Why it is queued. */
   reason?: string;
   /** How far it has come for each recipient on another machine. */
-  machines?: Record<string, Passage>;
+  machines?: Record<string, RelayProgress>;
   held?: string[];
   commit: string;
   from: string;
@@ -43,6 +51,7 @@ export interface Delivered {
   repeat?: true;
   /** The message that this reply closed. */
   closed?: string;
+  wake?: WakeReport[];
 }
 
 function sentWithKey({ db }: Context, { from, input }: Asked<Send>): Stored | undefined {
@@ -136,8 +145,9 @@ function deliveryOf({ db, team }: Context, message: MailData & { commit: string 
   const holds = message.held ? holdsOf(db, id) : {};
   if (Object.values(holds).includes("rejected"))
     refuse(`That was sent before as ${shortId(id)}, and the operator rejected it.`);
-  const far = team.machine ? Object.entries(passagesOf(db, id)) : [];
-  const having = (...states: Passage["state"][]): typeof far => far.filter(([, { state }]) => states.includes(state));
+  const far = team.machine ? Object.entries(relayProgressOf(db, id)) : [];
+  const having = (...states: RelayProgress["state"][]): typeof far =>
+    far.filter(([, { state }]) => states.includes(state));
   const held = [...Object.keys(holds), ...having("held", "rejected").map(([member]) => member)];
   const [refusal] = having("refused");
   if (refusal) {
@@ -168,6 +178,7 @@ export const sendRule = defineRule({
     const delivery = deliveryOf(context, message ?? fail("The writer has no record of the message. Send it again."));
     return first ? delivery : { ...delivery, repeat: true };
   },
+  sent: (answer) => [answer],
 });
 
 /** What a send would say by now, for one that was queued for another machine. */
@@ -175,4 +186,5 @@ export const deliveryRule = defineRule({
   type: "delivery",
   schema: v.object({ id: v.string() }),
   answer: (context, { input }): Delivered => deliveryOf(context, findMessage(context.db, input.id)),
+  sent: (answer) => [answer],
 });

@@ -11,7 +11,7 @@ function desktopEnv(): Env {
   return fs.existsSync(dir) ? { XDG_RUNTIME_DIR: dir, ...process.env } : process.env;
 }
 
-interface Errand {
+interface Program {
   /** With no `args`, a shell line. */
   program: string;
   args?: string[];
@@ -29,7 +29,7 @@ function end({ pid }: ChildProcess): void {
 }
 
 /** Runs a program beside the writer, for a limited time. Gives what went wrong, if anything. */
-export function runErrand({ program, args, cwd, input = "", seconds }: Errand): Promise<string | undefined> {
+export function runProgram({ program, args, cwd, input = "", seconds }: Program): Promise<string | undefined> {
   return new Promise<string | undefined>((resolve) => {
     const options = { cwd, env: desktopEnv(), shell: !args, detached: process.platform !== "win32", windowsHide: true };
     const child = spawn(program, args ?? [], { ...options, stdio: ["pipe", "ignore", "ignore"] });

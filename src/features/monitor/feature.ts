@@ -1,4 +1,4 @@
-import type { Desk, Feature } from "../../events/feature";
+import type { Feature, Service, Writer } from "../../events/feature";
 import { FEED_TABLES, feedRule, noteFacts } from "./feed";
 import { NEEDS_TABLES, needsRule } from "./needs";
 import { Notifier } from "./notifier";
@@ -13,6 +13,6 @@ export const monitorFeature: Feature = {
   follow: noteFacts,
 };
 
-export function monitorServices(desk: Desk): { tick(): void }[] {
-  return [new Notifier(desk), new Sounder(desk)];
+export function monitorServices(writer: Writer): Service[] {
+  return [new Notifier(writer), new Sounder(writer)];
 }

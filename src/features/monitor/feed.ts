@@ -1,4 +1,5 @@
 // The audit's events, as the monitor shows them.
+
 import * as v from "valibot";
 import { loggedText, oneLine } from "../../base/text";
 import type { Committed } from "../../events/event";

@@ -1,15 +1,17 @@
 // What waits for the operator. It is worked out from the state, so each thing leaves the list by being dealt with.
+
 import * as v from "valibot";
 import { oneLine } from "../../base/text";
-import { type Context, defineRule } from "../../events/feature";
+import type { Context } from "../../events/feature";
+import { defineRule } from "../../events/feature";
 import { shortId } from "../../message/id";
 import { OPERATOR, SYSTEM } from "../../team/names";
 import { activityOf } from "../../team/presence";
 import { NO_ANSWER, type NoticeData } from "../mail/events";
 import { heldFor, heldMessages } from "../mail/holding";
 import { messageById, type Stored, selectMessages } from "../mail/store";
+import { TASK_KIND, type TaskMail } from "../tasks/mail";
 import { historyOf, selectTasks } from "../tasks/store";
-import { TASK_KIND, type TaskMail } from "../tasks/telling";
 import { activeRun, after, before, selectWakes } from "../wake/store";
 import { NEED_KINDS, type Need, type NeedKind } from "./entry";
 

@@ -3,8 +3,8 @@ import path from "node:path";
 import { messageOf } from "../../base/errors";
 import { readJson, writeAtomic } from "../../base/files";
 import { visibleJson } from "../../base/text";
-import type { Desk } from "../../events/feature";
-import { runErrand } from "./desktop";
+import type { Writer } from "../../events/feature";
+import { runProgram } from "./desktop";
 import type { Need } from "./entry";
 import { needsOf } from "./needs";
 
@@ -22,24 +22,24 @@ export function isDue({ kind, date }: Need, now: number): boolean {
 }
 
 export class Notifier {
-  private readonly desk: Desk;
+  private readonly writer: Writer;
   private busy = false;
   private looked = Number.NEGATIVE_INFINITY;
   /** The date of each need that was told, by its id. */
   private told: Record<string, string> | undefined;
 
-  constructor(desk: Desk) {
-    this.desk = desk;
+  constructor(writer: Writer) {
+    this.writer = writer;
   }
 
   tick(): void {
-    const { command } = this.desk.context().team.config.notify;
-    if (!command) this.desk.report(TOPIC);
+    const { command } = this.writer.context().team.config.notify;
+    if (!command) this.writer.report(TOPIC);
     if (!command || this.busy) return;
     this.busy = true;
     const round = (): Promise<void> =>
       this.tellAll()
-        .catch((error) => this.desk.report(TOPIC, `notify.command can't be run: ${messageOf(error)}`))
+        .catch((error) => this.writer.report(TOPIC, `notify.command can't be run: ${messageOf(error)}`))
         .finally(() => {
           this.busy = false;
           this.looked = performance.now();
@@ -49,7 +49,7 @@ export class Notifier {
 
   private async tellAll(): Promise<void> {
     for (;;) {
-      const context = this.desk.context();
+      const context = this.writer.context();
       const { root, paths, config } = context.team;
       const now = context.now.getTime();
       const file = path.join(paths.local, "notified.json");
@@ -63,8 +63,11 @@ export class Notifier {
       writeAtomic(file, JSON.stringify(next));
       this.told = next;
       const input = `${visibleJson({ team: config.name, ...need })}\n`;
-      const failure = await runErrand({ program: config.notify.command, cwd: root, input, seconds: COMMAND_S });
-      this.desk.report(TOPIC, failure && `notify.command ${failure}, so an alert may be lost. See \`aipass digest\`.`);
+      const failure = await runProgram({ program: config.notify.command, cwd: root, input, seconds: COMMAND_S });
+      this.writer.report(
+        TOPIC,
+        failure && `notify.command ${failure}, so an alert may be lost. See \`aipass digest\`.`,
+      );
     }
   }
 }

@@ -1,12 +1,13 @@
 // The writer plays the cues, so no hook ever waits for one.
+
 import fs from "node:fs";
 import path from "node:path";
 import { writeMakingDirs } from "../../base/files";
-import type { Desk } from "../../events/feature";
+import type { Writer } from "../../events/feature";
 import type { Team } from "../../team/team";
 import { activityReader } from "./activity";
 import { type Cue, SAMPLE_RATE, samplesOf, thinner } from "./cues";
-import { runErrand } from "./desktop";
+import { runProgram } from "./desktop";
 import { feedPage, lastEvent } from "./feed";
 import { playersOn, soundIsOn } from "./sound";
 
@@ -28,19 +29,19 @@ export function wavOf(cue: Cue): Buffer {
 }
 
 export class Sounder {
-  private readonly desk: Desk;
+  private readonly writer: Writer;
   private readonly pick = thinner();
   private timer: NodeJS.Timeout | undefined;
   /** What is older than this happened in silence. */
   private since = Date.now();
   private playing = 0;
 
-  constructor(desk: Desk) {
-    this.desk = desk;
+  constructor(writer: Writer) {
+    this.writer = writer;
   }
 
   tick(): void {
-    const { team } = this.desk.context();
+    const { team } = this.writer.context();
     if (soundIsOn(team.paths)) this.timer ??= this.listen(team);
     else {
       clearInterval(this.timer);
@@ -53,7 +54,7 @@ export class Sounder {
     const tools = activityReader(team.paths);
     let seq = 0;
     const round = async (): Promise<void> => {
-      const { db } = this.desk.context();
+      const { db } = this.writer.context();
       const last = lastEvent(db);
       const events = last === seq ? [] : feedPage(db, Math.max(seq, last - MOST), MOST).entries;
       seq = last;
@@ -72,7 +73,7 @@ export class Sounder {
     writeMakingDirs(file, wavOf(cue));
     this.playing++;
     for (const { program, args } of playersOn(process.env)) {
-      if (!(await runErrand({ program, args: args(file), cwd: root, seconds: 5 }))) break;
+      if (!(await runProgram({ program, args: args(file), cwd: root, seconds: 5 }))) break;
     }
     this.playing--;
   }

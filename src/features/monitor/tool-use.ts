@@ -1,4 +1,5 @@
 // What a tool call is shown as. Any argument may be a secret that no pattern would know, so none is kept.
+
 import path from "node:path";
 import { within } from "../../base/files";
 import { oneLine } from "../../base/text";

@@ -1,12 +1,14 @@
 // From another machine's commit to an event here. The envelope says only which machine sent it. Each commit must prove its
 // own author, who must be that machine's to speak for; and the event is made anew from fields that have been checked.
+
 import * as v from "valibot";
 import { parseCommit } from "../../audit/commit";
 import { refuse } from "../../base/errors";
 import { oneLine } from "../../base/text";
 import { type Committed, type Draft, eventIn, eventOf } from "../../events/event";
-import { type Context, checkInput } from "../../events/feature";
-import { trustOf } from "../../events/keys";
+import type { Context } from "../../events/feature";
+import { checkInput } from "../../events/feature";
+import { keyStateOf } from "../../events/keys";
 import { type Header, PRIORITIES } from "../../message/format";
 import { ID } from "../../message/id";
 import { readCertificateLine } from "../../team/keys";
@@ -20,7 +22,7 @@ import { type MailData, messageById, stateOf } from "../mail/store";
 import { wasPutBack } from "./backups";
 import { type Signed, signerOf } from "./envelope";
 import { decidedEvent } from "./events";
-import { machinePrincipal, RosterSchema, rosterEvent, rosterOf } from "./roster";
+import { MachineListSchema, machineListEvent, machineListOf, machinePrincipal } from "./machine-list";
 
 const id = v.pipe(v.string(), v.regex(ID));
 const name = v.pipe(v.string(), v.regex(NAME));
@@ -70,7 +72,7 @@ export function checkSpeaksFor({ db, team }: Context, machine: string, member: s
   const host = hostOf(team, member);
   if (!host) refuse(`team.json on ${team.machine} has no agent ${oneLine(member)}. Bring it up to date there`);
   if (host !== machine && machine !== homeOf(team)) refuse(`${member} belongs to ${host}, not to ${machine}`);
-  if ([...rosterOf(db).revoked, ...trustOf(db).revoked].includes(member)) refuse(`${member}'s key is revoked`);
+  if ([...machineListOf(db).revoked, ...keyStateOf(db).revoked].includes(member)) refuse(`${member}'s key is revoked`);
 }
 
 function provenEvent(context: Context, { peer, line }: Signed, commit: string, bytes: Buffer): Committed {
@@ -145,21 +147,21 @@ function resolveDrafts({ db }: Context, { actor, data }: Committed): Draft[] {
   return [resolveEvent.draft(actor, resolution, { trailers: { Thread: header.id } })];
 }
 
-function rosterDrafts({ team }: Context, { peer, line }: Signed, { data }: Committed): Draft[] {
+function machineListDrafts({ team }: Context, { peer, line }: Signed, { data }: Committed): Draft[] {
   if (peer.name !== homeOf(team)) refuse("only the home machine says who is on the team");
-  const roster = checkInput(RosterSchema, data);
-  for (const { name, key, certificate } of roster.machines) {
+  const list = checkInput(MachineListSchema, data);
+  for (const { name, key, certificate } of list.machines) {
     const says = certificate ? readCertificateLine(certificate) : undefined;
     if (says && !(line.includes(says.authority) && says.key === key && says.principal === machinePrincipal(team, name)))
       refuse(`${name}'s certificate was not issued by the team key`);
   }
-  return [rosterEvent.draft(SYSTEM, roster)];
+  return [machineListEvent.draft(SYSTEM, list)];
 }
 
 function draftsOf(context: Context, envelope: Signed, event: Committed, files: Buffer[], marks: Marks): Draft[] {
   const { type } = event;
   const machine = envelope.peer.name;
-  if (type === rosterEvent.type) return rosterDrafts(context, envelope, event);
+  if (type === machineListEvent.type) return machineListDrafts(context, envelope, event);
   // Each machine's operator decides on what is held there. It only changes what `sent` shows here.
   if (type === approveEvent.type || type === rejectEvent.type) {
     const decision = checkInput(v.object({ id, members: names }), event.data);
@@ -170,7 +172,7 @@ function draftsOf(context: Context, envelope: Signed, event: Committed, files: B
   return type === resolveEvent.type ? resolveDrafts(context, event) : markDrafts(context, event);
 }
 
-const BESIDES_MAIL = [rosterEvent, approveEvent, rejectEvent, readEvent, closeEvent, resolveEvent];
+const BESIDES_MAIL = [machineListEvent, approveEvent, rejectEvent, readEvent, closeEvent, resolveEvent];
 
 /** Whether the commit holds an event of a version or a type that doesn't cross in this release. */
 export function isFromNewer(bytes: Buffer): boolean {
@@ -196,6 +198,6 @@ export function arrivalDrafts(
   const signed = bytes ?? Buffer.alloc(0);
   const [first, ...rest] = draftsOf(context, envelope, provenEvent(context, envelope, commit, signed), files, marks);
   const machine = envelope.peer.name;
-  const evidence = { shelf: `relay/${machine}`, entries: [{ name: `${commit}.commit`, bytes: signed }] };
+  const evidence = { folder: `relay/${machine}`, entries: [{ name: `${commit}.commit`, bytes: signed }] };
   return first ? [{ ...first, origin: { machine, commit }, files: [...(first.files ?? []), evidence] }, ...rest] : [];
 }

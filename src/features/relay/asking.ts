@@ -1,9 +1,11 @@
 // Requests that only the home machine can decide, such as a claim. They are asked live and never queued: a claim that
 // took effect hours later would be worse than none.
+
 import * as v from "valibot";
 import { messageOf, refuse } from "../../base/errors";
 import { oneLine } from "../../base/text";
-import { type Context, checkInput, type Recorder } from "../../events/feature";
+import type { Context, Writer } from "../../events/feature";
+import { checkInput, type Recorder } from "../../events/feature";
 import { ID, newId } from "../../message/id";
 import type { Receipt, Request } from "../../message/request";
 import { homeOf } from "../../team/machines";
@@ -13,9 +15,9 @@ import { depthOf } from "../wake/deciding";
 import { checkSpeaksFor } from "./arriving";
 import { FRESH_MS } from "./envelope";
 import { refusalDrafts } from "./exchange";
+import { machinesOf, standingOf } from "./machine-list";
 import type { Link } from "./nats";
 import { orRefusal, type Received } from "./receiving";
-import { machinesOf, standingOf } from "./roster";
 import type { Outgoing, Sealer } from "./sealing";
 
 const AskedSchema = v.object({
@@ -43,12 +45,9 @@ const AnswerSchema = v.object({
   ),
 });
 
-/** Decides a request as if it had lain in that member's outbox. */
-export type Serve = (context: Context, record: Recorder, from: string, request: Request) => Receipt;
-
 const failed = (message: string): Receipt => ({ ok: false, code: "failed", message });
 
-export interface Way {
+export interface HomeLink {
   context(): Context;
   /** Or why there is none. */
   link: Link | string;
@@ -56,7 +55,7 @@ export interface Way {
   receive(bytes: Buffer): Promise<Received | string>;
 }
 
-export async function askHome(way: Way, from: string, request: Request, mayRepeat = true): Promise<Receipt> {
+export async function askHome(way: HomeLink, from: string, request: Request, mayRepeat = true): Promise<Receipt> {
   const { context, link, sealer, receive } = way;
   const { parts, ...asked } = request;
   const [home] = machinesOf(context());
@@ -101,7 +100,7 @@ export class Answering {
   /** When each envelope was taken, for as long as it would pass as fresh. */
   private readonly taken = new Map<string, number>();
 
-  constructor(private readonly serve: Serve) {}
+  constructor(private readonly serve: Writer["serve"]) {}
 
   private admit(context: Context, envelope: Received): v.InferOutput<typeof AskedSchema> {
     const now = context.now.getTime();

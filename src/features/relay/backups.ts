@@ -1,12 +1,13 @@
 // A machine that was put back from a backup can't tell by itself. So every envelope says how far its sender remembers
 // the recipient to have come, and the recipient compares that with its audit.
+
 import * as v from "valibot";
 import type { Context, Db, Recorder } from "../../events/feature";
 import { isAwayFromHome } from "../../team/machines";
 import { OPERATOR } from "../../team/names";
 import { noticeDraft } from "../mail/events";
 import { WholeSchema } from "./envelope";
-import { type Peer, replacedAt } from "./roster";
+import { type Peer, replacedAt } from "./machine-list";
 
 /** Like `relayed`, `heads` is not in the audit: presence alone must cause no commit. */
 export const BACKUP_TABLES = `

@@ -1,8 +1,9 @@
 // The outside of what travels between machines. The relay is trusted for nothing: an envelope counts only by its signature,
 // made under the key that the home machine approved for its sender, or under a successor for which that key vouched.
+
 import * as v from "valibot";
 import { parseCommit, splitSigned } from "../../audit/commit";
-import type { TeamKey } from "../../audit/trust";
+import type { TeamKey } from "../../audit/key-state";
 import { refuse } from "../../base/errors";
 import { type Certificate, gitSignedBy } from "../../base/openssh";
 import { oneLine } from "../../base/text";
@@ -10,7 +11,7 @@ import { eventIn } from "../../events/event";
 import type { Context } from "../../events/feature";
 import { MAX_REQUEST } from "../../message/request";
 import { SYSTEM } from "../../team/names";
-import { isOwnKey, machinesOf, type Peer } from "./roster";
+import { isOwnKey, machinesOf, type Peer } from "./machine-list";
 
 const WIRE_VERSION = 2;
 const MAX_HEAD = 64 * 1024;

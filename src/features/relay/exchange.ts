@@ -1,11 +1,13 @@
 // The two halves of a crossing: an envelope of commits, and the receipt for them.
 // Each commit names the one before it, so order and "exactly once" don't depend on the relay.
+
 import * as v from "valibot";
 import { objectId } from "../../audit/object";
 import { fail, isDamage, isDiskError, messageOf, refuse } from "../../base/errors";
 import { count, oneLine } from "../../base/text";
 import type { Draft } from "../../events/event";
-import { type Context, checkInput, type Recorder } from "../../events/feature";
+import type { Context } from "../../events/feature";
+import { checkInput, type Recorder } from "../../events/feature";
 import { countSince } from "../../events/log";
 import { shortId } from "../../message/id";
 import { OPERATOR, SYSTEM } from "../../team/names";
@@ -17,8 +19,8 @@ import { arrivalDrafts, isFromNewer, type Marks, MarksSchema } from "./arriving"
 import { commitBefore, firstLacking, LackSchema } from "./backups";
 import { NEWER } from "./envelope";
 import { receiptEvent, refusedEvent, skippedEvent } from "./events";
+import { isOwnKey, machineListEvent, type Peer, standingOf } from "./machine-list";
 import { orRefusal, type Received } from "./receiving";
-import { isOwnKey, type Peer, rosterEvent, standingOf } from "./roster";
 import type { Outgoing } from "./sealing";
 
 const BATCH = 64;
@@ -53,7 +55,7 @@ const ResultsSchema = v.array(
 const ReceiptSchema = v.object({ results: ResultsSchema, lacks: v.optional(LackSchema) });
 
 /** Commits that passed every check and yet could not be applied. Each is refused when it comes again, or it would block the rest. */
-const indigestible = new Map<string, string>();
+const unappliable = new Map<string, string>();
 
 interface Crossing {
   seq: number;
@@ -76,7 +78,7 @@ export function nextEnvelope(context: Context, peer: Peer): (Outgoing & { commit
   const waiting = db.all<Crossing>(
     `SELECT seq, oid, message, members FROM crossings WHERE machine = ? AND relayed = 0 AND result IS NULL
       AND type = coalesce(?, type) ORDER BY seq LIMIT ${BATCH}`,
-    ...[peer.name, peer.revoked ? rosterEvent.type : null],
+    ...[peer.name, peer.revoked ? machineListEvent.type : null],
   );
   const commits: string[] = [];
   const body: v.InferOutput<typeof CommitsSchema> = [];
@@ -151,8 +153,8 @@ function takeCommits(
     } else {
       const drafts = orRefusal(
         () =>
-          indigestible.has(commit)
-            ? fail(indigestible.get(commit) ?? "")
+          unappliable.has(commit)
+            ? fail(unappliable.get(commit) ?? "")
             : arrivalDrafts(context, envelope, commit, own, marks),
         (reason) => refusalDrafts(context, machine, reason, commit),
       );
@@ -160,7 +162,7 @@ function takeCommits(
         record(drafts.length ? drafts : [{ ...skippedEvent.draft(SYSTEM, null), origin: { machine, commit } }]);
       } catch (error) {
         if (!isDiskError(error) && !isDamage(error))
-          indigestible.set(commit, `the writer failed on it: ${messageOf(error)}`);
+          unappliable.set(commit, `the writer failed on it: ${messageOf(error)}`);
         throw error;
       }
     }

@@ -4,20 +4,21 @@ import { BACKUP_TABLES } from "./backups";
 import { ARRIVAL_TABLES, decidedEvent, receiptEvent, refusedEvent, skippedEvent } from "./events";
 import {
   approveRule,
+  MACHINE_TABLES,
+  machineListEvent,
   ownKeyRule,
-  ROSTER_TABLES,
-  renewRoster,
+  renewMachineList,
   revokeRule,
-  rosterEvent,
   successionEvent,
-} from "./roster";
-import { followRoutes, stamp } from "./routing";
+} from "./machine-list";
+import { checkMaySend, followRoutes, stamp } from "./routing";
 
 export const relayFeature: Feature = {
-  tables: [CROSSING_TABLES, ARRIVAL_TABLES, ROSTER_TABLES, BACKUP_TABLES].join("\n"),
-  events: [rosterEvent, successionEvent, receiptEvent, refusedEvent, skippedEvent, decidedEvent],
+  tables: [CROSSING_TABLES, ARRIVAL_TABLES, MACHINE_TABLES, BACKUP_TABLES].join("\n"),
+  events: [machineListEvent, successionEvent, receiptEvent, refusedEvent, skippedEvent, decidedEvent],
   rules: [approveRule, revokeRule, ownKeyRule],
+  admit: checkMaySend,
   stamp,
   follow: followRoutes,
-  react: renewRoster,
+  react: renewMachineList,
 };

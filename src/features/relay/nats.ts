@@ -1,4 +1,5 @@
 // The entry of dist/relay.js: carries envelopes over NATS, and trusts nothing in them. A team on one machine never loads it.
+
 import {
   AckPolicy,
   type Consumer,
@@ -12,7 +13,7 @@ import {
 } from "@nats-io/jetstream";
 import { connect, credsAuthenticator, headers, type NatsConnection, nanos } from "@nats-io/transport-node";
 import type { Access } from "../../team/machines";
-import type { Claim } from "./claim";
+import type { NameCheck } from "./name-check";
 
 const PART = "Aipass-Part";
 /** Marks each part, so that one without it can be erased unread. */
@@ -30,7 +31,7 @@ export interface LinkOptions {
   machine: string;
   /** A larger envelope is not kept. */
   maxBytes: number;
-  claim: Claim;
+  nameCheck: NameCheck;
   /** No bytes if it was too large. It is acknowledged once this has resolved, and the answer was offered to the stream. */
   onEnvelope(from: string, bytes: Buffer | undefined): Promise<{ to: string; bytes: Buffer } | undefined>;
   /** Its answer goes through the stream. */
@@ -80,11 +81,11 @@ function unlessAbsent<T>(asked: Promise<T>): Promise<T | undefined> {
 }
 
 /** Takes this machine's name, or rejects. Returns the check, for repeating. */
-async function claimName(nats: NatsConnection, subject: string, claim: Claim): Promise<() => Promise<void>> {
+async function reserveName(nats: NatsConnection, subject: string, nameCheck: NameCheck): Promise<() => Promise<void>> {
   // Before asking, so that of two that start together, at least one finds the other.
   nats.subscribe(subject, {
     callback(error, message) {
-      const answer = error ? undefined : claim.answer(message.string());
+      const answer = error ? undefined : nameCheck.answer(message.string());
       if (answer) message.respond(answer);
     },
   });
@@ -93,8 +94,8 @@ async function claimName(nats: NatsConnection, subject: string, claim: Claim): P
       ({ data }) => Buffer.from(data),
       () => undefined,
     );
-  await claim.check(ask);
-  return () => claim.check(ask);
+  await nameCheck.check(ask);
+  return () => nameCheck.check(ask);
 }
 
 /** Overwrites the plain text that 0.1.0 left waiting. Its senders have no receipt for it, and so send it again. */
@@ -177,7 +178,7 @@ export async function openLink(options: LinkOptions): Promise<Link> {
   const nats = await dial(options.url, options.access);
   const close = (): void => void nats.close().catch(() => {});
   try {
-    const checkName = await claimName(nats, `${prefix}.claim.${machine}`, options.claim);
+    const checkName = await reserveName(nats, `${prefix}.claim.${machine}`, options.nameCheck);
     const manager = await jetstreamManager(nats, { timeout: PATIENCE_MS });
     await provide(manager, stream, prefix, machine);
     const streams = manager.jetstream();

@@ -1,20 +1,14 @@
 // Who is there. Each writer says so every few seconds, outside the stream, since an old word is worth nothing.
+
 import * as v from "valibot";
 import { writeMakingDirs } from "../../base/files";
 import type { Context } from "../../events/feature";
-import {
-  elsewhere,
-  homeOf,
-  hostOf,
-  type Machine,
-  type MachineBoard,
-  machineBoardFile,
-  type Sighting,
-} from "../../team/machines";
+import type { Sighting } from "../../team/machines";
+import { elsewhere, homeOf, hostOf, type Machine, type MachineBoard, machineBoardFile } from "../../team/machines";
 import { activityOf } from "../../team/presence";
 import { activeRun } from "../wake/store";
 import { FRESH_MS, WholeSchema } from "./envelope";
-import { isOwnKey, machinesOf, rosterOf, standingOf } from "./roster";
+import { isOwnKey, machineListOf, machinesOf, standingOf } from "./machine-list";
 import type { Opened } from "./sealing";
 
 const BEAT_MS = 5000;
@@ -46,7 +40,7 @@ export class Presence {
   private readonly laterKeys = new Map<string, number>();
   private said = { text: "", at: 0 };
   private written = "";
-  private roster = "";
+  private machines = "";
   /** Since when it has listened without a break, such as a lost link or a laptop's sleep. */
   private listened = { since: 0, until: 0 };
 
@@ -60,9 +54,9 @@ export class Presence {
   }
 
   /** True once after each change to who is on the team. A new machine gets time to be heard. */
-  rosterChanged({ db }: Context): boolean {
-    const [before, now] = [this.roster, JSON.stringify(rosterOf(db))];
-    this.roster = now;
+  machinesChanged({ db }: Context): boolean {
+    const [before, now] = [this.machines, JSON.stringify(machineListOf(db))];
+    this.machines = now;
     if (now !== before) this.listened.until = 0;
     return now !== before;
   }

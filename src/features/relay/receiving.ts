@@ -5,7 +5,7 @@ import type { Context, Recorder } from "../../events/feature";
 import { SYSTEM } from "../../team/names";
 import { compareProgress, type Lack } from "./backups";
 import { checkEnvelope, type Signed } from "./envelope";
-import { machinesOf, successionEvent } from "./roster";
+import { machinesOf, successionEvent } from "./machine-list";
 import type { Opened, Sealer } from "./sealing";
 
 export interface Received extends Opened {

@@ -1,27 +1,29 @@
 // Runs beside the commit loop on a team of several machines. No local delivery waits for anything here.
+
 import path from "node:path";
 import { messageOf } from "../../base/errors";
 import { readJson } from "../../base/files";
 import { oneLine } from "../../base/text";
-import type { Context, Desk, Recorder } from "../../events/feature";
+import type { Context, Recorder, Service, Writer } from "../../events/feature";
 import type { Receipt, Request } from "../../message/request";
 import { PACKAGE_DIR } from "../../team/install";
-import { type Access, accessFile, CONNECTING, homeOf } from "../../team/machines";
-import { Answering, askHome, type Serve, sealAnswer } from "./asking";
-import { Claim, NameTaken } from "./claim";
+import type { Access } from "../../team/machines";
+import { accessFile, CONNECTING, homeOf } from "../../team/machines";
+import { Answering, askHome, sealAnswer } from "./asking";
 import { MAX_ENVELOPE } from "./envelope";
 import { nextEnvelope, receiptFor, takeEnvelope } from "./exchange";
+import { machinesOf, standingOf } from "./machine-list";
+import { NameCheck, NameTaken } from "./name-check";
 import type { Link, openLink } from "./nats";
 import { Presence } from "./presence";
 import { type Received, receive, type Take } from "./receiving";
-import { machinesOf, standingOf } from "./roster";
 import { type Outgoing, Sealer } from "./sealing";
 
 const LOOK_MS = 1000;
 const [RETRY_MS, MAX_RETRY_MS] = [250, 5000];
 const [RESEND_MS, MAX_RESEND_MS] = [2000, 300_000];
 
-export class Relay {
+export class Relay implements Service {
   /** Or why there is none. */
   private link: Link | string = CONNECTING;
   /** What the link is opened with. */
@@ -45,21 +47,16 @@ export class Relay {
   private readonly presence = new Presence();
   private readonly answering: Answering;
   private readonly sealer: Sealer;
-  private readonly claim: Claim;
+  private readonly nameCheck: NameCheck;
 
-  /** `look` has an outbox read again. */
-  constructor(
-    private readonly desk: Desk,
-    serve: Serve,
-    private readonly look: (owner: string) => void,
-  ) {
-    this.answering = new Answering(serve);
-    this.sealer = new Sealer(desk.context);
-    this.claim = new Claim(desk.context);
+  constructor(private readonly writer: Writer) {
+    this.answering = new Answering(writer.serve);
+    this.sealer = new Sealer(writer.context);
+    this.nameCheck = new NameCheck(writer.context);
   }
 
   tick(): void {
-    const { team } = this.desk.context();
+    const { team } = this.writer.context();
     const address = team.machine ? [team.config.relay?.url, team.config.name, team.machine].join() : "";
     if (address !== this.address && !this.opening) {
       if (typeof this.link !== "string") this.link.close();
@@ -68,27 +65,26 @@ export class Relay {
     }
     while (this.jobs.length) this.jobs.shift()?.();
     if (address) this.tend();
-    else this.desk.report("relay");
+    else this.writer.report("relay");
   }
 
   private tend(): void {
     const { link } = this;
     const now = performance.now();
     if (typeof link === "string" && now >= this.retry.at) this.opening ??= this.connect();
-    const looks = this.presence.rosterChanged(this.desk.context()) || now >= this.nextLook;
+    const looks = this.presence.machinesChanged(this.writer.context()) || now >= this.nextLook;
     if (looks) this.nextLook = now + LOOK_MS;
     if (this.sending) this.behind = true;
     else if (typeof link !== "string") void this.send(link, looks);
-    if (looks) this.presence.show(this.desk.context(), typeof link === "string" ? link : null);
+    if (looks) this.presence.show(this.writer.context(), typeof link === "string" ? link : null);
     clearTimeout(this.timer);
     this.timer = setTimeout(
-      this.desk.lookAgain,
+      this.writer.lookAgain,
       typeof link === "string" && this.retry.at < Infinity ? RETRY_MS : LOOK_MS,
     );
   }
 
-  /** The home machine's receipt for a request in an outbox; none until it has come, when that outbox is read again. */
-  receiptFromHome(from: string, request: Request): Receipt | undefined {
+  askHome(from: string, request: Request): Receipt | undefined {
     const key = `${from} ${request.id}`;
     const receipt = this.asked.get(key);
     if (receipt) this.asked.delete(key);
@@ -98,7 +94,7 @@ export class Relay {
       // A writer that has only just started begins to connect at the end of this pass.
       await Promise.resolve();
       await this.opening;
-      const { context } = this.desk;
+      const { context } = this.writer;
       const outdated = this.presence.isOutdated(homeOf(context().team));
       const link = outdated ? "it runs an older aipass-mail, and must be upgraded" : this.link;
       const receive = (bytes: Buffer): Promise<Received | string> => this.receive(bytes, (_, __, envelope) => envelope);
@@ -110,17 +106,17 @@ export class Relay {
         this.asked.set(key, answer);
         // Its client may have stopped waiting.
         setTimeout(() => this.asked.delete(key), 60_000);
-        this.look(from);
+        this.writer.readOutbox(from);
       });
     return undefined;
   }
 
   private inPass<T>(work: (context: Context, record: Recorder) => T): Promise<T> {
-    this.desk.lookAgain();
+    this.writer.lookAgain();
     return new Promise((resolve, reject) => {
       this.jobs.push(() => {
         try {
-          resolve(this.desk.transact(work));
+          resolve(this.writer.transact(work));
         } catch (error) {
           reject(error);
           throw error;
@@ -151,8 +147,8 @@ export class Relay {
     this.link = link;
     this.nextLook = 0;
     this.presence.greet();
-    this.desk.report("relay", problem);
-    this.desk.lookAgain();
+    this.writer.report("relay", problem);
+    this.writer.lookAgain();
   }
 
   private async connect(): Promise<void> {
@@ -166,18 +162,18 @@ export class Relay {
       this.changed(why, error instanceof NameTaken ? error.problem : unreached);
     };
     try {
-      const { team } = this.desk.context();
+      const { team } = this.writer.context();
       this.url = team.config.relay?.url ?? "";
       const nats: { openLink: typeof openLink } = await require(path.join(PACKAGE_DIR, "dist", "relay.js"));
       this.sealer.loadKey();
-      this.claim.connecting();
+      this.nameCheck.connecting();
       const link: Link = await nats.openLink({
         url: this.url,
         access: readJson<Access>(accessFile(team.paths)) ?? {},
         team: team.config.name,
         machine: team.machine ?? "",
         maxBytes: MAX_ENVELOPE,
-        claim: this.claim,
+        nameCheck: this.nameCheck,
         onEnvelope: async (from, bytes) =>
           this.sealed(await this.receive(bytes, (context, record, it) => takeEnvelope(context, record, from, it))),
         onBeat: async (bytes) => this.sealed(await this.hear(bytes)),
@@ -204,10 +200,10 @@ export class Relay {
     try {
       // After this pass's receipts.
       await Promise.resolve();
-      if (standingOf(this.desk.context()) !== "approved") return;
-      const beat = looks ? this.presence.beat(this.desk.context()) : undefined;
-      for (const peer of machinesOf(this.desk.context())) {
-        if (peer.name === this.desk.context().team.machine) continue;
+      if (standingOf(this.writer.context()) !== "approved") return;
+      const beat = looks ? this.presence.beat(this.writer.context()) : undefined;
+      for (const peer of machinesOf(this.writer.context())) {
+        if (peer.name === this.writer.context().team.machine) continue;
         if (beat && !peer.revoked) {
           const bytes = await this.sealFor({ to: peer, purpose: "beat", body: beat });
           if (bytes) link.beat(peer.name, bytes);
@@ -218,7 +214,7 @@ export class Relay {
     } catch (error) {
       link.fail(error);
     } finally {
-      if (this.behind) this.desk.lookAgain();
+      if (this.behind) this.writer.lookAgain();
       [this.sending, this.behind] = [false, false];
     }
   }
@@ -228,33 +224,33 @@ export class Relay {
     const { name } = outgoing.to;
     const sealed = await this.sealer.seal(outgoing).catch(messageOf);
     const problem = `Nothing can be sealed to ${name}, so its mail waits here. Approve it again if its key was mistyped`;
-    this.desk.report(`relay seal ${name}`, typeof sealed === "string" ? `${problem}: ${oneLine(sealed)}` : undefined);
+    this.writer.report(`relay seal ${name}`, typeof sealed === "string" ? `${problem}: ${oneLine(sealed)}` : undefined);
     if (typeof sealed !== "string") return sealed;
     this.pauses.set(name, performance.now() + MAX_RETRY_MS);
     return undefined;
   }
 
   private async sendCommits(link: Link, machine: string): Promise<void> {
-    const context = this.desk.context();
+    const context = this.writer.context();
     // Looked up now, since it may have been revoked while the last envelope was on its way.
     const peer = machinesOf(context).find(({ name }) => name === machine);
     const next = peer && nextEnvelope(context, peer);
     const bytes = next && (await this.sealFor(next));
     const refusal = bytes && (await link.publish(machine, bytes));
     const problem = refusal && `The relay takes no more for ${machine}, so that waits here: ${oneLine(refusal, 200)}`;
-    this.desk.report(`relay ${machine}`, problem);
+    this.writer.report(`relay ${machine}`, problem);
     if (refusal) this.pauses.set(machine, performance.now() + MAX_RETRY_MS);
     if (!next || !bytes || refusal) return;
     // Not in the audit: after a rebuild, whatever is unconfirmed is sent again.
     const sql = "UPDATE crossings SET relayed = 1 WHERE machine = ? AND oid IN (SELECT value FROM json_each(?))";
-    this.desk.context().db.run(sql, machine, JSON.stringify(next.commits));
-    this.desk.lookAgain();
+    this.writer.context().db.run(sql, machine, JSON.stringify(next.commits));
+    this.writer.lookAgain();
   }
 
   /** The relay holds neither the commits nor a receipt for them: the stream was lost, or one of them was dropped. */
   private async resendIfLost(link: Link, machine: string): Promise<void> {
     const sql = "SELECT oid FROM crossings WHERE machine = ? AND relayed = 1 AND result IS NULL ORDER BY seq LIMIT 1";
-    const oldestNow = (): string | undefined => this.desk.context().db.get<{ oid: string }>(sql, machine)?.oid;
+    const oldestNow = (): string | undefined => this.writer.context().db.get<{ oid: string }>(sql, machine)?.oid;
     const [oldest, known, now] = [oldestNow(), this.waits.get(machine), performance.now()];
     if (!oldest) return;
     if (oldest !== known?.oldest) return void this.waits.set(machine, { oldest, at: now + RESEND_MS, wait: RESEND_MS });
@@ -263,6 +259,6 @@ export class Relay {
     if ((await link.carries(machine)) || oldestNow() !== oldest) return;
     known.wait = Math.min(2 * known.wait, MAX_RESEND_MS);
     known.at = now + known.wait;
-    this.desk.context().db.run("UPDATE crossings SET relayed = 0 WHERE machine = ? AND result IS NULL", machine);
+    this.writer.context().db.run("UPDATE crossings SET relayed = 0 WHERE machine = ? AND result IS NULL", machine);
   }
 }

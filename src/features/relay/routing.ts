@@ -12,7 +12,7 @@ import { type Resolution, resolveEvent } from "../mail/reports";
 import { type MailData, messageById } from "../mail/store";
 import { depthOf } from "../wake/deciding";
 import { noteArrival } from "./events";
-import { type Roster, rosterEvent, rosterOf } from "./roster";
+import { type MachineList, machineListEvent, machineListOf } from "./machine-list";
 
 function route(team: Team, machines: (string | undefined)[], recipients: string[] = []): Route | undefined {
   const others = [...new Set(machines)].filter((name): name is string => name !== undefined && name !== team.machine);
@@ -33,10 +33,10 @@ function routeOf(context: Context, { type, actor, data }: Draft): Route | undefi
     const bypass = quotes.some((name) => bypasses(context, name)) || undefined;
     return { ...found, depth: depthOf(context, { header }), bypass };
   }
-  if (type === rosterEvent.type)
+  if (type === machineListEvent.type)
     return route(
       team,
-      (data as Roster).machines.map(({ name }) => name),
+      (data as MachineList).machines.map(({ name }) => name),
     );
   if (type === resolveEvent.type) {
     const { header, via } = messageById(db, (data as Resolution).report) ?? {};
@@ -70,7 +70,7 @@ export function followRoutes(db: Db, event: Committed): void {
 }
 
 /** Refuses at once what the other machines would. */
-export function checkMaySend({ db, team }: Context, from: string, drafts: Draft[]): void {
+export function checkMaySend({ db, team }: Context, { from }: { from: string }, drafts: Draft[]): void {
   if (!isAwayFromHome(team)) return;
   const to = drafts.flatMap((draft) =>
     isMail(draft) && draft.actor === from ? (draft.data as MailData).header.to : [],
@@ -78,7 +78,7 @@ export function checkMaySend({ db, team }: Context, from: string, drafts: Draft[
   const far = from === OPERATOR && to.find((name) => elsewhere(team, name));
   if (far)
     refuse(`${far} is on another machine, and the operator's mail crosses only from ${homeOf(team)}. Send it there.`);
-  if (to.length && rosterOf(db).revoked.includes(from))
+  if (to.length && machineListOf(db).revoked.includes(from))
     refuse(
       `${from}'s key is revoked, so nothing was sent. On ${homeOf(team)}, the operator runs: aipass keys rotate ${from}`,
     );

@@ -1,19 +1,21 @@
 // The inside of an envelope, which only the machine that it is for can read.
+
 import type { KeyObject } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import * as v from "valibot";
 import { refuse } from "../../base/errors";
 import { keyFromLine, parsePrivateKey } from "../../base/openssh";
-import { type Context, checkInput } from "../../events/feature";
-import { trustOf } from "../../events/keys";
+import type { Context } from "../../events/feature";
+import { checkInput } from "../../events/feature";
+import { keyStateOf } from "../../events/keys";
 import { newId } from "../../message/id";
 import { PACKAGE_DIR } from "../../team/install";
 import { TEAM_KEY } from "../../team/keys";
 import type * as Age from "./age";
 import { type Progress, ProgressSchema, progressFor } from "./backups";
 import { pack, type Signed, signEnvelope, unpack } from "./envelope";
-import type { Peer } from "./roster";
+import type { Peer } from "./machine-list";
 
 /** What is to be sealed. */
 export interface Outgoing {
@@ -50,7 +52,7 @@ export class Sealer {
   /** Call it before anything is opened. A failure here is no fault of an envelope's. */
   loadKey(): void {
     const { db, team } = this.context();
-    const { teamKey } = trustOf(db);
+    const { teamKey } = keyStateOf(db);
     if (this.keys.has(teamKey)) return;
     age();
     this.keys.set(teamKey, parsePrivateKey(fs.readFileSync(path.join(team.paths.keys, TEAM_KEY), "utf8")));

@@ -2,9 +2,9 @@ import type { Feature } from "../../events/feature";
 import { FILES_TABLE } from "./files";
 import { followActivity, LEASE_TABLES, LEASE_TIMES, renewEvent } from "./leases";
 import { acquireRule, lockEvent, locksRule, releaseRule } from "./locks";
+import { followThread, tellUnblocked } from "./mail";
 import { addRule, listRule, showRule, stepRule } from "./rules";
 import { TASK_TABLES, taskEvent } from "./store";
-import { followThread, tellUnblocked } from "./telling";
 
 export const tasksFeature: Feature = {
   tables: TASK_TABLES + LEASE_TABLES + FILES_TABLE,

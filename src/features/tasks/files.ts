@@ -1,4 +1,5 @@
 // The tasks' Markdown files. They are written here and not as an event's views, so that one that is deleted comes back.
+
 import fs from "node:fs";
 import path from "node:path";
 import { listIfExists, lstatIfExists, removeFile, stampOf, writeMakingDirs } from "../../base/files";

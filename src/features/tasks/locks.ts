@@ -1,8 +1,10 @@
 // A lock is a lease on a name. It binds only those who ask for it.
+
 import * as v from "valibot";
 import { refuse } from "../../base/errors";
 import type { Draft } from "../../events/event";
-import { type Context, defineEvent, defineRule } from "../../events/feature";
+import type { Context } from "../../events/feature";
+import { defineEvent, defineRule } from "../../events/feature";
 import { OPERATOR, SYSTEM } from "../../team/names";
 import { noticeDraft } from "../mail/events";
 import { isFresh, type Lease, leaseOn, leaseUntil, setLease, standingOf } from "./leases";
@@ -49,6 +51,7 @@ export function lockLapseDrafts(context: Context, lease: Lease): Draft[] {
 /** Answers with the lock, whoever holds it, so that a client can tell a taken lock from a fault, and wait. */
 export const acquireRule = defineRule({
   type: "lock-acquire",
+  atHome: true,
   schema: NameSchema,
   decide(context, { from, input: { name } }): Draft[] {
     const lease = leaseOn(context.db, "lock", name);
@@ -63,6 +66,7 @@ export const acquireRule = defineRule({
 
 export const releaseRule = defineRule({
   type: "lock-release",
+  atHome: true,
   schema: NameSchema,
   decide(context, { from, input: { name } }): Draft[] {
     const lease = leaseOn(context.db, "lock", name);
@@ -80,6 +84,7 @@ export const releaseRule = defineRule({
 
 export const locksRule = defineRule({
   type: "lock-list",
+  atHome: true,
   schema: v.partial(NameSchema),
   answer: (context, { input }): Lock[] =>
     context.db

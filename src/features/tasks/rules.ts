@@ -2,19 +2,21 @@ import * as v from "valibot";
 import { refuse } from "../../base/errors";
 import { upTo } from "../../base/limit";
 import type { Committed, Draft } from "../../events/event";
-import { type Context, defineRule, LimitSchema } from "../../events/feature";
+import type { Context, SentMail } from "../../events/feature";
+import { defineRule, LimitSchema } from "../../events/feature";
 import { checkPace } from "../../events/pace";
 import { PRIORITIES } from "../../message/format";
 import { normalName } from "../../team/names";
 import { memberNamed } from "../../team/team";
 import { refuseSecrets, TextSchema } from "../mail/admit";
+import type { WakeReport } from "../mail/send";
 import { findMessage } from "../mail/store";
 import { LONG_HISTORY } from "./history";
+import { closeDrafts, lapseNotice, mailOf, tellDrafts } from "./mail";
 import { approve, conflict, merge, reject, review } from "./reviews";
 import { assign, block, cancel, claim, comment, set as correct, done, type Plan, release, unblock } from "./steps";
 import * as store from "./store";
 import { checkTextSize, TASK_STATES, type Task, type TaskDetails } from "./task";
-import { closeDrafts, lapseNotice, tellDrafts } from "./telling";
 
 const { current, findTask, taskEvent } = store;
 
@@ -39,11 +41,13 @@ function admit(context: Context, from: string, ...texts: string[]): void {
   refuseSecrets(texts);
 }
 
-export interface Stepped extends TaskDetails {
+export interface TaskResult extends TaskDetails {
   /** False if it was so already. */
   changed: boolean;
   /** The tasks that waited for this one, if it has just ended. */
   dependents: Task[];
+  /** What the step's mail did to wake anyone. */
+  wake: WakeReport[];
 }
 
 /** In a receipt, a long history is left out. It is then the first so many bytes of the file of the task's steps. */
@@ -51,7 +55,7 @@ export interface Abridged {
   historyBytes?: number;
 }
 
-function stepped(context: Context, id: string, events: Committed[]): Stepped & Abridged {
+function stepped(context: Context, id: string, events: Committed[]): TaskResult & Abridged {
   const task = current(context, findTask(context.db, id));
   const ended = events.length && (task.state === "done" || task.state === "cancelled");
   const dependents = ended ? store.dependentsOf(context.db, task.id).map((it) => current(context, it)) : [];
@@ -59,11 +63,16 @@ function stepped(context: Context, id: string, events: Committed[]): Stepped & A
   // Another machine has no such file.
   const long = last && last.number > LONG_HISTORY && !context.world.asker ? last : undefined;
   const details = store.detailsOf(context, task, long?.seq);
-  return { ...details, changed: events.length > 0, dependents, historyBytes: long?.end };
+  return { ...details, changed: events.length > 0, dependents, wake: [], historyBytes: long?.end };
+}
+
+function mailSent(_: TaskResult & Abridged, events: Committed[]): SentMail[] {
+  return events.flatMap((event) => mailOf(event) ?? []).map(({ header, held }) => ({ id: header.id, held }));
 }
 
 export const addRule = defineRule({
   type: "task-add",
+  atHome: true,
   schema: v.strictObject({
     title: TitleSchema,
     body: v.optional(TextSchema, ""),
@@ -93,6 +102,7 @@ export const addRule = defineRule({
     ];
   },
   answer: (context, _, events) => stepped(context, (events[0]?.data as store.TaskData | undefined)?.task ?? "", events),
+  sent: mailSent,
 });
 
 const STEPS = {
@@ -103,6 +113,7 @@ export type StepName = keyof typeof STEPS;
 
 export const stepRule = defineRule({
   type: "task-step",
+  atHome: true,
   schema: v.strictObject({
     step: v.picklist(Object.keys(STEPS) as StepName[]),
     id: v.string(),
@@ -138,10 +149,12 @@ export const stepRule = defineRule({
     ];
   },
   answer: (context, { input }, events) => stepped(context, input.id, events),
+  sent: mailSent,
 });
 
 export const showRule = defineRule({
   type: "task-show",
+  atHome: true,
   schema: v.object({ id: v.string() }),
   answer: (context, { input }): TaskDetails =>
     store.detailsOf(context, current(context, findTask(context.db, input.id))),
@@ -157,6 +170,7 @@ export function unfinishedTasks(context: Context): Task[] {
 
 export const listRule = defineRule({
   type: "task-list",
+  atHome: true,
   schema: v.object({
     owner: v.optional(v.string()),
     state: v.optional(v.picklist(TASK_STATES, `must be one of ${TASK_STATES.join(", ")}`)),

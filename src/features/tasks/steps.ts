@@ -8,9 +8,9 @@ import { OPERATOR } from "../../team/names";
 import { memberNamed } from "../../team/team";
 import { crossesTrust } from "../mail/holding";
 import { isFresh, leaseOn } from "./leases";
+import { startHelp, type TaskMessage } from "./mail";
 import { FREED, findTask, type StoredTask, withBlocks } from "./store";
 import { type Task, waitsFor } from "./task";
-import { startHelp, type Telling } from "./telling";
 
 export interface Move {
   context: Context;
@@ -29,7 +29,7 @@ export interface Move {
 export interface Plan {
   set: Partial<StoredTask>;
   detail?: string;
-  tell?: Telling[];
+  tell?: TaskMessage[];
 }
 
 /** With no plan, it is so already and nothing is committed. */
@@ -72,12 +72,12 @@ export function titled(word: string, { id, title }: Task): string {
 }
 
 /** For all who have a part in the task. */
-export function news({ task, text }: Move, word: string, answers = true): Telling {
+export function news({ task, text }: Move, word: string, answers = true): TaskMessage {
   const to = [task.lead, task.owner, task.state === "review" ? task.review?.reviewer : null];
   return { to, subject: titled(word, task), body: text || `${word}.`, answers };
 }
 
-function handOver(task: Task, owner: string | null, text: string): Telling {
+function handOver(task: Task, owner: string | null, text: string): TaskMessage {
   return { to: [owner], subject: titled("Task", task), body: `${text}\n\n${startHelp(task.id)}`, dispatch: true };
 }
 

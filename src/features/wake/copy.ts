@@ -1,7 +1,9 @@
 // A copy of a team can be read, and can become a team of its own. The wakes and runs that it holds are the original's.
+
 import * as v from "valibot";
 import type { Draft } from "../../events/event";
-import { type Context, defineRule, type Feature } from "../../events/feature";
+import type { Context } from "../../events/feature";
+import { defineRule, type Feature } from "../../events/feature";
 import { rotateEvent } from "../../events/keys";
 import { configDrafts } from "../../events/membership";
 import { withChanges } from "../../team/changes";
@@ -34,9 +36,9 @@ export const separateRule = defineRule({
 });
 
 /** In a copy, refuses a request that does more than mark mail. */
-export function checkAllowedHere({ team }: Context, type: string, drafts: Draft[]): void {
+function admit({ team }: Context, { type }: { type: string }, drafts: Draft[]): void {
   const marks = ({ type }: Draft): boolean => type === readEvent.type || type === closeEvent.type;
   if (type !== separateRule.type && !drafts.every(marks)) checkNotCopy(team.root);
 }
 
-export const copyFeature: Feature = { tables: "", events: [], rules: [separateRule] };
+export const copyFeature: Feature = { tables: "", events: [], rules: [separateRule], admit };

@@ -11,7 +11,7 @@ import { closeEvent, mailEvent, NO_ANSWER, noticeDraft } from "../mail/events";
 import { approveEvent } from "../mail/holding";
 import { endsReport } from "../mail/reports";
 import { type MailData, messageById, type Stored } from "../mail/store";
-import { TASK_KIND, type TaskMail } from "../tasks/telling";
+import { TASK_KIND, type TaskMail } from "../tasks/mail";
 import { type WakeData, wakeEvent } from "./events";
 import { activeRun, after, before, PENDING, PROMISED, RUNG, selectWakes, spent, switchValue } from "./store";
 import { type Verdict, type WakeFacts, wakeVerdict } from "./table";
@@ -20,7 +20,7 @@ import { closedInSilence, owesAnswer } from "./unanswered";
 /** How long an `ask` gets to take its answer before the asker is woken for it. */
 const ASK_GRACE_S = 10;
 
-export type Claim = Pick<WakeData, "message" | "agent" | "cause" | "depth"> & {
+export type WakeRequest = Pick<WakeData, "message" | "agent" | "cause" | "depth"> & {
   notBefore?: string | null;
   attempts?: number;
 };
@@ -32,8 +32,8 @@ export function runsUnderWay({ db, now }: Context): number {
   return db.get<{ n: number }>(sql, now.toISOString())?.n ?? 0;
 }
 
-/** Judges claims on one agent. `promised` is the number of other agents whose runs are about to start. */
-export function judgeFor(context: Context, name: string, promised = 0): (claim: Claim) => Verdict {
+/** Judges wake requests on one agent. `promised` is the number of other agents whose runs are about to start. */
+export function judgeFor(context: Context, name: string, promised = 0): (request: WakeRequest) => Verdict {
   const { db, team, now, world } = context;
   const agent = team.agents.get(name);
   const later = (time?: string | null): string | undefined => (time && time > now.toISOString() ? time : undefined);
@@ -67,9 +67,9 @@ export function judgeFor(context: Context, name: string, promised = 0): (claim: 
 }
 
 /** The decision and, for a refusal, one notice an hour to the sender and the operator. */
-export function wakeDrafts(context: Context, claim: Claim, { outcome, reason, limit }: Verdict): Draft[] {
+export function wakeDrafts(context: Context, request: WakeRequest, { outcome, reason, limit }: Verdict): Draft[] {
   const { db, now, team } = context;
-  const { message, agent, cause, depth } = claim;
+  const { message, agent, cause, depth } = request;
   const decided = wakeEvent.draft(SYSTEM, {
     message,
     agent,
@@ -77,7 +77,7 @@ export function wakeDrafts(context: Context, claim: Claim, { outcome, reason, li
     depth,
     outcome,
     reason,
-    notBefore: claim.notBefore ?? undefined,
+    notBefore: request.notBefore ?? undefined,
   });
   const mail: TaskMail | undefined = messageById(db, message);
   if (outcome !== "refused" || !mail) return [decided];
@@ -125,7 +125,7 @@ export function depthOf(
   return 1 + links.reduce((deepest, { depth, at }) => (at > prompted ? Math.max(deepest, depth) : deepest), 0);
 }
 
-function claimOf(context: Context, message: Stored, agent: string): Claim | undefined {
+function wakeRequestOf(context: Context, message: Stored, agent: string): WakeRequest | undefined {
   const { db, now } = context;
   const { header } = message;
   const original = message.closes && header.in_reply_to ? messageById(db, header.in_reply_to)?.header : undefined;
@@ -171,8 +171,8 @@ export function* react(context: Context, event: Committed): Iterable<Draft> {
   for (const member of delivered.members) {
     if (elsewhere(context.team, member)) continue;
     if (message?.via?.handled?.includes(member)) continue;
-    const claim = message && claimOf(context, message, member);
-    if (!claim) continue;
-    yield* wakeDrafts(context, claim, judgeFor(context, member, othersPromised(db, member))(claim));
+    const request = message && wakeRequestOf(context, message, member);
+    if (!request) continue;
+    yield* wakeDrafts(context, request, judgeFor(context, member, othersPromised(db, member))(request));
   }
 }

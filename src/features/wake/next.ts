@@ -1,19 +1,20 @@
 // What a member should do now, from its open dispatches and the tasks.
+
 import * as v from "valibot";
 import { upTo } from "../../base/limit";
 import type { Committed } from "../../events/event";
-import { type Context, type Db, defineRule, type Feature, LimitSchema, type Rule } from "../../events/feature";
+import type { Context } from "../../events/feature";
+import { type Db, defineRule, type Feature, LimitSchema } from "../../events/feature";
 import { PRIORITIES, type Priority } from "../../message/format";
 import { OPERATOR } from "../../team/names";
 import { closeEvent } from "../mail/events";
 import { crossesTrust } from "../mail/holding";
 import { type Stored, selectMessages, stateOf } from "../mail/store";
+import { mailOf, type TaskMail } from "../tasks/mail";
 import * as tasks from "../tasks/rules";
 import { type TaskData, taskEvent } from "../tasks/store";
 import type { Task } from "../tasks/task";
-import { mailOf, type TaskMail } from "../tasks/telling";
 import { settle } from "./events";
-import { type WakeReport, withWakes } from "./rules";
 
 export type NextItem =
   /** `waiting`: its sender is in `ask` right now. */
@@ -66,6 +67,7 @@ export const nextMailRule = defineRule({
 
 export const nextRule = defineRule({
   type: "next",
+  atHome: true,
   schema: v.object({ limit: LimitSchema, mail: v.optional(v.array(MailSchema)) }),
   answer(context, { from, input: { limit, mail: brought } }): Next {
     const all = tasks
@@ -112,34 +114,11 @@ function follow(db: Db, event: Committed): void {
   if (type === taskEvent.type) withdraw(db, event as Committed<TaskData>);
 }
 
-export interface TaskResult extends tasks.Stepped {
-  /** What the step's mail did to wake anyone. */
-  wake: WakeReport[];
-}
-
-function waking<Schema extends v.GenericSchema, Type extends string>(
-  rule: Rule<Schema, tasks.Stepped & tasks.Abridged, Type>,
-): Rule<Schema, TaskResult & tasks.Abridged, Type> {
-  return {
-    ...rule,
-    answer: (context, asked, events) => ({
-      ...rule.answer(context, asked, events),
-      wake: events
-        .flatMap((event) => mailOf(event) ?? [])
-        .flatMap(({ header, held }) => withWakes(context.db, { id: header.id, held }).wake ?? []),
-    }),
-  };
-}
-
-export const addRule = waking(tasks.addRule);
-export const stepRule = waking(tasks.stepRule);
-
-/** Listed after the tasks' feature, since two of its rules replace that one's. */
 export const nextFeature: Feature = {
   tables: `
     CREATE TABLE dispatches (member TEXT, id TEXT, task TEXT, PRIMARY KEY (member, id)) WITHOUT ROWID;
     CREATE INDEX dispatches_by_task ON dispatches (task) WHERE task IS NOT NULL;`,
   events: [],
-  rules: [nextMailRule, nextRule, addRule, stepRule],
+  rules: [nextMailRule, nextRule],
   follow,
 };

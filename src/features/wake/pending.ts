@@ -1,7 +1,7 @@
 // Each agent's pending wakes, grouped by what the wake rules can tell apart, so that a group is judged only once.
 import type { Db } from "../../events/feature";
 import { OPERATOR } from "../../team/names";
-import type { Claim } from "./deciding";
+import type { WakeRequest } from "./deciding";
 import { PENDING } from "./store";
 
 /** A long queue that keeps changing is read less often, so that reading it takes a fixed share of the writer's time. */
@@ -9,7 +9,7 @@ const SHORT_QUEUE = 100;
 const REST_MS_A_WAKE = 0.1;
 
 /** Its `message` is any one of the group's. */
-export interface Group extends Claim {
+export interface Group extends WakeRequest {
   messages: string[];
   /** When its first wake came, and its last. */
   first: string;

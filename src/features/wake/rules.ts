@@ -2,15 +2,15 @@ import * as v from "valibot";
 import { refuse } from "../../base/errors";
 import { oneLine } from "../../base/text";
 import type { Draft } from "../../events/event";
-import { type Db, defineRule, type Feature, LimitSchema, type Rule, sqlLimit } from "../../events/feature";
+import type { SentMail } from "../../events/feature";
+import { type Db, defineRule, type Feature, LimitSchema, sqlLimit } from "../../events/feature";
 import { theMatch } from "../../message/id";
 import { OPERATOR } from "../../team/names";
 import { agentNamed, limitsOf } from "../../team/team";
 import { wakesElsewhere } from "../mail/crossings";
 import { noAnswerDraft } from "../mail/events";
-import { approveRule as approveMail, crossesTrust } from "../mail/holding";
-import * as reports from "../mail/reports";
-import { deliveryRule as deliveryOfMail, sendRule as sendMail } from "../mail/send";
+import { crossesTrust } from "../mail/holding";
+import type { WakeReport } from "../mail/send";
 import { messageById } from "../mail/store";
 import { react } from "./deciding";
 import {
@@ -39,46 +39,16 @@ import {
   WAKE_TABLES,
   WAKE_TIMES,
 } from "./store";
-import type { WakeOutcome } from "./table";
 
-/** What a message did, or will do, to wake one recipient. */
-export interface WakeReport {
-  agent: string;
-  outcome: WakeOutcome | "held";
-  reason: string;
-}
-
-interface Told {
-  id?: string;
-  held?: string[];
-}
-
-export function withWakes<T extends Told>(db: Db, sent: T): T & { wake?: WakeReport[] } {
-  const decided = selectWakes(db, "message = ?", sent.id ?? "").map(
-    ({ agent, outcome, reason }): WakeReport => ({ agent, outcome, reason }),
-  );
-  const message = messageById(db, sent.id ?? "");
-  const held = message?.header.dispatch ? (sent.held ?? []) : [];
-  const wake = [
-    ...decided,
+export function wakeReports(db: Db, { id = "", held = [] }: SentMail): WakeReport[] {
+  const message = messageById(db, id);
+  const waiting = message?.header.dispatch ? held : [];
+  return [
+    ...selectWakes(db, "message = ?", id).map(({ agent, outcome, reason }) => ({ agent, outcome, reason })),
     ...(message ? wakesElsewhere(db, message) : []),
-    ...held.map((agent): WakeReport => ({ agent, outcome: "held", reason: "the mail waits for the operator" })),
+    ...waiting.map((agent): WakeReport => ({ agent, outcome: "held", reason: "the mail waits for the operator" })),
   ];
-  return wake.length ? { ...sent, wake } : sent;
 }
-
-/** The same rule, whose answer also says what became of the wakes. */
-function waking<Schema extends v.GenericSchema, Answer extends Told, Type extends string>(
-  rule: Rule<Schema, Answer, Type>,
-): Rule<Schema, Answer & { wake?: WakeReport[] }, Type> {
-  return { ...rule, answer: (context, asked, events) => withWakes(context.db, rule.answer(context, asked, events)) };
-}
-
-export const sendRule = waking(sendMail);
-export const deliveryRule = waking(deliveryOfMail);
-export const approveRule = waking(approveMail);
-export const pushbackRule = waking(reports.pushbackRule);
-export const resolveRule = waking(reports.resolveRule);
 
 /** From a session's hook, when a turn ends in which the model was told of these. */
 const heardRule = defineRule({
@@ -187,23 +157,15 @@ export const runsRule = defineRule({
   },
 });
 
-/** Listed after mail's features, since some of its rules replace theirs. */
 export const wakeFeature: Feature = {
   tables: WAKE_TABLES,
   times: WAKE_TIMES,
   events: [wakeEvent, ringEvent, heardEvent, unheardEvent, runEvent, runEndEvent, stopEvent, pauseEvent, resumeEvent],
-  rules: [
-    sendRule,
-    deliveryRule,
-    approveRule,
-    pushbackRule,
-    resolveRule,
-    heardRule,
-    unheardRule,
-    pauseRule,
-    stopRule,
-    runsRule,
-  ],
+  rules: [heardRule, unheardRule, pauseRule, stopRule, runsRule],
+  addToAnswer(db, sent) {
+    const wake = sent.flatMap((message) => wakeReports(db, message));
+    return wake.length ? { wake } : undefined;
+  },
   follow,
   react,
 };

@@ -1,4 +1,5 @@
 // How the writer and a run's own process, the runner, find each other. Either may die and the other carries on.
+
 import fs from "node:fs";
 import path from "node:path";
 import { listIfExists, removeFile } from "../../base/files";
@@ -21,7 +22,7 @@ export interface RunFiles {
   dir: string;
   spec: string;
   /** Made exclusively by the runner, so a run can't start twice. */
-  claim: string;
+  runner: string;
   child: string;
   exit: string;
 }
@@ -30,7 +31,7 @@ export interface RunFiles {
 export function runFiles(paths: TeamPaths, id: string): RunFiles {
   const dir = path.join(paths.local, "runs", id);
   const file = (name: string): string => path.join(dir, `${name}.json`);
-  return { dir, spec: file("spec"), claim: file("claim"), child: file("child"), exit: file("exit") };
+  return { dir, spec: file("spec"), runner: file("claim"), child: file("child"), exit: file("exit") };
 }
 
 export function runLog(paths: TeamPaths, id: string): string {

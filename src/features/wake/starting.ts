@@ -9,16 +9,16 @@ import { newId, shortId } from "../../message/id";
 import { REPORT_HELP } from "../../message/report";
 import { effectiveTrust, runtimeOf } from "../../runtimes";
 import { prepareConfinement } from "../../runtimes/confinement";
-import type { Seat } from "../../runtimes/runtime";
+import type { AgentSetup } from "../../runtimes/runtime";
 import { sessionEnv } from "../../team/install";
 import { limitsOf } from "../../team/team";
 import { messageById } from "../mail/store";
-import { TASK_KIND } from "../tasks/telling";
+import { TASK_KIND } from "../tasks/mail";
 import { type RunSpec, runFiles } from "./run-files";
 import { type Run, type RunStart, selectRuns, spent, type Wake } from "./store";
 
 /** Only a session that a run of this agent recorded for this thread is ever resumed. */
-function sessionFor(db: Db, { agent }: Seat, wakes: Wake[]): string | undefined {
+function sessionFor(db: Db, { agent }: AgentSetup, wakes: Wake[]): string | undefined {
   const messages = wakes.flatMap(({ message }) => messageById(db, message) ?? []);
   // A retry starts clean too: the session may be what is wrong.
   if (messages.some(({ fresh }) => fresh) || wakes.some(({ attempts }) => attempts)) return undefined;
@@ -27,15 +27,15 @@ function sessionFor(db: Db, { agent }: Seat, wakes: Wake[]): string | undefined 
   return runs.find(({ runtime, end }) => runtime === agent.runtime && end?.session)?.end?.session;
 }
 
-export function planRun({ db }: Context, seat: Seat, wakes: Wake[]): RunStart {
+export function planRun({ db }: Context, setup: AgentSetup, wakes: Wake[]): RunStart {
   return {
     id: newId(),
-    agent: seat.agent.name,
-    runtime: seat.agent.runtime,
+    agent: setup.agent.name,
+    runtime: setup.agent.runtime,
     messages: wakes.map(({ message }) => message),
     depth: wakes.reduce((deepest, { depth }) => Math.max(deepest, depth), 0),
-    resumes: sessionFor(db, seat, wakes),
-    ...effectiveTrust(seat),
+    resumes: sessionFor(db, setup, wakes),
+    ...effectiveTrust(setup),
   };
 }
 
@@ -70,7 +70,7 @@ function promptFor(db: Db, { messages }: Run): string {
   ].join("\n");
 }
 
-function dollarsLeft({ db, team, now }: Context, { agent }: Seat): number | undefined {
+function dollarsLeft({ db, team, now }: Context, { agent }: AgentSetup): number | undefined {
   const { dollarsPerDay, teamDollarsPerDay } = limitsOf(team, agent);
   const left = [
     ...(dollarsPerDay ? [dollarsPerDay - spent(db, now, agent.name).dollars] : []),
@@ -80,19 +80,19 @@ function dollarsLeft({ db, team, now }: Context, { agent }: Seat): number | unde
 }
 
 /** Safe to repeat: of two runners, only one can claim the run. `ended` is a hint to look at its files. */
-export function startRunner(context: Context, seat: Seat, run: Run, ended: () => void): void {
-  const { team, agent, install } = seat;
+export function startRunner(context: Context, setup: AgentSetup, run: Run, ended: () => void): void {
+  const { team, agent, install } = setup;
   const files = runFiles(team.paths, run.id);
   const { turnsPerRun: turns, minutesPerRun: minutes } = limitsOf(team, agent);
   const runtime = runtimeOf(agent) ?? fail("it has no runtime");
   const prompt = promptFor(context.db, run);
-  if (run.trust === "sandbox") prepareConfinement(seat);
-  const launch = runtime.headless(seat, {
+  if (run.trust === "sandbox") prepareConfinement(setup);
+  const launch = runtime.headless(setup, {
     prompt,
     trust: run.trust,
     resumes: run.resumes,
     turns,
-    dollars: dollarsLeft(context, seat),
+    dollars: dollarsLeft(context, setup),
     put(name, content) {
       writeMakingDirs(path.join(files.dir, name), content, { mode: 0o600 });
       return path.join(files.dir, name);

@@ -6,8 +6,9 @@ import { hasEnded, type ProcessId, signal } from "../../base/process";
 import type { Context } from "../../events/feature";
 import { outboxKind } from "../../message/request";
 import { runtimeOf } from "../../runtimes";
-import type { Seat } from "../../runtimes/runtime";
-import { outboxOf, type Team } from "../../team/team";
+import type { AgentSetup } from "../../runtimes/runtime";
+import type { Team } from "../../team/team";
+import { outboxOf } from "../../team/team";
 import type { Exit } from "./ending";
 import { signalRun } from "./kill";
 import { failedExit, runFiles, runLog } from "./run-files";
@@ -42,18 +43,18 @@ export class Supervisor {
     return since === undefined ? undefined : performance.now() - since;
   }
 
-  /** Does what the run needs next. Gives its exit once it is over. `seat` is missing if its agent was removed. */
-  tend(context: Context, seat: Seat | undefined, run: Run): Exit | undefined {
-    const exit = this.exitOf(context, seat, run);
+  /** Does what the run needs next. Gives its exit once it is over. `setup` is missing if its agent was removed. */
+  tend(context: Context, setup: AgentSetup | undefined, run: Run): Exit | undefined {
+    const exit = this.exitOf(context, setup, run);
     if (!exit || (hasMailWaiting(context.team, run.agent) && (this.age("drain", run) ?? 0) < DRAIN_MS))
       return undefined;
     for (const what of ["start", "stop", "drain"]) this.since.delete(`${what} ${run.id}`);
     return exit;
   }
 
-  private exitOf(context: Context, seat: Seat | undefined, run: Run): Exit | undefined {
+  private exitOf(context: Context, setup: AgentSetup | undefined, run: Run): Exit | undefined {
     const files = runFiles(context.team.paths, run.id);
-    const runner = readJson<ProcessId>(files.claim);
+    const runner = readJson<ProcessId>(files.runner);
     const ended = runner && hasEnded(runner);
     const exit = readJson<Exit>(files.exit);
     if (exit) return exit;
@@ -61,19 +62,19 @@ export class Supervisor {
       signalRun(run.id, readJson(files.child), "SIGKILL");
       // What it had spent still counts.
       const lines = readIfExists(runLog(context.team.paths, run.id))?.toString().split("\n") ?? [];
-      const report = seat && runtimeOf(seat.agent)?.report(lines, "SIGKILL");
+      const report = setup && runtimeOf(setup.agent)?.report(lines, "SIGKILL");
       const lost = failedExit("its process was killed, or the machine stopped", true);
       return { ...lost, ...report, failure: lost.failure };
     }
     if (runner) {
-      if ((run.stopping || !seat) && this.age("stop", run) === undefined) signal(runner.pid, "SIGTERM");
+      if ((run.stopping || !setup) && this.age("stop", run) === undefined) signal(runner.pid, "SIGTERM");
       return undefined;
     }
     const waited = this.age("start", run);
     if (waited !== undefined) return waited > CLAIM_MS ? failedExit("its runner never started", true) : undefined;
     try {
-      if (!seat) return failedExit("its agent was removed");
-      startRunner(context, seat, run, this.lookAgain);
+      if (!setup) return failedExit("its agent was removed");
+      startRunner(context, setup, run, this.lookAgain);
       return undefined;
     } catch (error) {
       return failedExit(`it can't be started: ${messageOf(error)}`);

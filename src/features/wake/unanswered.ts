@@ -1,10 +1,11 @@
-// Telling a dispatcher that no answer will come.
+// TaskMessage a dispatcher that no answer will come.
+
 import type { Committed, Draft } from "../../events/event";
 import type { Context, Db } from "../../events/feature";
 import { shortId } from "../../message/id";
 import { noAnswerDraft } from "../mail/events";
 import { messageById } from "../mail/store";
-import { TASK_KIND } from "../tasks/telling";
+import { TASK_KIND } from "../tasks/mail";
 import { TAKEN } from "./store";
 
 /** It has passed work on and stopped, so unless it is woken its own dispatcher waits for good. */

@@ -2,9 +2,9 @@
 
 import { spawn } from "node:child_process";
 import { writeMakingDirs } from "../../base/files";
-import type { Desk } from "../../events/feature";
+import type { Writer } from "../../events/feature";
 import { runtimeOf } from "../../runtimes";
-import type { Seat } from "../../runtimes/runtime";
+import type { AgentSetup } from "../../runtimes/runtime";
 import { type Bell, type Board, bellFile, boardFile } from "../../team/bell";
 import { requireSetUp } from "../../team/install";
 import { SYSTEM } from "../../team/names";
@@ -36,7 +36,7 @@ interface Served {
 }
 
 export class Waker {
-  private readonly desk: Desk;
+  private readonly writer: Writer;
   private readonly supervisor: Supervisor;
   private readonly pending = new Pending();
   private readonly served = new Map<string, Served>();
@@ -48,18 +48,18 @@ export class Waker {
   private judged = { facts: "", at: 0 };
   private timer: NodeJS.Timeout | undefined;
 
-  constructor(desk: Desk) {
-    this.desk = desk;
-    this.supervisor = new Supervisor(desk.lookAgain);
+  constructor(writer: Writer) {
+    this.writer = writer;
+    this.supervisor = new Supervisor(writer.lookAgain);
   }
 
   tick(): void {
-    const { db, team } = this.desk.context();
+    const { db, team } = this.writer.context();
     const { queues, stale } = this.pending;
     this.tendRuns();
     const { changed } = this;
     for (const agent of this.pending.refresh(db)) changed.add(agent);
-    const facts = JSON.stringify([this.standing(), runsUnderWay(this.desk.context())]);
+    const facts = JSON.stringify([this.standing(), runsUnderWay(this.writer.context())]);
     const all = team !== this.team || facts !== this.judged.facts || performance.now() - this.judged.at > JUDGE_MS;
     if (all) this.judged = { facts, at: performance.now() };
     const due = [...queues].filter(
@@ -74,7 +74,7 @@ export class Waker {
       changed.add(agent);
       // What has just been done to its queue may call for more.
       this.judged.facts = "";
-      this.desk.lookAgain();
+      this.writer.lookAgain();
     }
 
     const board: Board = { ...this.standing(), pending: {}, held: countHeld(db) };
@@ -92,11 +92,11 @@ export class Waker {
     this.put(boardFile(team.paths), board, false);
     clearTimeout(this.timer);
     if (stale.size || Object.keys(board.runs).length || [...this.served.values()].some(({ soon }) => soon))
-      this.timer = setTimeout(this.desk.lookAgain, POLL_MS);
+      this.timer = setTimeout(this.writer.lookAgain, POLL_MS);
   }
 
   private standing(): Pick<Board, "paused" | "limited" | "runs"> {
-    const { db, now } = this.desk.context();
+    const { db, now } = this.writer.context();
     const limits = db.all<{ name: string; value: string }>(
       "SELECT name, value FROM switches WHERE name LIKE 'limited %' AND value > ?",
       now.toISOString(),
@@ -114,29 +114,29 @@ export class Waker {
     const last = this.written.get(file);
     if (last?.text === text && !(repeat && performance.now() - last.at > RING_AGAIN_MS)) return;
     // Staged outside the folder, which is watched.
-    writeMakingDirs(file, text, { tempDir: this.desk.context().team.paths.run });
+    writeMakingDirs(file, text, { tempDir: this.writer.context().team.paths.run });
     this.written.set(file, { text, at: performance.now() });
   }
 
-  private seatOf(name: string): Seat | undefined {
-    const { team } = this.desk.context();
+  private setupOf(name: string): AgentSetup | undefined {
+    const { team } = this.writer.context();
     const agent = team.agents.get(name);
     return agent && { team, agent, install: requireSetUp(team.paths) };
   }
 
   private tendRuns(): void {
-    const context = this.desk.context();
+    const context = this.writer.context();
     for (const run of selectRuns(context.db, "ended IS NULL")) {
-      const exit = this.supervisor.tend(context, this.seatOf(run.agent), run);
+      const exit = this.supervisor.tend(context, this.setupOf(run.agent), run);
       if (!exit) continue;
-      this.desk.commit((latest) => endDrafts(latest, run, exit));
+      this.writer.commit((latest) => endDrafts(latest, run, exit));
       clearRun(context.db, context.team.paths, run.id);
     }
   }
 
   /** Drops, rings or starts for one agent's pending wakes. */
   private serve(agent: string, groups: Group[]): Served {
-    const context = this.desk.context();
+    const context = this.writer.context();
     const judge = judgeFor(context, agent);
     const judged = groups.map((group) => ({ group, verdict: judge(group) }));
     const doing = (action: string): Group[] =>
@@ -145,35 +145,35 @@ export class Waker {
     const wakes = (some: Group[]): Wake[] => pendingAmong(context.db, agent, ids(some));
     for (const { group, verdict } of judged) {
       if (verdict.outcome !== "skipped" && verdict.outcome !== "refused") continue;
-      this.desk.transact((latest, record) => {
+      this.writer.transact((latest, record) => {
         for (const wake of wakes([group])) record(wakeDrafts(latest, wake, verdict));
       });
     }
 
-    const seat = this.seatOf(agent);
+    const setup = this.setupOf(agent);
     const [ringing, starting] = [doing("ring"), doing("start")];
-    if (seat && ringing.length) {
-      this.desk.commit(() => [ringEvent.draft(SYSTEM, { agent, messages: ids(ringing) })]);
-      this.ringByCommand(seat);
+    if (setup && ringing.length) {
+      this.writer.commit(() => [ringEvent.draft(SYSTEM, { agent, messages: ids(ringing) })]);
+      this.ringByCommand(setup);
     }
     const age = (at: string): number => Math.abs(context.now.getTime() - Date.parse(at));
     const settled =
       starting.every(({ last }) => age(last) > QUIET_MS) || starting.some(({ first }) => age(first) > BURST_MS);
-    if (seat && starting.length && settled)
-      this.desk.commit((latest) => [runEvent.draft(SYSTEM, planRun(latest, seat, wakes(starting)))]);
+    if (setup && starting.length && settled)
+      this.writer.commit((latest) => [runEvent.draft(SYSTEM, planRun(latest, setup, wakes(starting)))]);
     return { reason: judged.at(-1)?.verdict.reason ?? "", ring: ids([...ringing, ...doing("tell")]), soon: !settled };
   }
 
   /** For a runtime whose hooks can't watch the bell. */
-  private ringByCommand(seat: Seat): void {
-    const session = this.desk
+  private ringByCommand(setup: AgentSetup): void {
+    const session = this.writer
       .context()
-      .world.sessions(seat.agent.name)
+      .world.sessions(setup.agent.name)
       .find(({ run, activity }) => !run && activity === "idle");
-    const launch = session && runtimeOf(seat.agent)?.ring?.(seat, session);
+    const launch = session && runtimeOf(setup.agent)?.ring?.(setup, session);
     if (!launch) return;
     const options = {
-      cwd: seat.agent.dir,
+      cwd: setup.agent.dir,
       env: { ...process.env, ...launch.env },
       stdio: "ignore",
       timeout: 30_000,

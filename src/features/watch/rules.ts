@@ -8,8 +8,10 @@ import { checkPace } from "../../events/pace";
 import { OPERATOR } from "../../team/names";
 import { memberNamed } from "../../team/team";
 import { crossesTrust, heldFor } from "../mail/holding";
+import type { WakeReport } from "../mail/send";
 import { stateOf } from "../mail/store";
-import { type WakeReport, withWakes } from "../wake/rules";
+import { wakeReports } from "../wake/rules";
+import { react } from "./mail";
 import { isOurs, type LoggedError, parseLog } from "./parse";
 import { clip } from "./parse/lines";
 import {
@@ -25,7 +27,6 @@ import {
   WATCH_TIMES,
 } from "./store";
 import { Tally } from "./tally";
-import { react } from "./telling";
 
 /** Of a longer input, only the end is read. */
 const MAX_REPORTED = 256 * 1024;
@@ -90,7 +91,8 @@ export const reportErrorRule = defineRule({
     );
     const error = entryOf(findError(db, seen?.id ?? ""));
     const report = (dispatched && error.report) || "";
-    return { ...error, dispatched, wake: withWakes(db, { id: report, held: heldFor(db, report) }).wake };
+    const wake = wakeReports(db, { id: report, held: heldFor(db, report) });
+    return { ...error, dispatched, wake: wake.length ? wake : undefined };
   },
 });
 

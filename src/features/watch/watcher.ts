@@ -1,12 +1,12 @@
 // Reads the watched logs beside the commit loop, a slice at a time, and commits what it has counted.
 
-import type { Desk } from "../../events/feature";
+import type { Writer } from "../../events/feature";
 import { SYSTEM } from "../../team/names";
 import { type Agent, teamPath } from "../../team/team";
 import { Follower } from "./follower";
+import { calmDrafts } from "./mail";
 import { errorsEvent, positionOf } from "./store";
 import { Tally } from "./tally";
-import { calmDrafts } from "./telling";
 
 const POLL_MS = 500;
 /** Clean log that needs no second reading after a restart. */
@@ -23,20 +23,20 @@ interface Watch {
 }
 
 export class Watcher {
-  private readonly desk: Desk;
+  private readonly writer: Writer;
   private readonly watches = new Map<string, Watch>();
   private polled = Number.NEGATIVE_INFINITY;
   private behind = false;
   private timer: NodeJS.Timeout | undefined;
 
-  constructor(desk: Desk) {
-    this.desk = desk;
+  constructor(writer: Writer) {
+    this.writer = writer;
   }
 
   tick(): void {
-    const { db, team, now } = this.desk.context();
+    const { db, team, now } = this.writer.context();
     for (const { owner } of db.all<{ owner: string }>("SELECT owner FROM storms WHERE until <= ?", now.toISOString())) {
-      this.desk.commit((context) => calmDrafts(context, owner));
+      this.writer.commit((context) => calmDrafts(context, owner));
     }
     for (const [name, { follower }] of this.watches) {
       const agent = team.agents.get(name);
@@ -45,7 +45,7 @@ export class Watcher {
       this.watches.delete(name);
       // Or watching again would carry on from here, through all that was logged in between.
       if (!agent?.logs.length)
-        this.desk.commit(() => [
+        this.writer.commit(() => [
           errorsEvent.draft(SYSTEM, { source: name, position: { globs: [], cursors: [], looked: 0 }, seen: [] }),
         ]);
     }
@@ -70,12 +70,12 @@ export class Watcher {
     this.behind = false;
     for (const [name, watch] of this.watches) this.advance(team.agents.get(name) as Agent, watch, due);
     clearTimeout(this.timer);
-    if (this.behind) this.desk.lookAgain();
-    else this.timer = setTimeout(this.desk.lookAgain, POLL_MS + 1);
+    if (this.behind) this.writer.lookAgain();
+    else this.timer = setTimeout(this.writer.lookAgain, POLL_MS + 1);
   }
 
   private advance({ name, dir }: Agent, watch: Watch, rescan: boolean): void {
-    const context = this.desk.context();
+    const context = this.writer.context();
     const { follower, tally } = watch;
     if (rescan) follower.rescan();
     const { bytes, more } = follower.read((error, file) =>
@@ -94,7 +94,7 @@ export class Watcher {
 
   private save(source: string, watch: Watch): void {
     try {
-      this.desk.commit(() => [
+      this.writer.commit(() => [
         errorsEvent.draft(SYSTEM, { source, position: watch.follower.position, seen: watch.tally.sightings }),
       ]);
     } catch (error) {

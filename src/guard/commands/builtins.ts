@@ -1,4 +1,5 @@
 // The shell's own commands, and the small ones whose output is often a path.
+
 import path from "node:path";
 import type { Call, Handler, Table } from "../shell/call";
 import { asLines, assign, linesOf, type Shell } from "../shell/state";

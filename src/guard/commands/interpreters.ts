@@ -1,5 +1,6 @@
 // Shells and interpreters. Code is followed where the call holds it: in an argument, on the standard input, or in a
 // file that the same call wrote. A script that was there before is not read.
+
 import path from "node:path";
 import { followCode } from "../inline/evaluate";
 import type { Language } from "../inline/tokens";

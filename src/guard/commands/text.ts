@@ -1,4 +1,5 @@
 // Commands that read, filter and edit text.
+
 import { codexFiles, diffFiles } from "../patches";
 import type { Call, Handler, Table } from "../shell/call";
 import type { Text } from "../shell/disk";

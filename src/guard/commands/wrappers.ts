@@ -1,7 +1,9 @@
 // Commands that run another command.
+
 import type { Call, Handler, Table } from "../shell/call";
 import { parseOptions } from "../shell/options";
-import { assign, type Shell } from "../shell/state";
+import type { Shell } from "../shell/state";
+import { assign } from "../shell/state";
 
 /** Takes the leading `NAME=value` words, and runs the rest. */
 function runWith(call: Call, words: string[], shell: Shell): void {

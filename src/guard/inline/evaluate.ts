@@ -1,5 +1,6 @@
 // Reads inline code for the paths that it spells out: strings, the variables that hold them, and the usual ways to
 // join them. It is one pass over the tokens that knows no control flow; whatever else it meets is unknown.
+
 import path from "node:path";
 import type { Call } from "../shell/call";
 import { isOneOf } from "../shell/options";

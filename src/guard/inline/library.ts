@@ -1,4 +1,5 @@
 // What the standard libraries' functions give and do, for the few that deal in paths.
+
 import path from "node:path";
 import { copy, link, move } from "../commands/files";
 import { standIn } from "../commands/walk";

@@ -1,4 +1,5 @@
 // What an entry in the table of commands is given: the arguments, and ways to say what the command does.
+
 import path from "node:path";
 import { isAmongKeys } from "../../team/team";
 import { isDevice } from "../policy";

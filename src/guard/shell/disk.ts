@@ -1,8 +1,10 @@
 // The file system as the line would leave it at each step: the real one, under what earlier commands made.
+
 import fs from "node:fs";
 import path from "node:path";
 import { within } from "../../base/files";
-import { isAmongKeys, type Team } from "../../team/team";
+import type { Team } from "../../team/team";
+import { isAmongKeys } from "../../team/team";
 import { isKnown, UNKNOWN } from "../touch";
 
 /** Output or contents, worked out only if something uses them. */

@@ -1,4 +1,5 @@
 // `${name…}` in its many forms.
+
 import { isKnown, UNKNOWN } from "../touch";
 import { isGlob, matches, plain } from "./glob";
 import { assign, type Shell, spend, variable } from "./state";

@@ -1,5 +1,6 @@
 // Follows a shell line without running any of it. Every branch that may run is judged; the
 // working directory and the variables carry on from the likeliest one.
+
 import { execute } from "../commands/table";
 import type { Setting } from "../setting";
 import { isKnown, type Touch, UNKNOWN } from "../touch";

@@ -1,4 +1,5 @@
 // One simple command: its assignments, its words and its redirections.
+
 import { UNKNOWN } from "../touch";
 import { Call } from "./call";
 import type { Text } from "./disk";

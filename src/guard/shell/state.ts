@@ -1,4 +1,5 @@
 // What is known while a line is followed.
+
 import { refuse } from "../../base/errors";
 import { normalName } from "../../team/names";
 import { isDevice } from "../policy";

@@ -1,4 +1,5 @@
 // `test` and `[[ ]]`. Only comparing known text is sure: a file may come or go before the line runs.
+
 import { isKnown } from "../touch";
 import { escaped, matches, plain } from "./glob";
 import { LIKELY, locate, type Shell, type Status } from "./state";

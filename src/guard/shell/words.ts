@@ -1,4 +1,5 @@
 // Expands words as the shell does. On the way a word is a pattern, with whatever was quoted escaped.
+
 import { homeOf } from "../setting";
 import { UNKNOWN } from "../touch";
 import { braces, escaped, glob, plain } from "./glob";

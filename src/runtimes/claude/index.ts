@@ -7,10 +7,10 @@ import { caveats, LOCAL_SETTINGS, memberSettings } from "./settings";
 export const claude: Runtime = {
   // The first to honour `onFailure`, without which a guard that times out lets the call through.
   client: { program: "claude", minVersion: "2.1.295" },
-  wiring(seat) {
-    checkLayout(seat);
+  wiring(setup) {
+    checkLayout(setup);
     // Auto-memory is one folder for the whole repository, so every agent would read the others' notes as its own.
-    return [{ file: LOCAL_SETTINGS, settings: memberSettings(seat), defaults: { autoMemoryEnabled: false } }];
+    return [{ file: LOCAL_SETTINGS, settings: memberSettings(setup), defaults: { autoMemoryEnabled: false } }];
   },
   selfCheck,
   obstacles,

@@ -2,7 +2,7 @@ import path from "node:path";
 import { refuse } from "../../base/errors";
 import { listIfExists, within } from "../../base/files";
 import { checkoutOf } from "../../team/checkout";
-import type { Seat } from "../runtime";
+import type { AgentSetup } from "../runtime";
 import { peekSettings } from "../settings-file";
 import { claudeHome } from "./home";
 import { LOCAL_SETTINGS } from "./settings";
@@ -33,7 +33,7 @@ export function managedBy(
 }
 
 /** The client drops a whole settings file, hooks and all, for one wrong value. Only it knows which values those are. */
-export function selfCheck({ agent, install }: Seat): string | undefined {
+export function selfCheck({ agent, install }: AgentSetup): string | undefined {
   const { spawnSync } = require("node:child_process") as typeof import("node:child_process");
   const env = { ...install.env, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", DISABLE_AUTOUPDATER: "1" };
   const { stdout } = spawnSync("claude", ["doctor"], {
@@ -49,7 +49,7 @@ export function selfCheck({ agent, install }: Seat): string | undefined {
   return flaw && `Claude Code may ignore the whole file, guard and all, until you mend this: ${flaw.slice(2)}`;
 }
 
-export function obstacles({ agent, install }: Seat): string[] {
+export function obstacles({ agent, install }: AgentSetup): string[] {
   const local = path.join(agent.dir, LOCAL_SETTINGS);
   const top = checkoutOf(agent.dir)?.top;
   const user = claudeHome({ ...process.env, ...install.env });
@@ -69,7 +69,7 @@ export function obstacles({ agent, install }: Seat): string[] {
 }
 
 /** A run brings its own settings, which only managed ones can overrule. */
-export function runObstacle({ agent }: Seat): string | undefined {
+export function runObstacle({ agent }: AgentSetup): string | undefined {
   const managed = managedBy("disableAllHooks") ?? managedBy("allowManagedHooksOnly");
   if (managed) return `${managed} would switch its guard off`;
   return agent.trust === "bypass" && process.getuid?.() === 0
@@ -78,7 +78,7 @@ export function runObstacle({ agent }: Seat): string | undefined {
 }
 
 /** The client applies the local settings at a repository's top to every session below it. */
-export function checkLayout({ team, agent }: Seat): void {
+export function checkLayout({ team, agent }: AgentSetup): void {
   if (!agent.sandbox || checkoutOf(agent.dir)?.top !== agent.dir) return;
   const inner = [...team.agents.values()].find(
     ({ name, dir, runtime }) => name !== agent.name && runtime === "claude" && within(agent.dir, dir),

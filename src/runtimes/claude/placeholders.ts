@@ -6,12 +6,12 @@ import { shellWord } from "../../base/text";
 import { AUTHORITY } from "../../guard/policy";
 import { checkoutOf } from "../../team/checkout";
 import { anchoredPattern } from "../ignoring";
-import type { Seat } from "../runtime";
+import type { AgentSetup } from "../runtime";
 
 export const CLIENTS_OWN =
   ".bash_profile .bashrc .gitconfig .gitmodules .idea .profile .ripgreprc .vscode .zprofile .zshrc";
 
-function usersExcludes({ agent, install }: Seat): string {
+function usersExcludes({ agent, install }: AgentSetup): string {
   const { spawnSync } = require("node:child_process") as typeof import("node:child_process");
   const named = spawnSync("git", ["config", "--path", "core.excludesFile"], {
     cwd: agent.dir,
@@ -22,13 +22,13 @@ function usersExcludes({ agent, install }: Seat): string {
 }
 
 /** Shell lines for the session's environment. */
-export function hidePlaceholders(seat: Seat): string[] {
-  const { team, agent } = seat;
+export function hidePlaceholders(setup: AgentSetup): string[] {
+  const { team, agent } = setup;
   const top = checkoutOf(agent.dir)?.top;
   if (!top) return [];
   const own = [...CLIENTS_OWN.split(" "), ...AUTHORITY].map((name) => anchoredPattern(top, path.join(agent.dir, name)));
   const file = path.join(team.paths.run, "excludes", agent.name);
-  writeMakingDirs(file, [usersExcludes(seat), ...own, ".mcp.json", "/.claude/", ""].join("\n"));
+  writeMakingDirs(file, [usersExcludes(setup), ...own, ".mcp.json", "/.claude/", ""].join("\n"));
   const n = "$((GIT_CONFIG_COUNT + 0))";
   return [
     `export "GIT_CONFIG_KEY_${n}=core.excludesFile" "GIT_CONFIG_VALUE_${n}="${shellWord(file)}`,

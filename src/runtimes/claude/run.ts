@@ -4,11 +4,12 @@ import { valueAt } from "../../base/tree";
 import { liveGrants } from "../../team/grants";
 import { merged } from "../merge";
 import { apiFailure, jsonLines, numberOr0, plainTail } from "../output";
-import { type Failure, flagArgs, type Launch, type Report, type RunPlan, type Seat } from "../runtime";
+import type { Launch, Report } from "../runtime";
+import { type AgentSetup, type Failure, flagArgs, type RunPlan } from "../runtime";
 import { peekSettings } from "../settings-file";
 import { LOCAL_SETTINGS, memberSettings, ruleFor } from "./settings";
 
-function allowed({ team, agent }: Seat, { trust }: RunPlan): string[] {
+function allowed({ team, agent }: AgentSetup, { trust }: RunPlan): string[] {
   const grants = liveGrants(team.paths).flatMap((grant) => (grant.agent === agent.name ? grant.path : []));
   const edit = (dir: string, glob = ""): string[] =>
     [glob, path.join(glob, "**")].map((it) => ruleFor("Edit", dir, it));
@@ -22,15 +23,15 @@ function allowed({ team, agent }: Seat, { trust }: RunPlan): string[] {
   ];
 }
 
-export function headless(seat: Seat, plan: RunPlan): Launch {
-  const { agent } = seat;
+export function headless(setup: AgentSetup, plan: RunPlan): Launch {
+  const { agent } = setup;
   // Local settings are left out, because they can switch hooks off or widen the sandbox. Their deny rules are kept.
   const deny = valueAt(peekSettings(path.join(agent.dir, LOCAL_SETTINGS)), ["permissions", "deny"]);
   const permissions = {
-    allow: allowed(seat, plan),
+    allow: allowed(setup, plan),
     deny: Array.isArray(deny) ? deny.filter((it) => typeof it === "string") : [],
   };
-  const member = memberSettings({ ...seat, agent: { ...agent, sandbox: plan.trust === "sandbox" } });
+  const member = memberSettings({ ...setup, agent: { ...agent, sandbox: plan.trust === "sandbox" } });
   const settings = merged(member, { disableAllHooks: false, autoMemoryEnabled: false, permissions });
   const flags = {
     "--output-format": "stream-json",

@@ -5,7 +5,7 @@ import { valueAt } from "../../base/tree";
 import { checkoutOf } from "../../team/checkout";
 import { roleDir } from "../../team/skills";
 import { confinementOf } from "../confinement";
-import { failClosedGuard, hookLine, type Seat } from "../runtime";
+import { type AgentSetup, failClosedGuard, hookLine } from "../runtime";
 import { peekSettings } from "../settings-file";
 
 export const LOCAL_SETTINGS = ".claude/settings.local.json";
@@ -36,19 +36,19 @@ export const AGENT_VERBS = [
   "next task lock remember forget lesson role",
 ].flatMap((verbs) => verbs.split(" "));
 
-function hooks(seat: Seat): Tree {
+function hooks(setup: AgentSetup): Tree {
   const hook = (command: string, more = {}): Tree[] => [{ type: "command", command, timeout: 30, ...more }];
   return {
     PreToolUse: [
       {
         matcher: `^(?!(${READERS}|${HARMLESS})$).*`,
-        hooks: hook(failClosedGuard(seat, LOCAL_SETTINGS), { onFailure: "block" }),
+        hooks: hook(failClosedGuard(setup, LOCAL_SETTINGS), { onFailure: "block" }),
       },
-      { matcher: READERS, hooks: hook(hookLine(seat, "guard", "--fail-open")) },
+      { matcher: READERS, hooks: hook(hookLine(setup, "guard", "--fail-open")) },
     ],
     // Its exit 2 wakes an idle session.
-    FileChanged: [{ hooks: hook(hookLine(seat, "hook"), { asyncRewake: true }) }],
-    ...Object.fromEntries(SESSION_EVENTS.map((event) => [event, [{ hooks: hook(hookLine(seat, "hook")) }]])),
+    FileChanged: [{ hooks: hook(hookLine(setup, "hook"), { asyncRewake: true }) }],
+    ...Object.fromEntries(SESSION_EVENTS.map((event) => [event, [{ hooks: hook(hookLine(setup, "hook")) }]])),
   };
 }
 
@@ -68,14 +68,14 @@ function anchored(rule: string, root: string): string[] {
 }
 
 /** The client skips the repository root's settings when it starts in a subfolder. */
-function skipped({ team, agent }: Seat): { root: string; settings: Tree } {
+function skipped({ team, agent }: AgentSetup): { root: string; settings: Tree } {
   const root = checkoutOf(agent.dir)?.top ?? team.root;
   return { root, settings: root === agent.dir ? {} : peekSettings(path.join(root, PROJECT_SETTINGS)) };
 }
 
 /** Only the rules that narrow what a session may do. */
-function inheritedRules(seat: Seat): Tree {
-  const { root, settings } = skipped(seat);
+function inheritedRules(setup: AgentSetup): Tree {
+  const { root, settings } = skipped(setup);
   const lists = ["deny", "ask"].flatMap((list) => {
     const rules = valueAt(settings, ["permissions", list]);
     const moved = [rules].flat().flatMap((rule) => (typeof rule === "string" ? anchored(rule, root) : []));
@@ -85,35 +85,35 @@ function inheritedRules(seat: Seat): Tree {
 }
 
 /** A hook can't be copied: its paths count from the folder in which the session starts. */
-export function caveats(seat: Seat): string[] {
-  const { root, settings } = skipped(seat);
+export function caveats(setup: AgentSetup): string[] {
+  const { root, settings } = skipped(setup);
   const lost = ["hooks", "env"].filter((key) => Object.keys(settings[key] ?? {}).length);
-  if (!lost.length || fs.existsSync(path.join(seat.agent.dir, PROJECT_SETTINGS))) return [];
+  if (!lost.length || fs.existsSync(path.join(setup.agent.dir, PROJECT_SETTINGS))) return [];
   return [
     `Claude Code skips the ${lost.join(" and ")} in ${path.join(root, PROJECT_SETTINGS)} when it starts in a subfolder. Put what it needs, or {}, in a ${PROJECT_SETTINGS} in its own directory.`,
   ];
 }
 
-function sandboxSettings(seat: Seat): Tree {
+function sandboxSettings(setup: AgentSetup): Tree {
   return {
     enabled: true,
     failIfUnavailable: true,
     allowUnsandboxedCommands: false,
-    filesystem: confinementOf(seat),
-    network: { allowedDomains: seat.agent.domains },
+    filesystem: confinementOf(setup),
+    network: { allowedDomains: setup.agent.domains },
   };
 }
 
-export function memberSettings(seat: Seat): Tree {
-  const { roleName } = seat.agent;
-  const skills = roleName ? [ruleFor("Read", roleDir(seat.team, roleName), "**")] : [];
+export function memberSettings(setup: AgentSetup): Tree {
+  const { roleName } = setup.agent;
+  const skills = roleName ? [ruleFor("Read", roleDir(setup.team, roleName), "**")] : [];
   return {
-    env: { AIPASS_AGENT: seat.agent.name, AIPASS_TEAM: seat.team.root },
+    env: { AIPASS_AGENT: setup.agent.name, AIPASS_TEAM: setup.team.root },
     permissions: {
       allow: [...AGENT_VERBS.map((verb) => `Bash(aipass ${verb}:*)`), ...skills],
-      ...inheritedRules(seat),
+      ...inheritedRules(setup),
     },
-    hooks: hooks(seat),
-    ...(seat.agent.sandbox ? { sandbox: sandboxSettings(seat) } : {}),
+    hooks: hooks(setup),
+    ...(setup.agent.sandbox ? { sandbox: sandboxSettings(setup) } : {}),
   };
 }

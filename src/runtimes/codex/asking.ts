@@ -1,10 +1,11 @@
 // Questions that only Codex can answer, since they depend on every layer of its settings. None reaches a model.
+
 import type { SpawnSyncReturns } from "node:child_process";
 import { oneLine } from "../../base/text";
 import type { Tree } from "../../base/tree";
 import { valueAt } from "../../base/tree";
 import { jsonLines, plainTail } from "../output";
-import type { Seat } from "../runtime";
+import type { AgentSetup } from "../runtime";
 import { overrides } from "./toml";
 
 export interface ListedHook {
@@ -29,7 +30,7 @@ const REQUESTS: Tree[] = [
   { id: "hooks", method: "hooks/list", params: {} },
 ];
 
-function call({ agent, install }: Seat, program: string, args: string[], input = ""): SpawnSyncReturns<string> {
+function call({ agent, install }: AgentSetup, program: string, args: string[], input = ""): SpawnSyncReturns<string> {
   const { spawnSync } = require("node:child_process") as typeof import("node:child_process");
   const env = { ...install.env, CODEX_HOME: process.env.CODEX_HOME, NO_COLOR: "1" };
   return spawnSync(program, args, { cwd: agent.dir, env, input, encoding: "utf8", timeout: 15_000 });
@@ -39,11 +40,11 @@ const lastSaid = ({ stderr }: SpawnSyncReturns<string>): string =>
   oneLine(plainTail((stderr ?? "").split("\n")).replaceAll("\n", " "), 200) || "no answer";
 
 /** The hooks that Codex finds in the agent's directory, given these settings; or why it doesn't say. */
-export function listHooks(seat: Seat, settings: Tree = {}): ListedHook[] | string {
+export function listHooks(setup: AgentSetup, settings: Tree = {}): ListedHook[] | string {
   // Loading these goes to the network.
   const args = ["app-server", ...overrides({ ...settings, "features.plugins": false, "features.apps": false })];
   const input = REQUESTS.map((request) => `${JSON.stringify(request)}\n`).join("");
-  const result = call(seat, seat.install.node, ["-e", RELAY, ...args], input);
+  const result = call(setup, setup.install.node, ["-e", RELAY, ...args], input);
   const hooks = valueAt(jsonLines([result.stdout ?? ""])[0], ["result", "data"]);
   return Array.isArray(hooks) ? hooks.flatMap((folder) => folder.hooks ?? []) : lastSaid(result);
 }
@@ -52,8 +53,8 @@ export function willRun({ enabled, trustStatus }: ListedHook): boolean {
   return enabled && trustStatus === "trusted";
 }
 
-export function noSandbox(seat: Seat): string | undefined {
-  const result = call(seat, "codex", ["sandbox", "-P", ":read-only", "--", seat.install.node, "--version"]);
+export function noSandbox(setup: AgentSetup): string | undefined {
+  const result = call(setup, "codex", ["sandbox", "-P", ":read-only", "--", setup.install.node, "--version"]);
   // A client that is missing or hangs says nothing about the sandbox, and is no reason to go without one.
   return result.error || result.status === 0 ? undefined : `Codex's sandbox can't run (${lastSaid(result)})`;
 }

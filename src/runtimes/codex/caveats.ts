@@ -3,7 +3,7 @@
 import { readIfExists } from "../../base/files";
 import { limitsOf, teamPath } from "../../team/team";
 import { confinementOf } from "../confinement";
-import { isOurHook, type Seat } from "../runtime";
+import { type AgentSetup, isOurHook } from "../runtime";
 import { listHooks, willRun } from "./asking";
 import { canOpen } from "./sandbox";
 import { CONFIG, hasUsersConfig } from "./settings";
@@ -17,22 +17,22 @@ export function managedObstacle(): string | undefined {
 }
 
 /** Not an obstacle, because runs and `aipass run` bring their own hooks. */
-function untilGuarded(seat: Seat): string | undefined {
-  const found = listHooks(seat);
+function untilGuarded(setup: AgentSetup): string | undefined {
+  const found = listHooks(setup);
   const ours = typeof found === "string" ? [] : found.filter(({ command }) => isOurHook(command));
   if (!ours.length) return "you trust the project in Codex, and then its hooks";
   return ours.every(willRun) ? undefined : "you trust and enable its hooks in Codex's /hooks";
 }
 
-export function caveats(seat: Seat): string[] {
-  const { team, agent } = seat;
+export function caveats(setup: AgentSetup): string[] {
+  const { team, agent } = setup;
   const { dollarsPerDay, teamDollarsPerDay } = limitsOf(team, agent);
-  const until = untilGuarded(seat);
+  const until = untilGuarded(setup);
   const run = `\`aipass run @${agent.name}\``;
-  const files = confinementOf(seat).allowWrite.flatMap((it) => (canOpen(it) ? [] : teamPath(team.root, it)));
+  const files = confinementOf(setup).allowWrite.flatMap((it) => (canOpen(it) ? [] : teamPath(team.root, it)));
   const notes = [
     until && `A plain \`codex\` has no guard or notices until ${until}. Runs and ${run} always have them.`,
-    hasUsersConfig(seat) &&
+    hasUsersConfig(setup) &&
       `Its ${CONFIG} is yours, so a plain \`codex\` isn't pinned to ${agent.name} and could send mail as another. Use ${run}.`,
     agent.sandbox && `A plain \`codex\` keeps its own sandbox settings; ${run} gives it the team's.`,
     (dollarsPerDay || teamDollarsPerDay) && "Codex reports no dollars, so only the limits on tokens hold its spend.",

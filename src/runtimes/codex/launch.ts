@@ -1,31 +1,31 @@
 import type { Tree } from "../../base/tree";
 import type { Session } from "../../team/presence";
-import type { Launch, RunPlan, Seat } from "../runtime";
+import type { AgentSetup, Launch, RunPlan } from "../runtime";
 import { noSandbox } from "./asking";
+import { withHooks } from "./hook-hashes";
 import { sandboxSettings } from "./sandbox";
 import { hooksOf, memberSettings } from "./settings";
 import { overrides } from "./toml";
-import { withHooks } from "./trust";
 
-export function interactive(seat: Seat): Launch {
-  const settings = { ...memberSettings(seat, process.env), ...(seat.agent.sandbox ? sandboxSettings(seat) : {}) };
-  return { program: "codex", args: ["--no-daemon", ...overrides(withHooks(seat, settings, hooksOf(seat)))] };
+export function interactive(setup: AgentSetup): Launch {
+  const settings = { ...memberSettings(setup, process.env), ...(setup.agent.sandbox ? sandboxSettings(setup) : {}) };
+  return { program: "codex", args: ["--no-daemon", ...overrides(withHooks(setup, settings, hooksOf(setup)))] };
 }
 
-export function headless(seat: Seat, { trust, prompt, resumes }: RunPlan): Launch {
-  const confined = trust === "sandbox" || (trust === "listed" && !noSandbox(seat));
+export function headless(setup: AgentSetup, { trust, prompt, resumes }: RunPlan): Launch {
+  const confined = trust === "sandbox" || (trust === "listed" && !noSandbox(setup));
   const settings: Tree = {
-    ...memberSettings(seat, seat.install.env),
-    ...(confined ? sandboxSettings(seat) : { default_permissions: ":danger-full-access" }),
+    ...memberSettings(setup, setup.install.env),
+    ...(confined ? sandboxSettings(setup) : { default_permissions: ":danger-full-access" }),
     approval_policy: "never",
     web_search: trust === "bypass" ? undefined : "disabled",
-    model: seat.agent.model,
+    model: setup.agent.model,
   };
   const args = [
     ...["exec", "--json", "--skip-git-repo-check"],
     // A command that the user once approved for good would run outside the sandbox.
     ...(confined ? ["--ignore-rules"] : []),
-    ...overrides(withHooks(seat, settings, hooksOf(seat, trust === "listed"))),
+    ...overrides(withHooks(setup, settings, hooksOf(setup, trust === "listed"))),
     ...(resumes ? ["resume", resumes] : []),
     prompt,
   ];
@@ -33,7 +33,7 @@ export function headless(seat: Seat, { trust, prompt, resumes }: RunPlan): Launc
 }
 
 /** The prompt's hook adds the notice. */
-export function ring(_: Seat, { id }: Session): Launch {
+export function ring(_: AgentSetup, { id }: Session): Launch {
   const message = "[aipass] You were woken by mail. `aipass inbox` lists it.";
   return { program: "codex", args: ["queue", `--thread=${id}`, "--message", message] };
 }

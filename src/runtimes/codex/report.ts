@@ -1,4 +1,5 @@
 // Reading what `codex exec --json` prints.
+
 import type { Tree } from "../../base/tree";
 import { valueAt } from "../../base/tree";
 import { apiFailure, jsonLines, plainTail } from "../output";

@@ -1,11 +1,12 @@
 // The team's confinement as a permission profile. Unlike `workspace-write`, that can close a path inside an open one.
+
 import fs from "node:fs";
 import path from "node:path";
 import { lstatIfExists, within } from "../../base/files";
 import type { Tree } from "../../base/tree";
 import { checkoutOf } from "../../team/checkout";
 import { confinementOf } from "../confinement";
-import type { Seat } from "../runtime";
+import type { AgentSetup } from "../runtime";
 
 function each(keys: string[], value: string): Tree {
   return Object.fromEntries(keys.map((key) => [key, value]));
@@ -16,9 +17,9 @@ export function canOpen(target: string): boolean {
   return !/[*?[\]]/.test(target) && (process.platform !== "linux" || !lstatIfExists(target)?.isFile());
 }
 
-export function sandboxSettings(seat: Seat): Tree {
-  const { team, agent } = seat;
-  const { allowWrite, denyWrite, denyRead } = confinementOf(seat);
+export function sandboxSettings(setup: AgentSetup): Tree {
+  const { team, agent } = setup;
+  const { allowWrite, denyWrite, denyRead } = confinementOf(setup);
   // Codex closes a linked worktree's own git folder unless it is named.
   const gitDir = checkoutOf(agent.dir)?.gitDir ?? [];
   // In a profile the deepest entry wins, but a denial must.

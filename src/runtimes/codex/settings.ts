@@ -1,10 +1,11 @@
 // What makes a Codex session a member of the team.
+
 import path from "node:path";
 import { readIfExists } from "../../base/files";
 import type { Tree } from "../../base/tree";
 import type { Env } from "../../team/find";
 import { sessionEnv } from "../../team/install";
-import { failClosedGuard, hookLine, type Seat, type Wiring } from "../runtime";
+import { type AgentSetup, failClosedGuard, hookLine, type Wiring } from "../runtime";
 import { tomlLines } from "./toml";
 
 const HOOKS = ".codex/hooks.json";
@@ -19,9 +20,9 @@ export interface Hook {
 }
 
 /** One hook for each event. Codex has no list of allowed commands, so for `listed` the guard keeps one. */
-export function hooksOf(seat: Seat, listed = false): Record<string, Hook> {
-  const guard = failClosedGuard(seat, HOOKS, ...(listed ? ["--listed"] : []));
-  const session: Hook = { type: "command", command: hookLine(seat, "hook"), timeout: 30 };
+export function hooksOf(setup: AgentSetup, listed = false): Record<string, Hook> {
+  const guard = failClosedGuard(setup, HOOKS, ...(listed ? ["--listed"] : []));
+  const session: Hook = { type: "command", command: hookLine(setup, "hook"), timeout: 30 };
   return {
     PreToolUse: { ...session, command: guard, onFailure: "block" },
     SessionStart: session,
@@ -39,7 +40,7 @@ export function grouped(hooks: Record<string, Hook>): Tree {
   return Object.fromEntries(Object.entries(hooks).map(([event, hook]) => [event, [{ hooks: [hook] }]]));
 }
 
-export function memberSettings({ team, agent }: Seat, env: Env): Tree {
+export function memberSettings({ team, agent }: AgentSetup, env: Env): Tree {
   return {
     "features.hooks": true,
     // No hook sees what the model types into a running command.
@@ -52,14 +53,14 @@ export function memberSettings({ team, agent }: Seat, env: Env): Tree {
 }
 
 /** We don't merge TOML, so a config.toml of the user's is left as it is. */
-export function hasUsersConfig({ agent }: Seat): boolean {
+export function hasUsersConfig({ agent }: AgentSetup): boolean {
   return readIfExists(path.join(agent.dir, CONFIG))?.toString().startsWith(HEADER) === false;
 }
 
-export function wiring(seat: Seat): Wiring[] {
-  const text = [HEADER, ...tomlLines(memberSettings(seat, seat.install.env)), ""].join("\n");
+export function wiring(setup: AgentSetup): Wiring[] {
+  const text = [HEADER, ...tomlLines(memberSettings(setup, setup.install.env)), ""].join("\n");
   return [
-    { file: HOOKS, settings: { hooks: grouped(hooksOf(seat)) } },
-    ...(hasUsersConfig(seat) ? [] : [{ file: CONFIG, settings: {}, text }]),
+    { file: HOOKS, settings: { hooks: grouped(hooksOf(setup)) } },
+    ...(hasUsersConfig(setup) ? [] : [{ file: CONFIG, settings: {}, text }]),
   ];
 }

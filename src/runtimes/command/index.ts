@@ -1,10 +1,10 @@
 import { fail } from "../../base/errors";
-import type { Launch, Runtime, Seat } from "../runtime";
+import type { AgentSetup, Launch, Runtime } from "../runtime";
 
 /** EX_TEMPFAIL: the command asks to be tried again. */
 const TRY_AGAIN = 75;
 
-function shell({ agent }: Seat): Launch {
+function shell({ agent }: AgentSetup): Launch {
   const line = agent.command ?? fail("it has no command");
   return process.platform === "win32"
     ? { program: "cmd.exe", args: ["/d", "/s", "/c", line] }
@@ -20,7 +20,7 @@ export const command: Runtime = {
     `A command runs with your rights: no guard or sandbox confines it${agent.model ? ", it gets no model" : ""}, and its turns and spend are not counted.`,
   ],
   interactive: shell,
-  headless: (seat, { prompt }) => ({ ...shell(seat), env: { AIPASS_PROMPT: prompt } }),
+  headless: (setup, { prompt }) => ({ ...shell(setup), env: { AIPASS_PROMPT: prompt } }),
   report: (lines, exit) => ({
     failure:
       exit === 0

@@ -39,7 +39,7 @@ export interface Pi {
 }
 
 /** What each copy of the extension is told, in a line above its code. */
-export interface ExtensionSeat {
+export interface ExtensionSetup {
   node: string;
   bin: string;
   agent: string;

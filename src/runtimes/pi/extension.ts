@@ -1,9 +1,9 @@
 // Runs inside Pi, and only adapts: Pi's events become payloads for `aipass guard` and `aipass hook`, which decide.
 // It loads nothing of the package, so that it still refuses once that is gone.
 import type { SpawnSyncReturns } from "node:child_process";
-import type { Context, CustomMessage, ExtensionSeat, Pi } from "./api";
+import type { Context, CustomMessage, ExtensionSetup, Pi } from "./api";
 
-declare const SEAT: ExtensionSeat;
+declare const SETUP: ExtensionSetup;
 
 const { spawnSync } = require("node:child_process") as typeof import("node:child_process");
 const fs = require("node:fs") as typeof import("node:fs");
@@ -21,8 +21,8 @@ const COMPACTION_MS = 180_000;
 function aipass(verb: string, payload: Payload, flags: string[] = []): SpawnSyncReturns<string> {
   // If Pi was started from Claude Code, these would make the hook take it for that session.
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("CLAUDE_")));
-  const args = [SEAT.bin, verb, "--agent", SEAT.agent, "--team", SEAT.team, ...flags];
-  return spawnSync(SEAT.node, args, { env, input: JSON.stringify(payload), encoding: "utf8", timeout: 30_000 });
+  const args = [SETUP.bin, verb, "--agent", SETUP.agent, "--team", SETUP.team, ...flags];
+  return spawnSync(SETUP.node, args, { env, input: JSON.stringify(payload), encoding: "utf8", timeout: 30_000 });
 }
 
 function payloadOf(event: string, context: Context, more?: Payload): Payload {
@@ -31,9 +31,9 @@ function payloadOf(event: string, context: Context, more?: Payload): Payload {
 
 function refusalOf(payload: Payload): string | undefined {
   const reads = READERS.includes(String(payload.tool_name));
-  const { status, stderr } = aipass("guard", payload, reads ? ["--fail-open"] : SEAT.run?.listed ? ["--listed"] : []);
-  if (status === 2) return stderr.trim() || SEAT.help;
-  return status === 0 || reads ? undefined : SEAT.help;
+  const { status, stderr } = aipass("guard", payload, reads ? ["--fail-open"] : SETUP.run?.listed ? ["--listed"] : []);
+  if (status === 2) return stderr.trim() || SETUP.help;
+  return status === 0 || reads ? undefined : SETUP.help;
 }
 
 /** What the hook has for the model, if anything. */
@@ -41,7 +41,7 @@ function hook(event: string, context: Context, more?: Payload): string | undefin
   const { status, stdout, stderr } = aipass("hook", payloadOf(event, context, more));
   if (status === 2) return stderr.trim();
   if (status !== 0 && event === "SessionStart")
-    context.ui.notify(status === 1 && fs.existsSync(SEAT.bin) ? stderr : SEAT.help, "error");
+    context.ui.notify(status === 1 && fs.existsSync(SETUP.bin) ? stderr : SETUP.help, "error");
   if (status !== 0 || !stdout) return undefined;
   const answer: { reason?: string; hookSpecificOutput?: { additionalContext?: string } } = JSON.parse(stdout);
   return answer.reason ?? answer.hookSpecificOutput?.additionalContext;
@@ -52,9 +52,9 @@ function notice(content: string): CustomMessage {
 }
 
 function pinIdentity(): void {
-  const others = (process.env.PATH?.split(path.delimiter) ?? []).filter((dir) => dir !== SEAT.commands);
-  const PATH = [SEAT.commands, ...others].join(path.delimiter);
-  Object.assign(process.env, { AIPASS_AGENT: SEAT.agent, AIPASS_TEAM: SEAT.team, PATH });
+  const others = (process.env.PATH?.split(path.delimiter) ?? []).filter((dir) => dir !== SETUP.commands);
+  const PATH = [SETUP.commands, ...others].join(path.delimiter);
+  Object.assign(process.env, { AIPASS_AGENT: SETUP.agent, AIPASS_TEAM: SETUP.team, PATH });
 }
 
 /** A message, not the system prompt: a turn that the bell starts skips the event that sets that. */
@@ -84,7 +84,7 @@ function followSession(pi: Pi): void {
     brief(pi, context, "startup");
     if (!context.hasUI) return;
     // Polled, because the bell's folder is disposable and a watch would end with it. A ring that is let go comes again.
-    fs.watchFile(SEAT.bell, { interval: 250, persistent: false }, () => {
+    fs.watchFile(SETUP.bell, { interval: 250, persistent: false }, () => {
       if (Date.now() > compactingUntil) wakeIfTold("FileChanged", context);
     });
   });
@@ -111,12 +111,12 @@ function followSession(pi: Pi): void {
   });
   pi.on("session_shutdown", (_, context) => {
     clearTimeout(timer);
-    fs.unwatchFile(SEAT.bell);
+    fs.unwatchFile(SETUP.bell);
     hook("SessionEnd", context);
   });
-  if (!SEAT.run) return;
+  if (!SETUP.run) return;
   // `pi -p` exits as soon as its prompt is answered, but it does wait for a command that follows the prompt.
-  pi.registerCommand(SEAT.run.finish, {
+  pi.registerCommand(SETUP.run.finish, {
     async handler(_, context) {
       do {
         await context.waitForIdle();
@@ -130,8 +130,8 @@ function followSession(pi: Pi): void {
 function attach(pi: Pi): void {
   // A run's own copy is loaded first, and the installed one then stands back.
   const shared = globalThis as { aipassRun?: boolean };
-  if (shared.aipassRun && !SEAT.run) return;
-  shared.aipassRun = Boolean(SEAT.run);
+  if (shared.aipassRun && !SETUP.run) return;
+  shared.aipassRun = Boolean(SETUP.run);
   pinIdentity();
   pi.on("tool_call", ({ toolName, input }, context) => {
     const reason = refusalOf(payloadOf("PreToolUse", context, { tool_name: toolName, tool_input: input }));

@@ -1,9 +1,9 @@
 import { limitsOf } from "../../team/team";
-import type { Runtime, Seat } from "../runtime";
+import type { AgentSetup, Runtime } from "../runtime";
 import { EXTENSION, extensionText, obstacles, probe } from "./installed";
 import { headless, report } from "./run";
 
-function caveats({ team, agent }: Seat): string[] {
+function caveats({ team, agent }: AgentSetup): string[] {
   const { dollarsPerDay, teamDollarsPerDay } = limitsOf(team, agent);
   return [
     ...(agent.sandbox ? ["Pi has no sandbox, so its interactive sessions have only the guard."] : []),
@@ -16,7 +16,7 @@ function caveats({ team, agent }: Seat): string[] {
 
 export const pi: Runtime = {
   client: { program: "pi", minVersion: "0.73.1" },
-  wiring: (seat) => [{ file: EXTENSION, settings: {}, text: extensionText(seat) }],
+  wiring: (setup) => [{ file: EXTENSION, settings: {}, text: extensionText(setup) }],
   obstacles,
   runObstacle: () => undefined,
   caveats,

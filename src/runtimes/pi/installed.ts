@@ -1,19 +1,20 @@
 // The extension as it lies in an agent's directory.
+
 import fs from "node:fs";
 import path from "node:path";
 import { readIfExists } from "../../base/files";
 import { valueAt } from "../../base/tree";
 import { bellFile } from "../../team/bell";
 import { binOf, commandsDir } from "../../team/install";
-import type { Launch, Seat } from "../runtime";
+import type { AgentSetup, Launch } from "../runtime";
 import { peekSettings } from "../settings-file";
-import type { ExtensionSeat } from "./api";
+import type { ExtensionSetup } from "./api";
 
 /** In a folder of its own, because Pi skips whatever a .gitignore in `extensions` itself names. */
 export const EXTENSION = ".pi/extensions/aipass/index.js";
 
-export function extensionText({ team, agent, install }: Seat, run?: ExtensionSeat["run"]): string {
-  const seat: ExtensionSeat = {
+export function extensionText({ team, agent, install }: AgentSetup, run?: ExtensionSetup["run"]): string {
+  const setup: ExtensionSetup = {
     node: install.node,
     bin: binOf(install),
     agent: agent.name,
@@ -25,12 +26,12 @@ export function extensionText({ team, agent, install }: Seat, run?: ExtensionSea
   };
   return [
     `// Ties Pi to its aipass team, as @${agent.name}. aipass rewrites this file; \`aipass uninstall\` removes it.`,
-    `const SEAT = ${JSON.stringify(seat, null, 2)};`,
+    `const SETUP = ${JSON.stringify(setup, null, 2)};`,
     fs.readFileSync(path.join(install.package, "dist", "pi-extension.js"), "utf8"),
   ].join("\n");
 }
 
-export function obstacles({ agent }: Seat): string[] {
+export function obstacles({ agent }: AgentSetup): string[] {
   const at = (name: string): string => path.join(agent.dir, ".pi", "extensions", name);
   const listed = (file: string, ...keys: string[]): string[] =>
     [valueAt(peekSettings(file), keys) ?? []].flat().map(String);
@@ -56,7 +57,7 @@ export function obstacles({ agent }: Seat): string[] {
 }
 
 /** Not `require`, which would take the file for an ES module in a project whose package.json says so. */
-export function probe({ agent, install }: Seat): Launch {
+export function probe({ agent, install }: AgentSetup): Launch {
   const script = `const it = {};
     new Function("module", "require", require("node:fs").readFileSync(process.argv[1], "utf8"))(it, require);
     it.exports.probe();`;

@@ -1,20 +1,21 @@
 import type { Tree } from "../../base/tree";
 import { isTree, valueAt } from "../../base/tree";
 import { apiFailure, jsonLines, numberOr0, plainTail } from "../output";
-import { type Failure, flagArgs, type Launch, type Report, type RunPlan, type Seat } from "../runtime";
+import type { Launch, Report } from "../runtime";
+import { type AgentSetup, type Failure, flagArgs, type RunPlan } from "../runtime";
 import { extensionText } from "./installed";
 
 const FINISH = "aipass-finish";
 
-export function headless(seat: Seat, plan: RunPlan): Launch {
+export function headless(setup: AgentSetup, plan: RunPlan): Launch {
   const listed = plan.trust !== "bypass";
   const flags = {
     "--mode": "json",
     // Its own copy, so that nothing done to the installed one leaves it unguarded.
-    "--extension": plan.put("aipass.cjs", extensionText(seat, { listed, finish: FINISH })),
+    "--extension": plan.put("aipass.cjs", extensionText(setup, { listed, finish: FINISH })),
     // Another extension's tool could do anything.
     "--tools": listed ? "read,bash,edit,write,grep,find,ls" : undefined,
-    "--model": seat.agent.model,
+    "--model": setup.agent.model,
     "--session": plan.resumes,
   };
   const args = flagArgs(flags);

@@ -2,7 +2,7 @@
 import { parseCommit } from "../../audit/commit";
 import { commitsBetween, type ReadObject, type StoredCommit } from "../../audit/history";
 import { ObjectCheck } from "../../audit/history-objects";
-import { followTrust, signatureFlaw, type Trust } from "../../audit/trust";
+import { followKeys, type KeyState, signatureFlaw } from "../../audit/key-state";
 import { messageOf } from "../../base/errors";
 import { type Committed, eventIn } from "../../events/event";
 import type { Problem, VerifyOptions } from "./verify";
@@ -20,7 +20,7 @@ export class Chain {
   constructor(
     private readonly read: ReadObject,
     public head: string | null,
-    readonly trust: Trust,
+    readonly keyState: KeyState,
     private readonly listener: ChainListener,
   ) {
     this.objects = new ObjectCheck(read);
@@ -61,9 +61,9 @@ export class Chain {
     const report = (text: string): void => this.listener.onProblem({ kind: "signature", commit: id, message: text });
     try {
       const event = eventIn(id, message);
-      const flaw = event ? signatureFlaw(this.trust, bytes, event) : "it holds no event";
+      const flaw = event ? signatureFlaw(this.keyState, bytes, event) : "it holds no event";
       if (event && !flaw) {
-        followTrust(this.trust, event);
+        followKeys(this.keyState, event);
         this.listener.onEvent(event);
       } else report(`The writer did not make this commit: ${flaw}. Run \`aipass repair\` to set it aside.`);
     } catch (error) {

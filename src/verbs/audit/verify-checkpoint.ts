@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import type { Trust } from "../../audit/trust";
+import type { KeyState } from "../../audit/key-state";
 import type { TeamPaths } from "../../team/paths";
 import { FileTable, PAGE_SIZE } from "./verify-table";
 
@@ -10,7 +10,7 @@ export interface Checkpoint {
   head: string;
   /** When that run began, in ms. */
   time: number;
-  trust: Trust;
+  keyState: KeyState;
   table: FileTable;
   /** A full run has failed since, so this is only a witness: no run may start from it. */
   doubted?: boolean;

@@ -1,4 +1,5 @@
 // Compares the maildirs with what the events call for. Files are named from the mail folder, with forward slashes.
+
 import fs from "node:fs";
 import path from "node:path";
 import { blobId } from "../../audit/object";

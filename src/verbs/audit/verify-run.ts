@@ -2,9 +2,9 @@
 import { parseCommit } from "../../audit/commit";
 import { foundIn, type ReadObject } from "../../audit/history";
 import { readWitnesses, type Witness } from "../../audit/history-witness";
+import { type Doubt, type KeyState, noKeys } from "../../audit/key-state";
 import { ObjectReader } from "../../audit/object-reader";
 import { readRef } from "../../audit/ref";
-import { type Doubt, noTrust, type Trust } from "../../audit/trust";
 import { messageOf } from "../../base/errors";
 import { lstatIfExists } from "../../base/files";
 import { sleep } from "../../base/process";
@@ -49,7 +49,7 @@ async function writerCatchesUp(paths: TeamPaths): Promise<void> {
 }
 
 /** A chain can vouch for itself, acceptance and all. So it must end at the key that this machine holds. */
-function endsAtOurKey(paths: TeamPaths, { teamKey }: Trust, witnesses: Witness[]): boolean {
+function endsAtOurKey(paths: TeamPaths, { teamKey }: KeyState, witnesses: Witness[]): boolean {
   const held = heldTeamKeys(paths.keys);
   const ours = held.length ? held : [...witnesses, ...readWitnesses(paths)].map((witness) => witness.teamKey);
   return !ours.length || ours.includes(teamKey);
@@ -78,8 +78,8 @@ async function check(
   const mailOf = (id: string): MailData => eventOf(id, parseCommit(read(id, "commit")).message).data as MailData;
   const table = start?.table ?? new FileTable();
   const maildirs = new Maildirs(paths.mail, table, (start?.time ?? 0) - CLOCK_SLACK_MS, mailOf);
-  const trust = start?.trust ?? noTrust();
-  const chain = new Chain(read, start?.head ?? null, trust, {
+  const keyState = start?.keyState ?? noKeys();
+  const chain = new Chain(read, start?.head ?? null, keyState, {
     onProgress,
     onEvent: (event) => maildirs.follow(event),
     onProblem: report,
@@ -96,22 +96,22 @@ async function check(
     if (maildirs.problemAt(file) && suspects.length < MAX_SUSPECTS) suspects.push(file);
     onProgress?.({ step: "files", done: ++done, total: Math.max(done, table.count) });
   }
-  let ourKey = endsAtOurKey(paths, trust, witnesses);
+  let ourKey = endsAtOurKey(paths, keyState, witnesses);
   for (let round = 0; round < ROUNDS && (suspects.length || !ourKey); round++) {
     advance();
     await writerCatchesUp(paths);
     suspects = suspects.filter((file) => maildirs.problemAt(file));
-    ourKey = endsAtOurKey(paths, trust, witnesses);
+    ourKey = endsAtOurKey(paths, keyState, witnesses);
     if (readRef(paths.git) === chain.head) break;
   }
 
-  const open = trust.doubts.filter(({ accepted }) => !accepted);
+  const open = keyState.doubts.filter(({ accepted }) => !accepted);
   for (const { kind, commit } of open)
     report({ kind: kind === "lost" ? "history" : kind, commit, message: DOUBTS[kind] });
   const repair = "Run `aipass repair` to put it back.";
   const absent = witnesses.find((witness) => !found.includes(witness.head));
   const answered =
-    open.some(({ kind }) => kind === "lost") || Date.parse(trust.acceptedAt ?? "") > (checkpoint?.time ?? 0);
+    open.some(({ kind }) => kind === "lost") || Date.parse(keyState.acceptedAt ?? "") > (checkpoint?.time ?? 0);
   if (absent) report(rewritten(absent.head, "the writer made", repair));
   else if (moved) report(rewritten(chain.head ?? "", "this run checked", repair));
   else if (checkpoint && !found.includes(checkpoint.head) && !answered) {
@@ -134,7 +134,7 @@ async function check(
 
   verdict.head = chain.head;
   verdict.checked = { commits: chain.checked, files: maildirs.hashed };
-  if (verdict.ok && chain.head) writeCheckpoint(paths, { head: chain.head, time, trust, table });
+  if (verdict.ok && chain.head) writeCheckpoint(paths, { head: chain.head, time, keyState, table });
 }
 
 export async function runVerify(paths: TeamPaths, options: VerifyOptions): Promise<Verdict> {

@@ -7,7 +7,7 @@ export const PAGE_SIZE = SIZE * ROWS_A_PAGE;
 /** Where each field of a row starts. The key, a hash, comes first. */
 const [NAME, BLOB, COMMIT, STATE, SEEN, INODE] = [12, 18, 38, 58, 59, 60];
 
-function digest(text: string, length: number): Buffer {
+function shortHash(text: string, length: number): Buffer {
   return createHash("sha256").update(text).digest().subarray(0, length);
 }
 
@@ -16,13 +16,13 @@ export class Row {
   constructor(private readonly bytes: Buffer) {}
 
   describe(name: string, blob: string, commit: string): void {
-    digest(name, BLOB - NAME).copy(this.bytes, NAME);
+    shortHash(name, BLOB - NAME).copy(this.bytes, NAME);
     this.bytes.write(blob, BLOB, 20, "hex");
     this.bytes.write(commit, COMMIT, 20, "hex");
   }
 
   isNamed(name: string): boolean {
-    return digest(name, BLOB - NAME).equals(this.bytes.subarray(NAME, BLOB));
+    return shortHash(name, BLOB - NAME).equals(this.bytes.subarray(NAME, BLOB));
   }
 
   get blob(): string {
@@ -73,13 +73,13 @@ export class FileTable {
   }
 
   get(key: string): Row | undefined {
-    const number = this.slots[this.slotOf(digest(key, NAME))];
+    const number = this.slots[this.slotOf(shortHash(key, NAME))];
     return number ? new Row(this.bytesOf(number)) : undefined;
   }
 
   add(key: string): Row {
     if (this.count * 2 >= this.slots.length) this.index();
-    const hash = digest(key, NAME);
+    const hash = shortHash(key, NAME);
     const slot = this.slotOf(hash);
     const number = this.slots[slot] || ++this.count;
     if (number > this.pages.length * ROWS_A_PAGE) this.pages.push(Buffer.alloc(PAGE_SIZE));

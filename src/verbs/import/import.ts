@@ -1,4 +1,5 @@
 // `aipass import`. It only reads AIPass's files, and each step can be repeated.
+
 import fs from "node:fs";
 import path from "node:path";
 import { AipassError, fail, refuse } from "../../base/errors";
@@ -10,7 +11,8 @@ import { ping, tell } from "../../client/link";
 import type { importRule, OldMail } from "../../features/mail/importing";
 import { MAX_BODY } from "../../message/limits";
 import { agentFile } from "../../team/paths";
-import { loadTeam, type Team } from "../../team/team";
+import type { Team } from "../../team/team";
+import { loadTeam } from "../../team/team";
 import { addAgents } from "../team/agents";
 import { type Branch, type Install, readInstall } from "./registry";
 import { type Skipped, Source } from "./source";

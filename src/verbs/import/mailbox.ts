@@ -1,4 +1,5 @@
 // One AIPass agent's mail files, as records of one shape.
+
 import path from "node:path";
 import { lstatIfExists } from "../../base/files";
 import { parseTime } from "../../base/time";

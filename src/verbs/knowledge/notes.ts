@@ -1,5 +1,6 @@
 // Agents' notes and the lessons' files. An agent can put a link to a key among its notes, and hooks and the
 // MCP server run outside its sandbox, so no link is followed.
+
 import fs from "node:fs";
 import path from "node:path";
 import { fail } from "../../base/errors";

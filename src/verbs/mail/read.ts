@@ -7,7 +7,8 @@ import { catchUp, findInMaildirs, findLocally, waitingIn } from "../../client/lo
 import { listedAs, newestMail, readEntry, readMessage } from "../../client/maildir";
 import { drop } from "../../client/outbox";
 import type { closeRule, readRule, sentRule, threadRule } from "../../features/mail/reading";
-import { type Entry, type Message, type SentEntry, STATES } from "../../message/entry";
+import type { Entry } from "../../message/entry";
+import { type Message, type SentEntry, STATES } from "../../message/entry";
 import { idPart, newId, shortId } from "../../message/id";
 import { QUEUED } from "../../message/request";
 import { liveHeartbeat } from "../../team/heartbeat";

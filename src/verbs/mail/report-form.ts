@@ -8,7 +8,8 @@ import { ask } from "../../client/link";
 import type { ReportEntry, reportsRule } from "../../features/mail/reports";
 import { checkReport, joined, parseReport, type ReportKind, renderReport, type Sections } from "../../message/report";
 import { normalName, OPERATOR } from "../../team/names";
-import { memberNamed, members, ownerOf, type Team, teamPath } from "../../team/team";
+import type { Team } from "../../team/team";
+import { memberNamed, members, ownerOf, teamPath } from "../../team/team";
 import { type SendOptions, type Sent, send } from "./send";
 
 export interface Ownership {

@@ -5,7 +5,7 @@ import { count, oneLine, printable, quoted } from "../../base/text";
 import type { Answered } from "../../client/answering";
 import { LESSON_PROMPT } from "../../features/knowledge/prompt";
 import type { Found } from "../../features/mail/finding";
-import type { WakeReport } from "../../features/wake/rules";
+import type { WakeReport } from "../../features/mail/send";
 import type { Message, SentEntry } from "../../message/entry";
 import type { Header } from "../../message/format";
 import { ID, shortId } from "../../message/id";

@@ -1,4 +1,5 @@
 // Setting a team up on several machines.
+
 import path from "node:path";
 import * as v from "valibot";
 import { fail, misuse, refuse } from "../../base/errors";
@@ -8,10 +9,10 @@ import { decodeText, oneLine } from "../../base/text";
 import { type Caller, operatorAt, type Place } from "../../client/caller";
 import { stopWriter } from "../../client/control";
 import { ask, ping } from "../../client/link";
-import type { Approved, approveRule, ownKeyRule, revokeRule } from "../../features/relay/roster";
+import type { Approved, approveRule, ownKeyRule, revokeRule } from "../../features/relay/machine-list";
 import { MachineNameSchema } from "../../team/config";
+import type { Access } from "../../team/machines";
 import {
-  type Access,
   accessFile,
   CONNECTING,
   homeOf,
@@ -23,8 +24,9 @@ import {
 import { normalName, OPERATOR } from "../../team/names";
 import { machineFile } from "../../team/paths";
 import { checkNotCopy } from "../../team/place";
-import { loadTeam, readTeam, type Team } from "../../team/team";
-import { furnishAll, init } from "../team/init";
+import type { Team } from "../../team/team";
+import { loadTeam, readTeam } from "../../team/team";
+import { init, setUpFolders } from "../team/init";
 import { accept, editTeam } from "../team/settings";
 import { pendingChanges } from "../team/status";
 
@@ -127,7 +129,7 @@ export async function makeHomeMachine(
     () => writeAtomic(machineFile(operator.team.paths), `${name}\n`),
   );
   await become(operator, name, access);
-  return { name, fingerprint, problems: furnishAll(loadTeam(operator.team.root)), down: await linkOf(operator.team) };
+  return { name, fingerprint, problems: setUpFolders(loadTeam(operator.team.root)), down: await linkOf(operator.team) };
 }
 
 /** In a clone that has the home machine's team.json. Safe to repeat. */

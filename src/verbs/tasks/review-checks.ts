@@ -1,4 +1,5 @@
 // What a commit under review must not bring with it. It trusts neither the commit nor a repository of an agent's.
+
 import path from "node:path";
 import { refuse } from "../../base/errors";
 import { lstatIfExists, realPath, within } from "../../base/files";

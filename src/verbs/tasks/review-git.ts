@@ -1,11 +1,12 @@
 // The part of a review that touches the project's repository. It runs as the caller, never in the writer.
+
 import path from "node:path";
 import { messageOf, refuse } from "../../base/errors";
 import { realPath, within } from "../../base/files";
 import { count, oneLine } from "../../base/text";
 import type { Caller } from "../../client/caller";
+import type { TaskResult } from "../../features/tasks/rules";
 import { approvedReview, type Review, shortCommit, type Task } from "../../features/tasks/task";
-import type { TaskResult } from "../../features/wake/next";
 import { AUTHORITY } from "../../guard/policy";
 import { checkoutOf, inMainCheckout } from "../../team/checkout";
 import { checkNotCopy } from "../../team/place";
@@ -119,7 +120,7 @@ export async function checkOut(caller: Caller, typed: string): Promise<CheckedOu
 }
 
 /** A commit brings its ancestors along, and one of those may be another task's work that nobody has approved. */
-async function checkNoStowaway(operator: Caller, git: Git, { id }: Task, commit: string): Promise<void> {
+async function checkNoUnapprovedWork(operator: Caller, git: Git, { id }: Task, commit: string): Promise<void> {
   for (const { id: other, state, review } of await listTasks(operator, { all: true, limit: 0 })) {
     if (!review || other === id || (review.verdict === "approved" && state !== "cancelled")) continue;
     if (!holds(git, commit, review.commit) || holds(git, "HEAD", review.commit)) continue;
@@ -145,7 +146,7 @@ async function checkMergeable(operator: Caller, git: Git, task: Task, review: Re
   const changes = changesOf(git, base, commit);
   checkNoAuthority(operator.team, git, review, changes, byHand);
   checkNoLoss(git, changes, "Nothing was merged. Move that away, or reject the task.");
-  await checkNoStowaway(operator, git, task, commit);
+  await checkNoUnapprovedWork(operator, git, task, commit);
 }
 
 /** Returns the files in conflict. Unless it succeeds, the checkout is as it was. */

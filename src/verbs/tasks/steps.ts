@@ -6,9 +6,9 @@ import type { Caller } from "../../client/caller";
 import { ask } from "../../client/link";
 import { readHistory } from "../../features/tasks/history";
 import type { acquireRule, Lock, locksRule, releaseRule } from "../../features/tasks/locks";
-import type { listRule, showRule } from "../../features/tasks/rules";
+import type { addRule, listRule, showRule, stepRule, TaskResult } from "../../features/tasks/rules";
 import { checkTextSize, type Task, type TaskDetails, type TaskState, type TaskStep } from "../../features/tasks/task";
-import type { addRule, Next, nextMailRule, nextRule, stepRule, TaskResult } from "../../features/wake/next";
+import type { Next, nextMailRule, nextRule } from "../../features/wake/next";
 import type { Priority } from "../../message/format";
 import { isAwayFromHome } from "../../team/machines";
 

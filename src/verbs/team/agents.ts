@@ -25,7 +25,8 @@ import { elsewhere } from "../../team/machines";
 import { NAME, NAME_RULE, normalName } from "../../team/names";
 import { agentFile, teamPaths } from "../../team/paths";
 import { otherTeamOf } from "../../team/place";
-import { type Agent, agentNamed, outboxOf, ownerOf, readTeam, type Team, teamInForce, teamPath } from "../../team/team";
+import type { Team } from "../../team/team";
+import { type Agent, agentNamed, outboxOf, ownerOf, readTeam, teamInForce, teamPath } from "../../team/team";
 import { carryOver } from "./moving";
 import { checkRole, findRole, identityFor, keepRole, namedRole, type Role, seedRoles, settingsOf } from "./roles";
 import { editTeam, getSetting, settingKey } from "./settings";
@@ -42,7 +43,7 @@ function otherOwner({ root }: Team, dir: string): string | undefined {
   return claims && (!within(root, dir) || ownerOf(claims, dir)?.dir === dir) ? other : undefined;
 }
 
-function checkFurnishable(team: Team, agent: Agent): void {
+function checkFolderUsable(team: Team, agent: Agent): void {
   if (elsewhere(team, agent.name)) return;
   const { dir } = agent;
   if (realPath(agentFile(dir, "outbox")) !== agentFile(dir, "outbox")) {
@@ -60,7 +61,7 @@ function checkFurnishable(team: Team, agent: Agent): void {
   checkWirable({ team, agent, install: requireSetUp(team.paths) });
 }
 
-export interface Furnishing {
+export interface FolderOptions {
   /** The agent as it was, if its settings are being changed. */
   before?: Agent;
   /** For a missing identity.md, in place of its role's. */
@@ -70,16 +71,16 @@ export interface Furnishing {
 }
 
 /** Makes what an agent's directory lacks, hooks included. It never overwrites a file, but keeps `team-root` true. */
-export function furnish(team: Team, agent: Agent, { before, identity, ignoredOnly }: Furnishing): void {
+export function setUpFolder(team: Team, agent: Agent, { before, identity, ignoredOnly }: FolderOptions): void {
   if (elsewhere(team, agent.name)) return void removeHooks(team, agent.name);
-  checkFurnishable(team, agent);
+  checkFolderUsable(team, agent);
   const { dir } = agent;
-  const seat = { team, agent, install: requireSetUp(team.paths) };
+  const setup = { team, agent, install: requireSetUp(team.paths) };
   if (agent.worktree) {
     makeWorktree(team, agent);
     prepareWorktree(agent);
     // The project may track a file where the hooks go.
-    checkWirable(seat);
+    checkWirable(setup);
   }
   makeOutbox(dir);
   fs.mkdirSync(agentFile(dir, "memory"), { recursive: true });
@@ -91,8 +92,8 @@ export function furnish(team: Team, agent: Agent, { before, identity, ignoredOnl
   // A worktree has a copy of team.json, which must not pass for the team.
   if (agent.worktree || !within(team.root, dir)) writeAtomic(agentFile(dir, "team-root"), `${team.root}\n`);
   else if (pointedRoot(dir)) removeFile(agentFile(dir, "team-root"));
-  if (agent.sandbox) prepareConfinement(seat);
-  installHooks(seat);
+  if (agent.sandbox) prepareConfinement(setup);
+  installHooks(setup);
 }
 
 /** Takes out what ties a directory to the team. The identity and memory are the user's, and stay. */
@@ -109,17 +110,18 @@ function editAgents(operator: Caller, plan: (team: Team) => Change[], bring?: (t
     const changed = agents.filter((agent) => JSON.stringify(agent) !== JSON.stringify(before.agents.get(agent.name)));
     const gone = [...before.agents.values()].filter(({ name, dir }) => after.agents.get(name)?.dir !== dir);
     for (const agent of changed) {
-      checkFurnishable(after, agent);
+      checkFolderUsable(after, agent);
       if (before.agents.get(agent.name)?.dir !== agent.dir && waitingIn(after, agent.name).length) {
         refuse(`${outboxOf(after, agent.name)} holds mail that ${agent.name} didn't write. Move it away first.`);
       }
     }
-    for (const agent of agents) if (agent.sandbox) checkFurnishable(after, agent);
+    for (const agent of agents) if (agent.sandbox) checkFolderUsable(after, agent);
     bring?.(after);
     for (const agent of gone) release(before, agent);
     // What a sandbox allows depends on the other agents and on `shared`.
     for (const agent of agents)
-      if (changed.includes(agent) || agent.sandbox) furnish(after, agent, { before: before.agents.get(agent.name) });
+      if (changed.includes(agent) || agent.sandbox)
+        setUpFolder(after, agent, { before: before.agents.get(agent.name) });
   });
 }
 

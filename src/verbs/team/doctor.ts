@@ -1,7 +1,7 @@
 import { type SpawnSyncReturns, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
-import { readHead, takeStock } from "../../audit/head";
+import { listStored, readHead } from "../../audit/head";
 import { fail, messageOf } from "../../base/errors";
 import { writeAtomic } from "../../base/files";
 import { oneLine } from "../../base/text";
@@ -11,7 +11,7 @@ import { NO_PLAYER, soundIsOn } from "../../features/monitor/sound";
 import { caveatsOf, runtimeOf } from "../../runtimes";
 import { LOCAL_SETTINGS } from "../../runtimes/claude/settings";
 import { sandboxObstacle } from "../../runtimes/confinement";
-import { isOurHook, PROBE, type Runtime, type Seat } from "../../runtimes/runtime";
+import { type AgentSetup, isOurHook, PROBE, type Runtime } from "../../runtimes/runtime";
 import { hookGroups, peekSettings } from "../../runtimes/settings-file";
 import { hookState } from "../../runtimes/wiring";
 import { readBoard } from "../../team/bell";
@@ -74,7 +74,7 @@ async function checkAudit(caller: Caller): Promise<Finding> {
 }
 
 function checkFileCount({ team }: Caller): Finding {
-  const { files, bytes } = takeStock(team.paths.git);
+  const { files, bytes } = listStored(team.paths.git);
   const megabytes = Math.ceil(bytes / 2 ** 20);
   const found = `${files} files, ${megabytes} MB`;
   if (files <= SPARE_FILES + megabytes / 16) return found;
@@ -92,13 +92,13 @@ async function checkMachines(team: Team): Promise<Check[]> {
 }
 
 /** Runs the installed hooks that the runtime would run for this payload. */
-function fire(seat: Seat, runtime: Runtime, payload: Record<string, unknown>): SpawnSyncReturns<string>[] {
-  const { agent, install } = seat;
+function fire(setup: AgentSetup, runtime: Runtime, payload: Record<string, unknown>): SpawnSyncReturns<string>[] {
+  const { agent, install } = setup;
   const groups = runtime
-    .wiring(seat)
+    .wiring(setup)
     .flatMap(({ file }) => hookGroups(peekSettings(path.join(agent.dir, file)), String(payload.hook_event_name)));
   const input = JSON.stringify({ session_id: PROBE, cwd: agent.dir, ...payload });
-  const probe = runtime.probe?.(seat);
+  const probe = runtime.probe?.(setup);
   if (probe)
     return [spawnSync(probe.program, probe.args, { env: install.env, input, encoding: "utf8", timeout: 60_000 })];
   return groups
@@ -110,18 +110,18 @@ function fire(seat: Seat, runtime: Runtime, payload: Record<string, unknown>): S
     );
 }
 
-function checkHooks(seat: Seat, runtime: Runtime): Finding {
-  const { team, agent } = seat;
-  const state = hookState(seat);
+function checkHooks(setup: AgentSetup, runtime: Runtime): Finding {
+  const { team, agent } = setup;
+  const state = hookState(setup);
   if (state !== "installed") fail(`They are ${state}. \`aipass doctor --fix\` installs them.`);
-  const obstacle = runtime.obstacles(seat)[0] ?? runtime.selfCheck?.(seat);
+  const obstacle = runtime.obstacles(setup)[0] ?? runtime.selfCheck?.(setup);
   if (obstacle) fail(obstacle);
   const write = (file: string): SpawnSyncReturns<string>[] =>
-    fire(seat, runtime, { hook_event_name: "PreToolUse", tool_name: "Write", tool_input: { file_path: file } });
+    fire(setup, runtime, { hook_event_name: "PreToolUse", tool_name: "Write", tool_input: { file_path: file } });
   const own = write(path.join(agent.dir, "file")).find(({ status }) => status !== 0);
   if (own) fail(`The guard refuses the agent's own files: ${oneLine(own.stderr.trim().split("\n").at(-1) ?? "", 300)}`);
   if (!write(team.paths.config).some(({ status }) => status === 2)) fail("The guard lets a stray write through.");
-  const started = fire(seat, runtime, { hook_event_name: "SessionStart" });
+  const started = fire(setup, runtime, { hook_event_name: "SessionStart" });
   if (!started.some(({ stdout }) => stdout.includes(`${PROBE} ${agent.name}`)))
     fail("The session hook doesn't answer.");
   return "fired: a stray write is refused, and its own passes";
@@ -136,9 +136,9 @@ function checkClient({ program, minVersion }: NonNullable<Runtime["client"]>, en
   return version;
 }
 
-function checkSandbox(seats: Seat[], env: Record<string, string>): Finding {
+function checkSandbox(setups: AgentSetup[], env: Record<string, string>): Finding {
   const obstacle = sandboxObstacle(env);
-  const needing = seats.filter(({ agent }) => agent.sandbox).map(({ agent }) => agent.name);
+  const needing = setups.filter(({ agent }) => agent.sandbox).map(({ agent }) => agent.name);
   if (obstacle && needing.length) fail(`${needing.join(", ")} can't start, because ${obstacle}.`);
   return obstacle ? { note: `none, because ${obstacle}` } : "available";
 }
@@ -172,18 +172,18 @@ export async function doctor(place: Place, fix: boolean): Promise<Diagnosis> {
   if (ignored) checks.push({ name: "git", result: "note", detail: ignored });
 
   const install = recordedInstall(team.paths);
-  const seats = install ? [...team.agents.values()].map((agent) => ({ team, agent, install })) : [];
+  const setups = install ? [...team.agents.values()].map((agent) => ({ team, agent, install })) : [];
   const runtimes = new Set<NonNullable<Runtime["client"]>>();
-  for (const seat of seats) {
-    const runtime = runtimeOf(seat.agent);
-    for (const detail of caveatsOf(seat)) checks.push({ name: seat.agent.name, result: "note", detail });
+  for (const setup of setups) {
+    const runtime = runtimeOf(setup.agent);
+    for (const detail of caveatsOf(setup)) checks.push({ name: setup.agent.name, result: "note", detail });
     if (!runtime?.client) continue;
-    checks.push(await check(`${seat.agent.name}'s hooks`, () => checkHooks(seat, runtime)));
+    checks.push(await check(`${setup.agent.name}'s hooks`, () => checkHooks(setup, runtime)));
     runtimes.add(runtime.client);
   }
   for (const client of runtimes)
     checks.push(await check(client.program, () => checkClient(client, install?.env ?? {})));
-  if (install && runtimes.size) checks.push(await check("sandbox", () => checkSandbox(seats, install.env)));
+  if (install && runtimes.size) checks.push(await check("sandbox", () => checkSandbox(setups, install.env)));
   if (install && soundIsOn(team.paths))
     checks.push(await check("sound", () => soundOf(team).player ?? { note: `on, but ${NO_PLAYER}` }));
   return { ok: checks.every(({ result }) => result !== "problem"), checks };

@@ -19,10 +19,11 @@ import { NAME, NAME_RULE, nameFrom, OPERATOR } from "../../team/names";
 import { teamPaths } from "../../team/paths";
 import { originalOf } from "../../team/place";
 import { roleDir } from "../../team/skills";
-import { type Agent, loadTeam, readTeam, type Team, teamInForce } from "../../team/team";
+import type { Team } from "../../team/team";
+import { type Agent, loadTeam, readTeam, teamInForce } from "../../team/team";
 import { restoreMemory } from "../knowledge/memory";
 import { stop } from "../wake/runs";
-import { addAgents, drain, type Furnishing, furnish, release, setSetting } from "./agents";
+import { addAgents, drain, type FolderOptions, release, setSetting, setUpFolder } from "./agents";
 import { unownedPackages, type WorkspacePackage } from "./packages";
 import { installPack, readPack } from "./packs";
 import {
@@ -68,11 +69,11 @@ export interface Initialised {
 }
 
 /** Returns what went wrong; one agent's trouble stops no other's. */
-export function furnishAll(team: Team, how: (agent: Agent) => Furnishing = () => ({})): string[] {
+export function setUpFolders(team: Team, how: (agent: Agent) => FolderOptions = () => ({})): string[] {
   for (const gone of hookedAgents(team)) if (!team.agents.has(gone)) removeHooks(team, gone);
   return [...team.agents.values()].flatMap((agent) => {
     try {
-      furnish(team, agent, how(agent));
+      setUpFolder(team, agent, how(agent));
       if (agent.roleName && !how(agent).ignoredOnly && !namedRole(team, agent.roleName))
         refuse(
           `${agent.name}'s role is missing from ${roleDir(team, agent.roleName)}. Put it back: aipass agent set ${agent.name} --role FOLDER`,
@@ -92,7 +93,7 @@ export async function acceptPending(operator: Caller): Promise<Change[]> {
   for (const agent of gone) await drain(operator, agent);
   await accept(operator, changes);
   for (const agent of gone) release(before, agent);
-  if (changes.length) furnishAll(loadTeam(before.root));
+  if (changes.length) setUpFolders(loadTeam(before.root));
   return changes;
 }
 
@@ -101,7 +102,7 @@ async function setUpAgents(operator: Caller, cleaned: Agent[], ignoredOnly: bool
   const team = loadTeam(operator.team.root);
   bringBackFolders(team, cleaned.length && !ignoredOnly ? [...team.agents.values()] : []);
   const identities = await lostIdentities(operator, cleaned);
-  const problems = furnishAll(team, ({ name }) => ({ identity: identities.get(name), ignoredOnly }));
+  const problems = setUpFolders(team, ({ name }) => ({ identity: identities.get(name), ignoredOnly }));
   await restoreMemory(
     operator,
     cleaned.filter(({ worktree }) => worktree || !ignoredOnly),

@@ -1,4 +1,5 @@
 // An agent that is given another directory keeps its role and its notes. It can write both places, so no link is followed.
+
 import fs from "node:fs";
 import path from "node:path";
 import { fail, messageOf } from "../../base/errors";

@@ -1,4 +1,5 @@
 // Saves a team as a pack. It is built from the roles, the identities and the accepted lessons, and nothing else.
+
 import fs from "node:fs";
 import path from "node:path";
 import { refuse } from "../../base/errors";
@@ -10,7 +11,8 @@ import { evidentSecret } from "../../message/secrets";
 import type { AgentSettings } from "../../team/config";
 import { agentFile } from "../../team/paths";
 import { roleDir } from "../../team/skills";
-import { type Agent, type Team, teamPath } from "../../team/team";
+import type { Team } from "../../team/team";
+import { type Agent, teamPath } from "../../team/team";
 import { listLessons } from "../knowledge/lessons";
 import { type Files, textOf, writeFolder } from "./folder";
 import { isPackableDir, PACK_FILE, PACKED_SETTINGS } from "./packs";

@@ -1,7 +1,8 @@
 import path from "node:path";
 import { oneLine } from "../../base/text";
 import { nameFrom, RESERVED } from "../../team/names";
-import { ownerOf, type Team, teamPath } from "../../team/team";
+import type { Team } from "../../team/team";
+import { ownerOf, teamPath } from "../../team/team";
 import { jsonAt, manifests, read } from "./workspace";
 
 export interface WorkspacePackage {

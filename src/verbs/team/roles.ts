@@ -1,4 +1,5 @@
 // A role is a folder: role.md, skills/, scripts/ and lessons/. A team keeps a copy of each of its roles.
+
 import fs from "node:fs";
 import path from "node:path";
 import { refuse } from "../../base/errors";

@@ -1,4 +1,5 @@
 // The operator's edits of team.json.
+
 import fs from "node:fs";
 import path from "node:path";
 import { fail, messageOf, refuse } from "../../base/errors";
@@ -12,7 +13,8 @@ import { type Change, withChanges } from "../../team/changes";
 import { checkConfigSize, formatConfig, schemaAt, unknownSetting } from "../../team/config";
 import { requireSetUp } from "../../team/install";
 import { checkNotCopy } from "../../team/place";
-import { loadTeam, readTeam, type Team, teamFrom, teamInForce } from "../../team/team";
+import type { Team } from "../../team/team";
+import { loadTeam, readTeam, teamFrom, teamInForce } from "../../team/team";
 import { waitingChanges, withoutWaiting } from "../../team/waiting";
 
 function sentence(text: string): string {

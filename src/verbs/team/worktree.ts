@@ -1,4 +1,5 @@
 // An agent's own git worktree. Nothing here removes a file, a worktree or a branch.
+
 import fs from "node:fs";
 import path from "node:path";
 import { fail, refuse } from "../../base/errors";

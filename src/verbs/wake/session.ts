@@ -19,14 +19,14 @@ export async function openSession(operator: Caller, address: string, extra: stri
   await ping(operator);
   if (readBoard(team.paths).runs[agent.name])
     refuse(`A run of ${agent.name} is under way. Wait, or end it with \`aipass stop @${agent.name}\`.`);
-  const seat = { team, agent, install: requireSetUp(team.paths) };
-  installHooks(seat);
-  const [obstacle] = runtime.obstacles(seat);
+  const setup = { team, agent, install: requireSetUp(team.paths) };
+  installHooks(setup);
+  const [obstacle] = runtime.obstacles(setup);
   if (obstacle) refuse(`${agent.name} can't be opened: ${obstacle}`);
-  const launch = runtime.interactive(seat);
+  const launch = runtime.interactive(setup);
   const { spawn } = await import("node:child_process");
   // With no hooks to say that it is open, a dispatch would start a second one.
-  if (!runtime.wiring(seat).length) notePresence(team.paths, agent.name, process.pid, { id: "", activity: "working" });
+  if (!runtime.wiring(setup).length) notePresence(team.paths, agent.name, process.pid, { id: "", activity: "working" });
   // Ctrl-C is the client's to handle.
   process.on("SIGINT", () => {});
   const options = {

@@ -2,7 +2,7 @@ import path from "node:path";
 import { refuse } from "../../base/errors";
 import type { Caller } from "../../client/caller";
 import { ask, tell } from "../../client/link";
-import type { WakeReport } from "../../features/wake/rules";
+import type { WakeReport } from "../../features/mail/send";
 import type { errorStepRule, errorsRule, reportErrorRule } from "../../features/watch/rules";
 import type { ErrorEntry } from "../../features/watch/store";
 import { agentNamed, memberNamed } from "../../team/team";

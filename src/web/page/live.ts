@@ -2,7 +2,7 @@
 
 import { messageOf } from "../../base/errors";
 import type { FeedEntry } from "../../features/monitor/entry";
-import type { Glance, News } from "../live";
+import type { LiveState, News } from "../live";
 import { request, token } from "./session";
 import { play, sound } from "./sound";
 import { store } from "./store";
@@ -11,7 +11,7 @@ const FEED_LENGTH = 200;
 const RETRY_MS = 2000;
 const tabs = new BroadcastChannel("news");
 
-export const glance = store<Glance | undefined>(undefined);
+export const glance = store<LiveState | undefined>(undefined);
 /** Oldest first. */
 export const feed = store<FeedEntry[]>([]);
 /** Why the page is not live. */

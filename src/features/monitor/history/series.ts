@@ -1,8 +1,10 @@
 // Spend and errors over time. The asker gives the edges of the bars, so that days are its own.
+
 import * as v from "valibot";
 import type { Committed } from "../../../events/event";
 import { type Db, defineRule } from "../../../events/feature";
-import { errorEvent, errorsEvent, type Sighting } from "../../watch/store";
+import type { Sighting } from "../../watch/store";
+import { errorEvent, errorsEvent } from "../../watch/store";
 
 /** Every time zone's midnight falls on a quarter of an hour. */
 const SLOT_MS = 15 * 60_000;

@@ -1,4 +1,5 @@
 // The team's mail as the operator browses it: by thread, a page at a time.
+
 import * as v from "valibot";
 import { type Db, defineRule } from "../../../events/feature";
 import type { SentEntry } from "../../../message/entry";

@@ -1,6 +1,6 @@
 import path from "node:path";
+import type { KeyState } from "../audit/key-state";
 import { writeSigners } from "../audit/signers";
-import type { Trust } from "../audit/trust";
 import { fail, messageOf } from "../base/errors";
 import { lstatIfExists, stampOf, stampSafely, writeIfChanged } from "../base/files";
 import { readUntrusted } from "../base/untrusted";
@@ -12,18 +12,19 @@ import { allowedSigner } from "../team/keys";
 import { makeMaildir } from "../team/layout";
 import { SYSTEM } from "../team/names";
 import { agentFile, teamPaths } from "../team/paths";
-import { members, type Team, teamToTakeUp } from "../team/team";
+import type { Team } from "../team/team";
+import { members, teamToTakeUp } from "../team/team";
 import type { Ledger } from "./ledger";
 
 const MAX_IDENTITY = 1024 * 1024;
 
 /** Follows team.json and the agents' identities, and commits what changes. */
-export class Roster {
+export class TeamFollower {
   private readonly root: string;
   private readonly ledger: Ledger;
   private configStamp: string | undefined;
   private gitWasBusy = false;
-  private trust: Trust | undefined;
+  private keyState: KeyState | undefined;
   private published: Team | undefined;
   private readonly identityStamps = new Map<string, string>();
 
@@ -36,13 +37,13 @@ export class Roster {
   current(): Team {
     const { config } = teamPaths(this.root);
     const stamp = stampOf(lstatIfExists(config));
-    const changed = this.ledger.team !== this.published || this.ledger.trust !== this.trust;
+    const changed = this.ledger.team !== this.published || this.ledger.keyState !== this.keyState;
     if (changed || stamp !== this.configStamp || (this.gitWasBusy && !isBeingCheckedOut(config))) {
       // A pull looks like a checkout until git has finished.
       this.gitWasBusy = isBeingCheckedOut(config);
       this.takeUp();
     }
-    this.trust = this.ledger.trust;
+    this.keyState = this.ledger.keyState;
     this.configStamp = stamp;
     const team = this.ledger.team ?? fail("The audit holds no team.");
     if (team !== this.published) this.publish(team);
@@ -59,17 +60,21 @@ export class Roster {
     }
     const keys = this.ledger.keysFor(team.config.name);
     const db = this.ledger.state;
-    if (this.ledger.trust.retired[keys.teamKey.publicKey] && keys.teamKey.publicKey === this.ledger.trust.teamKey) {
+    if (
+      this.ledger.keyState.retired[keys.teamKey.publicKey] &&
+      keys.teamKey.publicKey === this.ledger.keyState.teamKey
+    ) {
       // Signed under the old key, which so vouches for the new one.
       const next = { team: keys.team, publicKey: keys.nextTeamKey(), vouched: true };
       this.ledger.transact((record) => record(teamKeyDrafts(db, next)));
     }
-    keys.settle(this.ledger.trust);
+    keys.settle(this.ledger.keyState);
     this.ledger.transact((record, now) => {
       record(teamKeyDrafts(db, { team: keys.team, publicKey: keys.teamKey.publicKey }));
       for (const member of [SYSTEM, ...members(team)]) {
-        const { trust } = this.ledger;
-        if (!trust.revoked.includes(member)) record(keyDrafts(db, member, keys.signer(member, trust).certificate));
+        const { keyState } = this.ledger;
+        if (!keyState.revoked.includes(member))
+          record(keyDrafts(db, member, keys.signer(member, keyState).certificate));
       }
       record(configDrafts(SYSTEM, before?.file, team.file));
       this.ledger.history.tell(this.ledger.context(now), record);

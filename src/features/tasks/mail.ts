@@ -1,4 +1,5 @@
 // The mail that a task's steps send and close. It is ordinary mail, so holds, wakes and their limits apply.
+
 import type { Committed, Draft } from "../../events/event";
 import type { Context, Db } from "../../events/feature";
 import type { Header } from "../../message/format";
@@ -16,7 +17,7 @@ export interface TaskMail extends MailData {
   task?: string;
 }
 
-export interface Telling {
+export interface TaskMessage {
   /** The sender, and anyone who has left the team, is left out. */
   to: (string | null | undefined)[];
   subject: string;
@@ -33,11 +34,11 @@ function openMail(db: Db, { thread }: About, member: string): Stored[] {
   return selectMessages(db, `thread = ? AND kind = '${TASK_KIND}' AND ${OPEN_FOR} ORDER BY seq`, thread ?? "", member);
 }
 
-export function tellDrafts(context: Context, from: string, task: About, tellings: Telling[]): Draft[] {
+export function tellDrafts(context: Context, from: string, task: About, messages: TaskMessage[]): Draft[] {
   const { db, team, now } = context;
   let thread = task.thread;
-  return tellings.flatMap(({ subject, body, dispatch, answers, kind = TASK_KIND, ...telling }) => {
-    const to = [...new Set(telling.to)].filter(
+  return messages.flatMap(({ subject, body, dispatch, answers, kind = TASK_KIND, ...message }) => {
+    const to = [...new Set(message.to)].filter(
       (name): name is string => name !== from && (name === OPERATOR || team.agents.has(name ?? "")),
     );
     if (!to.length) return [];

@@ -3,7 +3,7 @@
 import type { Context } from "../../events/feature";
 import { newId } from "../../message/id";
 import { signEnvelope, signedByOneOf } from "./envelope";
-import { ownKeys } from "./roster";
+import { ownKeys } from "./machine-list";
 
 export class NameTaken extends Error {
   /** For `status`. */
@@ -19,7 +19,7 @@ export class NameTaken extends Error {
   }
 }
 
-export class Claim {
+export class NameCheck {
   /** Ids sort by time. The writer that was on the relay first keeps it, and one that has yet to be on it comes last. */
   private since = "~";
   /** Tells apart two clones of one running process. */

@@ -1,4 +1,4 @@
-// A shelf is a folder that is only appended to, sharded so that a commit rewrites small trees however long the
+// A folder of messages is only appended to. It is sharded, so that a commit rewrites small trees however long the
 // history: mail/web/00/00/00/…, mail/web/00/00/01/…. The rightmost path is its only state.
 import type { Tree } from "./tree";
 
@@ -6,16 +6,16 @@ const LEVELS = 3;
 const WIDTH = 32;
 
 /** The leaf in which files with these names are to go, all together. */
-export function leafFor(shelf: Tree, names: string[]): Tree {
+export function leafFor(folder: Tree, names: string[]): Tree {
   if (new Set(names).size < names.length) throw new Error(`Two files have the same name among ${names.join(", ")}.`);
   // The top level has no limit. It gains one entry for every 32,768 files.
-  return lastLeaf(shelf, LEVELS, names) ?? newLeaf(shelf, LEVELS);
+  return lastLeaf(folder, LEVELS, names) ?? newLeaf(folder, LEVELS);
 }
 
 /** A leaf with room below `tree`, if there is one or a shard below it can take another. */
 function lastLeaf(tree: Tree, levels: number, names: string[]): Tree | undefined {
   if (levels === 0) {
-    // A name that is already here moves on to the next leaf: a shelf never replaces a file.
+    // A name that is already here moves on to the next leaf: no file is ever replaced.
     return tree.size + names.length <= WIDTH && !names.some((name) => tree.has(name)) ? tree : undefined;
   }
   if (tree.size === 0) return undefined;

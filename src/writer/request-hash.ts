@@ -10,7 +10,7 @@ function isUnset(value: unknown): boolean {
  * Tells a repeat of a request from another one. Commits keep it, so every release must give the same: it ignores the
  * order of fields, and those that are off or empty, as a field that is added later will be.
  */
-export function digestOf({ type, input, parts }: Omit<Request, "id">): string {
+export function requestHash({ type, input, parts }: Omit<Request, "id">): string {
   const fields = (_: string, value: unknown): unknown => {
     if (!isTree(value)) return value;
     const set = Object.entries(value).filter(([, it]) => !isUnset(it));

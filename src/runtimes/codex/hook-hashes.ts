@@ -3,7 +3,7 @@
 
 import { fail } from "../../base/errors";
 import type { Tree } from "../../base/tree";
-import { isOurHook, type Seat } from "../runtime";
+import { type AgentSetup, isOurHook } from "../runtime";
 import { listHooks, willRun } from "./asking";
 import { grouped, type Hook } from "./settings";
 
@@ -21,13 +21,13 @@ function stateOf(event: string, hook: Hook): State {
 }
 
 /** `settings` with these hooks. Throws unless Codex itself says that it will run them all. */
-export function withHooks(seat: Seat, settings: Tree, hooks: Record<string, Hook>): Tree {
+export function withHooks(setup: AgentSetup, settings: Tree, hooks: Record<string, Hook>): Tree {
   const ours = Object.entries(hooks).map(([event, hook]) => stateOf(event, hook));
   const given = (state: State[]): Tree => ({
     ...settings,
     hooks: { ...grouped(hooks), state: Object.fromEntries(state) },
   });
-  const found = listHooks(seat, given(ours));
+  const found = listHooks(setup, given(ours));
   if (typeof found === "string") fail(`Codex didn't confirm that it would run the guard: ${found}`);
   if (!ours.every(([key]) => found.some((hook) => hook.key === key && willRun(hook))))
     fail("Codex would skip the guard: a policy allows only managed hooks, or this version trusts hooks differently.");

@@ -15,7 +15,7 @@ export function log(line: string): void {
 const ROOM = 4096;
 
 /** The heartbeat, and the problems that `status` shows. */
-export class Pulse {
+export class HeartbeatFile {
   private readonly file: string;
   private readonly fixed: Pick<Heartbeat, "process" | "since">;
   private readonly problems = new Map<string, string>();

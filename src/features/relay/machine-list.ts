@@ -1,33 +1,35 @@
 // Which machines are on the team. The home machine decides, and each change carries the whole list to the others.
+
 import * as v from "valibot";
 import { refuse } from "../../base/errors";
 import { fingerprint } from "../../base/openssh";
 import { oneLine } from "../../base/text";
 import type { Committed, Draft } from "../../events/event";
-import { type Context, type Db, defineEvent, defineRule } from "../../events/feature";
-import { teamKeys, trustOf } from "../../events/keys";
+import type { Context } from "../../events/feature";
+import { type Db, defineEvent, defineRule } from "../../events/feature";
+import { keyStateOf, teamKeys } from "../../events/keys";
 import { MachineNameSchema, PublicKeySchema } from "../../team/config";
 import { homeOf } from "../../team/machines";
 import { SYSTEM } from "../../team/names";
 import type { Team } from "../../team/team";
 
-export const ROSTER_TABLES = "CREATE TABLE relay (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;";
+export const MACHINE_TABLES = "CREATE TABLE relay (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;";
 
-export const RosterSchema = v.object({
+export const MachineListSchema = v.object({
   /** Not the home machine, whose key is in team.json. A revoked one has no certificate. */
   machines: v.array(v.object({ name: MachineNameSchema, key: PublicKeySchema, certificate: v.optional(v.string()) })),
   /** Members whose keys the home machine has revoked. */
   revoked: v.array(v.string()),
 });
 
-export type Roster = v.InferOutput<typeof RosterSchema>;
+export type MachineList = v.InferOutput<typeof MachineListSchema>;
 
 function stored(db: Db, name: string): string | undefined {
   return db.get<{ value: string }>("SELECT value FROM relay WHERE name = ?", name)?.value;
 }
 
-export function rosterOf(db: Db): Roster {
-  return JSON.parse(stored(db, "roster") ?? '{"machines":[],"revoked":[]}') as Roster;
+export function machineListOf(db: Db): MachineList {
+  return JSON.parse(stored(db, "roster") ?? '{"machines":[],"revoked":[]}') as MachineList;
 }
 
 /** The last crossing that was confirmed by an earlier machine of that name. Its successor is owed none up to there. */
@@ -35,7 +37,7 @@ export function replacedAt(db: Db, machine: string): number {
   return Number(stored(db, `replaced:${machine}`) ?? 0);
 }
 
-export const rosterEvent = defineEvent<Roster>({
+export const machineListEvent = defineEvent<MachineList>({
   type: "machines",
   describe: ({ machines, revoked }) =>
     [
@@ -43,7 +45,7 @@ export const rosterEvent = defineEvent<Roster>({
       ...revoked.map((name) => `${name}'s key revoked`),
     ].join(", "),
   apply(db, { data }) {
-    for (const { name, key } of rosterOf(db).machines) {
+    for (const { name, key } of machineListOf(db).machines) {
       if (!data.machines.some((it) => it.name === name && it.key !== key)) continue;
       const last = "SELECT ?, max(seq) FROM crossings WHERE machine = ? AND result IS NOT NULL";
       db.run(`INSERT OR REPLACE INTO relay ${last}`, `replaced:${name}`, name);
@@ -71,7 +73,7 @@ export interface Peer {
 /** Every machine that has a key, this one too. */
 export function machinesOf({ db, team }: Pick<Context, "db" | "team">): Peer[] {
   const home = { name: homeOf(team), key: team.config.relay?.key ?? "", certificate: "none needed" };
-  return [home, ...rosterOf(db).machines.filter(({ name }) => name !== home.name)].map(
+  return [home, ...machineListOf(db).machines.filter(({ name }) => name !== home.name)].map(
     ({ name, key, certificate }) => ({
       name,
       approved: key,
@@ -103,14 +105,14 @@ export function machinePrincipal(team: Team, name: string): string {
 }
 
 /** Every certificate is issued anew, so that the list stands on the team key of its time. */
-function rosterDraft(context: Context, actor: string, machines: Roster["machines"]): Draft {
+function machineListDraft(context: Context, actor: string, machines: MachineList["machines"]): Draft {
   const { db, team, world } = context;
   const issued = machines.map(({ name, key, certificate }) => ({
     name,
     key,
     certificate: certificate && world.certify(key, machinePrincipal(team, name)),
   }));
-  return rosterEvent.draft(actor, { machines: issued, revoked: trustOf(db).revoked });
+  return machineListEvent.draft(actor, { machines: issued, revoked: keyStateOf(db).revoked });
 }
 
 function requireHome({ team }: Context): void {
@@ -133,8 +135,8 @@ export const approveRule = defineRule({
     const twin = machinesOf(context).find((it) => it.name !== name && [it.approved, it.key].includes(key));
     if (name === context.team.machine || twin || isOwnKey(context.db, key))
       refuse(`That name or key is ${twin?.name ?? context.team.machine}'s. Join from a fresh clone, under a new name.`);
-    const others = rosterOf(context.db).machines.filter((it) => it.name !== name);
-    return [rosterDraft(context, from, [...others, { name, key, certificate: "new" }])];
+    const others = machineListOf(context.db).machines.filter((it) => it.name !== name);
+    return [machineListDraft(context, from, [...others, { name, key, certificate: "new" }])];
   },
   answer: (_, { input }): Approved => ({ name: input.name, fingerprint: fingerprint(input.key) }),
 });
@@ -145,13 +147,13 @@ export const revokeRule = defineRule({
   schema: v.object({ name: v.string() }),
   decide(context, { from, input: { name } }): Draft[] {
     requireHome(context);
-    const { machines } = rosterOf(context.db);
+    const { machines } = machineListOf(context.db);
     if (name === context.team.machine)
       refuse("The home machine can't be revoked. For a new key: aipass keys rotate team");
     const found = machines.find((it) => it.name === name);
     if (!found) refuse(`No machine ${oneLine(name)} has joined. \`aipass machine list\` shows those that have.`);
     const after = machines.map((it) => (it === found ? { name, key: it.key } : it));
-    return found.certificate ? [rosterDraft(context, from, after)] : [];
+    return found.certificate ? [machineListDraft(context, from, after)] : [];
   },
   answer: (_, { input }): { name: string } => input,
 });
@@ -160,17 +162,17 @@ export const ownKeyRule = defineRule({
   type: "machine-key",
   schema: v.object({}),
   answer: ({ db }): Approved & { key: string } => {
-    const { team, teamKey } = trustOf(db);
+    const { team, teamKey } = keyStateOf(db);
     return { name: team, key: teamKey, fingerprint: fingerprint(teamKey) };
   },
 });
 
 /** The others must hear when a member's key is revoked or replaced, and when the home machine's key in team.json changes. */
-export function renewRoster(context: Context, { type, data }: Committed): Draft[] {
+export function renewMachineList(context: Context, { type, data }: Committed): Draft[] {
   const { db, team } = context;
   if (!team.machine || team.machine !== homeOf(team) || !["revoke", "rotate", "config"].includes(type)) return [];
-  const { machines, revoked } = rosterOf(db);
+  const { machines, revoked } = machineListOf(db);
   const rekeyed = (data as { changes?: { key: string[] }[] }).changes?.some(({ key }) => key.join() === "relay,key");
-  const due = rekeyed || String(revoked) !== String(trustOf(db).revoked);
-  return machines.length && due ? [rosterDraft(context, SYSTEM, machines)] : [];
+  const due = rekeyed || String(revoked) !== String(keyStateOf(db).revoked);
+  return machines.length && due ? [machineListDraft(context, SYSTEM, machines)] : [];
 }
