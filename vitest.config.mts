@@ -1,6 +1,11 @@
 import { defineConfig } from "vitest/config";
 
-const patience = { testTimeout: 90_000, hookTimeout: 180_000, expect: { poll: { timeout: 30_000, interval: 50 } } };
+const common = {
+  setupFiles: "tests/support/globals.ts",
+  testTimeout: 90_000,
+  hookTimeout: 180_000,
+  expect: { poll: { timeout: 30_000, interval: 50 } },
+};
 const setup = "tests/support/setup.ts";
 /** These kill writers, fill disks, start runs or wait for the writer's timers. */
 const long = [
@@ -26,17 +31,17 @@ export default defineConfig({
           exclude: ["tests/e2e/**", ...long],
           isolate: false,
           globalSetup: setup,
-          ...patience,
+          ...common,
         },
       },
-      { test: { name: "long", include: long, globalSetup: setup, ...patience } },
+      { test: { name: "long", include: long, globalSetup: setup, ...common } },
       {
         test: {
           name: "stress",
           include: ["tests/stress/*.test.ts"],
           env: { CRASHES: process.env.CRASHES ?? "1000", SEED: process.env.SEED ?? String(Date.now() % 1e9) },
           globalSetup: setup,
-          ...patience,
+          ...common,
           testTimeout: 3_600_000,
         },
       },
@@ -45,7 +50,7 @@ export default defineConfig({
           name: "e2e",
           include: ["tests/e2e/*.test.ts"],
           globalSetup: [setup, "tests/support/fetch-clients.ts", "tests/support/client-litter.ts"],
-          ...patience,
+          ...common,
         },
       },
     ],

@@ -38,19 +38,19 @@ export default function web() {
         return response.json();
       };
       ({ token } = await call("open"));
-      while (!(await call("search", { words: "paragraph" })).complete);
+      while (!(await call("page/search", { words: "paragraph" })).complete);
       const cases = {
         "the team at a glance, on connecting": async () => {
           for await (const chunk of (await request("events")).body) if (Buffer.from(chunk).includes('"glance"')) return;
         },
-        "who writes to whom": () => call("traffic"),
-        threads: () => call("threads"),
-        "threads, page 100": () => call("threads", { page: 99 }),
-        "threads of one with half of the mail": () => call("threads", { member: "a0" }),
-        "threads of one with a single message": () => call("threads", { member: "a19" }),
-        "a short thread": () => call("thread", { id: oldest.id }),
-        "the start of a thread with a tenth of the mail": () => call("thread", { id: long.id }),
-        "search for a word in every message": () => call("search", { words: "paragraph" }),
+        "who writes to whom": () => call("page/traffic"),
+        threads: () => call("page/threads"),
+        "threads, page 100": () => call("page/threads", { page: 99 }),
+        "threads of one with half of the mail": () => call("page/threads", { member: "a0" }),
+        "threads of one with a single message": () => call("page/threads", { member: "a19" }),
+        "a short thread": () => call("page/thread", { id: oldest.id }),
+        "the start of a thread with a tenth of the mail": () => call("page/thread", { id: long.id }),
+        "search for a word in every message": () => call("page/search", { words: "paragraph" }),
       };
       console.log(`The web page, with ${STORED.toLocaleString("en-US")} messages:`);
       for (const [name, work] of Object.entries(cases)) {

@@ -4,8 +4,12 @@ const fs = require("node:fs");
 const path = require("node:path");
 const { Script } = require("node:vm");
 
-const EVERYDAY = /^(email|dispatch|ask|reply|inbox|view|close|sent|thread|wait|search|log)$/;
 const dist = path.join(__dirname, "..", "dist");
+
+/** The commands that have a smaller bundle than `cli`, by their first word. */
+function bundles() {
+  return new Map(Object.entries(JSON.parse(fs.readFileSync(path.join(dist, "commands.json"), "utf8")).bundles));
+}
 
 function read(name) {
   const filename = path.join(dist, `${name}.js`);
@@ -48,8 +52,8 @@ function main(args) {
   if (verb === "hook") load("hook").main(rest);
   else if (verb === "guard" && rest[0] !== "explain" && !wantsHelp) guard(rest);
   else if (verb === "mcp" && !wantsHelp) require("../dist/mcp.js").main(rest);
-  else load(EVERYDAY.test(verb) ? "everyday" : "cli").main(args);
+  else load(bundles().get(verb) ?? "cli").main(args);
 }
 
-module.exports = { main, read, run };
+module.exports = { bundles, main, read, run };
 if (require.main === module) main(process.argv.slice(2));

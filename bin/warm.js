@@ -3,7 +3,7 @@ const fs = require("node:fs");
 const os = require("node:os");
 const path = require("node:path");
 const v8 = require("node:v8");
-const { read, run } = require("./aipass.js");
+const { bundles, read, run } = require("./aipass.js");
 
 const COMMON_LINES = [
   "git status --short && git diff HEAD -- src | head -50; git add a b && git commit -m \"$(cat <<'EOF'\nx\nEOF\n)\"",
@@ -45,7 +45,7 @@ function compileAll(compile) {
 }
 
 async function warm() {
-  for (const name of ["guard", "hook", "everyday", "cli"]) {
+  for (const name of new Set(["guard", "hook", ...bundles().values(), "cli"])) {
     const { cache, compile } = read(name);
     if (fs.existsSync(cache)) continue;
     const script = COMMON_CALLS[name] ? await compileFor(COMMON_CALLS[name], compile) : compileAll(compile);

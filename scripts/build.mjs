@@ -77,6 +77,40 @@ const loadApart = {
   },
 };
 
+const VERSION = JSON.stringify(JSON.parse(fs.readFileSync(path.join(root, "package.json"))).version);
+
+// Hot paths can't afford to load the verbs, so what they need of them is worked out here.
+async function readVerbs() {
+  const contents = 'export { deriveLists } from "./src/cli/main"; export { VERBS } from "./src/verbs";';
+  const stdin = { contents, resolveDir: root };
+  const { outputFiles } = await build({ ...common, stdin, format: "cjs", packages: "external", define: { VERSION } });
+  const module = {};
+  new Function("module", "require", "__dirname", outputFiles[0].text)(module, require, path.join(root, "dist"));
+  return module.exports;
+}
+
+const { VERBS, deriveLists } = await readVerbs();
+const lists = deriveLists();
+// Each feature that has an everyday verb gets a bundle of its own, and the bin finds it by a command's first word.
+const everyday = Object.keys(VERBS).filter((feature) => VERBS[feature].some(({ section }) => section === "daily"));
+const routes = everyday.flatMap((feature) =>
+  VERBS[feature].filter(({ section }) => section).map(({ name }) => [name, `cli-${feature}`]),
+);
+put(path.join(root, "dist/commands.json"), JSON.stringify({ ...lists, bundles: Object.fromEntries(routes) }));
+
+const featureEntries = {
+  name: "feature-entries",
+  setup(plugin) {
+    plugin.onResolve({ filter: /^feature:/ }, ({ path: name }) => ({ path: name.slice(8), namespace: "feature" }));
+    plugin.onLoad({ filter: /./, namespace: "feature" }, ({ path: feature }) => ({
+      contents: `import { runNamed } from "./src/cli/program";
+        import { ${feature}Verbs as verbs } from "./src/verbs/${feature}";
+        export const main = (args) => runNamed(verbs, args);`,
+      resolveDir: root,
+    }));
+  },
+};
+
 const bundle = async (entryPoints) => {
   const { outputFiles, metafile } = await build({
     ...common,
@@ -84,12 +118,9 @@ const bundle = async (entryPoints) => {
     outdir: "dist",
     format: "cjs",
     minify: true,
-    plugins: [plainBuiltins, nothingHidden, loadApart],
+    plugins: [plainBuiltins, nothingHidden, loadApart, featureEntries],
     lineLimit: 200,
-    define: {
-      BUNDLED: "true",
-      VERSION: JSON.stringify(JSON.parse(fs.readFileSync(path.join(root, "package.json"))).version),
-    },
+    define: { BUNDLED: "true", VERSION, COMMAND_LISTS: JSON.stringify(lists) },
     // import() would start Node's slower ES module loader.
     supported: { "dynamic-import": false },
     logOverride: { "direct-eval": "silent" },
@@ -102,7 +133,7 @@ const bundle = async (entryPoints) => {
 // Much of this runs outside the agents' sandboxes, so it loads nothing from a node_modules that agents may share.
 const programs = await bundle({
   cli: "src/cli/main.ts",
-  everyday: "src/cli/everyday.ts",
+  ...Object.fromEntries(everyday.map((feature) => [`cli-${feature}`, `feature:${feature}`])),
   index: "src/index.ts",
   guard: "src/hooks/guard.ts",
   hook: "src/hooks/session.ts",

@@ -5,11 +5,11 @@ import { fileURLToPath } from "node:url";
 
 const INTRO = `# Commands
 
-<!-- Made from the command line by scripts/reference.mjs. Change src/cli, not this page. -->
+<!-- Made from the verbs by scripts/reference.mjs. Change src/verbs, not this page. -->
 
 Every command takes \`--json\`, and \`--help\`, which prints what stands here. A command that makes something gives its
 \`id\` in the JSON, and one that fails gives \`{"error": {"code", "message"}}\`. \`@name\` is an agent or \`operator\`, and a
-single name needs no \`@\`. A length of time is seconds, or a number with \`s\`, \`m\`, \`h\` or \`d\`.
+single name needs no \`@\`. A length of time is seconds, or a number with \`s\`, \`m\`, \`h\`, \`d\` or \`w\`.
 
 | Exit | Meaning |
 |---|---|
@@ -55,12 +55,14 @@ function section(command, path) {
 export const cli = () => createRequire(import.meta.url)("../dist/cli.js");
 
 export function reference() {
-  const { buildProgram, groupsOf } = cli();
-  const groups = groupsOf(buildProgram()).flatMap(([title, commands]) => [
+  const { buildProgram, deriveLists, sectionsOf } = cli();
+  const groups = sectionsOf(buildProgram()).flatMap(([title, commands]) => [
     `## ${title}`,
     ...commands.flatMap((command) => section(command, "aipass")),
   ]);
-  return `${[INTRO, ...groups].join("\n\n")}\n`;
+  const kept = deriveLists().operator.map((command) => `\`${command}\``);
+  const operator = ["## The operator's commands", `The guard refuses these to agents: ${kept.join(", ")}.`];
+  return `${[INTRO, ...groups, ...operator].join("\n\n")}\n`;
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url))

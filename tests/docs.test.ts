@@ -2,7 +2,6 @@ import fs from "node:fs";
 import path from "node:path";
 import MarkdownIt from "markdown-it";
 import { expect, test } from "vitest";
-import { OPERATOR_COMMANDS } from "../src/guard/verbs";
 import { REPO } from "./support/team";
 
 const read = (file) => fs.readFileSync(path.join(REPO, file), "utf8");
@@ -50,13 +49,4 @@ test("every relative link and anchor in the Markdown resolves", () => {
 test("the README links every page", () => {
   const linked = linksOf("README.md").map((link) => path.normalize(link));
   expect(pagesIn("docs", true).filter((page) => !linked.includes(page))).toEqual([]);
-});
-
-test("docs/guard.md lists exactly the commands that the guard keeps for the operator", () => {
-  const section = read("docs/guard.md").split("### The operator's commands")[1].split("\n#")[0];
-  const listed = section.match(/(?<=[|,] `)[^`]+/g).flatMap((entry) => {
-    const [, group = "", verbs] = /^(\w+ )?(.+)$/.exec(entry);
-    return verbs.split("\\|").map((verb) => group + verb);
-  });
-  expect(listed.sort()).toEqual(OPERATOR_COMMANDS.split(",").sort());
 });

@@ -2,48 +2,74 @@ import fs from "node:fs";
 import { isBuiltin } from "node:module";
 import path from "node:path";
 import { expect, test } from "vitest";
+import { cli } from "../scripts/reference.mjs";
 import { teamFrom } from "../src/team/team";
-import { EVENTS, FEATURES } from "../src/writer/features";
+import { byType } from "../src/writer/features";
 import { REPO } from "./support/team";
 
 const LAYERS = [
-  ["cli", "hooks", "mcp", "web", "library", "index.ts"],
-  ["writer"],
+  ["cli", "hooks", "mcp", "web", "index.ts"],
+  ["verbs"],
   ["client"],
-  ["monitor"],
-  ["wake", "watch", "relay"],
+  ["writer"],
+  ["features"],
   ["runtimes"],
-  ["mail", "tasks", "knowledge"],
+  ["guard", "sandbox"],
   ["events"],
-  ["guard"],
   ["audit"],
-  ["team", "message"],
+  ["message", "team"],
+  ["base"],
 ];
-const layerOf = (file) => LAYERS.findIndex((names) => names.includes(file.split(path.sep)[0]));
 
-test("imports point down the layers, never up", () => {
-  const src = path.join(REPO, "src");
-  const files = fs.readdirSync(src, { recursive: true }).filter((file) => file.endsWith(".ts"));
-  const imports = files.flatMap((file) =>
-    [...fs.readFileSync(path.join(src, file), "utf8").matchAll(/(?:from |import\(|require\()"(\.[^"]+)"/g)].map(
-      ([, target]) => [file, path.join(path.dirname(file), target)],
-    ),
-  );
+const src = path.join(REPO, "src");
+const folderOf = (file) => file.split(path.sep)[0];
+const layerOf = (file) => LAYERS.findIndex((names) => names.includes(folderOf(file)));
+const files = fs.readdirSync(src, { recursive: true }).filter((file) => /\.tsx?$/.test(file));
+const imports = files.flatMap((from) =>
+  [
+    ...fs.readFileSync(path.join(src, from), "utf8").matchAll(/^(?:import|export)( type)?[^;]*? from "(\.[^"]*)";/gm),
+  ].map(([, type, target]) => {
+    const stem = path.join(path.dirname(from), target);
+    return { from, to: [".ts", ".tsx", "/index.ts"].map((end) => stem + end).find((it) => files.includes(it)), type };
+  }),
+);
+
+test("imports point down the layers, and no front end imports another", () => {
   expect(imports.length).toBeGreaterThan(100);
   expect(files.filter((file) => layerOf(file) < 0)).toEqual([]);
-  expect(imports.filter(([from, to]) => layerOf(to) < layerOf(from))).toEqual([]);
+  const isWrong = ({ from, to }) =>
+    layerOf(to) < layerOf(from) || (layerOf(to) === 0 && folderOf(to) !== folderOf(from));
+  expect(imports.filter(isWrong)).toEqual([]);
 });
 
-test("no two events share a type", () => {
-  expect(EVENTS.size).toBe(FEATURES.flatMap(({ events }) => events).length);
-});
-
-test("the everyday bundles hold no YAML parser, SQLite or pack writer", () => {
-  for (const bundle of ["cli", "everyday", "guard", "index"]) {
-    expect(fs.readFileSync(path.join(REPO, `dist/${bundle}.js`), "utf8")).not.toMatch(
-      /gray-matter|sqlite3-wasm|node:zlib/,
-    );
+test("no files import each other in a circle", () => {
+  let left = imports.filter(({ type }) => !type);
+  for (let before = 0; before !== left.length; ) {
+    const [sources, targets] = [new Set(left.map(({ from }) => from)), new Set(left.map(({ to }) => to))];
+    before = left.length;
+    left = left.filter(({ from, to }) => sources.has(to) && targets.has(from));
   }
+  expect(left).toEqual([]);
+});
+
+test("two rules or events of one name are an error", () => {
+  expect(() => byType([{ type: "send" }, { type: "read" }, { type: "send" }])).toThrow('"send" is registered twice');
+});
+
+/** In KiB. Loading a bundle is most of what a command or a hook costs. */
+const MOST = { "cli-mail": 160, "cli-tasks": 140, "cli-knowledge": 150, hook: 120, guard: 270 };
+
+test.each(Object.entries(MOST))("the bundle %s is small, and holds no YAML parser, SQLite or packs", (name, most) => {
+  const text = fs.readFileSync(path.join(REPO, `dist/${name}.js`), "utf8");
+  expect(text.length / 1024).toBeLessThan(most);
+  expect(text).not.toMatch(/YAMLException|sqlite3-wasm|node:zlib/);
+});
+
+test("every everyday command has one of those bundles", () => {
+  const { bundles } = JSON.parse(fs.readFileSync(path.join(REPO, "dist/commands.json"), "utf8"));
+  const [[, everyday]] = cli().sectionsOf(cli().buildProgram());
+  expect(everyday.length).toBeGreaterThan(10);
+  expect(everyday.filter((command) => !MOST[bundles[command.name()]])).toEqual([]);
 });
 
 test("the bundles load no package, and ship the licences of those that they hold", () => {

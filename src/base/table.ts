@@ -13,8 +13,9 @@ export function table(rows: string[][], paint: (line: string, row: number) => st
   return rows.map((row, i) => paint(line(row), i)).join("\n");
 }
 
+/** Empty if there are no rows. */
 export function headed(head: string[], rows: string[][]): string {
-  return table([head, ...rows], (line, row) => (row ? line : dim(line)));
+  return rows.length ? table([head, ...rows], (line, row) => (row ? line : dim(line))) : "";
 }
 
 export function duration(seconds: number): string {

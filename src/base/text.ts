@@ -101,3 +101,8 @@ export function loggedText(text: string, max: number): string {
 export function inQuotes(text: string, max: number): string {
   return JSON.stringify(oneLine(text, max)).replaceAll("<", "\\u003c");
 }
+
+/** Joins the lines that are there. */
+export function lines(...parts: (string | false | undefined | string[])[]): string {
+  return parts.flatMap((part) => part || []).join("\n");
+}

@@ -33,3 +33,11 @@ export function isSkipped(text: string, time: number): boolean {
   const local = new Date(time);
   return local.getHours() !== hours % 24 || local.getMinutes() !== minutes;
 }
+
+const UNIT_SECONDS: Record<string, number> = { m: 60, h: 3600, d: 86_400, w: 604_800 };
+
+/** The seconds in `90`, `90s`, `15m`, `1.5h`, `3d` or `1w`. Undefined if it is none of those. */
+export function parseDuration(text: string): number | undefined {
+  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?)([smhdw]?)$/.exec(text) ?? [];
+  return amount ? Number(amount) * (UNIT_SECONDS[unit] ?? 1) : undefined;
+}

@@ -4,7 +4,6 @@ import { misuse } from "../base/errors";
 import { oneLine } from "../base/text";
 import { here, teamAt } from "../client/caller";
 import { OPERATOR } from "../team/names";
-import { action, verb } from "./command";
 
 export const COMPLETE = "__complete";
 
@@ -87,20 +86,7 @@ export function completions(program: Command, line: string): string {
     .join("");
 }
 
-export function completionCommand(program: Command): void {
-  action(
-    verb(
-      program,
-      "completion <bash|zsh|fish>",
-      "print a script that completes commands, flags and names",
-      "completion bash >> ~/.bashrc",
-      "completion zsh >> ~/.zshrc   # it must come after compinit",
-      "completion fish > ~/.config/fish/completions/aipass.fish",
-    ),
-    ([shell = ""]) => {
-      const script = Object.hasOwn(SCRIPTS, shell) && SCRIPTS[shell];
-      if (!script) misuse(`There is no completion for "${oneLine(shell, 40)}". Give bash, zsh or fish.`);
-      return { json: { shell, script }, text: script };
-    },
-  );
+export function completionScript(shell: string): string {
+  const script = Object.hasOwn(SCRIPTS, shell) && SCRIPTS[shell];
+  return script || misuse(`There is no completion for "${oneLine(shell, 40)}". Give bash, zsh or fish.`);
 }

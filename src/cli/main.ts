@@ -1,61 +1,53 @@
 import type { Command } from "commander";
 import { write } from "../base/terminal";
-import { verb } from "./command";
-import { COMPLETE, completionCommand, completions } from "./completion";
-import { errorsCommands } from "./errors";
-import { findingCommands } from "./finding";
-import { guardingCommands } from "./guarding";
-import { importCommands } from "./importing";
-import { integrityCommands } from "./integrity";
-import { knowledgeCommands } from "./knowledge";
-import { lookingCommands } from "./looking";
-import { machineCommands } from "./machines";
-import { monitorCommands } from "./monitor";
-import { operatorCommands } from "./operator";
-import { addOverview } from "./overview";
-import { packCommands } from "./packs";
-import { bareProgram, runProgram } from "./program";
-import { readingCommands } from "./reading";
-import { reportingCommands } from "./reporting";
-import { restoreCommand } from "./restore";
-import { sendingCommands } from "./sending";
-import { taskCommands } from "./tasks";
-import { runsCommand, wakingCommands } from "./waking";
+import type { CommandLists } from "../team/commands";
+import { DECLARED } from "../verbs";
+import * as field from "../verbs/fields";
+import { listsOf } from "../verbs/lists";
+import { defineVerb, SECTIONS } from "../verbs/verb";
+import { COMPLETE, completionScript, completions } from "./completion";
+import type { Section } from "./overview";
+import { overview } from "./overview";
+import { programOf, runNamed, runProgram } from "./program";
 
-// For bin/reference.mjs.
-export { groupsOf } from "./overview";
+const completion = defineVerb({
+  name: "completion",
+  access: "anyone",
+  section: "setup",
+  about: "print a script that completes commands, flags and names",
+  examples: [
+    "completion bash >> ~/.bashrc",
+    "completion zsh >> ~/.zshrc   # it must come after compinit",
+    "completion fish > ~/.config/fish/completions/aipass.fish",
+  ],
+  input: { shell: field.text("<bash|zsh|fish>") },
+  run: (_, { shell }) => ({ shell, script: completionScript(shell) }),
+  text: ({ script }) => script,
+});
+
+const COMMANDS = [...DECLARED, completion].filter(({ about }) => about);
 
 export function buildProgram(): Command {
-  const program = bareProgram();
-  sendingCommands(program);
-  readingCommands(program);
-  reportingCommands(program);
-  errorsCommands(program);
-  lookingCommands(program);
-  findingCommands(program);
-  runsCommand(program);
-  // The bin runs it without loading any of this.
-  verb(program, "mcp", "serve an agent's commands to an MCP client, over stdio", "mcp").option(
-    "--json",
-    "no effect: the protocol is JSON",
-  );
-  taskCommands(program);
-  knowledgeCommands(program);
-  operatorCommands(program);
-  monitorCommands(program);
-  packCommands(program);
-  importCommands(program);
-  wakingCommands(program);
-  integrityCommands(program);
-  restoreCommand(program);
-  machineCommands(program);
-  guardingCommands(program);
-  completionCommand(program);
-  addOverview(program);
-  return program;
+  return programOf(COMMANDS)
+    .helpCommand(true)
+    .configureHelp({ formatHelp: (program) => overview(sectionsOf(program), program) });
+}
+
+export function sectionsOf(program: Command): Section[] {
+  return Object.entries(SECTIONS).map(([key, title]) => [
+    title,
+    program.commands.filter((command) =>
+      COMMANDS.some(({ name, section }) => name === command.name() && section === key),
+    ),
+  ]);
+}
+
+export function deriveLists(): CommandLists {
+  return listsOf(COMMANDS);
 }
 
 export async function main(args: string[]): Promise<void> {
+  if (COMMANDS.some(({ name }) => name === args[0])) return runNamed(COMMANDS, args);
   if (args[0] !== COMPLETE) return runProgram(buildProgram(), args);
   const found = completions(buildProgram(), args[1] ?? "");
   write(1, found);

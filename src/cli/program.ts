@@ -2,7 +2,8 @@ import { Command, CommanderError } from "commander";
 import { AipassError, type ErrorCode, messageOf } from "../base/errors";
 import { warn, write } from "../base/terminal";
 import { printable, visibleJson } from "../base/text";
-import { shield } from "./command";
+import type { Group } from "../verbs/verb";
+import { addCommand, shield } from "./command";
 import { checkFreeText } from "./free-text";
 import { suggestByMeaning } from "./guessing";
 
@@ -12,8 +13,8 @@ declare const VERSION: string;
 const SEE_HELP = "Add --help for the usage and an example.";
 const EXIT: Record<ErrorCode, number> = { refused: 1, failed: 1, usage: 2, timeout: 3 };
 
-export function bareProgram(): Command {
-  return new Command("aipass")
+export function programOf(declared: Group[]): Command {
+  const program = new Command("aipass")
     .description("Mail for teams of coding agents. You are the agent whose directory you are in, or else the operator.")
     .version(VERSION)
     .enablePositionalOptions()
@@ -26,6 +27,8 @@ export function bareProgram(): Command {
       writeErr: (text) => write(2, printable(text.replaceAll("\0", ""))),
     })
     .addHelpText("after", '\nExample:\n  aipass email @web "Path fails on dotted names" "parse(\'a.b.ts\') gives a"');
+  for (const it of declared) if (it.about) addCommand(program, it);
+  return program;
 }
 
 function usageMessage({ code, message }: CommanderError): string {
@@ -48,4 +51,12 @@ export async function runProgram(program: Command, args: string[]): Promise<void
     if (flags.includes("--json")) write(1, `${visibleJson({ error: { code, message } })}\n`);
     process.exitCode = EXIT[code];
   }
+}
+
+/** Builds only the command that is called, since start-up is most of what a command costs. */
+export function runNamed(declared: Group[], args: string[]): Promise<void> {
+  const [first = "", second] = args;
+  const family = declared.filter(({ name, about }) => about && name.split(" ")[0] === first);
+  const exact = family.filter(({ name }) => name === first || name === `${first} ${second}`);
+  return runProgram(programOf(exact.length > 1 ? exact : family), args);
 }

@@ -1,13 +1,6 @@
 // Which of aipass's commands are the operator's, and which speak as the caller.
 
-/** A command is the operator's if it starts with an entry's words and has its flag. */
-export const OPERATOR_COMMANDS =
-  "init,uninstall,allow,agent add,agent set,agent remove,config set,config unset,config accept,writer stop," +
-  "writer run,doctor --fix,hook,pause,resume,stop,run,errors watch,errors unwatch,held,approve,reject,repair,keys rotate,keys revoke,keys accept,restore,import," +
-  "task merge,role apply,role reject,pack export,machine home,machine join,machine approve,machine revoke,monitor,digest,sound";
-/** These give the same answer to everyone, and leave no mark. */
-const IMPERSONAL =
-  "status contacts log verify doctor guard agent config writer keys machine whoami help completion".split(" ");
+import { commandLists } from "../team/commands";
 
 function wordsOf(args: string[]): string[] {
   return args.filter((arg) => !arg.startsWith("-"));
@@ -23,7 +16,8 @@ function asksForHelp(args: string[]): boolean {
 export function operatorCommand(args: string[]): string | undefined {
   if (asksForHelp(args)) return undefined;
   const words = wordsOf(args);
-  return OPERATOR_COMMANDS.split(",").find((entry) =>
+  // `hook` is no verb. Only runtimes call it, outside any tool call.
+  return [...commandLists().operator, "hook"].find((entry) =>
     entry.split(" ").every((word, i) => (word.startsWith("-") ? args.includes(word) : words[i] === word)),
   );
 }
@@ -32,9 +26,9 @@ export function isOperatorCommand(args: string[]): boolean {
   return operatorCommand(args) !== undefined;
 }
 
-/** The verb, if it acts as whoever calls it. One that this file doesn't know is taken to. */
+/** The verb, if it acts as whoever calls it. One that is unknown is taken to. */
 export function personalVerb(args: string[]): string | undefined {
   const [verb, next = ""] = wordsOf(args);
-  if (!verb || asksForHelp(args) || IMPERSONAL.includes(verb)) return undefined;
+  if (!verb || asksForHelp(args) || verb === "help" || commandLists().impersonal.includes(verb)) return undefined;
   return verb === "inbox" && /^@?[a-z]/i.test(next) ? undefined : verb;
 }

@@ -2,7 +2,11 @@ import fs from "node:fs";
 import { messageOf } from "../base/errors";
 import { sleep } from "../base/process";
 import { shellWord } from "../base/text";
+import type { Caller } from "../client/caller";
+import { ask } from "../client/link";
+import type { Lesson } from "../features/knowledge/lesson";
 import { isFor } from "../features/knowledge/lesson";
+import type { listRule } from "../features/knowledge/lesson-rules";
 import { hidePlaceholders } from "../runtimes/claude/placeholders";
 import { prepareConfinement } from "../runtimes/confinement";
 import type { AgentSetup } from "../runtimes/runtime";
@@ -10,7 +14,6 @@ import { hookState, installHooks } from "../runtimes/wiring";
 import { readBell } from "../team/bell";
 import { commandsDir, requireSetUp } from "../team/install";
 import { isAwayFromHome } from "../team/machines";
-import { lessonsToTell } from "../verbs/knowledge/lessons";
 import { lessonFiles } from "../verbs/knowledge/notes";
 import { nextLines } from "../verbs/tasks/next";
 import { briefing, type News } from "./briefing";
@@ -69,4 +72,9 @@ export async function startSession(invocation: Invocation): Promise<string> {
   }
   news ??= { next: [], lessons: lessonFiles(team, agent), toReview: 0 };
   return briefing(team, agent, { ...news, trouble });
+}
+
+/** For a session's start: the accepted lessons, and the proposed ones that the caller could accept. */
+function lessonsToTell(caller: Caller): Promise<Lesson[]> {
+  return ask<typeof listRule>(caller, "lessons", { states: ["proposed", "accepted"], acceptable: true });
 }

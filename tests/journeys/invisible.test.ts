@@ -118,8 +118,8 @@ test("tasks, notes and mail are spelt out in briefings, MCP, the monitor, alerts
   const { link, request, redeem } = await servePage(t);
   const { token } = JSON.parse((await redeem(link)).text);
   for (const [name, input] of [
-    ["thread", { id }],
-    ["task", { id: "t1" }],
+    ["page/thread", { id }],
+    ["task/show", { id: "t1" }],
   ])
     expectSpelt((await request("POST", `/api/${name}`, { token, body: JSON.stringify(input) })).text, name);
 });

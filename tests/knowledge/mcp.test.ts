@@ -14,7 +14,7 @@ test("over MCP an agent remembers, is asked for a lesson on fixing a bug, and pr
   expect(await call("api", "resolve", { id: bug.id, as: "fixed" })).toMatch(/\n.*lesson propose.*$/);
   const proposed = await call("api", "lesson", { action: "propose", text: "Use UTC", evidence: bug.id });
   const [, id] = /lesson (\w{8}) from api for team/.exec(proposed);
-  await expect(call("web", "lesson", { action: "accept", reason: "Yes" })).rejects.toThrow("Give the id of a lesson");
+  await expect(call("web", "lesson", { action: "accept", reason: "Yes" })).rejects.toThrow("lesson accept needs id");
   expect(await call("web", "lesson", { action: "accept", id, reason: "Yes" })).toContain("is accepted");
   expect(await call("web", "lesson", { action: "list" })).toMatch(/accepted +for team +by api.*\n> Use UTC$/);
 

@@ -1,10 +1,8 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { cli } from "../../scripts/reference.mjs";
-import { groupsOf } from "../../src/cli/overview";
 import { AUTHORITY } from "../../src/guard/policy";
 import { CLIENTS_OWN } from "../../src/runtimes/claude/placeholders";
-import { AGENT_VERBS, ruleFor } from "../../src/runtimes/claude/settings";
+import { ruleFor } from "../../src/runtimes/claude/settings";
 import { settingsOf } from "../support/session";
 import { emptyFolder, makeTeam, run, teamAt } from "../support/team";
 
@@ -23,11 +21,12 @@ async function repository(files) {
   return makeTeam([], t);
 }
 
-test("a session may use every command for agents or for anyone with no prompt, except those with --run", () => {
-  const theirs = groupsOf(cli().buildProgram())
-    .flatMap(([title, commands]) => (/^For (agents|anyone)/.test(title) ? commands : []))
-    .filter(({ options }) => !options.some(({ long }) => long === "--run"));
-  expect(AGENT_VERBS.toSorted()).toEqual(theirs.map((it) => it.name()).sort());
+test("a session may use the commands for agents with no prompt, but none that has --run or is the operator's", async () => {
+  const t = await makeTeam(["api"]);
+  const { allow } = JSON.parse(t.read("agents/api/.claude/settings.local.json")).permissions;
+  const allowed = (words) => words.filter((word) => allow.includes(`Bash(aipass ${word}:*)`));
+  expect(allowed(["email", "task", "lesson", "status"])).toHaveLength(4);
+  expect(allowed(["bug", "brief", "init", "config", "run", "guard"])).toEqual([]);
 });
 
 test("hooks are merged into the user's settings, once, and taken out to the byte", async () => {

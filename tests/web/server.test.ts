@@ -14,14 +14,14 @@ test("a request needs the token, this host and this origin; a link buys one toke
 
   const code = link.searchParams.get("code");
   expect(await status("POST", "/api/open", { token: code, Origin: "https://example.test" })).toBe(403);
-  expect(await status("POST", "/api/threads", { token: code })).toBe(401);
+  expect(await status("POST", "/api/page/threads", { token: code })).toBe(401);
   const opened = await redeem(link);
   const { token } = JSON.parse(opened.text);
   expect(opened.headers["set-cookie"]).toBeUndefined();
   expect(opened.headers["content-security-policy"]).toMatch(/^default-src 'none'; script-src 'self';/);
   expect((await redeem(link)).status).toBe(401);
 
-  const body = '{"paused":true}';
+  const body = "{}";
   const refusals = [
     [{}, 401],
     [{ token: `${token}x` }, 401],
@@ -36,11 +36,11 @@ test("a request needs the token, this host and this origin; a link buys one toke
     expect(await status("POST", "/api/pause", { body, ...headers }), JSON.stringify(headers)).toBe(expected);
     expect(await status("GET", "/api/events", headers), JSON.stringify(headers)).toBe(expected);
   }
-  for (const route of ["GET /api/pause", "POST /api/constructor", "GET /%2e%2e/cli.js"])
+  for (const route of ["GET /api/pause", "POST /api/constructor", "POST /api/uninstall", "GET /%2e%2e/cli.js"])
     expect(await status(...route.split(" "), { token }), route).toBe(404);
   for (const bad of ["{", "null", '{"paused":"yes"}'])
     expect(await status("POST", "/api/pause", { token, body: bad }), bad).toBe(400);
-  expect(await status("POST", "/api/log", { token, body: '{"id":"../writer"}' })).toBe(400);
+  expect(await status("POST", "/api/page/log", { token, body: '{"id":"../writer"}' })).toBe(400);
   expect(t.commits("pause")).toEqual([]);
   expect(await status("POST", "/api/pause", { token, body, Origin: link.origin })).toBe(200);
   expect(t.commits("pause")).toHaveLength(1);

@@ -16,7 +16,8 @@ export const TextSchema = v.pipe(
   v.check((value) => value.isWellFormed(), "holds half of a surrogate pair, which no file can store"),
 );
 
-const seconds = v.pipe(v.number(), v.minValue(0), v.maxValue(86_400, "must be a day at most"));
+export const MAX_WAIT_S = 86_400;
+const seconds = v.pipe(v.number(), v.minValue(0), v.maxValue(MAX_WAIT_S, "must be a day at most"));
 
 export const SendSchema = v.strictObject({
   to: v.optional(v.array(v.string()), []),

@@ -3,6 +3,7 @@ import path from "node:path";
 import type { Tree } from "../../base/tree";
 import { valueAt } from "../../base/tree";
 import { checkoutOf } from "../../team/checkout";
+import { commandLists } from "../../team/commands";
 import { roleDir } from "../../team/skills";
 import { confinementOf } from "../confinement";
 import { type AgentSetup, failClosedGuard, hookLine } from "../runtime";
@@ -28,13 +29,6 @@ const SESSION_EVENTS = [
   "ConfigChange",
   "CwdChanged",
 ];
-
-/** What an agent may run without being asked. Not `bug` or `brief`, whose --run takes any command. */
-export const AGENT_VERBS = [
-  "email dispatch ask reply close pushback inbox view sent thread wait",
-  "whoami contacts owner status search log verify runs bugs errors",
-  "next task lock remember forget lesson role",
-].flatMap((verbs) => verbs.split(" "));
 
 function hooks(setup: AgentSetup): Tree {
   const hook = (command: string, more = {}): Tree[] => [{ type: "command", command, timeout: 30, ...more }];
@@ -110,7 +104,7 @@ export function memberSettings(setup: AgentSetup): Tree {
   return {
     env: { AIPASS_AGENT: setup.agent.name, AIPASS_TEAM: setup.team.root },
     permissions: {
-      allow: [...AGENT_VERBS.map((verb) => `Bash(aipass ${verb}:*)`), ...skills],
+      allow: [...commandLists().allowed.map((verb) => `Bash(aipass ${verb}:*)`), ...skills],
       ...inheritedRules(setup),
     },
     hooks: hooks(setup),

@@ -30,11 +30,6 @@ const LEFT_BEHIND = {
   ".aipass/dispatch_register.jsonl": "open dispatches come as mail only, and wake nobody",
 };
 
-export interface ImportOptions {
-  /** Say what would be imported, and change nothing. */
-  dryRun?: boolean;
-}
-
 interface ImportedAgent {
   name: string;
   /** Its directory in this team. */
@@ -124,7 +119,7 @@ async function deliver(operator: Caller, mail: OldMail[], dryRun: boolean): Prom
   return added;
 }
 
-export async function importInstall(caller: Caller, dir: string, { dryRun = false }: ImportOptions): Promise<Imported> {
+export async function importInstall(caller: Caller, dir: string, dryRun: boolean): Promise<Imported> {
   const root = realPath(dir, caller.cwd);
   if (!lstatIfExists(root)?.isDirectory()) refuse(`${root} is not a folder. Give the root of an AIPass install.`);
   const source = new Source();

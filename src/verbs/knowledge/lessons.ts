@@ -6,17 +6,26 @@ import { checkedLesson } from "../../features/knowledge/checks";
 import { audienceOf, LESSON_STATES, type Lesson, type LessonContent } from "../../features/knowledge/lesson";
 import type { decideRule, listRule, proposeRule, seedRule, showRule } from "../../features/knowledge/lesson-rules";
 import { isAwayFromHome } from "../../team/machines";
+import type { InputOf } from "../fields";
+import * as field from "../fields";
 import { compose } from "../mail/report-form";
 import { type Sent, send } from "../mail/send";
+import type { Verb } from "../verb";
+import { byId, defineGroup, defineVerb } from "../verb";
+import { decidedText, lessonListText, lessonText, proposedText } from "./text";
 
-export interface LessonProposal {
-  text: string;
-  evidence: string;
+const proposalFields = {
+  text: field.text("<lesson...>"),
+  evidence: field.required(
+    field.once("--evidence <text>", "what showed it: a commit, a message, or what you ran and saw"),
+  ),
   /** A role, `@AGENT`, or `team`, which is the default. */
-  for?: string;
+  for: field.once("--for <who>", "a role, an @agent, or team (the default)"),
   /** The file of the project's docs where it belongs. Its owner gets it as a brief, and no lesson is kept. */
-  docs?: string;
-}
+  docs: field.once("--docs <path>", "it belongs in this file of the project's docs: send it to the owner as a brief"),
+};
+
+export type LessonProposal = InputOf<typeof proposalFields>;
 
 export interface Proposed extends LessonContent {
   /** The lesson's, or the brief's. */
@@ -43,7 +52,7 @@ async function briefOwner(caller: Caller, docs: string, text: string, evidence: 
   return send(caller, { to: [to], subject, kind: "brief", dispatch: true }, { body });
 }
 
-export async function proposeLesson(caller: Caller, proposal: LessonProposal): Promise<Proposed> {
+async function proposeLesson(caller: Caller, proposal: LessonProposal): Promise<Proposed> {
   const { docs, text = "", evidence = "" } = proposal;
   if (docs && proposal.for) misuse("A lesson is for teammates or for the docs. Give one of the two.");
   const words = checkedLesson({ text, evidence }, true);
@@ -58,38 +67,6 @@ export async function proposeLesson(caller: Caller, proposal: LessonProposal): P
   return { id: result.queued, state: "queued", ...lesson, reason: result.reason };
 }
 
-export function showLesson(caller: Caller, id: string): Promise<Lesson> {
-  return ask<typeof showRule>(caller, "lesson", { id });
-}
-
-export function decideLesson(
-  caller: Caller,
-  id: string,
-  as: "accept" | "reject" | "retire",
-  reason = "",
-): Promise<Lesson> {
-  return ask<typeof decideRule>(caller, "lesson-decide", { id, as, reason });
-}
-
-export interface LessonQuery {
-  /** Proposed and accepted ones, unless this or `all` is given. */
-  state?: Lesson["state"];
-  all?: boolean;
-  /** `team`, a role, or `@AGENT` for all that reach that agent. */
-  for?: string;
-}
-
-/** Newest first. */
-export function listLessons(caller: Caller, { state, all, for: audience }: LessonQuery): Promise<Lesson[]> {
-  const states = state ? [state] : LESSON_STATES.slice(0, all ? undefined : 2);
-  return ask<typeof listRule>(caller, "lessons", { states, for: audience });
-}
-
-/** For a session's start: the accepted lessons, and the proposed ones that the caller could accept. */
-export function lessonsToTell(caller: Caller): Promise<Lesson[]> {
-  return ask<typeof listRule>(caller, "lessons", { states: ["proposed", "accepted"], acceptable: true });
-}
-
 /** Adds a role's or a pack's lessons as accepted. Returns those that the team never had. `source` names the origin. */
 export async function seedLessons(operator: Caller, seeds: LessonContent[], source: string): Promise<Lesson[]> {
   const added: Lesson[] = [];
@@ -100,3 +77,94 @@ export async function seedLessons(operator: Caller, seeds: LessonContent[], sour
   }
   return added;
 }
+
+const decisionFields = { id: field.text("<id>"), reason: field.reason };
+
+function decisionVerb<As extends "accept" | "reject" | "retire">(
+  as: As,
+  about: string,
+  example: string,
+): Verb<
+  `lesson ${As}`,
+  typeof decisionFields,
+  Lesson,
+  Lesson,
+  (id: string, reason: string) => { id: string; reason: string }
+> {
+  return {
+    name: `lesson ${as}`,
+    access: "agent",
+    about,
+    examples: [`lesson ${as} 7k2m9x4q "${example}"`],
+    input: decisionFields,
+    run: (caller, { id, reason = "" }) => ask<typeof decideRule>(caller, "lesson-decide", { id, as, reason }),
+    text: decidedText,
+    method: (id, reason) => ({ id, reason }),
+    tool: { fields: { id: "", reason: "" } },
+  };
+}
+
+export const verbs = [
+  defineGroup({
+    name: "lesson",
+    section: "agents",
+    about: "share advice, which someone else reviews first",
+    examples: ["lesson list"],
+    toolAbout: "Advice for teammates. propose: text, evidence, for. Others then accept, reject or retire: id, reason.",
+  }),
+  defineVerb({
+    name: "lesson propose",
+    access: "agent",
+    about: "propose a lesson: one paragraph that would have saved you the trouble",
+    examples: [
+      'lesson propose "Run the date tests with TZ=UTC" --evidence "3f2a1c9 passed only in Berlin" --for developer',
+      'lesson propose "Setup needs libvips" --evidence "npm ci fails without it" --docs README.md',
+    ],
+    input: proposalFields,
+    run: proposeLesson,
+    text: proposedText,
+    method: (lesson: LessonProposal) => lesson,
+    tool: {
+      fields: {
+        text: "",
+        evidence: "",
+        for: "A role, @agent or team",
+        docs: "Instead: the docs file where it belongs",
+      },
+    },
+  }),
+  defineVerb({
+    name: "lesson list",
+    access: "agent",
+    about: "list proposed and accepted lessons, newest first",
+    examples: ["lesson list --state proposed"],
+    input: {
+      state: field.choice(LESSON_STATES, "--state <state>", "only those in this state"),
+      all: field.toggle("--all", "rejected and retired ones too"),
+      for: field.text("--for <who>", "those for a role or the team, or all that reach an @agent"),
+      limit: field.limit(),
+    },
+    run(caller, { state, all, for: audience }) {
+      const states = state ? [state] : LESSON_STATES.slice(0, all ? undefined : 2);
+      return ask<typeof listRule>(caller, "lessons", { states, for: audience });
+    },
+    paged: true,
+    text: lessonListText,
+    method: true,
+    tool: { fields: { for: "", limit: "" } },
+  }),
+  defineVerb({
+    name: "lesson show",
+    access: "agent",
+    about: "show a lesson, its evidence and its review",
+    examples: ["lesson show 7k2m9x4q"],
+    input: { id: field.text("<id>") },
+    run: (caller, input) => ask<typeof showRule>(caller, "lesson", input),
+    text: lessonText,
+    method: byId,
+    tool: { fields: { id: "" } },
+  }),
+  decisionVerb("accept", "accept someone else's lesson; its readers get it at session start", "Reproduced it"),
+  decisionVerb("reject", "reject someone else's lesson; its author is told why", "The cause was the cache"),
+  decisionVerb("retire", "stop giving an accepted lesson", "The tests set TZ themselves now"),
+];

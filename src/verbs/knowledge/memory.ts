@@ -1,4 +1,5 @@
 // An agent's memory is its own files. The writer never writes there, so the client does, once the audit has the note.
+
 import fs from "node:fs";
 import path from "node:path";
 import { AipassError, fail, messageOf, refuse } from "../../base/errors";
@@ -11,6 +12,8 @@ import { idPart, shortId } from "../../message/id";
 import { agentFile } from "../../team/paths";
 import { otherTeamOf } from "../../team/place";
 import type { Agent } from "../../team/team";
+import * as field from "../fields";
+import { byId, defineVerb } from "../verb";
 import { inFolder } from "./notes";
 
 export interface Remembered {
@@ -58,7 +61,7 @@ function putNote(folder: string, { id, text, date }: Note): boolean {
   return true;
 }
 
-export async function remember(caller: Caller, typed: string): Promise<Remembered> {
+async function remember(caller: Caller, typed: string): Promise<Remembered> {
   const agent = ownAgent(caller);
   const text = checkedNote(typed);
   requireWritable(agent);
@@ -70,12 +73,8 @@ export async function remember(caller: Caller, typed: string): Promise<Remembere
   return { id, agent: agent.name, path: notePath(agent, id), ...status };
 }
 
-export function rememberedText({ id, agent, reason }: Remembered): string {
-  return `Remembered ${shortId(id)} for ${agent}.${reason ? ` It is not in the audit yet: ${reason}.` : ""}`;
-}
-
 /** Removes a note for good: `repair` puts back one that was only deleted. */
-export async function forget(caller: Caller, typed: string): Promise<{ id: string }> {
+async function forget(caller: Caller, typed: string): Promise<{ id: string }> {
   const agent = ownAgent(caller);
   requireWritable(agent);
   const id = await ask<typeof forgetRule>(caller, "forget", { id: idPart(path.basename(typed, ".md")) });
@@ -100,3 +99,30 @@ export async function restoreMemory(operator: Caller, agents = [...operator.team
   }
   return restored;
 }
+
+export const verbs = [
+  defineVerb({
+    name: "remember",
+    access: "agent",
+    section: "daily",
+    about: "keep a note for your later sessions",
+    examples: ['remember "Migrations must run before seeds"'],
+    input: { note: field.text("<note...>") },
+    run: (caller, { note }) => remember(caller, note),
+    text: ({ id, agent, reason }) =>
+      `Remembered ${shortId(id)} for ${agent}.${reason ? ` It is not in the audit yet: ${reason}.` : ""}`,
+    method: (note: string) => ({ note }),
+    tool: { about: "Keep a note for your later sessions.", fields: { note: "" } },
+  }),
+  defineVerb({
+    name: "forget",
+    access: "agent",
+    section: "agents",
+    about: "remove a note that you remembered",
+    examples: ["forget 7k2m9x4q"],
+    input: { id: field.text("<id>") },
+    run: (caller, { id }) => forget(caller, id),
+    text: ({ id }) => `Forgot ${shortId(id)}.`,
+    method: byId,
+  }),
+];

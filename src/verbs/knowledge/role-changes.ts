@@ -14,15 +14,24 @@ import type {
 import { shortId } from "../../message/id";
 import { agentFile } from "../../team/paths";
 import { type Agent, agentNamed } from "../../team/team";
+import type { InputOf } from "../fields";
+import * as field from "../fields";
+import { byId, defineGroup, defineVerb } from "../verb";
 import { inFolder, readText } from "./notes";
+import { roleChangeText, roleListText, roleProposedText } from "./text";
 
-export interface RoleProposal {
+const proposalFields = {
   /** Added at the end of identity.md, unless `replaces` is given. */
-  text: string;
+  text: field.text("<text...>"),
+  reason: field.required(field.once("--reason <text>", "why")),
   /** The passage that `text` takes the place of. It must occur once. */
-  replaces?: string;
-  reason: string;
-}
+  replaces: field.once(
+    "--replaces <passage>",
+    "the passage that they take the place of; without it, they go at the end",
+  ),
+};
+
+export type RoleProposal = InputOf<typeof proposalFields>;
 
 /** The agent's identity.md with the change made. It keeps the file's line endings. */
 function changed({ name, dir }: Agent, text: string, replaces: string | null | undefined): string {
@@ -41,7 +50,7 @@ function changed({ name, dir }: Agent, text: string, replaces: string | null | u
   return parts.join(styled(text));
 }
 
-export async function proposeRole(caller: Caller, { text, replaces, reason }: RoleProposal): Promise<RoleChange> {
+async function proposeRole(caller: Caller, { text, replaces, reason }: RoleProposal): Promise<RoleChange> {
   const agent =
     caller.team.agents.get(caller.name) ??
     refuse("You are the operator, and need not propose: edit .aipass/identity.md in the agent's directory.");
@@ -49,11 +58,7 @@ export async function proposeRole(caller: Caller, { text, replaces, reason }: Ro
   return ask<typeof proposeRoleRule>(caller, "role-propose", { text, replaces, reason });
 }
 
-export function listRoleChanges(caller: Caller, all?: boolean): Promise<RoleChange[]> {
-  return ask<typeof listRolesRule>(caller, "role-changes", { all });
-}
-
-export function showRoleChange(caller: Caller, id: string): Promise<RoleChange> {
+function showRoleChange(caller: Caller, id: string): Promise<RoleChange> {
   return ask<typeof showRoleRule>(caller, "role-change", { id });
 }
 
@@ -67,7 +72,7 @@ function atIdentity({ dir }: Agent, work: (file: string) => void): void {
 }
 
 /** The decision is on record before the file changes, so that of two who apply at once, one edits it. */
-export async function applyRole(operator: Caller, typed: string): Promise<RoleChange> {
+async function applyRole(operator: Caller, typed: string): Promise<RoleChange> {
   const { id, agent: name, state, text, replaces } = await showRoleChange(operator, typed);
   if (state !== "proposed") refuse(`${shortId(id)} is already ${state}. \`aipass role list\` shows what waits.`);
   const agent = agentNamed(operator.team, name);
@@ -78,10 +83,68 @@ export async function applyRole(operator: Caller, typed: string): Promise<RoleCh
   return applied;
 }
 
-export function rejectRole(operator: Caller, id: string, reason: string): Promise<RoleChange> {
-  return ask<typeof decideRoleRule>(operator, "role-decide", {
-    id,
-    as: "reject",
-    reason,
-  });
-}
+export const verbs = [
+  defineGroup({
+    name: "role",
+    section: "agents",
+    about: "propose a change to your role; the operator decides",
+    examples: ["role list"],
+  }),
+  defineVerb({
+    name: "role propose",
+    access: "agent",
+    about: "propose words for your identity.md",
+    examples: ['role propose "You may update dev dependencies." --reason "I ask every week, and it is always yes"'],
+    input: proposalFields,
+    run: proposeRole,
+    text: roleProposedText,
+    method: (change: RoleProposal) => change,
+    tool: {
+      name: "propose_role",
+      about: "Ask the operator to add text to your role, or to replace a passage.",
+      fields: { text: "", replaces: "", reason: "" },
+    },
+  }),
+  defineVerb({
+    name: "role list",
+    access: "agent",
+    about: "list the changes that wait for the operator",
+    examples: ["role list"],
+    input: { all: field.toggle("--all", "decided ones too"), limit: field.limit() },
+    run: (caller, { all }) => ask<typeof listRolesRule>(caller, "role-changes", { all }),
+    paged: true,
+    text: roleListText,
+    method: true,
+  }),
+  defineVerb({
+    name: "role show",
+    access: "agent",
+    about: "show a proposed change",
+    examples: ["role show 7k2m9x4q"],
+    input: { id: field.text("<id>") },
+    run: (caller, { id }) => showRoleChange(caller, id),
+    text: roleChangeText,
+    method: byId,
+  }),
+  defineVerb({
+    name: "role apply",
+    access: "operator",
+    about: "make the change in the agent's identity.md",
+    examples: ["role apply 7k2m9x4q"],
+    input: { id: field.text("<id>") },
+    run: (operator, { id }) => applyRole(operator, id),
+    text: roleChangeText,
+    method: byId,
+  }),
+  defineVerb({
+    name: "role reject",
+    access: "operator",
+    about: "turn it down",
+    examples: ['role reject 7k2m9x4q "Keep asking"'],
+    input: { id: field.text("<id>"), reason: field.reason },
+    run: (operator, { id, reason }) =>
+      ask<typeof decideRoleRule>(operator, "role-decide", { id, as: "reject", reason }),
+    text: ({ id, agent }) => `Rejected ${shortId(id)}. ${agent}'s role stays as it is.`,
+    method: (id: string, reason: string) => ({ id, reason }),
+  }),
+];

@@ -1,5 +1,4 @@
-import { upTo } from "../../base/limit";
-import { age, headed, moreLine, table } from "../../base/table";
+import { age, headed, table } from "../../base/table";
 import { bold } from "../../base/terminal";
 import { oneLine, quoted } from "../../base/text";
 import type { Decision, Lesson } from "../../features/knowledge/lesson";
@@ -20,14 +19,12 @@ export function decidedText({ id, state, for: audience }: Lesson): string {
   return `Lesson ${shortId(id)} is ${state}.${effect}`;
 }
 
-/** `limit` 0 shows all. Accepted lessons are whole, since a briefing that has no room for them sends its reader here. */
-export function lessonListText(lessons: Lesson[], limit: number): string {
-  const shown = upTo(lessons, limit);
-  const rows = shown.map((it) => [shortId(it.id), it.state, `for ${it.for}`, `by ${it.author}`, age(it.date)]);
+/** Accepted lessons are whole, since a briefing that has no room for them sends its reader here. */
+export function lessonListText(lessons: Lesson[]): string {
+  const rows = lessons.map((it) => [shortId(it.id), it.state, `for ${it.for}`, `by ${it.author}`, age(it.date)]);
   const words = ({ state, text }: Lesson): string =>
     quoted(oneLine(text, state === "accepted" ? text.length * 6 : 200));
-  const more = lessons.length > shown.length ? `\n${moreLine(lessons.length - shown.length)}` : "";
-  return (table(rows, (line, row) => `${line}\n${words(shown[row] as Lesson)}`) || "No lessons.") + more;
+  return table(rows, (line, row) => `${line}\n${words(lessons[row] as Lesson)}`) || "No lessons.";
 }
 
 function decisionLines(verb: string, decision: Decision | null): string[] {
@@ -72,5 +69,5 @@ export function roleChangeText({ id, state, agent, date, text, replaces, reason,
 
 export function roleListText(changes: RoleChange[]): string {
   const rows = changes.map((it) => [shortId(it.id), it.state, it.agent, age(it.date), oneLine(it.reason)]);
-  return rows.length ? headed(["ID", "STATE", "AGENT", "AGE", "WHY"], rows) : "No proposed changes.";
+  return headed(["ID", "STATE", "AGENT", "AGE", "WHY"], rows) || "No proposed changes.";
 }

@@ -1,12 +1,14 @@
 import { AipassError, refuse } from "../../base/errors";
 import { oneLine } from "../../base/text";
 import type { Caller } from "../../client/caller";
+import { MAX_WAIT_S } from "../../features/mail/admit";
 import type { Entry, Message } from "../../message/entry";
 import { shortId } from "../../message/id";
 import { SYSTEM } from "../../team/names";
 import { memberNamed } from "../../team/team";
 import { view } from "./read";
-import { dispatch, type Sent } from "./send";
+import type { Sent } from "./send";
+import { send } from "./send";
 import { DEFAULT_WAIT_S, watchUnread } from "./waiting";
 
 export interface AskOptions {
@@ -31,8 +33,9 @@ export async function askTeammate(
   const { timeout = DEFAULT_WAIT_S, onProgress } = options;
   const to = memberNamed(caller.team, address);
   if (to === caller.name) refuse("You can't wait for your own answer. Ask a teammate.");
-  const mail = { to, subject: oneLine(question), body: question };
-  const sent = await dispatch(caller, mail, { kind: "question", waits: Math.max(timeout, 1) });
+  const waits = Math.min(Math.max(timeout, 1), MAX_WAIT_S);
+  const mail = { to: [to], subject: oneLine(question), dispatch: true, kind: "question", waits };
+  const sent = await send(caller, mail, { body: question });
   onProgress?.(sent);
   const later = `The question stays open, and its answer comes by mail: aipass wait --thread ${shortId(sent.id)}`;
   const refused = sent.wake?.find(({ outcome }) => outcome === "refused");

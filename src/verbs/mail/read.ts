@@ -6,24 +6,28 @@ import { ask, tell } from "../../client/link";
 import { catchUp, findInMaildirs, findLocally, waitingIn } from "../../client/lookup";
 import { listedAs, newestMail, readEntry, readMessage } from "../../client/maildir";
 import { drop } from "../../client/outbox";
-import type { closeRule, readRule, sentRule, threadRule } from "../../features/mail/reading";
+import type { closeRule, readRule } from "../../features/mail/reading";
 import type { Entry } from "../../message/entry";
-import { type Message, type SentEntry, STATES } from "../../message/entry";
+import { type Message, STATES } from "../../message/entry";
 import { idPart, newId, shortId } from "../../message/id";
 import { QUEUED } from "../../message/request";
 import { liveHeartbeat } from "../../team/heartbeat";
 import { elsewhere } from "../../team/machines";
 import { normalName } from "../../team/names";
 import { memberNamed } from "../../team/team";
+import type { InputOf } from "../fields";
+import * as field from "../fields";
 
-export interface InboxOptions {
+export const inboxFields = {
   /** Whose inbox. Looking changes nothing in it. */
-  agent?: string;
+  agent: field.text("[@name]"),
   /** Closed mail too. */
-  all?: boolean;
+  all: field.toggle("--all", "closed mail too"),
   /** 20 unless given; 0 for no limit. */
-  limit?: number;
-}
+  limit: field.limit(),
+};
+
+export type InboxOptions = InputOf<typeof inboxFields>;
 
 export interface Inbox {
   member: string;
@@ -104,12 +108,4 @@ export async function close(caller: Caller, typed: string[]): Promise<Closed> {
   return "answer" in result
     ? { ids: result.answer, status: "closed" }
     : { ids, status: "queued", reason: result.reason };
-}
-
-export function sent(caller: Caller, limit?: number): Promise<SentEntry[]> {
-  return ask<typeof sentRule>(caller, "sent", { limit });
-}
-
-export function thread(caller: Caller, id: string): Promise<Message[]> {
-  return ask<typeof threadRule>(caller, "thread", { id: idPart(id) });
 }

@@ -4,13 +4,13 @@ import { realPath, within } from "../../base/files";
 import { covers } from "../../base/globs";
 import { oneLine } from "../../base/text";
 import type { Caller, Place } from "../../client/caller";
-import { ask } from "../../client/link";
-import type { ReportEntry, reportsRule } from "../../features/mail/reports";
-import { checkReport, joined, parseReport, type ReportKind, renderReport, type Sections } from "../../message/report";
+import { checkReport, joined, parseReport, type ReportKind, renderReport } from "../../message/report";
 import { normalName, OPERATOR } from "../../team/names";
 import type { Team } from "../../team/team";
 import { memberNamed, members, ownerOf, teamPath } from "../../team/team";
-import { type SendOptions, type Sent, send } from "./send";
+import type { Field, InputOf } from "../fields";
+import * as field from "../fields";
+import { sendFields } from "./send";
 
 export interface Ownership {
   path: string;
@@ -38,21 +38,36 @@ export function owner(team: Team, place: Place, typed: string): Ownership {
   return { path, owner: name, writers: writers.map((agent) => agent.name) };
 }
 
-export interface Report extends Omit<Sections, "where" | "evidence">, Omit<SendOptions, "body"> {
-  /** `@owner`, or a path whose owner gets it. */
-  to: string;
-  /** The objective's first line unless given. */
-  subject?: string;
-  where?: string | string[];
-  /** A whole report in Markdown, under headings such as "Objective" and "Where to look". */
-  markdown?: string;
-  /** A shell line to run now. Its output, exit code and the repository's commit are included. */
-  run?: string;
-  /** The URL of the record in a tracker. */
-  issue?: string;
-  /** True unless given. */
-  dispatch?: boolean;
+function section(syntax: string, about: string): Field<string, false> {
+  const parse = (value: string, earlier?: string): string => (earlier ? `${earlier}\n\n${value}` : value);
+  return field.text(`--${syntax} <text>`, about, { parse });
 }
+
+export const reportFields = {
+  /** `@owner`, or a path whose owner gets it. */
+  to: field.text("<@owner|path>"),
+  /** The objective's first line unless given. */
+  subject: field.text(),
+  objective: section("objective", "what you need; the title, unless given"),
+  done: section("done", "what done looks like"),
+  where: field.typed<string | string[]>(
+    field.list("--where <place>", "a file, command or input to look at; may be repeated", { kind: "text" }),
+  ),
+  /** A shell line to run now. Its output, exit code and the repository's commit are included. */
+  run: field.once("--run <command>", "run this now, and include its output, exit code and the commit"),
+  known: section("known", "what you know"),
+  ruledOut: section("ruled-out", "what you have ruled out"),
+  proposal: section("proposal", "how it might be done; not a patch"),
+  /** The URL of the record in a tracker. */
+  issue: field.once("--issue <url>", "the record in a tracker; with a title, that is a whole report"),
+  /** True unless given. */
+  dispatch: field.toggle("--no-dispatch", "wake nobody"),
+  /** A whole report in Markdown, under headings such as "Objective" and "Where to look". */
+  markdown: field.text(),
+  ...sendFields,
+};
+
+export type Report = InputOf<typeof reportFields>;
 
 function addressee(caller: Caller, to: string): { name: string; where?: string } {
   const { team } = caller;
@@ -93,20 +108,4 @@ export async function compose(
   const ran = report.run ? await (await import("./evidence")).evidenceOf(caller, report.run) : {};
   const subject = report.subject ?? title ?? oneLine(sections.objective?.trim().split("\n")[0] ?? "");
   return { to: name, subject, body: renderReport(kind, joined(sections, ran)) };
-}
-
-export async function file(caller: Caller, kind: ReportKind, report: Report): Promise<Sent> {
-  const { to, subject, body } = await compose(caller, kind, report);
-  return send(caller, { to: [to], subject, kind, dispatch: report.dispatch ?? true }, { ...report, body });
-}
-
-export interface BugsOptions {
-  owner?: string;
-  /** Only those that have not ended. */
-  open?: boolean;
-  limit?: number;
-}
-
-export function bugs(caller: Caller, { owner: name, open, limit }: BugsOptions): Promise<ReportEntry[]> {
-  return ask<typeof reportsRule>(caller, "reports", { owner: name && memberNamed(caller.team, name), open, limit });
 }

@@ -1,24 +1,23 @@
 import { misuse } from "../../base/errors";
 import { listIfExists } from "../../base/files";
-import { DEFAULT_LIMIT, upTo } from "../../base/limit";
+import { DEFAULT_LIMIT } from "../../base/limit";
 import { oneLine } from "../../base/text";
-import { isSkipped, parseTime } from "../../base/time";
+import { isSkipped, parseDuration, parseTime } from "../../base/time";
 import type { Caller } from "../../client/caller";
 import { ask } from "../../client/link";
-import type { LogEntry } from "../../events/log";
-import type { eventTypesRule, Found, logRule, searchRule } from "../../features/mail/finding";
-import { idPart } from "../../message/id";
+import type { eventTypesRule, Found, searchRule } from "../../features/mail/finding";
 import { normalName, SYSTEM } from "../../team/names";
 import { memberNamed } from "../../team/team";
+import type { InputOf } from "../fields";
+import * as field from "../fields";
 import { searchNotes } from "../knowledge/note-search";
-
-const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 
 /** `2h` ago, or an ISO date or time, which is local unless it names a zone. */
 export function moment(text: string | undefined): string | undefined {
   if (text === undefined) return undefined;
-  const [, amount, unit = ""] = /^(\d{1,5})([smhdw])$/.exec(text) ?? [];
-  const time = amount ? Date.now() - Number(amount) * (UNIT_MS[unit] ?? 0) : parseTime(text);
+  // A bare number could be a year.
+  const ago = /[a-z]$/.test(text) ? parseDuration(text) : undefined;
+  const time = ago === undefined ? parseTime(text) : Math.max(0, Date.now() - ago * 1000);
   const said = `"${oneLine(text, 40)}" is not a time`;
   if (time === undefined)
     misuse(`${said}. Give one such as 2h or 3d, or a day that exists, such as 2026-12-25 or 2026-12-25T09:00.`);
@@ -33,15 +32,16 @@ export function anyone({ team }: Caller, address: string | undefined): string | 
   return name === SYSTEM || listIfExists(team.paths.mail).includes(name) ? name : memberNamed(team, name);
 }
 
-export interface SearchOptions {
-  from?: string;
-  to?: string;
+export const searchFields = {
+  from: field.text("--from <@name>", "sent by this member"),
+  to: field.text("--to <@name>", "sent to this member"),
   /** Such as `2h`, `3d` or an ISO date. */
-  since?: string;
-  /** Such as `bug`, `brief`, `question`, `notice`, `dispatch`, `memory` or `lesson`. */
-  kind?: string;
-  limit?: number;
-}
+  since: field.since(),
+  kind: field.text("--kind <kind>", "such as bug, brief, question, notice, dispatch, memory or lesson"),
+  limit: field.limit(),
+};
+
+export type SearchOptions = InputOf<typeof searchFields>;
 
 /** Up to the limit of each, newest first. */
 export interface Matches {
@@ -63,34 +63,6 @@ export async function search(caller: Caller, words: string[], options: SearchOpt
   const { found, complete } = await ask<typeof searchRule>(caller, "search", { terms, ...filters, limit });
   const notes = to === undefined ? searchNotes(caller, terms, filters, limit || Number.POSITIVE_INFINITY) : [];
   return { notes, mail: found, complete };
-}
-
-/** Notes come first but must not crowd mail out, so they are sure of only half the places. */
-export function topMatches({ notes, mail }: Matches, limit = DEFAULT_LIMIT): Found[] {
-  const room = limit ? Math.max(Math.floor(limit / 2), limit - mail.length) : notes.length;
-  return upTo([...notes.slice(0, room), ...mail], limit);
-}
-
-export interface LogOptions {
-  /** Events by or about this member. */
-  agent?: string;
-  /** Any message of the thread. */
-  thread?: string;
-  event?: string;
-  since?: string;
-  until?: string;
-  limit?: number;
-}
-
-export function log(caller: Caller, { agent, thread, event, since, until, limit }: LogOptions): Promise<LogEntry[]> {
-  const filters = {
-    agent: anyone(caller, agent),
-    thread: thread && idPart(thread),
-    event,
-    since: moment(since),
-    until: moment(until),
-  };
-  return ask<typeof logRule>(caller, "log", { ...filters, limit });
 }
 
 /** The types of event that the audit holds. */

@@ -8,48 +8,26 @@ import { findLocally } from "../../client/lookup";
 import { checkInput } from "../../events/feature";
 import { admit, recipients, SendSchema } from "../../features/mail/admit";
 import type { Delivered, deliveryRule, sendRule, WakeReport } from "../../features/mail/send";
-import { attachmentName, type Priority } from "../../message/format";
-import { idPart } from "../../message/id";
+import { attachmentName } from "../../message/format";
 import { checkAttachmentsSize } from "../../message/limits";
 import { liveHeartbeat } from "../../team/heartbeat";
 import { CONNECTING, machineBoard } from "../../team/machines";
+import type { InputOf } from "../fields";
+import * as field from "../fields";
 
 const CONFIRM_MS = 3000;
 
-export interface SendOptions {
-  /** UTF-8 text, delivered byte for byte. */
-  body?: string | Uint8Array;
-  priority?: Priority;
+export const sendFields = {
+  priority: field.priority,
   /** Paths of files to attach. */
-  attach?: string[];
-  /** Sending again with the same key delivers nothing new. */
-  key?: string;
+  attach: field.list("--attach <file>", "attach a file; may be repeated", { kind: "files" }),
   /** Send it even if it holds what looks like a key or token. */
-  allowSecret?: boolean;
-}
+  allowSecret: field.toggle("--allow-secret", "send it even if it holds what looks like a key or token"),
+  /** Sending again with the same key delivers nothing new. */
+  key: field.once("--key <key>", "make retries safe: the same key delivers once"),
+};
 
-export interface Email extends SendOptions {
-  /** Names, with or without `@`, or `@all`. */
-  to: string | string[];
-  subject: string;
-}
-
-export interface Dispatch extends Email {
-  /** Start a clean session, even if the thread has one. */
-  fresh?: boolean;
-}
-
-export interface Reply extends SendOptions {
-  /** "On it": the original stays open, and nobody is woken. */
-  keepOpen?: boolean;
-  /** As `keepOpen`, and someone waiting in `ask` waits this many seconds more. */
-  moreTime?: number;
-  /** Ask for another round. */
-  dispatch?: boolean;
-  fresh?: boolean;
-  /** Also to the original's other recipients. */
-  all?: boolean;
-}
+export type SendOptions = InputOf<typeof sendFields> & { body?: string | Uint8Array };
 
 /** It waits in the sender's outbox; a later refusal comes by mail. */
 interface Waiting {
@@ -134,24 +112,4 @@ export async function send(
   const { queued: id, reason } = result;
   const wake = to.map((agent): WakeReport => ({ agent, outcome: "queued", reason: `nobody is woken while ${reason}` }));
   return { id, status: "queued", commit: null, from: caller.name, to, reason, wake: input.dispatch ? wake : undefined };
-}
-
-export function email(caller: Caller, { to, subject, ...options }: Email): Promise<Sent> {
-  return send(caller, { to: [to].flat(), subject }, options);
-}
-
-export function dispatch(
-  caller: Caller,
-  { to, subject, fresh, ...options }: Dispatch,
-  question?: { kind: string; waits: number },
-): Promise<Sent> {
-  return send(caller, { to: [to].flat(), subject, dispatch: true, fresh, ...question }, options);
-}
-
-export function reply(
-  caller: Caller,
-  id: string,
-  { all, keepOpen, moreTime, dispatch, fresh, ...options }: Reply,
-): Promise<Sent> {
-  return send(caller, { inReplyTo: idPart(id), replyAll: all, keepOpen, moreTime, dispatch, fresh }, options);
 }

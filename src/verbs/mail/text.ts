@@ -2,7 +2,6 @@ import { DEFAULT_LIMIT } from "../../base/limit";
 import { age, moreLine, table } from "../../base/table";
 import { bold, dim } from "../../base/terminal";
 import { count, oneLine, printable, quoted } from "../../base/text";
-import type { Answered } from "../../client/answering";
 import { LESSON_PROMPT } from "../../features/knowledge/prompt";
 import type { Found } from "../../features/mail/finding";
 import type { WakeReport } from "../../features/mail/send";
@@ -12,6 +11,8 @@ import { ID, shortId } from "../../message/id";
 import { REPORT_HELP } from "../../message/report";
 import { UNVERIFIED } from "../../team/heartbeat";
 import { OPERATOR } from "../../team/names";
+import { teamPath } from "../../team/team";
+import type { Answered } from "./answering";
 import type { Inbox } from "./read";
 import type { Sent } from "./send";
 
@@ -159,4 +160,12 @@ export function foundText(found: Found[]): string {
     table(rows, (line, row) => (found[row]?.excerpt ? `${line}\n  ${dim(`> ${found[row].excerpt}`)}` : line)) ||
     "No mail matches, nor any note or lesson."
   );
+}
+
+export function sentWarnings(sent: Sent): string[] {
+  return sent.status === "queued" ? [`Warning: not delivered yet: ${sent.reason}.`] : [];
+}
+
+export function dirText(root: string, dir: string): string {
+  return oneLine(teamPath(root, dir), 300);
 }

@@ -10,19 +10,26 @@ import type { threadIdRule } from "../../features/mail/reading";
 import type { Entry, Message } from "../../message/entry";
 import { idPart } from "../../message/id";
 import { liveHeartbeat } from "../../team/heartbeat";
+import type { InputOf } from "../fields";
+import * as field from "../fields";
 import { markLater, markRead } from "./read";
 
 /** Under the two minutes that agents' shell tools allow a command. */
 export const DEFAULT_WAIT_S = 100;
 
-export interface WaitOptions {
+/** Under the minute after which MCP clients give up on a call. */
+export const TOOL_WAIT_S = 50;
+
+export const waitFields = {
   /** Any message of the thread to wait in. */
-  thread?: string;
+  thread: field.text("--thread <id>", "only mail in this message's thread"),
   /** In seconds; 100 unless given. 0 looks once. */
-  timeout?: number;
+  timeout: field.timeout(DEFAULT_WAIT_S),
   /** Once it is aborted, no message is taken. */
-  signal?: AbortSignal;
-}
+  signal: field.signal,
+};
+
+export type WaitOptions = InputOf<typeof waitFields>;
 
 /** Each unread message, oldest first and as it comes, until the deadline, which the reader may move. */
 export async function* watchUnread(

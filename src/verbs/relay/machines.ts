@@ -9,7 +9,7 @@ import { decodeText, oneLine } from "../../base/text";
 import { type Caller, operatorAt, type Place } from "../../client/caller";
 import { stopWriter } from "../../client/control";
 import { ask, ping } from "../../client/link";
-import type { Approved, approveRule, ownKeyRule, revokeRule } from "../../features/relay/machine-list";
+import type { Approved, approveRule, ownKeyRule } from "../../features/relay/machine-list";
 import { MachineNameSchema } from "../../team/config";
 import type { Access } from "../../team/machines";
 import {
@@ -26,20 +26,24 @@ import { machineFile } from "../../team/paths";
 import { checkNotCopy } from "../../team/place";
 import type { Team } from "../../team/team";
 import { loadTeam, readTeam } from "../../team/team";
+import type { InputOf } from "../fields";
+import * as field from "../fields";
 import { init, setUpFolders } from "../team/init";
 import { accept, editTeam } from "../team/settings";
 import { pendingChanges } from "../team/status";
 
 /** What NATS asks for. Each but `user` is the path of a file, which is copied into the keys folder. */
-export interface AccessOptions {
-  creds?: string;
-  tokenFile?: string;
-  user?: string;
-  passwordFile?: string;
-  ca?: string;
-  cert?: string;
-  certKey?: string;
-}
+export const accessFields = {
+  creds: field.text("--creds <file>", "NATS credentials"),
+  tokenFile: field.text("--token-file <file>", "holds a NATS token"),
+  user: field.text("--user <name>", "a NATS user"),
+  passwordFile: field.text("--password-file <file>", "holds that user's password"),
+  ca: field.text("--ca <file>", "the authority for the server's TLS certificate"),
+  cert: field.text("--cert <file>", "this machine's TLS certificate"),
+  certKey: field.text("--cert-key <file>", "its private key"),
+};
+
+export type AccessOptions = InputOf<typeof accessFields>;
 
 export interface SetUp extends Approved {
   /** Why the relay can't be reached; null if it can. */
@@ -162,10 +166,6 @@ export function approveMachine(operator: Caller, request: string): Promise<Appro
   const [, team, name, key] = /^([^:]+):([^:]+):(AAAA[\w+/]{64})$/.exec(request.trim()) ?? [];
   if (!team || !name) refuse("That is not a whole request. Copy it from the output of `aipass machine join`.");
   return ask<typeof approveRule>(operator, "machine-approve", { team, name, key: `ssh-ed25519 ${key}` });
-}
-
-export function revokeMachine(operator: Caller, name: string): Promise<{ name: string }> {
-  return ask<typeof revokeRule>(operator, "machine-revoke", { name: normalName(name) });
 }
 
 export function listMachines(team: Team): Machine[] {

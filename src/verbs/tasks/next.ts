@@ -1,12 +1,15 @@
 // What to do now, as `aipass next` and the start of a session both say it.
 
+import { messageOf } from "../../base/errors";
+import { upTo } from "../../base/limit";
 import { inQuotes, oneLine } from "../../base/text";
 import type { Caller } from "../../client/caller";
+import { ask } from "../../client/link";
 import { type Task, waitsFor } from "../../features/tasks/task";
-import type { Next, NextItem } from "../../features/wake/next";
+import type { Next, NextItem, nextMailRule, nextRule } from "../../features/wake/next";
 import { shortId } from "../../message/id";
+import { isAwayFromHome } from "../../team/machines";
 import { OPERATOR } from "../../team/names";
-import { next } from "./steps";
 
 function advice(task: Task, member: string): string {
   const { id, state, owner, review, reason } = task;
@@ -43,4 +46,15 @@ export function nextText(found: Next): string {
 /** Holds no time of day. Throws if the writer can't be reached. */
 export async function nextLines(caller: Caller): Promise<string[]> {
   return linesOfNext(await next(caller));
+}
+
+export const NEXT_LIMIT = 10;
+
+export async function next(caller: Caller, limit = NEXT_LIMIT): Promise<Next> {
+  const mail = isAwayFromHome(caller.team) ? await ask<typeof nextMailRule>(caller, "next-mail", {}) : undefined;
+  return ask<typeof nextRule>(caller, "next", { limit, mail }).catch((error) => {
+    if (!mail) throw error;
+    const items = upTo(mail, limit).map(({ item }) => item);
+    return { member: caller.name, items, more: mail.length - items.length, partial: messageOf(error) };
+  });
 }

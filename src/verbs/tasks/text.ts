@@ -1,8 +1,6 @@
-import { upTo } from "../../base/limit";
-import { age, headed, moreLine, table } from "../../base/table";
+import { age, headed, table } from "../../base/table";
 import { count, oneLine, printable, quoted } from "../../base/text";
 import { LESSON_PROMPT } from "../../features/knowledge/prompt";
-import type { Lock } from "../../features/tasks/locks";
 import type { StepName, TaskResult } from "../../features/tasks/rules";
 import { shortCommit, type Task, type TaskDetails, waitsFor } from "../../features/tasks/task";
 import { shortId } from "../../message/id";
@@ -19,15 +17,12 @@ function waiting(task: Task): string {
   return [task.blockedBy.length ? waitsFor(task) : "", JSON.stringify(oneLine(task.reason))].filter(Boolean).join("; ");
 }
 
-/** `tasks` has one more than `limit`, if there are more. */
-export function taskListText(tasks: Task[], limit: number): string {
-  if (!tasks.length) return "No tasks.";
-  const rows = upTo(tasks, limit).map((task) => {
+export function taskListText(tasks: Task[]): string {
+  const rows = tasks.map((task) => {
     const why = waiting(task);
     return [task.id, task.state, task.owner ?? "-", task.priority, `${oneLine(task.title)}${why && ` (${why})`}`];
   });
-  const more = tasks.length > rows.length ? `\n${moreLine()}` : "";
-  return headed(["ID", "STATE", "OWNER", "PRIORITY", "TITLE"], rows) + more;
+  return headed(["ID", "STATE", "OWNER", "PRIORITY", "TITLE"], rows) || "No tasks.";
 }
 
 export function taskText(task: TaskDetails, full = false): string {
@@ -104,18 +99,4 @@ export function mergedText(merged: Merged): string {
     ...consequences(merged),
     LESSON_PROMPT,
   ].join("\n");
-}
-
-export function lockText({ name, holder, leaseUntil }: Lock): string {
-  return `${holder} holds ${name}${leaseUntil ? ` (until ${leaseUntil}, if inactive)` : ""}. When done: aipass lock release ${name}`;
-}
-
-export function unlockText({ name, released }: { name: string; released: boolean }): string {
-  return released ? `Released ${name}.` : `Nobody held ${name}.`;
-}
-
-export function locksText(locks: Lock[], limit: number): string {
-  const rows = upTo(locks, limit).map(({ name, holder, since }) => [name, holder, age(since)]);
-  const more = locks.length > rows.length ? `\n${moreLine(locks.length - rows.length)}` : "";
-  return rows.length ? headed(["LOCK", "HOLDER", "AGE"], rows) + more : "No lock is held.";
 }

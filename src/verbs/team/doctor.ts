@@ -7,6 +7,8 @@ import { writeAtomic } from "../../base/files";
 import { oneLine } from "../../base/text";
 import { type Caller, callerAt, operatorAt, type Place } from "../../client/caller";
 import { startWriter } from "../../client/control";
+import { ask } from "../../client/link";
+import type { logRule } from "../../features/mail/finding";
 import { NO_PLAYER, soundIsOn } from "../../features/monitor/sound";
 import { caveatsOf, runtimeOf } from "../../runtimes";
 import { LOCAL_SETTINGS } from "../../runtimes/claude/settings";
@@ -18,7 +20,6 @@ import { readBoard } from "../../team/bell";
 import { recordedInstall } from "../../team/install";
 import { checkNotCopy } from "../../team/place";
 import type { Team } from "../../team/team";
-import { log } from "../mail/search";
 import { soundOf } from "../monitor/sound";
 import { linkOf, listMachines } from "../relay/machines";
 import { ignoredNote, prettierNote } from "./advice";
@@ -64,7 +65,7 @@ async function checkWriter(caller: Caller): Promise<Finding> {
 
 async function checkAudit(caller: Caller): Promise<Finding> {
   const { paths } = caller.team;
-  const [last] = await log(caller, { limit: 1 });
+  const [last] = await ask<typeof logRule>(caller, "log", { limit: 1 });
   const head = await readHead(paths.git, recordedInstall(paths)?.env ?? {}, last?.commit);
   if (process.platform !== "win32" && fs.statSync(paths.keys).mode & 0o077) {
     fail(`Other users can read ${paths.keys}. \`aipass doctor --fix\` closes it.`);

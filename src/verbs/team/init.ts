@@ -21,6 +21,8 @@ import { originalOf } from "../../team/place";
 import { roleDir } from "../../team/skills";
 import type { Team } from "../../team/team";
 import { type Agent, loadTeam, readTeam, teamInForce } from "../../team/team";
+import type { InputOf } from "../fields";
+import * as field from "../fields";
 import { restoreMemory } from "../knowledge/memory";
 import { stop } from "../wake/runs";
 import { addAgents, drain, type FolderOptions, release, setSetting, setUpFolder } from "./agents";
@@ -39,18 +41,20 @@ import { accept } from "./settings";
 import { pendingChanges, status } from "./status";
 import { workspacePaths } from "./workspace";
 
-export interface InitOptions {
+export const initFields = {
   /** The folder's name unless given. */
-  name?: string;
-  /** Make a team in this folder even if it lies inside another team. */
-  here?: boolean;
+  name: field.text("--name <team>", "the team's name (default: the folder's)"),
   /** `pair`, `crew` or a pack's folder, whose agents, roles and lessons are added. */
-  pack?: string;
-  /** Add an agent for each package of a monorepo. */
-  workspaces?: boolean;
+  pack: field.text("--pack <pack>", "add a pack's agents, roles and lessons: pair, crew or a folder"),
+  workspaces: field.toggle("--workspaces", "add an agent for each package of a monorepo", {
+    flags: [field.toggle("--no-workspaces", "don't offer to")],
+  }),
   /** For the agents that `pack` and `workspaces` add. */
-  runtime?: "claude" | "codex" | "pi";
-}
+  runtime: field.choice(["claude", "codex", "pi"], "--runtime <runtime>", "what runs the agents that it adds"),
+  here: field.toggle("--here", "make a separate team even inside another"),
+};
+
+export type InitOptions = InputOf<typeof initFields>;
 
 export interface Initialised {
   team: string;

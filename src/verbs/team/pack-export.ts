@@ -6,14 +6,15 @@ import { refuse } from "../../base/errors";
 import { listIfExists, lstatIfExists, realPath, within } from "../../base/files";
 import { readUntrusted } from "../../base/untrusted";
 import type { Caller } from "../../client/caller";
+import { ask } from "../../client/link";
 import { formatLesson, type LessonFile } from "../../features/knowledge/lesson-file";
+import type { listRule } from "../../features/knowledge/lesson-rules";
 import { evidentSecret } from "../../message/secrets";
 import type { AgentSettings } from "../../team/config";
 import { agentFile } from "../../team/paths";
 import { roleDir } from "../../team/skills";
 import type { Team } from "../../team/team";
 import { type Agent, teamPath } from "../../team/team";
-import { listLessons } from "../knowledge/lessons";
 import { type Files, textOf, writeFolder } from "./folder";
 import { isPackableDir, PACK_FILE, PACKED_SETTINGS } from "./packs";
 import { formatRole, identityFor, namedRole, ROLE_FILE, type Role } from "./roles";
@@ -93,7 +94,7 @@ export async function exportPack(operator: Caller, typed: string): Promise<Expor
     if (text !== roles.find((role) => role.name === roleName)?.instructions) put(`identities/${name}.md`, `${text}\n`);
   }
 
-  const accepted = (await listLessons(operator, { state: "accepted" })).reverse();
+  const accepted = (await ask<typeof listRule>(operator, "lessons", { states: ["accepted"] })).reverse();
   const lessons = accepted.filter((it) => !it.for.startsWith("@") || team.agents.has(it.for.slice(1)));
   for (const [i, lesson] of lessons.entries()) {
     const role = roles.find(({ name }) => lesson.for === `role:${name}`);

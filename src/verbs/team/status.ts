@@ -3,7 +3,6 @@ import { messageOf } from "../../base/errors";
 import { listIfExists, lstatIfExists, realPath } from "../../base/files";
 import { liveness } from "../../base/process";
 import { count, oneLine } from "../../base/text";
-import type { Caller } from "../../client/caller";
 import { waitingIn } from "../../client/lookup";
 import { listMail } from "../../client/maildir";
 import { outboxKind } from "../../message/request";
@@ -27,15 +26,6 @@ import { countRemoved } from "../../team/queued";
 import type { Team } from "../../team/team";
 import { type Agent, members, outboxOf, readTeam, teamInForce } from "../../team/team";
 import { waitingChanges } from "../../team/waiting";
-
-/** Someone who can be written to. */
-export interface Contact {
-  name: string;
-  role: string;
-  /** The directory that it owns. The operator's is the team root. */
-  dir: string;
-  manager: boolean;
-}
 
 interface Counts {
   unread: number;
@@ -76,21 +66,6 @@ export interface Status {
   /** Empty for a team on one machine. */
   machines: Machine[];
   problems: string[];
-}
-
-export function contacts(team: Team): Contact[] {
-  const agents = [...team.agents.values()].map(({ name, role, dir, manager }) => ({ name, role, dir, manager }));
-  return [...agents, { name: OPERATOR, role: "the human", dir: team.root, manager: false }];
-}
-
-export interface Identity extends Contact {
-  team: string;
-  root: string;
-}
-
-export function whoami({ team, name }: Caller): Identity {
-  const me = contacts(team).find((contact) => contact.name === name) as Contact;
-  return { ...me, team: team.config.name, root: team.root };
 }
 
 export function pendingChanges({ root, paths, problem }: Team): Change[] {

@@ -1,26 +1,19 @@
-// The operator's hand on wakes and runs.
-
-import { fail } from "../../base/errors";
+import { fail, refuse } from "../../base/errors";
+import { readIfExists } from "../../base/files";
 import { sleep } from "../../base/process";
+import { age, duration, headed } from "../../base/table";
+import { dim } from "../../base/terminal";
+import { count, lines, money, oneLine, printable, quoted } from "../../base/text";
 import type { Caller } from "../../client/caller";
 import { ask } from "../../client/link";
-import type { approveRule, Decided, Held, heldRule, rejectRule } from "../../features/mail/holding";
-import type { WakeReport } from "../../features/mail/send";
 import type { pauseRule, RunEntry, runsRule, stopRule } from "../../features/wake/rules";
-import { idPart } from "../../message/id";
+import { idPart, shortId } from "../../message/id";
 import { normalName } from "../../team/names";
-import { setSetting } from "../team/agents";
-
-export interface Pause {
-  paused: boolean;
-  /** Agents with wakes pending. */
-  waiting: string[];
-  running: string[];
-}
-
-export function pause(operator: Caller, paused: boolean): Promise<Pause> {
-  return ask<typeof pauseRule>(operator, "pause", { paused });
-}
+import * as field from "../fields";
+import { BODY_CAP } from "../mail/text";
+import type { Output } from "../verb";
+import { defineVerb } from "../verb";
+import { openSession } from "./session";
 
 export interface RunsOptions {
   agent?: string;
@@ -54,24 +47,98 @@ export async function stop(operator: Caller, agent: string): Promise<Stopped> {
   return { stopped: null, dropped };
 }
 
-export function held(operator: Caller, id?: string): Promise<Held[]> {
-  return ask<typeof heldRule>(operator, "held", { id });
+function runRow({
+  id,
+  agent,
+  started,
+  seconds,
+  outcome,
+  dollars,
+  tokens,
+  cause: [first, ...more],
+}: RunEntry): string[] {
+  const cause = first ? `${first.from}: ${oneLine(first.subject, 50)}${more.length ? ` (+${more.length})` : ""}` : "";
+  return [shortId(id), agent, age(started), duration(seconds), outcome, money(dollars), String(tokens), cause];
 }
 
-/** `always` also lets the sender's later mail to the same recipients through. */
-export async function approve(
-  operator: Caller,
-  id: string,
-  always: boolean,
-): Promise<Decided & { wake?: WakeReport[] }> {
-  const approved = await ask<typeof approveRule>(operator, "approve", { id });
-  for (const name of always ? approved.to : []) {
-    const accepts = operator.team.agents.get(name)?.accepts;
-    if (accepts) await setSetting(operator, `agents.${name}.accepts`, [...new Set([...accepts, approved.from])]);
-  }
-  return approved;
+const runTable = (entries: RunEntry[]): string =>
+  headed(["RUN", "AGENT", "AGE", "TIME", "OUTCOME", "COST", "TOKENS", "CAUSE"], entries.map(runRow));
+
+async function runOutput(caller: Caller, id: string, full?: boolean): Promise<Output> {
+  const run = await runById(caller, id);
+  if (run.log === null) refuse(`Mail from ${run.agent} to you is held for the operator, and so is its log.`);
+  const log = readIfExists(run.log)?.toString() ?? "";
+  const output = full ? log : log.slice(-BODY_CAP);
+  const source = `${output.length < log.length ? "The end of " : ""}${printable(run.log)}${log ? ":" : " is empty or gone."}`;
+  const notes = [run.reason, run.note].map((note) => printable(note ?? ""));
+  return { json: { ...run, output }, text: lines(runTable([run]), ...notes, dim(source), log && quoted(output)) };
 }
 
-export function reject(operator: Caller, id: string, reason?: string): Promise<Decided> {
-  return ask<typeof rejectRule>(operator, "reject", { id, reason });
-}
+export const verbs = [
+  defineVerb({
+    name: "runs",
+    access: "agent",
+    section: "anyone",
+    about: "list unattended runs, newest first, or show one's log",
+    examples: ["runs @web", "runs 7k2m9x4q"],
+    input: { agent: field.text("[id|@agent]"), limit: field.limit(), full: field.full },
+    run: runs,
+    paged: true,
+    text: (entries) => runTable(entries) || "No runs yet.",
+    terminal: (caller, { agent: word, limit, full }, { usual }) =>
+      !word || word.startsWith("@") || caller.team.agents.has(word)
+        ? usual({ agent: word, limit })
+        : runOutput(caller, word, full),
+    method: (options: RunsOptions = {}) => options,
+  }),
+  defineVerb({
+    name: "run",
+    access: "operator",
+    section: "steer",
+    about: "open an agent's runtime in this terminal",
+    examples: ["run @web", "run @web -- --continue"],
+    input: { agent: field.text("<@agent>"), args: field.list("[args...]") },
+    async terminal(operator, { agent, args = [] }) {
+      process.exitCode = await openSession(operator, agent, args);
+      return { json: { exit: process.exitCode }, text: "" };
+    },
+  }),
+  defineVerb({
+    name: "pause",
+    access: "operator",
+    section: "steer",
+    about: "put off every wake; mail is still delivered",
+    examples: ["pause"],
+    run: (operator) => ask<typeof pauseRule>(operator, "pause", { paused: true }),
+    text: ({ running }) =>
+      `Paused: nobody is woken until \`aipass resume\`.${running.length ? ` Still running: ${running.join(", ")}; \`aipass stop\` ends a run.` : ""}`,
+    method: true,
+    page: {},
+  }),
+  defineVerb({
+    name: "resume",
+    access: "operator",
+    section: "steer",
+    about: "end a pause; the wakes that were put off follow",
+    examples: ["resume"],
+    run: (operator) => ask<typeof pauseRule>(operator, "pause", { paused: false }),
+    text: ({ waiting }) => `Resumed.${waiting.length ? ` Wakes are due for ${waiting.join(", ")}.` : ""}`,
+    method: true,
+    page: {},
+  }),
+  defineVerb({
+    name: "stop",
+    access: "operator",
+    section: "steer",
+    about: "end an agent's run and its children",
+    examples: ["stop @web"],
+    input: { agent: field.text("<@agent>") },
+    run: (operator, { agent }) => stop(operator, agent),
+    text({ stopped: run, dropped }) {
+      const ended = run ? `Stopped ${run.agent}'s run ${shortId(run.id)}.` : "It has no run under way.";
+      return `${ended}${dropped ? ` Dropped ${count(dropped, "pending wake")}.` : ""}`;
+    },
+    method: (agent: string) => ({ agent }),
+    page: {},
+  }),
+];

@@ -1,14 +1,24 @@
 import path from "node:path";
-import { refuse } from "../../base/errors";
+import { misuse, refuse } from "../../base/errors";
+import { readCapped, readLines } from "../../base/input";
+import { age, headed, table } from "../../base/table";
+import { isTerminal, write } from "../../base/terminal";
+import { count, lines, loggedText, oneLine, printable, quoted } from "../../base/text";
 import type { Caller } from "../../client/caller";
 import { ask, tell } from "../../client/link";
 import type { WakeReport } from "../../features/mail/send";
 import type { errorStepRule, errorsRule, reportErrorRule } from "../../features/watch/rules";
 import type { ErrorEntry } from "../../features/watch/store";
+import { shortId } from "../../message/id";
+import { checkErrorSize, checkLineSize } from "../../message/limits";
 import { agentNamed, memberNamed } from "../../team/team";
+import * as field from "../fields";
+import { wakeLines } from "../mail/text";
 import { setSetting } from "../team/agents";
+import type { Verb } from "../verb";
+import { byId, defineGroup, defineVerb } from "../verb";
 
-export const DEFAULT_LOGS = "logs/**/*.log";
+const DEFAULT_LOGS = "logs/**/*.log";
 
 export interface Watching {
   agent: string;
@@ -24,14 +34,10 @@ async function setLogs(operator: Caller, address: string, change: (logs: string[
 }
 
 /** Returns once the watcher stands at the end of the files that are there. */
-export function watchLogs(operator: Caller, address: string, globs: string[]): Promise<Watching> {
+function watchLogs(operator: Caller, address: string, globs: string[]): Promise<Watching> {
   if (globs.some((glob) => glob.split(/[\\/]/).includes(".aipass")))
     refuse("Nothing in a .aipass folder is watched. Give a glob for logs outside it.");
   return setLogs(operator, address, (logs) => [...logs, ...(globs.length ? globs : [DEFAULT_LOGS])]);
-}
-
-export function unwatchLogs(operator: Caller, address: string): Promise<Watching> {
-  return setLogs(operator, address, () => []);
 }
 
 export type Reported =
@@ -39,7 +45,7 @@ export type Reported =
   | { status: "queued"; reason: string };
 
 /** `agent` is responsible if no stack frame says otherwise; the caller, unless given. */
-export async function reportError(caller: Caller, text: Buffer, agent?: string): Promise<Reported> {
+async function reportError(caller: Caller, text: Buffer, agent?: string): Promise<Reported> {
   if (!text.toString().trim()) refuse("There is no error to report: the input is empty. Pipe the error's text in.");
   const input = { cwd: path.resolve(caller.cwd), agent: agent && memberNamed(caller.team, agent) };
   const result = await tell<typeof reportErrorRule>(caller, "report-error", input, [text]);
@@ -57,6 +63,137 @@ export async function showError(caller: Caller, id: string): Promise<ErrorEntry>
   return (await ask<typeof errorsRule>(caller, "errors", { id }))[0] as ErrorEntry;
 }
 
-export function stepError(caller: Caller, id: string, step: "mute" | "unmute" | "resolve"): Promise<ErrorEntry> {
-  return ask<typeof errorStepRule>(caller, "error-step", { id, step });
+function standardInput(): 0 {
+  return isTerminal(0) ? misuse("It reads standard input: pipe the text in.") : 0;
 }
+
+/** Prints as it reads, so that a log of any length takes little memory. */
+async function printFingerprints(json: boolean): Promise<undefined> {
+  const { fingerprint } = await import("../../features/watch/fingerprint");
+  let begun = false;
+  try {
+    for (const lines of readLines(standardInput(), checkLineSize)) {
+      const prints = lines.map((line) => fingerprint(line));
+      const text = json ? `${begun ? "," : "["}${JSON.stringify(prints).slice(1, -1)}` : `${prints.join("\n")}\n`;
+      begun = true;
+      if (!write(1, text)) return;
+    }
+    if (json && !begun) write(1, "[]\n");
+  } finally {
+    if (json && begun) write(1, "]\n");
+  }
+}
+
+function errorText(error: ErrorEntry): string {
+  const rows = [
+    ["Id:", `${error.id} (${error.state})`],
+    ["Owner:", error.owner],
+    ["Seen:", `${count(error.count, "time")}, from ${error.first} to ${error.last}`],
+    ...(error.file ? [["File:", oneLine(error.file, 300)]] : []),
+    ["From:", error.log ? oneLine(error.log, 300) : `a report by ${error.source}`],
+    ...(error.report ? [["Report:", shortId(error.report)]] : []),
+  ];
+  return `${table(rows)}\n\n${quoted(error.sample)}`;
+}
+
+const idField = { id: field.text("<id>") };
+
+function stepVerb<Step extends "mute" | "unmute" | "resolve">(
+  step: Step,
+  about: string,
+): Verb<`errors ${Step}`, typeof idField, ErrorEntry, ErrorEntry, typeof byId> {
+  return {
+    name: `errors ${step}`,
+    access: "agent",
+    about,
+    examples: [`errors ${step} 3fa91c07`],
+    input: idField,
+    run: (caller, { id }) => ask<typeof errorStepRule>(caller, "error-step", { id, step }),
+    text: ({ id, state }) => `Error ${id} is ${state}.`,
+    method: byId,
+    page: {},
+  };
+}
+
+function errorRow({ id, state, owner, count, last, message }: ErrorEntry): string[] {
+  return [id, state, owner, String(count), age(last), loggedText(message, 100)];
+}
+
+export const verbs = [
+  defineGroup({
+    name: "errors",
+    section: "agents",
+    about: "watch logs, and send each error to the code's owner",
+    examples: ["errors watch @api"],
+  }),
+  defineVerb({
+    name: "errors watch",
+    access: "operator",
+    about: `watch logs from now on; globs start in its directory (default: ${DEFAULT_LOGS})`,
+    examples: ["errors watch @api 'var/*.log'"],
+    input: { agent: field.text("<@agent>"), globs: field.list("[glob...]") },
+    run: (operator, { agent, globs = [] }) => watchLogs(operator, agent, globs),
+    text: ({ logs, agent }) =>
+      `Watching ${printable(logs.join(", "))} in ${agent}'s directory. Each new error is dispatched to its owner.`,
+    method: (agent: string, ...globs: string[]) => ({ agent, globs }),
+  }),
+  defineVerb({
+    name: "errors unwatch",
+    access: "operator",
+    about: "stop watching an agent's logs",
+    examples: ["errors unwatch @api"],
+    input: { agent: field.text("<@agent>") },
+    run: (operator, { agent }) => setLogs(operator, agent, () => []),
+    text: ({ agent }) => `${agent}'s logs are not watched.`,
+    method: (agent: string) => ({ agent }),
+  }),
+  defineVerb({
+    name: "errors report",
+    access: "agent",
+    about: "take one error from standard input; @agent owns it if no stack frame says",
+    examples: ["errors report < crash.txt"],
+    input: { agent: field.text("[@agent]"), text: field.typed<string | Buffer>() },
+    run: (caller, { text = "", agent }) => reportError(caller, Buffer.from(text), agent),
+    text(result) {
+      if (result.status === "queued") return "Queued. It waits in the outbox.";
+      const told = result.dispatched ? "a report was made" : `no report was sent (it is ${result.state})`;
+      const seen = `Error ${result.id} is ${result.owner}'s, seen ${count(result.count, "time")}; ${told}.`;
+      return lines(seen, wakeLines(result.wake));
+    },
+    warnings: (result) => [result.status === "queued" && `Warning: not recorded yet: ${result.reason}.`],
+    terminal: (_, input, { usual }) => usual({ ...input, text: readCapped(standardInput(), checkErrorSize) }),
+    method: (text: string, options?: { agent?: string }) => ({ ...options, text }),
+  }),
+  defineVerb({
+    name: "errors list",
+    access: "agent",
+    about: "list errors, newest first",
+    examples: ["errors list @web"],
+    input: { owner: field.text("[@owner]"), limit: field.limit() },
+    run: listErrors,
+    paged: true,
+    text: (errors) =>
+      headed(["ID", "STATE", "OWNER", "COUNT", "LAST", "MESSAGE"], errors.map(errorRow)) || "No errors.",
+    method: true,
+  }),
+  defineVerb({
+    name: "errors show",
+    access: "agent",
+    about: "show an error, with a sample",
+    examples: ["errors show 3fa91c07"],
+    input: idField,
+    run: (caller, { id }) => showError(caller, id),
+    text: errorText,
+    method: byId,
+  }),
+  stepVerb("mute", "go on counting it, but tell nobody"),
+  stepVerb("unmute", "tell its owner when it next comes"),
+  stepVerb("resolve", "mark it fixed; it is reopened if it returns"),
+  defineVerb({
+    name: "errors fingerprint",
+    access: "anyone",
+    about: "print a fingerprint for each line of standard input",
+    examples: ["errors fingerprint < messages.txt"],
+    terminal: (_, __, { json }) => printFingerprints(json),
+  }),
+];

@@ -57,7 +57,7 @@ export function nobodyWoken(): string {
 
 export function Pause({ paused }: { paused: boolean }): VNode {
   const toggle = async (): Promise<string> => {
-    const { running } = await call("pause", { paused: !paused });
+    const { running } = await call(paused ? "resume" : "pause", {});
     if (paused) return "Wakes go on.";
     return `Paused: ${nobodyWoken()}.${running.length ? ` Still running: ${running.join(", ")}.` : ""}`;
   };

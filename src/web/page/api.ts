@@ -8,7 +8,7 @@ import { store } from "./store";
 const REST_MS = 400;
 
 export async function call<Name extends CallName>(name: Name, input: InputOf<Name>): Promise<AnswerOf<Name>> {
-  return (await request(name, { method: "POST", body: JSON.stringify(input) })).json();
+  return (await request(name.replace(" ", "/"), { method: "POST", body: JSON.stringify(input) })).json();
 }
 
 export interface Query<Data> {

@@ -103,9 +103,10 @@ export function Compose(): VNode {
   }, [to]);
   const shut = (): void => writing.set(undefined);
   const send: FormProps["send"] = (field, wake) =>
-    call("send", {
+    call(wake ? "dispatch" : "email", {
       to: field("to").match(/[^\s,]+/g) ?? [],
-      ...{ subject: field("subject"), body: field("body"), wake },
+      subject: field("subject"),
+      body: field("body"),
       priority: (field("priority") || undefined) as Priority | undefined,
     });
   const tools = (
@@ -152,7 +153,7 @@ export function Reply({ to: message, onSent }: { to: ThreadMessage; onSent(): vo
     const all = field("all") !== "";
     // To step into others' mail, the operator names whom it is for.
     const named = from === "operator" || states.operator ? undefined : [...first, ...(all ? others : [])];
-    return call("reply", { id, body: field("body"), wake, all, to: named });
+    return call("reply", { id, body: field("body"), dispatch: wake, all, to: named });
   };
   const tools = others.length > 0 && (
     <label class="check">

@@ -53,7 +53,7 @@ function flipTheme(): void {
 function Banners(): VNode {
   const { writer = true, paused, limited = {}, problems = [] } = useStore(glance) ?? {};
   const broken = useStore(failure);
-  const start = async (): Promise<string> => `The writer runs (pid ${(await call("start-writer", {})).pid}).`;
+  const start = async (): Promise<string> => `The writer runs (pid ${(await call("writer start", {})).pid}).`;
   const warnings = [
     ...(paused ? [`The team is paused: mail is delivered, but ${nobodyWoken()}.`] : []),
     ...Object.entries(limited).map(

@@ -12,7 +12,7 @@ export function Bugs({ params }: Route): VNode {
         <Tabs param="show" options={["All", "Open"]} />
         <MemberFilter label="Any owner" />
       </Head>
-      <Loaded query={useQuery("bugs", { owner: params.who, open, page })}>
+      <Loaded query={useQuery("page bugs", { owner: params.who, open, page })}>
         {({ rows, more }) => (
           <Card>
             {rows.map(({ id, kind, state, from, owner, subject, date, ref }) => (

@@ -21,7 +21,7 @@ export function Errors({ params }: Route): VNode {
       <Head title="Errors">
         <MemberFilter label="Any owner" />
       </Head>
-      <Loaded query={useQuery("errors", { owner, edges, page })}>
+      <Loaded query={useQuery("page errors", { owner, edges, page })}>
         {({ rows, more, bars }) => (
           <>
             <OverTime
@@ -65,9 +65,9 @@ export function Errors({ params }: Route): VNode {
 export function OneError({ id, params }: Route & { id: string }): VNode {
   const { edges, labels } = spanOf(params.range);
   const take = (step: "mute" | "unmute" | "resolve") => async (): Promise<string> =>
-    `The error is now ${(await call("error-step", { id, step })).state}.`;
+    `The error is now ${(await call(`errors ${step}`, { id })).state}.`;
   return (
-    <Loaded query={useQuery("error", { id, edges })}>
+    <Loaded query={useQuery("page error", { id, edges })}>
       {({ error, bars }) => (
         <>
           <Head title={oneLine(error.message, 200)} back={["Errors", href("errors")]}>

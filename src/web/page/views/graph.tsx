@@ -101,7 +101,7 @@ function Picture({ agents, pairs }: { agents: AgentLine[]; pairs: Traffic["pairs
 }
 
 export function Graph({ agents }: { agents: AgentLine[] }): VNode {
-  const query = useQuery("traffic", {});
+  const query = useQuery("page traffic", {});
   const counted = !!query.data?.messages && <span class="faint">last {count(query.data.messages, "message")}</span>;
   return (
     <Card title="Who writes to whom" tools={counted}>

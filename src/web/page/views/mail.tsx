@@ -32,7 +32,7 @@ export function Threads({ params }: Route): VNode {
       <Head title="Mail">
         <MemberFilter />
       </Head>
-      <Loaded query={useQuery("threads", { member, page })}>
+      <Loaded query={useQuery("page threads", { member, page })}>
         {({ rows, more }) => (
           <Card>
             {rows.map((row) => (
@@ -94,7 +94,7 @@ const SEARCH_HINT = 'Every word must occur. Put a phrase in "quotes", and end a 
 function Results({ words, params }: Route & { words: string }): VNode {
   const page = pageIn(params);
   return (
-    <Loaded query={useQuery("search", { words, from: params.who, page })}>
+    <Loaded query={useQuery("page search", { words, from: params.who, page })}>
       {({ rows, more, complete }) => (
         <Card>
           {!complete && <p class="quiet">The newest mail is still being indexed. Search again in a moment.</p>}

@@ -117,7 +117,7 @@ function Log({ run: { id, ended, runtime }, params }: Route & { run: RunEntry })
     : "It printed nothing, or its log is gone: the latest 200 are kept.";
   return (
     <Card title="Log" tools={!plain && <Tabs param="log" options={["Readable", "Raw"]} />}>
-      <Loaded query={useQuery("log", { id, page, raw }, running ? LOG_REFRESH_MS : 0)}>
+      <Loaded query={useQuery("page log", { id, page, raw }, running ? LOG_REFRESH_MS : 0)}>
         {({ text, more }) => (
           <>
             {text ? <LogText text={text} /> : <p class="quiet">{none}</p>}
@@ -131,7 +131,7 @@ function Log({ run: { id, ended, runtime }, params }: Route & { run: RunEntry })
 
 export function Run(route: Route & { id: string }): VNode {
   return (
-    <Loaded query={useQuery("run", { id: route.id })}>
+    <Loaded query={useQuery("page run", { id: route.id })}>
       {({ run, chain }) => (
         <>
           <Head title={`${run.agent}'s run ${shortId(run.id)}`} back={["Runs", href("runs")]}>

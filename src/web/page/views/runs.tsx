@@ -19,7 +19,7 @@ function Spend({ params: { who, range, measure } }: Route): VNode {
   );
   return (
     <Card title="Spend" tools={tools}>
-      <Loaded query={useQuery("spend", { edges })}>
+      <Loaded query={useQuery("page spend", { edges })}>
         {(spent) => (
           <Plot
             bars={spent.map((bar) =>
@@ -43,7 +43,7 @@ export function Runs(route: Route): VNode {
         <MemberFilter />
       </Head>
       <Spend {...route} />
-      <Loaded query={useQuery("runs", { agent: route.params.who, page })}>
+      <Loaded query={useQuery("page runs", { agent: route.params.who, page })}>
         {({ rows, more }) => (
           <Card>
             {rows.map((run) => (

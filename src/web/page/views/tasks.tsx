@@ -37,7 +37,15 @@ function Ticket({ task }: { task: Task }): VNode {
   );
 }
 
-function Column({ state, title, query }: { state: TaskState; title: string; query: Query<AnswerOf<"tasks">> }): VNode {
+function Column({
+  state,
+  title,
+  query,
+}: {
+  state: TaskState;
+  title: string;
+  query: Query<AnswerOf<"page tasks">>;
+}): VNode {
   return (
     <Loaded query={query}>
       {({ rows, more }) => (
@@ -59,7 +67,7 @@ function Columns({ owner }: { owner?: string }): VNode {
   const columns = COLUMNS.map(([state, title]) => ({
     state,
     title,
-    query: useQuery("tasks", { state, owner }, refreshMs()),
+    query: useQuery("page tasks", { state, owner }, refreshMs()),
   }));
   const error = columns.find(({ query }) => query.error)?.query.error;
   if (error) return <Empty icon="error" title="That can't be shown" hint={error} />;
@@ -83,7 +91,7 @@ function Columns({ owner }: { owner?: string }): VNode {
 function OfState({ state, params }: Route & { state: TaskState }): VNode {
   const page = pageIn(params);
   return (
-    <Loaded query={useQuery("tasks", { state, owner: params.who, page }, refreshMs())}>
+    <Loaded query={useQuery("page tasks", { state, owner: params.who, page }, refreshMs())}>
       {({ rows, more }) => (
         <>
           <div class="tickets">
@@ -114,7 +122,7 @@ export function Board(route: Route): VNode {
 
 export function OneTask({ id }: Route & { id: string }): VNode {
   return (
-    <Loaded query={useQuery("task", { id }, refreshMs())}>
+    <Loaded query={useQuery("task show", { id }, refreshMs())}>
       {(task) => (
         <div class="narrow">
           <Head title={`${task.id}: ${oneLine(task.title, 200)}`} back={["Tasks", href("tasks")]}>

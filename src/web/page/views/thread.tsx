@@ -45,17 +45,17 @@ function Letter({ message, thread, aimed, answer }: LetterProps): VNode {
   // Markdown can hide words that a model would read, so what is to be approved is shown as it was written.
   const [source, setSource] = useState(held);
   const [body, cut] = [whole ?? message.body, message.cut && whole === undefined];
-  const showAll = async (): Promise<undefined> => void setWhole(await call("body", { id }));
+  const showAll = async (): Promise<undefined> => void setWhole(await call("page body", { id }));
   const article = useRef<HTMLElement>(null);
   useEffect(() => {
     if (aimed) article.current?.scrollIntoView({ block: "nearest" });
   }, [aimed]);
   useEffect(() => {
     // If this fails, the message only stays unread.
-    if (states.operator === "new") call("read", { id }).catch(() => {});
+    if (states.operator === "new") call("view", { id }).catch(() => {});
   }, [states.operator]);
   const close = async (): Promise<string> =>
-    (await call("close", { id })).status === "closed" ? "Closed." : "Queued.";
+    (await call("close", { ids: [id] })).status === "closed" ? "Closed." : "Queued.";
   const unknown = message.to.find((name) => states[name] === "held" && !agentNames().includes(name));
   const copies = Object.entries(states).map(([name, state]) => `${name}: ${STATE_WORDS[state] ?? state}`);
   return (
@@ -155,6 +155,6 @@ function Letters({ thread, id }: { thread: ThreadPage; id: string }): VNode {
 }
 
 export function Thread({ id, params }: Route & { id: string }): VNode {
-  const query = useQuery("thread", { id, page: params.page ? pageIn(params) : undefined });
+  const query = useQuery("page thread", { id, page: params.page ? pageIn(params) : undefined });
   return <Loaded query={query}>{(thread) => <Letters thread={thread} id={id} />}</Loaded>;
 }

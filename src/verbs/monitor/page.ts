@@ -1,0 +1,72 @@
+// What the page shows. It asks for these by itself, so they start no writer.
+
+import type { Caller } from "../../client/caller";
+import { ask } from "../../client/link";
+import type { chainRule } from "../../features/monitor/history/chain";
+import type { Paged } from "../../features/monitor/history/paging";
+import { PAGE, paged } from "../../features/monitor/history/paging";
+import type { errorCountsRule, spendRule } from "../../features/monitor/history/series";
+import type { bodyRule, threadPageRule, threadsRule, trafficRule } from "../../features/monitor/history/threads";
+import { TASK_STATES } from "../../features/tasks/task";
+import type { Fields, InputOf } from "../fields";
+import * as field from "../fields";
+import { listReports } from "../mail/reports";
+import { search } from "../mail/search";
+import { listTasks } from "../tasks/steps";
+import type { Verb } from "../verb";
+import { runById, runs } from "../wake/runs";
+import { listErrors, showError } from "../watch/errors";
+import { readLog } from "./run-log";
+
+/** One page of a listing that takes only a limit. */
+async function pageOf<Row>(list: (limit: number) => Promise<Row[]>, page = 0): Promise<Paged<Row>> {
+  return paged((await list((page + 1) * PAGE + 1)).slice(page * PAGE), (row) => row);
+}
+
+function query<Name extends string, Input extends Fields, Result>(
+  name: Name,
+  input: Input,
+  run: (operator: Caller, input: InputOf<Input>) => Result | Promise<Result>,
+): Verb<`page ${Name}`, Input, Result, Result, undefined> {
+  return { name: `page ${name}`, access: "operator", input, run, page: { automatic: true } };
+}
+
+const [text, page, id] = [field.text(), field.count(), field.required(field.text())];
+const edges = field.required(field.typed<number[]>({ kind: "numbers" }));
+
+export const verbs = [
+  query("traffic", {}, (me) => ask<typeof trafficRule>(me, "history-traffic", {})),
+  query("threads", { member: text, page }, (me, input) => ask<typeof threadsRule>(me, "history-threads", input)),
+  query("thread", { id, page }, (me, input) => ask<typeof threadPageRule>(me, "history-thread", input)),
+  query("body", { id }, (me, input) => ask<typeof bodyRule>(me, "history-body", input)),
+  query("search", { words: field.required(text), from: text, page }, async (me, { words, from, page = 0 }) => {
+    const terms = words.match(/"[^"]*"|[^\s"]+/g) ?? [];
+    const { notes, mail, complete } = await search(me, terms, { from, limit: (page + 1) * PAGE + 1 });
+    // All the notes come first, since a share of each page would shift what the next one starts with.
+    return { ...(await pageOf(async () => [...notes, ...mail], page)), complete };
+  }),
+  query("bugs", { owner: text, open: field.toggle(), page }, (me, { page, ...only }) =>
+    pageOf((limit) => listReports(me, { ...only, limit }), page),
+  ),
+  query("tasks", { state: field.choice(TASK_STATES), owner: text, page }, (me, { page, ...only }) =>
+    pageOf((limit) => listTasks(me, { ...only, limit }), page),
+  ),
+  query("runs", { agent: text, page }, (me, { agent, page }) => pageOf((limit) => runs(me, { agent, limit }), page)),
+  query("run", { id }, async (me, { id }) => {
+    const run = await runById(me, id);
+    return { run, chain: await ask<typeof chainRule>(me, "history-chain", { id: run.id }) };
+  }),
+  query("log", { id, page, raw: field.toggle() }, ({ team }, { id, page = 0, raw = false }) =>
+    readLog(team.paths, { id, page, raw }),
+  ),
+  query("spend", { edges }, (me, input) => ask<typeof spendRule>(me, "history-spend", input)),
+  query("errors", { owner: text, edges, page }, async (me, { owner, edges, page }) => {
+    const errors = await pageOf((limit) => listErrors(me, { owner, limit }), page);
+    const ids = errors.rows.map(({ id }) => id);
+    return { ...errors, bars: await ask<typeof errorCountsRule>(me, "history-errors", { edges, ids }) };
+  }),
+  query("error", { id, edges }, async (me, { id, edges }) => {
+    const error = await showError(me, id);
+    return { error, bars: await ask<typeof errorCountsRule>(me, "history-errors", { edges, ids: [error.id] }) };
+  }),
+];

@@ -1,0 +1,5 @@
+import { verbs as board } from "./board";
+import { verbs as locks } from "./locks";
+import { verbs as reviewing } from "./reviewing";
+
+export const tasksVerbs = [...board, ...reviewing, ...locks];

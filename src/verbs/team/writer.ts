@@ -1,0 +1,59 @@
+import path from "node:path";
+import { fail } from "../../base/errors";
+import type { Caller } from "../../client/caller";
+import { startWriter, stopWriter } from "../../client/control";
+import { liveHeartbeat } from "../../team/heartbeat";
+import { builtEnv, PACKAGE_DIR, readInstall, writerScript } from "../../team/install";
+import { teamInForce } from "../../team/team";
+import { defineGroup, defineVerb } from "../verb";
+
+/** Makes this process the writer, with the environment that a detached one would get. */
+function runWriter({ team, env }: Caller): void {
+  const install = readInstall(team.paths);
+  if (install.package !== PACKAGE_DIR || install.node !== process.execPath) {
+    fail(`This team runs ${install.package} with ${install.node}. To use this install instead, run \`aipass init\`.`);
+  }
+  const running = liveHeartbeat(team.paths);
+  if (running) fail(`A writer is already running (pid ${running.process.pid}). \`aipass writer stop\` ends it.`);
+  const built = builtEnv(install, teamInForce(team.root)?.config.env ?? [], env);
+  for (const name of Object.keys(process.env)) delete process.env[name];
+  Object.assign(process.env, built);
+  process.chdir(path.parse(team.root).root);
+  (require(writerScript(install)) as typeof import("../../writer/main")).serve(team.root, true);
+}
+
+export const verbs = [
+  defineGroup({
+    name: "writer",
+    section: "safety",
+    about: "start, stop or run the process that delivers mail",
+    examples: ["writer stop"],
+  }),
+  defineVerb({
+    name: "writer start",
+    access: "anyone",
+    about: "start it in the background; commands also do so",
+    examples: ["writer start"],
+    run: startWriter,
+    text: ({ started, pid }) => `Writer ${started ? "started" : "already running"} (pid ${pid}).`,
+    method: true,
+    page: {},
+  }),
+  defineVerb({
+    name: "writer stop",
+    access: "operator",
+    about: "stop it",
+    examples: ["writer stop"],
+    run: ({ team }) => stopWriter(team),
+    text: ({ stopped }) => (stopped ? `Writer stopped (pid ${stopped}).` : "No writer was running."),
+    method: true,
+  }),
+  defineVerb({
+    name: "writer run",
+    access: "operator",
+    about: "run it in the foreground, as for a service manager",
+    examples: ["writer run"],
+    run: runWriter,
+    json: () => ({ pid: process.pid }),
+  }),
+];

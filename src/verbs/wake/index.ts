@@ -1,0 +1,4 @@
+import { verbs as holding } from "./holding";
+import { verbs as runs } from "./runs";
+
+export const wakeVerbs = [...runs, ...holding];

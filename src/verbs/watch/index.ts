@@ -1,0 +1,3 @@
+import { verbs as errors } from "./errors";
+
+export const watchVerbs = [...errors];
