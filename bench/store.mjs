@@ -165,7 +165,7 @@ export default () =>
     await settle(team);
     againstNode(
       team,
-      [{ name: "aipass inbox, newest 20 of 10,000", target: 2, run: () => team.time([bin, "inbox", "@a199"]) }],
+      [{ name: "aipass inbox, newest 20 of 10,000", target: 1.7, run: () => team.time([bin, "inbox", "@a199"]) }],
       41,
     );
 

@@ -67,12 +67,14 @@ const nothingHidden = {
 };
 
 // Few commands need these, so each is a bundle of its own. The path holds from bin/ too, whose `require` cached bundles get.
-const APART = ["isomorphic-git", "proper-lockfile"];
+const APART = ["isomorphic-git", "proper-lockfile", "gray-matter", "picomatch", "brace-expansion"];
 const loadApart = {
   name: "load-apart",
   setup(plugin) {
     plugin.onResolve({ filter: /^[\w-]+$/ }, ({ path: name, kind }) =>
-      kind === "dynamic-import" && APART.includes(name) ? { path: `../dist/${name}.js`, external: true } : undefined,
+      ["dynamic-import", "require-call"].includes(kind) && APART.includes(name)
+        ? { path: `../dist/${name}.js`, external: true }
+        : undefined,
     );
   },
 };

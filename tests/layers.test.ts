@@ -80,7 +80,11 @@ test("the bundles load no package, and ship the licences of those that they hold
     [...read(name).matchAll(/(?<!['`])require\("([^"]+)"\)/g)].map((it) => it[1]),
   );
   expect(new Set(loaded.filter((name) => !isBuiltin(name)))).toEqual(
-    new Set(["../dist/isomorphic-git.js", "../dist/proper-lockfile.js"]),
+    new Set(
+      ["isomorphic-git", "proper-lockfile", "gray-matter", "picomatch", "brace-expansion"].map(
+        (it) => `../dist/${it}.js`,
+      ),
+    ),
   );
   expect(bundles.filter((name) => /=\s*require\s*[,;)}]/.test(read(name)))).toEqual([]);
   for (const name of ["commander", "isomorphic-git", "@nats-io/nats-core", "preact", "diff3"])

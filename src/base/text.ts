@@ -1,4 +1,3 @@
-import { isAscii } from "node:buffer";
 import { replaceInvisible } from "./invisible";
 
 // What a terminal would obey, or what reorders or breaks a line unseen.
@@ -52,18 +51,19 @@ export function money(dollars: number): string {
 }
 
 export function count(n: number, noun: string): string {
-  return `${n.toLocaleString("en-US")} ${noun}${n === 1 ? "" : "s"}`;
+  // toLocaleString takes 20 ms to load its tables.
+  return `${String(n).replace(/\B(?=(\d{3})+$)/g, ",")} ${noun}${n === 1 ? "" : "s"}`;
 }
 
-/** Text as editors save it: UTF-8, or UTF-16 with a byte order mark. Undefined if it is neither. */
-export function decodeText(bytes: Buffer): string | undefined {
-  // Plain ASCII, which most is, needs no decoder, and making one takes a while.
-  if (isAscii(bytes) && !bytes.includes(0)) return bytes.toString("latin1");
-  const mark = bytes.length < 2 ? 0 : bytes.readUInt16BE(0);
-  const encoding = mark === 0xfffe ? "utf-16le" : mark === 0xfeff ? "utf-16be" : "utf-8";
+/**
+ * Text as editors save it: UTF-8, or UTF-16 with a byte order mark. Undefined if it is neither, or holds a NUL.
+ * With `exact`, any UTF-8 is kept byte for byte. With `lenient`, what is not UTF-8 becomes U+FFFD.
+ */
+export function decodeText(bytes: Buffer, { exact = false, lenient = false } = {}): string | undefined {
+  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)];
   try {
-    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
-    return text.includes("\0") ? undefined : text;
+    const text = new TextDecoder(encoding, { fatal: !lenient, ignoreBOM: exact && !encoding }).decode(bytes);
+    return exact || !text.includes("\0") ? text : undefined;
   } catch {
     return undefined;
   }

@@ -15,8 +15,8 @@ import { requireSetUp } from "../team/install";
 import { clearEmptyQueued, markQueued } from "../team/queued";
 import type { Team } from "../team/team";
 import { outboxOf } from "../team/team";
+import { type Launch, launchWriter } from "../writer/launch";
 import type { Caller } from "./caller";
-import { type Launch, launchWriter } from "./launch";
 import { drop, type Outgoing } from "./outbox";
 
 const PATIENCE_MS = 60_000;

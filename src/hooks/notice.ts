@@ -1,4 +1,4 @@
-// TaskMessage a session about its mail: once, briefly, and as someone's words.
+// Telling a session about its mail: once, briefly, and as someone's words.
 
 import fs from "node:fs";
 import path from "node:path";

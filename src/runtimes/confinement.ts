@@ -1,8 +1,9 @@
 // What an OS sandbox must allow and forbid for an agent, whichever runtime provides it.
+
 import fs from "node:fs";
 import path from "node:path";
 import { listIfExists, realPath, within, writeIfAbsent } from "../base/files";
-import { covers } from "../base/globs";
+import { isGlob, matches, stepsOf } from "../base/globs";
 import { AUTHORITY } from "../guard/policy";
 import { backupsOf, branchPrefix, type Checkout, checkoutOf, linksDir } from "../team/checkout";
 import { agentFile } from "../team/paths";
@@ -33,15 +34,15 @@ const CACHES = [
 /** A sandbox takes paths, not globs: these are the matches that exist now. `**` stands for its whole folder. */
 function expand(dir: string, [step, ...rest]: string[]): string[] {
   if (step === undefined || (step === "**" && !rest.length)) return [dir];
-  if (!/[*?{]/.test(step)) return expand(path.join(dir, step), rest);
-  const names = listIfExists(dir).filter((name) => covers(dir, step, path.join(dir, name)));
+  if (!isGlob(step)) return expand(path.join(dir, step), rest);
+  const names = listIfExists(dir).filter((name) => matches(step, name));
   return step === "**" ? [] : names.flatMap((name) => expand(path.join(dir, name), rest));
 }
 
 function grantedPaths({ team, agent }: AgentSetup): string[] {
   return [...agent.writes, ...team.config.shared].flatMap((grant) => {
-    const { root, dir, base } = path.parse(path.resolve(team.root, grant));
-    return expand(root, path.join(dir, base).slice(root.length).split(path.sep));
+    const start = path.isAbsolute(grant) ? path.parse(grant).root : team.root;
+    return stepsOf(grant).flatMap((steps) => expand(start, steps));
   });
 }
 

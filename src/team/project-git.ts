@@ -1,9 +1,10 @@
-// StoredFiles git, on the project's own repository. Agents can write its refs and objects, and hooks can run their files.
+// Stock git, on the project's own repository. Agents can write its refs and objects, and hooks can run their files.
+
 import { spawnSync } from "node:child_process";
 import { fail } from "../base/errors";
 import { oneLine } from "../base/text";
-import type { Place } from "../client/caller";
 import { checkoutOf } from "./checkout";
+import type { Env } from "./find";
 import { findProgram } from "./install";
 
 export interface Git {
@@ -20,7 +21,7 @@ export interface Git {
 const DISTRUST = ["--no-replace-objects", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"];
 
 /** It runs no hook. */
-export function gitIn({ env: given }: Pick<Place, "env">, dir: string): Git {
+export function gitIn({ env: given }: { env: Env }, dir: string): Git {
   // Set inside a git hook, these would point git at another index or repository.
   const kept = Object.fromEntries(
     Object.entries(given).filter(([name]) => !/^GIT_(?!CONFIG|EXEC|AUTHOR|COMMITTER)/.test(name)),
@@ -56,7 +57,7 @@ export const holds = (git: Git, tip: string, commit: string): boolean =>
 export const listed = (listing = ""): string[] => listing.split("\0").filter(Boolean);
 
 /** A branch that has team.json, where the present commit has none. */
-export function branchWithTeam(place: Pick<Place, "env">, root: string): string | undefined {
+export function branchWithTeam(place: { env: Env }, root: string): string | undefined {
   if (!findProgram("git", place.env) || !checkoutOf(root)) return undefined;
   const git = gitIn(place, root);
   const has = (name: string): boolean => git.ask("cat-file", "-e", `${name}:./.aipass/team.json`) !== undefined;

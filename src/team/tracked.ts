@@ -1,5 +1,6 @@
 // What git has put in a folder. A checkout, merge or pull writes whatever a commit holds, also into an outbox, and the
 // commit may be anyone's. Agents can write the index, so it is read as untrusted, and git is never run.
+// isomorphic-git reads only version 2 of the index, and neither a split one nor SHA-256.
 import path from "node:path";
 import { listIfExists, lstatIfExists } from "../base/files";
 import { readUntrusted } from "../base/untrusted";

@@ -125,13 +125,13 @@ export function bodyFile(what = "the text"): Field<string, false> {
 }
 
 /** A command's text: its last arguments, or what --body-file holds. */
-export function readBody(words: string[], file?: string, checkSize = checkBodySize): string {
+export function readBody(words: string[], file?: string, { checkSize = checkBodySize, exact = false } = {}): string {
   if (words.join() === "-") misuse("To take the text from standard input, use --body-file -.");
   if (file === undefined) return words.join(" ");
   if (words.length) misuse("Give the text as an argument or with --body-file, not both. Nothing was done.");
   if (file === "-" && isTerminal(0)) warn("Type the text, then Ctrl-D.");
   const bytes = readCapped(file === "-" ? 0 : file, checkSize);
-  return decodeText(bytes) ?? refuse(`${file} is not UTF-8 text. Save it as UTF-8. Nothing was done.`);
+  return decodeText(bytes, { exact }) ?? refuse(`${file} is not UTF-8 text. Save it as UTF-8. Nothing was done.`);
 }
 
 const reasonFlag = once("--reason <text>", "why; or give it after the id");
@@ -142,7 +142,7 @@ export function body(syntax: `[${string}`, what?: string, checkSize = checkBodyS
   return text(syntax, "", {
     flags: [...(syntax === "[reason...]" ? [reasonFlag] : []), bodyFile(what)],
     take: (words) => words.length,
-    read: (words, flags) => readBody(withReason(words, flags.reason), flags.bodyFile, checkSize),
+    read: (words, flags) => readBody(withReason(words, flags.reason), flags.bodyFile, { checkSize }),
   });
 }
 

@@ -1,6 +1,9 @@
-import type { Feature, Service, Writer } from "../events/feature";
+import { followClock } from "../events/clock";
+import type { Committed } from "../events/event";
+import { tooNew } from "../events/event";
+import type { Db, EventKind, Feature, Service, Writer } from "../events/feature";
 import { keysFeature } from "../events/keys";
-import { logFeature } from "../events/log";
+import { logEvent, logFeature } from "../events/log";
 import { membershipFeature } from "../events/membership";
 import { knowledgeFeature } from "../features/knowledge/feature";
 import { mailFeature } from "../features/mail/feature";
@@ -78,4 +81,20 @@ export function startServices(writer: Writer): Service[] {
     // Last, to see what the others commit.
     new Backup(writer),
   ];
+}
+
+export function kindOf({ type, commit }: Committed): EventKind {
+  return EVENTS.get(type) ?? tooNew(commit, `an event of type "${type}"`);
+}
+
+const TIMES = FEATURES.flatMap(({ times = [] }) => times);
+
+/** The only way in which the state changes. True if the event showed that the clock was set back. */
+export function applyEvent(db: Db, event: Committed): boolean {
+  const kind = kindOf(event);
+  const movedTimes = followClock(db, TIMES, event);
+  kind.apply?.(db, event);
+  for (const feature of FEATURES) feature.follow?.(db, event);
+  logEvent(db, event, kind.describe(event.data, event.actor));
+  return movedTimes;
 }

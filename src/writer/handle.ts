@@ -39,7 +39,7 @@ function requestOf(item: Item): Request {
 type Decided = (record: Recorder) => () => unknown;
 
 /** A throw from here refuses only this request. `key` knows it when it is seen again. */
-function decide(context: Context, request: Request, from: string, key: string, awaited: boolean): Decided {
+export function decide(context: Context, request: Request, from: string, key: string, awaited: boolean): Decided {
   const { id, type, input, parts } = request;
   const rule = RULES.get(type) ?? refuse(`The writer knows no request "${oneLine(type, 40)}". Run \`aipass init\`.`);
   if (rule.operatorOnly && from !== OPERATOR) refuse("Only the operator may do that. Write to @operator.");

@@ -1,28 +1,21 @@
 import { Audit } from "../audit/audit";
 import { isKeyEvent, type KeyState, signerFor } from "../audit/key-state";
 import { fail, isDiskError, messageOf } from "../base/errors";
-import { clockEvent, clockWas, followClock } from "../events/clock";
-import { type Committed, commitMessage, type Draft, type Event, eventOf, tooNew } from "../events/event";
-import type { Context, EventKind, Recorder, ViewFile } from "../events/feature";
+import { clockEvent, clockWas } from "../events/clock";
+import { type Committed, commitMessage, type Draft, type Event, eventOf } from "../events/event";
+import type { Context, Recorder, ViewFile } from "../events/feature";
 import { keyStateOf, teamKeys } from "../events/keys";
-import { logEvent } from "../events/log";
 import { configEvent, configText } from "../events/membership";
 import { SYSTEM } from "../team/names";
 import { type TeamPaths, teamPaths } from "../team/paths";
 import type { Team } from "../team/team";
 import { recordedTeam } from "../team/team";
-import { EVENTS, FEATURES, TABLES } from "./features";
+import { applyEvent, FEATURES, kindOf, TABLES } from "./features";
 import { History } from "./history";
 import { Keyring } from "./keyring";
 import { State } from "./state";
 import { Views } from "./views";
 import { worldOf } from "./world";
-
-const TIMES = FEATURES.flatMap(({ times = [] }) => times);
-
-function kindOf({ type, commit }: Committed): EventKind {
-  return EVENTS.get(type) ?? tooNew(commit, `an event of type "${type}"`);
-}
 
 /** Keeps the audit, the state and the view files in step. The audit is the truth. */
 export class Ledger {
@@ -192,13 +185,9 @@ export class Ledger {
   }
 
   private apply(event: Committed): void {
-    const kind = kindOf(event);
-    if (followClock(this.state, TIMES, event)) this.movedTimes.add(event.commit);
-    kind.apply?.(this.state, event);
-    for (const feature of FEATURES) feature.follow?.(this.state, event);
+    if (applyEvent(this.state, event)) this.movedTimes.add(event.commit);
     if (isKeyEvent(event)) this.trusted = undefined;
     if (event.type === configEvent.type) this.teamIsKnown = false;
-    logEvent(this.state, event, kind.describe(event.data, event.actor));
   }
 
   private show(event: Committed, distrust: boolean): void {

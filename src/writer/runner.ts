@@ -4,13 +4,13 @@ import fs from "node:fs";
 import path from "node:path";
 import { createExclusive, readJson, writeAtomic } from "../base/files";
 import { groupOf, liveness, processId, signal } from "../base/process";
-import { launchWriter } from "../client/launch";
 import type { Exit } from "../features/wake/ending";
 import { processesOfRun, signalRun } from "../features/wake/kill";
 import { failedExit, type RunSpec, runFiles, runLog } from "../features/wake/run-files";
 import { runtimeOf } from "../runtimes";
 import { epochHolder } from "../team/heartbeat";
 import { teamPaths } from "../team/paths";
+import { launchWriter } from "./launch";
 import { RunLog } from "./run-log";
 
 /** An interrupt first, because on that a client still reports what it has spent. */

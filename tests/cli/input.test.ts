@@ -50,3 +50,13 @@ test("fingerprints come for input of any length, and end when their reader does"
   const endless = await run("sh", ["-c", "yes | aipass errors fingerprint | head -n 2"], { cwd: t.root, env: t.env });
   expect(endless.stdout).toBe(`${fingerprint("y")}\n`.repeat(2));
 });
+
+test("every command that takes --body-file reads UTF-16, and every length of time is read alike", async () => {
+  const t = await makeTeam();
+  t.put("body.txt", Buffer.from("\ufeffGrüße\n", "utf16le"));
+  const { id } = await t.json(["email", "@web", "Subject", "--body-file", "body.txt"]);
+  expect((await t.json(["task", "add", "Title", "--body-file", "body.txt"])).body).toBe("Grüße\n");
+  expect(await t.json(["wait", "--timeout", "1w"], { as: "web" })).toMatchObject({ id, body: "Grüße\n" });
+  expect(await t.json(["search", "Subject", "--since", "1.5h"])).toHaveLength(1);
+  expect((await t.aipass(["log", "--since", "2026"])).code).toBe(2);
+});

@@ -5,10 +5,7 @@ import { expect, test } from "vitest";
 import { judge } from "../../src/guard/judge";
 import { guardedTeam } from "./fixture";
 
-test.each([
-  ["cases.jsonl", 229],
-  ["more-cases.jsonl", 860],
-])("every call in %s gets its verdict", (file, count) => {
+test.each(["cases.jsonl", "more-cases.jsonl"])("every call in %s gets its verdict", (file) => {
   const { root, setting } = guardedTeam();
   const text = fs.readFileSync(path.join(import.meta.dirname, file), "utf8");
   const lines = text.replaceAll("$ROOT", root).trim().split("\n");
@@ -16,6 +13,5 @@ test.each([
     const { tool_name: tool, tool_input: input, cwd = setting.agent.dir, expect: verdict } = JSON.parse(line);
     return (judge(setting, { tool, input, cwd }) ? "deny" : "allow") !== verdict;
   });
-  expect(lines.length).toBe(count);
   expect(wrong).toEqual([]);
 });

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import matter from "gray-matter";
 import { expect, test } from "vitest";
-import { emptyFolder, makeTeam, REPO, run, sleep } from "../support/team";
+import { emptyFolder, makeTeam, REPO, run } from "../support/team";
 
 const api = { as: "api" };
 const web = { as: "web" };
@@ -80,7 +80,6 @@ test("wait gives the message that comes, once, and exits 3 when none does", asyn
   const question = await t.as("api").email({ to: "web", subject: "Q" });
   const waiters = [1, 2].map(() => t.aipass(["wait", "--thread", question.id, "--timeout", "3", "--json"], api));
   await t.as("web").email({ to: "api", subject: "Another thread" });
-  await sleep(200);
   await t.as("web").reply(question.id, "A");
   const results = (await Promise.all(waiters)).sort((a, b) => a.code - b.code);
   expect(results.map(({ code }) => code)).toEqual([0, 3]);

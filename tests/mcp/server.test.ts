@@ -4,7 +4,7 @@ import path from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { expect, onTestFinished, test } from "vitest";
-import { AIPASS, emptyFolder, makeTeam, REPO, sleep } from "../support/team";
+import { AIPASS, emptyFolder, makeTeam, REPO } from "../support/team";
 
 async function connect(t, agent) {
   const client = new Client({ name: "test", version: "1" });
@@ -87,7 +87,7 @@ test("dispatch says who was woken, and ask gives the answer", async () => {
 test("it offers only the agent's verbs, from a bundle of its own", async () => {
   const { tools } = await (await connect(await makeTeam(), "api")).client.listTools();
   expect(tools.map(({ name }) => name).join(" ")).toBe(
-    "email dispatch ask bug pushback resolve inbox view reply close sent thread wait search contacts whoami next task lock remember lesson propose_role",
+    "email dispatch ask reply inbox view close wait thread sent bug pushback resolve search contacts whoami next task lock remember lesson propose_role",
   );
   const bundles = fs.readdirSync(path.join(REPO, "dist")).filter((name) => name.endsWith(".js"));
   expect(bundles.filter((name) => fs.readFileSync(path.join(REPO, "dist", name)).includes("tools/call"))).toEqual([
@@ -126,8 +126,7 @@ test("a wait that the client gave up takes no mail", async () => {
   await expect(call("wait", {}, { timeout: 300 })).rejects.toThrow();
   await call("whoami");
   await t.as("web").email({ to: "api", subject: "Late" });
-  await sleep(500);
-  expect(t.files("api")).toHaveLength(1);
+  expect(await call("wait", { timeout: 5 })).toContain("Late");
 });
 
 test("outside a team it says so and exits", async () => {

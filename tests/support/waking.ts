@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { expect } from "vitest";
-import { makeTeam, sleep } from "./team";
+import { makeTeam } from "./team";
 
 export const ANSWER = 'for id in $AIPASS_MESSAGES; do aipass reply $id "done by $AIPASS_AGENT"; done';
 export const CLOSE = "aipass close $AIPASS_MESSAGES";
@@ -32,6 +32,7 @@ export async function atRest(t) {
   const busy = async () =>
     (await t.as("operator").status()).agents.filter(({ run, wakes, queued }) => run || wakes || queued);
   await expect.poll(busy, { timeout: 60_000 }).toEqual([]);
-  await sleep(300);
+  // The writer answers after a whole pass, in which it starts whatever is due.
+  await t.as("operator").writer.start();
   await expect.poll(busy, { timeout: 60_000 }).toEqual([]);
 }

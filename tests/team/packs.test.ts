@@ -162,6 +162,8 @@ test.each([
     '[workspace]\ndefault-members = ["x"]\nmembers = [\n "libs/*", # "x"\n "apps/web",\n]\nexclude = ["libs/old"]',
   ],
   ["Cargo.toml", "Cargo.toml", '\ufeff[workspace]\nmembers = ["*/*"]\nexclude = ["libs/old"]'],
+  ["Cargo.toml", "Cargo.toml", 'workspace.members = ["apps/web", "libs/[aw]*"]'],
+  ["package.json", "package.json", '{"workspaces": ["{apps/web,libs/{api,web}}"]}'],
   ["pyproject.toml", "pyproject.toml", "[project]\n[tool.uv.workspace]\nmembers = ['*/*']\nexclude = ['libs/old']"],
   ["go.work", "go.mod", "go 1.22\nuse ./apps/web\nuse (\n\t./libs/api // it\n\t./libs/web\n)"],
 ])("the packages in %s are found (%#)", (list, manifest, text) => {

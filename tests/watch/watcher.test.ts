@@ -79,8 +79,8 @@ test("half-written lines, rotation and truncation count everything once", async 
 
   t.put("agents/api/logs/deep/new.log", lines(64));
   await t.counted(127);
-  await sleep(1500);
-  expect(await t.counts()).toEqual([127]);
+  t.append(lines(1));
+  await t.counted(128);
 });
 
 test("restarts, kills and a lost state count everything once, also across a rotation while it was down", async () => {

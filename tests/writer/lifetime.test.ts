@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { emptyFolder, installCopy, kill, makeTeam, REPO, run, sleep } from "../support/team";
+import { emptyFolder, installCopy, kill, makeTeam, REPO, run } from "../support/team";
 
 const api = { as: "api" };
 
@@ -83,7 +83,7 @@ test("a suspended writer is not replaced, and delivers what queued up once it re
   expect((await t.json(["status"])).problems.join()).toContain("doesn't answer");
   kill(pid, "SIGCONT");
   await expect.poll(() => t.files("web")).toHaveLength(1);
-  await sleep(2500);
+  await expect.poll(() => t.writers()).toEqual([pid]);
   expect((await t.json(["email", "@web", "S"], api)).status).toBe("delivered");
   expect([t.writers(), t.commits("mail").length]).toEqual([[pid], 2]);
 });

@@ -107,7 +107,6 @@ test.each([".aipass/outbox", ".aipass"])("nothing is taken through a %s that is 
   fs.rmSync(t.at("agents/api", part), { recursive: true });
   fs.symlinkSync(t.at("private", part), t.at("agents/api", part));
   await expect.poll(async () => (await t.as("web").status()).problems.join()).toContain("goes through a link");
-  await sleep(1500);
   expect((await t.json(["email", "@api", "S"], { as: "web" })).status).toBe("delivered");
   expect([t.files("web"), fs.readdirSync(t.at("private/.aipass/outbox"))]).toEqual([[], ["notes.md"]]);
 });

@@ -1,6 +1,7 @@
 // A lesson as a Markdown file: the same in `.aipass/lessons/`, in a role and in a pack.
+
 import { refuse } from "../../base/errors";
-import { splitFrontMatter } from "../../base/front-matter";
+import { fieldText, headerFields, splitHeader, YAML_COMMENT } from "../../base/header";
 import { decodeText, oneLine, safeJson } from "../../base/text";
 import { checkedLesson } from "./checks";
 import type { LessonContent } from "./lesson";
@@ -21,19 +22,15 @@ export function formatLesson({ text, evidence, for: audience }: LessonFile, prov
 }
 
 function fieldsOf(header: string): Provenance & { for?: string } {
-  const fields: Record<string, string> = {};
-  for (const line of header.split("\n").filter((it) => !/^\s*(#|$)/.test(it))) {
-    const [, key = "", raw = ""] = /^\s*([\w-]+)\s*:(.*)$/.exec(line) ?? [];
-    const name = key.toLowerCase();
-    if (!["for", ...PROVENANCE].includes(name))
-      refuse(`Its header has the line "${oneLine(line, 60)}". A lesson's header only says who it is for: "for: team".`);
-    if (name in fields) refuse(`Its header has "${name}" twice. Keep one.`);
-    fields[name] = raw
-      .replace(/\s#.*/, "")
-      .trim()
-      .replace(/^(["'])(.*)\1$/, "$2");
-  }
-  return fields;
+  const stray = (line: string, repeated?: string): never =>
+    repeated
+      ? refuse(`Its header has "${oneLine(repeated, 40)}" twice. Keep one.`)
+      : refuse(
+          `Its header has the line "${oneLine(line, 60)}". A lesson's header only says who it is for: "for: team".`,
+        );
+  const fields = [...headerFields(header, stray)];
+  for (const [name, raw] of fields) if (!["for", ...PROVENANCE].includes(name)) stray(`${name}: ${raw}`);
+  return Object.fromEntries(fields.map(([name, raw]) => [name, fieldText(raw, YAML_COMMENT)]));
 }
 
 /** Throws a refusal that doesn't name the file. */
@@ -41,9 +38,10 @@ export function parseLesson(bytes: Buffer): LessonFile & Provenance {
   const source = (decodeText(bytes) ?? refuse("It is not UTF-8 text. Save it as UTF-8."))
     .replace(/\r\n?/g, "\n")
     .trim();
-  const { header, body } =
-    splitFrontMatter(source) ?? refuse('Its header never ends. Put a line "---" before the lesson.');
+  const { header, body: rest } =
+    splitHeader(source) ?? refuse('Its header never ends. Put a line "---" before the lesson.');
   const { for: audience, ...provenance } = fieldsOf(header);
+  const body = rest.trim();
   const heading = /\n#{1,6}[ \t]+evidence:?[ \t]*(?:\n|$)/i.exec(body);
   // A title becomes the paragraph's first words.
   const text = body.slice(0, heading?.index).replace(/^#{1,6}[ \t]+(.*?)[.:]?[ \t]*\n\s*(?=\S)/, "$1: ");

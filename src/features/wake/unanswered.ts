@@ -1,4 +1,4 @@
-// TaskMessage a dispatcher that no answer will come.
+// Telling a dispatcher that no answer will come.
 
 import type { Committed, Draft } from "../../events/event";
 import type { Context, Db } from "../../events/feature";

@@ -1,10 +1,11 @@
 // Finding and opening logs. An agent can put anything there, and must not get the writer to read what it couldn't:
 // no link is followed, no second name of a file is read, and nothing in a .aipass folder is a log.
+
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { readAt } from "../../base/files";
-import { covers } from "../../base/globs";
+import { isGlob, matches, stepsOf } from "../../base/globs";
 import { pastTime } from "../../base/time";
 import { pinDir } from "../../base/untrusted";
 
@@ -27,23 +28,21 @@ export function findLogs(base: string, globs: string[]): string[] {
   let folders = 0;
   const walk = (dir: string, [step, ...rest]: string[]): void => {
     if (step === undefined || ++folders > MAX_FOLDERS) return;
-    const isPlain = !/[*?{]/.test(step);
-    if (isPlain && rest.length) {
+    if (!isGlob(step) && rest.length) {
       if (!NEVER.includes(step)) walk(path.join(dir, step), rest);
       return;
     }
     if (step === "**") walk(dir, rest.length ? rest : ["*"]);
     for (const entry of entriesOf(dir)) {
       const child = path.join(dir, entry.name);
-      if (NEVER.includes(entry.name) || (step !== "**" && !covers(dir, step, child))) continue;
+      if (NEVER.includes(entry.name) || (step !== "**" && !matches(step, entry.name))) continue;
       if (entry.isDirectory()) walk(child, step === "**" ? [step, ...rest] : rest);
       else if (entry.isFile() && step !== "**" && !rest.length) found.add(child);
     }
   };
   for (const glob of globs) {
-    const absolute = path.resolve(base, glob);
-    const { root } = path.parse(absolute);
-    walk(root, absolute.slice(root.length).split(path.sep));
+    const start = path.isAbsolute(glob) ? path.parse(glob).root : base;
+    for (const steps of stepsOf(glob)) walk(start, steps);
   }
   if (found.size <= MAX_FILES) return [...found];
   const written = [...found].map((file) => ({

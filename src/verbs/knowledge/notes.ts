@@ -36,7 +36,7 @@ export function readText(file: string): string | undefined {
 /** One that was saved in an older encoding loses its odd characters, and keeps the rest. */
 export function readNote(file: string): string | undefined {
   const bytes = bytesOf(file);
-  return bytes && (decodeText(bytes) ?? (bytes.includes(0) ? undefined : bytes.toString()));
+  return bytes && decodeText(bytes, { lenient: true });
 }
 
 export interface NoteFile {

@@ -28,7 +28,7 @@ function countRecipients(words: string[], { team }: Caller): number {
 
 function mailBody(syntax: `[${string}`): Field<string | Uint8Array, false> {
   const read = (words: string[], { bodyFile }: { bodyFile?: string }): string | undefined => {
-    if (words.length || bodyFile !== undefined) return field.readBody(words, bodyFile);
+    if (words.length || bodyFile !== undefined) return field.readBody(words, bodyFile, { exact: true });
     const stdin = fs.fstatSync(0);
     if (stdin.isFIFO() || stdin.size)
       warn("Warning: the body is empty. Standard input is read only with --body-file -.");

@@ -1,9 +1,10 @@
 import path from "node:path";
 import { oneLine } from "../../base/text";
+import { valueAt } from "../../base/tree";
 import { nameFrom, RESERVED } from "../../team/names";
 import type { Team } from "../../team/team";
 import { ownerOf, teamPath } from "../../team/team";
-import { jsonAt, manifests, read } from "./workspace";
+import { manifests, readManifest } from "./workspace";
 
 export interface WorkspacePackage {
   /** The name that its agent would get. */
@@ -15,7 +16,7 @@ export interface WorkspacePackage {
 
 /** Those that no agent owns yet. */
 export function unownedPackages(team: Team): WorkspacePackage[] {
-  const byDir = new Map(manifests(team.root).map((file) => [path.dirname(file), read(file)]));
+  const byDir = new Map(manifests(team.root).map((file) => [path.dirname(file), readManifest(file)]));
   const dirs = [...byDir.keys()].filter((dir) => !ownerOf(team, dir)).sort();
   const taken = new Set([...RESERVED, ...team.agents.keys()]);
   const short = (dir: string): string | undefined => nameFrom(path.basename(dir));
@@ -26,8 +27,9 @@ export function unownedPackages(team: Team): WorkspacePackage[] {
     let name = base;
     for (let n = 2; taken.has(name); n++) name = `${base.slice(0, 58).replace(/-$/, "")}-${n}`;
     taken.add(name);
-    const manifest = byDir.get(real) ?? "";
-    const about = jsonAt(manifest, "description") ?? /^description\s*=\s*"(.+)"/m.exec(manifest)?.[1];
+    const about = [[], ["package"], ["project"]]
+      .map((table) => valueAt(byDir.get(real), [...table, "description"]))
+      .find(Boolean);
     return {
       name,
       dir,

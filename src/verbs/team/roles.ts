@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { refuse } from "../../base/errors";
 import { listIfExists, lstatIfExists, readIfExists, realPath } from "../../base/files";
-import { headerField, splitFrontMatter } from "../../base/front-matter";
+import { fieldText, headerFields, splitHeader, YAML_COMMENT } from "../../base/header";
 import { oneLine, safeJson } from "../../base/text";
 import type { Caller } from "../../client/caller";
 import type { LessonContent } from "../../features/knowledge/lesson";
@@ -35,15 +35,18 @@ export interface Role extends RoleText {
 }
 
 function parseRole(bytes: Buffer): RoleText {
-  const text = textOf(bytes);
   const { header, body } =
-    splitFrontMatter(text) ?? refuse('its header never ends. Put a line "---" before the instructions.');
-  const stray = header.split("\n").find((line) => !/^(description:|manager:|[\s#]|$)/.test(line));
-  if (stray) refuse(`its header has "${oneLine(stray, 60)}", but may hold only description and manager.`);
-  const manager = headerField(text, "manager")?.replace(/\s#.*/, "").toLowerCase() ?? "false";
+    splitHeader(textOf(bytes)) ?? refuse('its header never ends. Put a line "---" before the instructions.');
+  const stray = (line: string): never =>
+    refuse(`its header has "${oneLine(line, 60)}", but may hold only description and manager, once each.`);
+  const fields = headerFields(header, stray);
+  for (const [name, raw] of fields) if (name !== "description" && name !== "manager") stray(`${name}: ${raw}`);
+  const manager = fieldText(fields.get("manager"), YAML_COMMENT).toLowerCase() || "false";
   if (!/^(true|false)$/.test(manager)) refuse("manager must be true or false.");
-  const instructions = body || refuse("it has no instructions. Write some.");
-  return { description: headerField(text, "description") ?? "", manager: manager === "true", instructions };
+  const instructions = body.trim() || refuse("it has no instructions. Write some.");
+  // `#12` belongs to the text.
+  const description = oneLine(fieldText(fields.get("description"), /\s#\s.*/g), Number.POSITIVE_INFINITY);
+  return { description, manager: manager === "true", instructions };
 }
 
 export function formatRole({ description, manager, instructions }: RoleText): string {

@@ -1,60 +1,55 @@
 // The kinds of monorepo: where each keeps its packages, and what they all write.
+
 import fs from "node:fs";
 import path from "node:path";
+import { parse as parseToml } from "smol-toml";
+import { parse as parseYaml } from "yaml";
 import { listIfExists, lstatIfExists, readIfExists, realPath, within } from "../../base/files";
-import { covers } from "../../base/globs";
+import { matches, stepsOf } from "../../base/globs";
 import { decodeText } from "../../base/text";
 import { valueAt } from "../../base/tree";
 
-export function read(...file: string[]): string {
-  const bytes = readIfExists(path.join(...file));
-  return (bytes && decodeText(bytes)?.replace(/\r\n?/g, "\n")) ?? "";
-}
+const PARSERS: Record<string, (text: string) => unknown> = {
+  ".json": JSON.parse,
+  ".toml": parseToml,
+  ".yaml": parseYaml,
+};
 
-export function jsonAt(text: string, key: string): unknown {
+/** What a manifest holds; for one in another format, its text. Nothing if it is missing or broken. */
+export function readManifest(file: string): unknown {
+  const bytes = readIfExists(file);
+  const text = bytes && decodeText(bytes);
   try {
-    return valueAt(JSON.parse(text), [key]);
+    return text && (PARSERS[path.extname(file)] ?? String)(text);
   } catch {
     return undefined;
   }
 }
 
-const uncommented = (text: string): string => text.replace(/(^|\s)(#|\/\/).*/g, "");
-const quotedIn = (text = ""): string[] => [...text.matchAll(/(["'])(.*?)\1/g)].map((match) => match[2] ?? "");
+const strings = (list: unknown): string[] => [list].flat().filter((it) => typeof it === "string");
 
-function npmPatterns(text: string): string[] {
-  const value = jsonAt(text, "workspaces");
-  return [valueAt(value, ["packages"]) ?? value].flat().filter((it) => typeof it === "string");
+function memberPatterns(table: unknown): string[] {
+  return [...strings(valueAt(table, ["members"])), ...strings(valueAt(table, ["exclude"])).map((it) => `!${it}`)];
 }
 
-function pnpmPatterns(text: string): string[] {
-  const list = /^packages\s*:(.*(?:\n(?:[\s-].*)?)*)/m.exec(uncommented(text))?.[1] ?? "";
-  const items = /^\s*\[/.test(list) ? list.replace(/[[\]]/g, "").split(/,(?![^{]*\})/) : list.split(/^\s*-\s/m);
-  return items.map((item) => quotedIn(item)[0] ?? item.trim());
-}
+const listedPackages = (value: unknown): string[] => strings(valueAt(value, ["packages"]) ?? value);
 
-const tomlPatterns =
-  (table: string) =>
-  (text: string): string[] => {
-    const section =
-      uncommented(text)
-        .split(/^(?=\s*\[[\w[])/m)
-        .find((it) => it.trim().startsWith(`[${table}]`)) ?? "";
-    const list = (key: string): string[] =>
-      quotedIn(new RegExp(`^\\s*${key}\\s*=\\s*\\[([^\\]]*)`, "m").exec(section)?.[1]);
-    return [...list("members"), ...list("exclude").map((it) => `!${it}`)];
-  };
-
-function goPatterns(text: string): string[] {
-  const uses = [...uncommented(text).matchAll(/^\s*use\s*(?:\(([^)]*)\)|(.+))/gm)];
-  return uses.flatMap(([, block, one]) => (block ?? one ?? "").split("\n")).map((it) => quotedIn(it)[0] ?? it.trim());
+function goPatterns(text: unknown): string[] {
+  const uses = [
+    ...String(text)
+      .replace(/\/\/.*/g, "")
+      .matchAll(/^\s*use\s*(?:\(([^)]*)\)|(.+))/gm),
+  ];
+  return uses
+    .flatMap(([, block, one]) => (block ?? one ?? "").split(/[\r\n]/))
+    .map((it) => it.trim().replace(/^["`]|["`]$/g, ""));
 }
 
 interface Kind {
-  /** The file that lists the packages, and what it holds if it is a workspace's. */
+  /** The file that lists the packages, and where in it. */
   marker: string;
-  holds?: RegExp;
-  patterns(text: string): string[];
+  key: string[];
+  patterns(value: unknown): string[];
   /** The file that each package has. */
   manifest: string;
   /** What adding a dependency to a package writes at the root. */
@@ -65,56 +60,58 @@ interface Kind {
 const KINDS: Kind[] = [
   {
     marker: "pnpm-workspace.yaml",
-    patterns: pnpmPatterns,
+    key: [],
+    patterns: listedPackages,
     manifest: "package.json",
     locks: ["pnpm-lock.yaml"],
     folders: ["node_modules"],
   },
   {
     marker: "package.json",
-    holds: /"workspaces"\s*:/,
-    patterns: npmPatterns,
+    key: ["workspaces"],
+    patterns: listedPackages,
     manifest: "package.json",
     locks: ["package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "bun.lock", "bun.lockb"],
     folders: ["node_modules"],
   },
   {
     marker: "Cargo.toml",
-    holds: /^\[workspace\]/m,
-    patterns: tomlPatterns("workspace"),
+    key: ["workspace"],
+    patterns: memberPatterns,
     manifest: "Cargo.toml",
     locks: ["Cargo.lock"],
     folders: ["target"],
   },
   {
     marker: "pyproject.toml",
-    holds: /^\[tool\.uv\.workspace\]/m,
-    patterns: tomlPatterns("tool.uv.workspace"),
+    key: ["tool", "uv", "workspace"],
+    patterns: memberPatterns,
     manifest: "pyproject.toml",
     locks: ["uv.lock"],
     folders: [".venv"],
   },
-  { marker: "go.work", patterns: goPatterns, manifest: "go.mod", locks: ["go.work.sum"], folders: [] },
+  { marker: "go.work", key: [], patterns: goPatterns, manifest: "go.mod", locks: ["go.work.sum"], folders: [] },
 ];
 
-function matches(dir: string, steps: string[]): string[] {
+function foldersAt(dir: string, steps: string[]): string[] {
   const [step, ...rest] = steps;
   if (step === undefined) return [dir];
-  if (!/[*?{]/.test(step)) return matches(path.join(dir, step), rest);
+  if (!/[*?[]/.test(step)) return foldersAt(path.join(dir, step), rest);
   const children = listIfExists(dir)
     .filter((name) => !/^(\.|node_modules$)/.test(name))
     .map((name) => path.join(dir, name))
     // A folder with a .git is another checkout, such as an agent's worktree.
     .filter((it) => lstatIfExists(it)?.isDirectory() && !(step === "**" && fs.existsSync(path.join(it, ".git"))));
-  if (step === "**") return [...matches(dir, rest), ...children.flatMap((it) => matches(it, steps))];
-  return children.filter((it) => covers(dir, step, it)).flatMap((it) => matches(it, rest));
+  if (step === "**") return [...foldersAt(dir, rest), ...children.flatMap((it) => foldersAt(it, steps))];
+  return children.filter((it) => matches(step, path.basename(it), true)).flatMap((it) => foldersAt(it, rest));
 }
 
 /** The manifest of each package. */
 export function manifests(root: string): string[] {
-  return KINDS.flatMap(({ marker, manifest, patterns }) => {
-    const all = patterns(read(root, marker)).filter(Boolean);
-    const dirs = (some: string[]): string[] => some.flatMap((it) => matches(root, it.split(/[\\/]/).filter(Boolean)));
+  return KINDS.flatMap(({ marker, key, manifest, patterns }) => {
+    const all = patterns(valueAt(readManifest(path.join(root, marker)), key)).filter(Boolean);
+    const dirs = (some: string[]): string[] =>
+      some.flatMap((it) => stepsOf(it.replaceAll("\\", "/"))).flatMap((steps) => foldersAt(root, steps));
     const excluded = new Set(dirs(all.flatMap((it) => (it.startsWith("!") ? it.slice(1) : []))));
     return dirs(all.filter((it) => !it.startsWith("!")))
       .filter((dir) => dir !== root && within(root, dir) && realPath(dir) === dir && !excluded.has(dir))
@@ -125,8 +122,8 @@ export function manifests(root: string): string[] {
 
 /** The paths that all of a workspace's packages write. */
 export function workspacePaths(root: string): string[] {
-  const shared = KINDS.flatMap(({ marker, holds, locks, folders }) => {
-    if (!fs.existsSync(path.join(root, marker)) || holds?.test(read(root, marker)) === false) return [];
+  const shared = KINDS.flatMap(({ marker, key, locks, folders }) => {
+    if (valueAt(readManifest(path.join(root, marker)), key) === undefined) return [];
     const present = locks.filter((lock) => fs.existsSync(path.join(root, lock)));
     return [...(present.length ? present : locks.slice(0, 1)), ...folders];
   });
