@@ -1,12 +1,10 @@
 /// <reference types="node" preserve="true" />
 
 import { type Place, teamAt } from "./client/caller";
-import type { Signatures } from "./verbs";
-import { DECLARED } from "./verbs";
+import { DECLARED, type Signatures } from "./verbs";
 import { type Restored, restore } from "./verbs/audit/restore";
 import { type Initialised, type InitOptions, init } from "./verbs/team/init";
-import type { AnyVerb } from "./verbs/verb";
-import { callerFor, isVerb, perform } from "./verbs/verb";
+import { type AnyVerb, callerFor, isVerb, perform } from "./verbs/verb";
 
 export { AipassError } from "./base/errors";
 export type { LogEntry } from "./events/log";

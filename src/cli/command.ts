@@ -4,11 +4,9 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { messageOf } from "../base/errors";
 import { warn, write } from "../base/terminal";
 import { visibleJson } from "../base/text";
-import type { Caller } from "../client/caller";
-import { here } from "../client/caller";
+import { type Caller, here } from "../client/caller";
 import type { Field, Fields } from "../verbs/fields";
-import type { AnyVerb, Group, Output } from "../verbs/verb";
-import { callerFor, isVerb, perform } from "../verbs/verb";
+import { type AnyVerb, callerFor, type Group, isVerb, type Output, perform } from "../verbs/verb";
 
 // No real argument can hold a NUL.
 const SHIELD = "\0";

@@ -6,8 +6,7 @@ import * as field from "../verbs/fields";
 import { listsOf } from "../verbs/lists";
 import { defineVerb, SECTIONS } from "../verbs/verb";
 import { COMPLETE, completionScript, completions } from "./completion";
-import type { Section } from "./overview";
-import { overview } from "./overview";
+import { overview, type Section } from "./overview";
 import { programOf, runNamed, runProgram } from "./program";
 
 const completion = defineVerb({

@@ -3,8 +3,7 @@ import { fail, refuse } from "../base/errors";
 import { oneLine } from "../base/text";
 import { type Env, findRoot, pinnedAgent, whoIsCalling } from "../team/find";
 import { OPERATOR } from "../team/names";
-import type { Team } from "../team/team";
-import { loadTeam } from "../team/team";
+import { loadTeam, type Team } from "../team/team";
 
 /** Where a call is made from. It decides the team and who is calling. */
 export interface Place {

@@ -3,8 +3,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { errorCode, listIfExists } from "../base/files";
-import type { Entry, State } from "../message/entry";
-import { entryOf, FOLDERS, type Message, messagePath, STATES } from "../message/entry";
+import { type Entry, entryOf, FOLDERS, type Message, messagePath, STATES, type State } from "../message/entry";
 import { parseMessage } from "../message/format";
 import { MAX_HEADER } from "../message/limits";
 import { latestDelivered } from "../team/order";

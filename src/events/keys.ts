@@ -7,8 +7,7 @@ import { fingerprint } from "../base/openssh";
 import { normalName, SYSTEM } from "../team/names";
 import { memberNamed, members } from "../team/team";
 import type { Draft } from "./event";
-import type { Context } from "./feature";
-import { type Db, defineEvent, defineRule, type Feature } from "./feature";
+import { type Context, type Db, defineEvent, defineRule, type Feature } from "./feature";
 import { set, setting } from "./membership";
 
 export function keyStateOf(db: Db): KeyState {

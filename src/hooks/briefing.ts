@@ -7,8 +7,7 @@ import { ID, shortId } from "../message/id";
 import { OPERATOR } from "../team/names";
 import { agentFile } from "../team/paths";
 import { roleDir, skillLines } from "../team/skills";
-import type { Team } from "../team/team";
-import { type Agent, teamPath } from "../team/team";
+import { type Agent, type Team, teamPath } from "../team/team";
 import { noteFiles, readNote, readText } from "../verbs/knowledge/notes";
 import { mailLine } from "./notice";
 

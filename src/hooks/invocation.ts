@@ -6,13 +6,11 @@ import path from "node:path";
 import { refuse } from "../base/errors";
 import { realPath, within } from "../base/files";
 import { readCapped } from "../base/input";
-import type { Tree } from "../base/tree";
-import { isTree } from "../base/tree";
+import { isTree, type Tree } from "../base/tree";
 import { checkPayloadSize } from "../message/limits";
 import { copyAround } from "../team/find";
 import { copyText } from "../team/place";
-import type { Team } from "../team/team";
-import { type Agent, agentNamed, loadTeam, ownerOf } from "../team/team";
+import { type Agent, agentNamed, loadTeam, ownerOf, type Team } from "../team/team";
 
 export interface Invocation {
   team: Team;

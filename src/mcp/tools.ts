@@ -9,8 +9,7 @@ import type { Caller } from "../client/caller";
 import { DECLARED } from "../verbs";
 import type { Field } from "../verbs/fields";
 import { schemaOf } from "../verbs/schema";
-import type { AnyVerb } from "../verbs/verb";
-import { isVerb, perform } from "../verbs/verb";
+import { type AnyVerb, isVerb, perform } from "../verbs/verb";
 import { withAttachments } from "./attachments";
 
 type Input = Record<string, unknown>;

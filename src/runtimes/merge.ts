@@ -2,8 +2,7 @@
 
 import { isDeepStrictEqual as same } from "node:util";
 import { refuse } from "../base/errors";
-import type { Tree } from "../base/tree";
-import { isTree } from "../base/tree";
+import { isTree, type Tree } from "../base/tree";
 
 /** `base` with `more` in it. Of two plain values, `more`'s wins unless `gently`. */
 export function merged(base: unknown, more: unknown, gently = false, where = ""): unknown {

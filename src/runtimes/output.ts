@@ -1,7 +1,6 @@
 // Reading what clients print.
 
-import type { Tree } from "../base/tree";
-import { isTree } from "../base/tree";
+import { isTree, type Tree } from "../base/tree";
 import type { Failure } from "./runtime";
 
 export function jsonLines(lines: string[]): Tree[] {

@@ -1,7 +1,6 @@
 import { shellWord } from "../base/text";
 import type { Trust } from "../team/config";
-import type { Install } from "../team/install";
-import { binOf } from "../team/install";
+import { binOf, type Install } from "../team/install";
 import type { Session } from "../team/presence";
 import type { Agent, Team } from "../team/team";
 

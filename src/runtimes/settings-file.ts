@@ -1,7 +1,6 @@
 import { refuse } from "../base/errors";
 import { readIfExists } from "../base/files";
-import type { Tree } from "../base/tree";
-import { isTree, valueAt } from "../base/tree";
+import { isTree, type Tree, valueAt } from "../base/tree";
 import { parseJson } from "../team/config";
 import { isOurHook } from "./runtime";
 

@@ -16,8 +16,7 @@ import {
 } from "../base/files";
 import type { Tree } from "../base/tree";
 import { agentFile, teamPaths } from "../team/paths";
-import type { Team } from "../team/team";
-import { teamPath } from "../team/team";
+import { type Team, teamPath } from "../team/team";
 import { runtimeOf } from ".";
 import { type Ignored, ignore, isTracked, stillIgnored, unignore } from "./ignoring";
 import { merged, unmerged, withoutEmpty } from "./merge";

@@ -1,6 +1,5 @@
 import type { CommandLists } from "../team/commands";
-import type { AnyVerb, Group } from "./verb";
-import { isVerb } from "./verb";
+import { type AnyVerb, type Group, isVerb } from "./verb";
 
 export function listsOf(commands: Group[]): CommandLists {
   const verbs = commands.filter(isVerb);

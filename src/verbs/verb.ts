@@ -1,11 +1,9 @@
 // One declaration gives a verb's command, help, completion, MCP tool, library method, page call and permissions.
 
-import type { Limited } from "../base/limit";
-import { DEFAULT_LIMIT, oneMore, upTo } from "../base/limit";
+import { DEFAULT_LIMIT, type Limited, oneMore, upTo } from "../base/limit";
 import { moreLine } from "../base/table";
 import { dim } from "../base/terminal";
-import type { Caller, Place } from "../client/caller";
-import { callerAt, requireOperator, teamAt } from "../client/caller";
+import { type Caller, callerAt, type Place, requireOperator, teamAt } from "../client/caller";
 import { whoIsCalling } from "../team/find";
 import { OPERATOR } from "../team/names";
 import type { Team } from "../team/team";

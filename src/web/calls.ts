@@ -3,8 +3,7 @@
 import * as v from "valibot";
 import type { Caller } from "../client/caller";
 import { checkInput } from "../events/feature";
-import type { Signatures } from "../verbs";
-import { DECLARED } from "../verbs";
+import { DECLARED, type Signatures } from "../verbs";
 import { schemaOf } from "../verbs/schema";
 import { isVerb, perform } from "../verbs/verb";
 

@@ -1,6 +1,5 @@
 import { followClock } from "../events/clock";
-import type { Committed } from "../events/event";
-import { tooNew } from "../events/event";
+import { type Committed, tooNew } from "../events/event";
 import type { Db, EventKind, Feature, Service, Writer } from "../events/feature";
 import { keysFeature } from "../events/keys";
 import { logEvent, logFeature } from "../events/log";

@@ -3,8 +3,7 @@
 import { AipassError, isStateTrouble, refuse } from "../base/errors";
 import { oneLine } from "../base/text";
 import type { Committed } from "../events/event";
-import type { Context, Service } from "../events/feature";
-import { type Asked, checkInput, type Recorder } from "../events/feature";
+import { type Asked, type Context, checkInput, type Recorder, type Service } from "../events/feature";
 import { eventsOfRequest } from "../events/log";
 import { OverLimit } from "../events/pace";
 import { refusalDrafts, refusedEvent } from "../features/mail/refusal";

@@ -6,12 +6,10 @@ import path from "node:path";
 import { messageOf } from "../base/errors";
 import { pastTime } from "../base/time";
 import type { Writer } from "../events/feature";
-import type { Finding } from "../features/mail/tampering";
-import { lastSweep, tamperDrafts } from "../features/mail/tampering";
+import { type Finding, lastSweep, tamperDrafts } from "../features/mail/tampering";
 import { FOLDERS } from "../message/entry";
 import { UNSWEPT } from "../team/heartbeat";
-import type { Team } from "../team/team";
-import { members } from "../team/team";
+import { members, type Team } from "../team/team";
 import { inspect, suspects } from "./inspect";
 
 /** Lets a copy, or the deletion of the whole team, finish first. */

@@ -12,8 +12,7 @@ import { allowedSigner } from "../team/keys";
 import { makeMaildir } from "../team/layout";
 import { SYSTEM } from "../team/names";
 import { agentFile, teamPaths } from "../team/paths";
-import type { Team } from "../team/team";
-import { members, teamToTakeUp } from "../team/team";
+import { members, type Team, teamToTakeUp } from "../team/team";
 import type { Ledger } from "./ledger";
 
 const MAX_IDENTITY = 1024 * 1024;

@@ -3,8 +3,7 @@
 import { refuse } from "../../base/errors";
 import { oneLine } from "../../base/text";
 import { NAME, normalName } from "../../team/names";
-import type { Team } from "../../team/team";
-import { type Agent, agentNamed } from "../../team/team";
+import { type Agent, agentNamed, type Team } from "../../team/team";
 
 export const LESSON_STATES = ["proposed", "accepted", "rejected", "retired"] as const;
 

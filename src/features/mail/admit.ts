@@ -8,8 +8,7 @@ import { attachmentName, PRIORITIES } from "../../message/format";
 import { checkAttachmentsSize, checkBodySize, checkHeaderSize } from "../../message/limits";
 import { evidentSecret } from "../../message/secrets";
 import { normalName, SYSTEM } from "../../team/names";
-import type { Team } from "../../team/team";
-import { memberNamed } from "../../team/team";
+import { memberNamed, type Team } from "../../team/team";
 
 export const TextSchema = v.pipe(
   v.string(),

@@ -2,8 +2,15 @@
 
 import * as v from "valibot";
 import { refuse } from "../../base/errors";
-import type { Context } from "../../events/feature";
-import { type Db, defineRule, type Feature, LimitSchema, type SqlValue, sqlLimit } from "../../events/feature";
+import {
+  type Context,
+  type Db,
+  defineRule,
+  type Feature,
+  LimitSchema,
+  type SqlValue,
+  sqlLimit,
+} from "../../events/feature";
 import type { LogEntry } from "../../events/log";
 import type { Entry } from "../../message/entry";
 import { excerpt, spaced } from "../../message/words";

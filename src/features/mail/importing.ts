@@ -3,8 +3,7 @@
 import * as v from "valibot";
 import { refuse } from "../../base/errors";
 import type { Draft } from "../../events/event";
-import type { Context } from "../../events/feature";
-import { checkInput, type Db, defineRule, type Feature } from "../../events/feature";
+import { type Context, checkInput, type Db, defineRule, type Feature } from "../../events/feature";
 import { STATES } from "../../message/entry";
 import { type Header, PRIORITIES } from "../../message/format";
 import { ID } from "../../message/id";

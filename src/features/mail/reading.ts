@@ -1,8 +1,7 @@
 import * as v from "valibot";
 import { refuse } from "../../base/errors";
 import type { Draft } from "../../events/event";
-import type { Context } from "../../events/feature";
-import { defineRule, LimitSchema, sqlLimit } from "../../events/feature";
+import { type Context, defineRule, LimitSchema, sqlLimit } from "../../events/feature";
 import type { Message, SentEntry } from "../../message/entry";
 import { shortId } from "../../message/id";
 import { undelivered } from "./crossings";

@@ -1,7 +1,6 @@
 import { oneLine } from "../../base/text";
 import type { Draft } from "../../events/event";
-import type { Context } from "../../events/feature";
-import { defineEvent } from "../../events/feature";
+import { type Context, defineEvent } from "../../events/feature";
 import { countLastMinute } from "../../events/log";
 import { maskSecrets } from "../../message/secrets";
 import { noticeDraft } from "./events";

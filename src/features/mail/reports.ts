@@ -4,9 +4,9 @@ import * as v from "valibot";
 import { refuse } from "../../base/errors";
 import { oneLine } from "../../base/text";
 import type { Committed, Draft } from "../../events/event";
-import type { Context } from "../../events/feature";
 import {
   type Asked,
+  type Context,
   type Db,
   defineEvent,
   defineRule,
@@ -20,8 +20,7 @@ import { REPORT_KINDS, type ReportKind } from "../../message/report";
 import { OPERATOR, SYSTEM } from "../../team/names";
 import { refuseSecrets, type Send, SendSchema } from "./admit";
 import { closeEvent, isMail, stateDraft } from "./events";
-import type { WakeReport } from "./send";
-import { decideSend } from "./send";
+import { decideSend, type WakeReport } from "./send";
 import { findMessage, type MailData, messageById, OPEN_FOR, type Stored, selectMessages } from "./store";
 
 export const RESOLUTIONS = ["fixed", "wontfix", "duplicate"] as const;

@@ -1,7 +1,6 @@
 // Mail in the writer's state: one row a message, and one for each recipient's copy.
 import type { Context, Db } from "../../events/feature";
-import type { Entry, State } from "../../message/entry";
-import { entryOf, STATES } from "../../message/entry";
+import { type Entry, entryOf, STATES, type State } from "../../message/entry";
 import type { Header } from "../../message/format";
 import { idPart, SHORT, theMatch } from "../../message/id";
 import type { TeamPaths } from "../../team/paths";

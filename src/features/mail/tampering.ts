@@ -1,8 +1,7 @@
 import * as v from "valibot";
 import { count, oneLine } from "../../base/text";
 import type { Draft } from "../../events/event";
-import type { Context } from "../../events/feature";
-import { defineEvent, defineRule, type Feature } from "../../events/feature";
+import { type Context, defineEvent, defineRule, type Feature } from "../../events/feature";
 import { countLastMinute } from "../../events/log";
 import { OPERATOR, SYSTEM } from "../../team/names";
 import { copyViews, noticeDraft } from "./events";

@@ -2,8 +2,7 @@
 
 import * as v from "valibot";
 import { oneLine } from "../../base/text";
-import type { Context } from "../../events/feature";
-import { defineRule } from "../../events/feature";
+import { type Context, defineRule } from "../../events/feature";
 import { shortId } from "../../message/id";
 import { OPERATOR, SYSTEM } from "../../team/names";
 import { activityOf } from "../../team/presence";

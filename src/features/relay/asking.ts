@@ -4,8 +4,7 @@
 import * as v from "valibot";
 import { messageOf, refuse } from "../../base/errors";
 import { oneLine } from "../../base/text";
-import type { Context, Writer } from "../../events/feature";
-import { checkInput, type Recorder } from "../../events/feature";
+import { type Context, checkInput, type Recorder, type Writer } from "../../events/feature";
 import { ID, newId } from "../../message/id";
 import type { Receipt, Request } from "../../message/request";
 import { homeOf } from "../../team/machines";

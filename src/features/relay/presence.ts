@@ -3,8 +3,15 @@
 import * as v from "valibot";
 import { writeMakingDirs } from "../../base/files";
 import type { Context } from "../../events/feature";
-import type { Sighting } from "../../team/machines";
-import { elsewhere, homeOf, hostOf, type Machine, type MachineBoard, machineBoardFile } from "../../team/machines";
+import {
+  elsewhere,
+  homeOf,
+  hostOf,
+  type Machine,
+  type MachineBoard,
+  machineBoardFile,
+  type Sighting,
+} from "../../team/machines";
 import { activityOf } from "../../team/presence";
 import { activeRun } from "../wake/store";
 import { FRESH_MS, WholeSchema } from "./envelope";

@@ -2,8 +2,7 @@
 
 import { pastTime } from "../../base/time";
 import type { Committed } from "../../events/event";
-import type { Context } from "../../events/feature";
-import { type Db, defineEvent, type Timed } from "../../events/feature";
+import { type Context, type Db, defineEvent, type Timed } from "../../events/feature";
 import { elsewhere, machineBoard } from "../../team/machines";
 import { OPERATOR, SYSTEM } from "../../team/names";
 

@@ -3,8 +3,7 @@
 import * as v from "valibot";
 import { refuse } from "../../base/errors";
 import type { Draft } from "../../events/event";
-import type { Context } from "../../events/feature";
-import { defineEvent, defineRule } from "../../events/feature";
+import { type Context, defineEvent, defineRule } from "../../events/feature";
 import { OPERATOR, SYSTEM } from "../../team/names";
 import { noticeDraft } from "../mail/events";
 import { isFresh, type Lease, leaseOn, leaseUntil, setLease, standingOf } from "./leases";

@@ -3,8 +3,7 @@
 import path from "node:path";
 import { refuse } from "../../base/errors";
 import type { Committed } from "../../events/event";
-import type { Context } from "../../events/feature";
-import { type Db, defineEvent, type SqlValue } from "../../events/feature";
+import { type Context, type Db, defineEvent, type SqlValue } from "../../events/feature";
 import { fileNameOf, type Header } from "../../message/format";
 import { OPERATOR } from "../../team/names";
 import { teamPaths } from "../../team/paths";

@@ -2,8 +2,7 @@
 
 import * as v from "valibot";
 import type { Draft } from "../../events/event";
-import type { Context } from "../../events/feature";
-import { defineRule, type Feature } from "../../events/feature";
+import { type Context, defineRule, type Feature } from "../../events/feature";
 import { rotateEvent } from "../../events/keys";
 import { configDrafts } from "../../events/membership";
 import { withChanges } from "../../team/changes";

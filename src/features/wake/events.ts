@@ -4,8 +4,7 @@ import { type Db, defineEvent } from "../../events/feature";
 import { shortId } from "../../message/id";
 import { SYSTEM } from "../../team/names";
 import { closeEvent, isMail, readEvent } from "../mail/events";
-import type { Decision } from "../mail/holding";
-import { rejectEvent } from "../mail/holding";
+import { type Decision, rejectEvent } from "../mail/holding";
 import { type MailData, messageById } from "../mail/store";
 import {
   activeRun,

@@ -3,8 +3,7 @@
 import * as v from "valibot";
 import { upTo } from "../../base/limit";
 import type { Committed } from "../../events/event";
-import type { Context } from "../../events/feature";
-import { type Db, defineRule, type Feature, LimitSchema } from "../../events/feature";
+import { type Context, type Db, defineRule, type Feature, LimitSchema } from "../../events/feature";
 import { PRIORITIES, type Priority } from "../../message/format";
 import { OPERATOR } from "../../team/names";
 import { closeEvent } from "../mail/events";

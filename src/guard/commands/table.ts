@@ -1,8 +1,7 @@
 // Finds a command's entry, and runs it.
 
 import { Call, type Handler } from "../shell/call";
-import type { Status } from "../shell/state";
-import { type Io, type Shell, spend, unknownText } from "../shell/state";
+import { type Io, type Shell, type Status, spend, unknownText } from "../shell/state";
 import { aipassCommands } from "./aipass";
 import { archiveCommands } from "./archives";
 import { builtins } from "./builtins";

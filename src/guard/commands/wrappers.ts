@@ -2,8 +2,7 @@
 
 import type { Call, Handler, Table } from "../shell/call";
 import { parseOptions } from "../shell/options";
-import type { Shell } from "../shell/state";
-import { assign } from "../shell/state";
+import { assign, type Shell } from "../shell/state";
 
 /** Takes the leading `NAME=value` words, and runs the rest. */
 function runWith(call: Call, words: string[], shell: Shell): void {

@@ -3,8 +3,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { within } from "../../base/files";
-import type { Team } from "../../team/team";
-import { isAmongKeys } from "../../team/team";
+import { isAmongKeys, type Team } from "../../team/team";
 import { isKnown, UNKNOWN } from "../touch";
 
 /** Output or contents, worked out only if something uses them. */

@@ -1,11 +1,9 @@
 import path from "node:path";
-import type { Tree } from "../../base/tree";
-import { valueAt } from "../../base/tree";
+import { type Tree, valueAt } from "../../base/tree";
 import { liveGrants } from "../../team/grants";
 import { merged } from "../merge";
 import { apiFailure, jsonLines, numberOr0, plainTail } from "../output";
-import type { Launch, Report } from "../runtime";
-import { type AgentSetup, type Failure, flagArgs, type RunPlan } from "../runtime";
+import { type AgentSetup, type Failure, flagArgs, type Launch, type Report, type RunPlan } from "../runtime";
 import { peekSettings } from "../settings-file";
 import { LOCAL_SETTINGS, memberSettings, ruleFor } from "./settings";
 

@@ -1,7 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { Tree } from "../../base/tree";
-import { valueAt } from "../../base/tree";
+import { type Tree, valueAt } from "../../base/tree";
 import { checkoutOf } from "../../team/checkout";
 import { commandLists } from "../../team/commands";
 import { roleDir } from "../../team/skills";

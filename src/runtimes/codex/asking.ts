@@ -2,8 +2,7 @@
 
 import type { SpawnSyncReturns } from "node:child_process";
 import { oneLine } from "../../base/text";
-import type { Tree } from "../../base/tree";
-import { valueAt } from "../../base/tree";
+import { type Tree, valueAt } from "../../base/tree";
 import { jsonLines, plainTail } from "../output";
 import type { AgentSetup } from "../runtime";
 import { overrides } from "./toml";

@@ -1,7 +1,6 @@
 // Reading what `codex exec --json` prints.
 
-import type { Tree } from "../../base/tree";
-import { valueAt } from "../../base/tree";
+import { type Tree, valueAt } from "../../base/tree";
 import { apiFailure, jsonLines, plainTail } from "../output";
 import type { Failure, Report } from "../runtime";
 import { latestRequests, tokensOf } from "./usage";

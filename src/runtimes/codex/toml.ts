@@ -1,7 +1,6 @@
 // Codex's settings, which are given as `dotted.key=value` both in a file and on its command line.
 
-import type { Tree } from "../../base/tree";
-import { isTree } from "../../base/tree";
+import { isTree, type Tree } from "../../base/tree";
 
 function toml(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(toml).join(",")}]`;

@@ -1,8 +1,6 @@
-import type { Tree } from "../../base/tree";
-import { isTree, valueAt } from "../../base/tree";
+import { isTree, type Tree, valueAt } from "../../base/tree";
 import { apiFailure, jsonLines, numberOr0, plainTail } from "../output";
-import type { Launch, Report } from "../runtime";
-import { type AgentSetup, type Failure, flagArgs, type RunPlan } from "../runtime";
+import { type AgentSetup, type Failure, flagArgs, type Launch, type Report, type RunPlan } from "../runtime";
 import { extensionText } from "./installed";
 
 const FINISH = "aipass-finish";

@@ -4,10 +4,8 @@ import { teamPath } from "../../team/team";
 import * as field from "../fields";
 import { defineVerb } from "../verb";
 import { repair } from "./repair";
-import type { Restored } from "./restore";
-import { restore } from "./restore";
-import type { Progress, Verdict, VerifyOptions } from "./verify";
-import { verify } from "./verify";
+import { type Restored, restore } from "./restore";
+import { type Progress, type Verdict, type VerifyOptions, verify } from "./verify";
 
 const BAR = 30;
 

@@ -22,8 +22,7 @@ import { homeOf, isAwayFromHome } from "../../team/machines";
 import { OPERATOR, SYSTEM } from "../../team/names";
 import { machineFile, type TeamPaths, teamPaths } from "../../team/paths";
 import { checkNotCopy } from "../../team/place";
-import type { Team } from "../../team/team";
-import { loadTeam, readTeam, teamFrom } from "../../team/team";
+import { loadTeam, readTeam, type Team, teamFrom } from "../../team/team";
 import { init } from "../team/init";
 
 const SILENCE_MS = 600_000;

@@ -3,8 +3,7 @@ import { count, oneLine } from "../../base/text";
 import { teamPath } from "../../team/team";
 import * as field from "../fields";
 import { defineVerb } from "../verb";
-import type { Imported } from "./import";
-import { importInstall } from "./import";
+import { type Imported, importInstall } from "./import";
 
 const MAX_SKIPPED = 50;
 

@@ -10,8 +10,7 @@ import type { InputOf } from "../fields";
 import * as field from "../fields";
 import { compose } from "../mail/report-form";
 import { type Sent, send } from "../mail/send";
-import type { Verb } from "../verb";
-import { byId, defineGroup, defineVerb } from "../verb";
+import { byId, defineGroup, defineVerb, type Verb } from "../verb";
 import { decidedText, lessonListText, lessonText, proposedText } from "./text";
 
 const proposalFields = {

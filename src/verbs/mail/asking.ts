@@ -1,4 +1,5 @@
 import { AipassError, refuse } from "../../base/errors";
+import { elapsed } from "../../base/process";
 import { oneLine } from "../../base/text";
 import type { Caller } from "../../client/caller";
 import { MAX_WAIT_S } from "../../features/mail/admit";
@@ -7,8 +8,7 @@ import { shortId } from "../../message/id";
 import { SYSTEM } from "../../team/names";
 import { memberNamed } from "../../team/team";
 import { view } from "./read";
-import type { Sent } from "./send";
-import { send } from "./send";
+import { type Sent, send } from "./send";
 import { DEFAULT_WAIT_S, watchUnread } from "./waiting";
 
 export interface AskOptions {
@@ -40,7 +40,7 @@ export async function askTeammate(
   const later = `The question stays open, and its answer comes by mail: aipass wait --thread ${shortId(sent.id)}`;
   const refused = sent.wake?.find(({ outcome }) => outcome === "refused");
   if (refused) noAnswer(`@${to} was not woken: ${refused.reason}. ${later}`);
-  const clock = { deadline: performance.now() + timeout * 1000, signal: options.signal };
+  const clock = { deadline: elapsed() + timeout * 1000, signal: options.signal };
 
   const isForMe = (entry: Entry): boolean => entry.in_reply_to === sent.id;
   for await (const entry of watchUnread(caller, clock)) {
@@ -53,7 +53,7 @@ export async function askTeammate(
     if (!message || !isForMe(message)) continue;
     if (message.from === SYSTEM) noAnswer(message.body.trim());
     if (!message.keeps_open) return message;
-    clock.deadline = Math.max(clock.deadline, performance.now() + (message.more_time ?? timeout) * 1000);
+    clock.deadline = Math.max(clock.deadline, elapsed() + (message.more_time ?? timeout) * 1000);
     onProgress?.(message);
   }
   return noAnswer(`No answer from @${to} in time. ${later}`);

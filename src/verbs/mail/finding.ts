@@ -8,8 +8,7 @@ import { idPart } from "../../message/id";
 import { OPERATOR } from "../../team/names";
 import * as field from "../fields";
 import { defineVerb } from "../verb";
-import type { Matches, SearchOptions } from "./search";
-import { anyone, eventTypes, moment, search, searchFields } from "./search";
+import { anyone, eventTypes, type Matches, moment, type SearchOptions, search, searchFields } from "./search";
 import { foundText } from "./text";
 
 const NOT_INDEXED = "Warning: the newest mail is not indexed yet, so there may be more. Search again shortly.";

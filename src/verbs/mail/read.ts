@@ -7,8 +7,7 @@ import { catchUp, findInMaildirs, findLocally, waitingIn } from "../../client/lo
 import { listedAs, newestMail, readEntry, readMessage } from "../../client/maildir";
 import { drop } from "../../client/outbox";
 import type { closeRule, readRule } from "../../features/mail/reading";
-import type { Entry } from "../../message/entry";
-import { type Message, STATES } from "../../message/entry";
+import { type Entry, type Message, STATES } from "../../message/entry";
 import { idPart, newId, shortId } from "../../message/id";
 import { QUEUED } from "../../message/request";
 import { liveHeartbeat } from "../../team/heartbeat";

@@ -7,8 +7,7 @@ import { byId, defineVerb } from "../verb";
 import { resolve } from "./answering";
 import { close, inbox, inboxFields, view } from "./read";
 import { answeredText, capOf, inboxText, messageText, sentListText, threadText } from "./text";
-import type { WaitOptions } from "./waiting";
-import { TOOL_WAIT_S, wait, waitFields } from "./waiting";
+import { TOOL_WAIT_S, type WaitOptions, wait, waitFields } from "./waiting";
 
 const id = field.text("<id>");
 

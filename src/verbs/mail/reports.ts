@@ -7,14 +7,10 @@ import { idPart, shortId } from "../../message/id";
 import type { ReportKind } from "../../message/report";
 import { memberNamed } from "../../team/team";
 import * as field from "../fields";
-import type { Verb } from "../verb";
-import { defineVerb } from "../verb";
-import type { Ending } from "./answering";
-import { answered, resolve } from "./answering";
-import type { Report } from "./report-form";
-import { compose, owner, reportFields } from "./report-form";
-import type { Sent } from "./send";
-import { send } from "./send";
+import { defineVerb, type Verb } from "../verb";
+import { answered, type Ending, resolve } from "./answering";
+import { compose, owner, type Report, reportFields } from "./report-form";
+import { type Sent, send } from "./send";
 import { answeredText, sentText, sentWarnings } from "./text";
 
 const commandFields = {

@@ -9,10 +9,8 @@ import { members } from "../../team/team";
 import type { Field, InputOf } from "../fields";
 import * as field from "../fields";
 import { defineVerb } from "../verb";
-import type { AskOptions } from "./asking";
-import { askTeammate } from "./asking";
-import type { Sent } from "./send";
-import { send, sendFields } from "./send";
+import { type AskOptions, askTeammate } from "./asking";
+import { type Sent, send, sendFields } from "./send";
 import { BODY_CAP, messageText, sentText, sentWarnings } from "./text";
 import { DEFAULT_WAIT_S, TOOL_WAIT_S } from "./waiting";
 

@@ -1,7 +1,7 @@
 // Waiting for mail to come.
 
 import { AipassError } from "../../base/errors";
-import { sleep } from "../../base/process";
+import { elapsed, sleep } from "../../base/process";
 import type { Caller } from "../../client/caller";
 import { ask } from "../../client/link";
 import { catchUp, findInMaildirs, reachWriter } from "../../client/lookup";
@@ -44,7 +44,7 @@ export async function* watchUnread(
       const entry = readEntry(paths, listed);
       if (entry) yield entry;
     }
-    if (performance.now() >= clock.deadline) return;
+    if (elapsed() >= clock.deadline) return;
     if (round % 50 === 0) await catchUp(caller, caller.name);
     await sleep(100);
   }
@@ -68,7 +68,7 @@ export async function wait(
   caller: Caller,
   { thread: id, timeout = DEFAULT_WAIT_S, signal }: WaitOptions,
 ): Promise<Message> {
-  const deadline = performance.now() + timeout * 1000;
+  const deadline = elapsed() + timeout * 1000;
   const reached = await reachWriter(caller);
   const wanted =
     id &&

@@ -3,8 +3,7 @@
 import type { Caller } from "../../client/caller";
 import { ask } from "../../client/link";
 import type { chainRule } from "../../features/monitor/history/chain";
-import type { Paged } from "../../features/monitor/history/paging";
-import { PAGE, paged } from "../../features/monitor/history/paging";
+import { PAGE, type Paged, paged } from "../../features/monitor/history/paging";
 import type { errorCountsRule, spendRule } from "../../features/monitor/history/series";
 import type { bodyRule, threadPageRule, threadsRule, trafficRule } from "../../features/monitor/history/threads";
 import { TASK_STATES } from "../../features/tasks/task";

@@ -4,8 +4,7 @@ import type { revokeRule } from "../../features/relay/machine-list";
 import { normalName } from "../../team/names";
 import * as field from "../fields";
 import { defineGroup, defineVerb, withNameAsId } from "../verb";
-import type { AccessOptions } from "./machines";
-import { accessFields, approveMachine, join, listMachines, makeHomeMachine } from "./machines";
+import { type AccessOptions, accessFields, approveMachine, join, listMachines, makeHomeMachine } from "./machines";
 import { machinesText, troubleLines } from "./text";
 
 const name = field.text("<name>");

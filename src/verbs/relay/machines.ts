@@ -11,8 +11,8 @@ import { stopWriter } from "../../client/control";
 import { ask, ping } from "../../client/link";
 import type { Approved, approveRule, ownKeyRule } from "../../features/relay/machine-list";
 import { MachineNameSchema } from "../../team/config";
-import type { Access } from "../../team/machines";
 import {
+  type Access,
   accessFile,
   CONNECTING,
   homeOf,
@@ -24,8 +24,7 @@ import {
 import { normalName, OPERATOR } from "../../team/names";
 import { machineFile } from "../../team/paths";
 import { checkNotCopy } from "../../team/place";
-import type { Team } from "../../team/team";
-import { loadTeam, readTeam } from "../../team/team";
+import { loadTeam, readTeam, type Team } from "../../team/team";
 import type { InputOf } from "../fields";
 import * as field from "../fields";
 import { init, setUpFolders } from "../team/init";

@@ -8,8 +8,7 @@ import { checkoutOf } from "../../team/checkout";
 import { findProgram, PACKAGE_DIR } from "../../team/install";
 import { agentFile } from "../../team/paths";
 import { gitIn } from "../../team/project-git";
-import type { Team } from "../../team/team";
-import { teamPath } from "../../team/team";
+import { type Team, teamPath } from "../../team/team";
 
 /** Prettier reads no .gitignore below the top, so it would check and rewrite mail, and fail a pre-commit hook. */
 export function prettierNote(root: string): string | undefined {

@@ -2,8 +2,7 @@ import { misuse, refuse } from "../../base/errors";
 import { realPath } from "../../base/files";
 import { table } from "../../base/table";
 import { oneLine, printable } from "../../base/text";
-import type { Caller, Place } from "../../client/caller";
-import { callerAt } from "../../client/caller";
+import { type Caller, callerAt, type Place } from "../../client/caller";
 import { ask } from "../../client/link";
 import type { allowRule } from "../../features/mail/guarding";
 import { explain, judge } from "../../guard/judge";
@@ -12,8 +11,7 @@ import type { Grant } from "../../team/grants";
 import { OPERATOR } from "../../team/names";
 import { agentNamed, ownerOf, teamPath } from "../../team/team";
 import * as field from "../fields";
-import type { Output } from "../verb";
-import { defineGroup, defineVerb } from "../verb";
+import { defineGroup, defineVerb, type Output } from "../verb";
 
 const DEFAULT_GRANT_S = 15 * 60;
 

@@ -8,8 +8,7 @@ import { teamPaths } from "../../team/paths";
 import { dirText } from "../mail/text";
 import { machinesText } from "../relay/text";
 import { defineVerb } from "../verb";
-import type { Status } from "./status";
-import { status } from "./status";
+import { type Status, status } from "./status";
 
 function statusText(now: Status): string {
   const { team, root, writer, agents, operator, grants, paused, limited, held, machines, problems } = now;

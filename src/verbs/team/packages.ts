@@ -2,8 +2,7 @@ import path from "node:path";
 import { oneLine } from "../../base/text";
 import { valueAt } from "../../base/tree";
 import { nameFrom, RESERVED } from "../../team/names";
-import type { Team } from "../../team/team";
-import { ownerOf, teamPath } from "../../team/team";
+import { ownerOf, type Team, teamPath } from "../../team/team";
 import { manifests, readManifest } from "./workspace";
 
 export interface WorkspacePackage {

@@ -19,8 +19,7 @@ import { agentFile, machineFile, teamPaths } from "../../team/paths";
 import { otherTeamOf, recordPlace } from "../../team/place";
 import { branchWithTeam } from "../../team/project-git";
 import { clearEmptyQueued, putBackQueued } from "../../team/queued";
-import type { Team } from "../../team/team";
-import { type Agent, members, readTeam, teamInForce } from "../../team/team";
+import { type Agent, members, readTeam, type Team, teamInForce } from "../../team/team";
 
 /** Whether the team's files are on another branch. Git won't switch back to it over new files of the same names. */
 export function isOnOtherBranch(place: Place, root: string): boolean {

@@ -1,18 +1,15 @@
 import { table } from "../../base/table";
 import { warn, write, yellow } from "../../base/terminal";
 import { count, lines, oneLine, printable, shellWord } from "../../base/text";
-import type { Place } from "../../client/caller";
-import { teamAt } from "../../client/caller";
+import { type Place, teamAt } from "../../client/caller";
 import { caveatsOf, clientNotes } from "../../runtimes";
 import { requireSetUp } from "../../team/install";
-import type { Agent, Team } from "../../team/team";
-import { agentNamed } from "../../team/team";
+import { type Agent, agentNamed, type Team } from "../../team/team";
 import * as field from "../fields";
 import { defineGroup, defineVerb } from "../verb";
 import { ignoredNote, prettierNote } from "./advice";
 import { doctor } from "./doctor";
-import type { Initialised } from "./init";
-import { init, initFields, uninstall } from "./init";
+import { type Initialised, init, initFields, uninstall } from "./init";
 import { exportPack } from "./pack-export";
 
 /** Work in a worktree reaches the project only by a task's review and merge. */

@@ -13,8 +13,7 @@ import { type Change, withChanges } from "../../team/changes";
 import { checkConfigSize, formatConfig, schemaAt, unknownSetting } from "../../team/config";
 import { requireSetUp } from "../../team/install";
 import { checkNotCopy } from "../../team/place";
-import type { Team } from "../../team/team";
-import { loadTeam, readTeam, teamFrom, teamInForce } from "../../team/team";
+import { loadTeam, readTeam, type Team, teamFrom, teamInForce } from "../../team/team";
 import { waitingChanges, withoutWaiting } from "../../team/waiting";
 
 function sentence(text: string): string {

@@ -14,8 +14,7 @@ import { type Change, describeChange } from "../../team/changes";
 import { cameByCheckout } from "../../team/checkout";
 import { type Grant, liveGrants } from "../../team/grants";
 import { diskTrouble, epochHolder, liveHeartbeat } from "../../team/heartbeat";
-import type { Install } from "../../team/install";
-import { readInstall, recordedInstall } from "../../team/install";
+import { type Install, readInstall, recordedInstall } from "../../team/install";
 import { elsewhere, type Machine, machineBoard, machineProblems } from "../../team/machines";
 import { OPERATOR } from "../../team/names";
 import { agentFile } from "../../team/paths";
@@ -23,8 +22,7 @@ import { copyText, originalOf } from "../../team/place";
 import { type Activity, activityOf, sessionsOf } from "../../team/presence";
 import { branchWithTeam } from "../../team/project-git";
 import { countRemoved } from "../../team/queued";
-import type { Team } from "../../team/team";
-import { type Agent, members, outboxOf, readTeam, teamInForce } from "../../team/team";
+import { type Agent, members, outboxOf, readTeam, type Team, teamInForce } from "../../team/team";
 import { waitingChanges } from "../../team/waiting";
 
 interface Counts {

@@ -11,8 +11,7 @@ import { idPart, shortId } from "../../message/id";
 import { normalName } from "../../team/names";
 import * as field from "../fields";
 import { BODY_CAP } from "../mail/text";
-import type { Output } from "../verb";
-import { defineVerb } from "../verb";
+import { defineVerb, type Output } from "../verb";
 import { openSession } from "./session";
 
 export interface RunsOptions {

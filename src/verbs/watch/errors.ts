@@ -15,8 +15,7 @@ import { agentNamed, memberNamed } from "../../team/team";
 import * as field from "../fields";
 import { wakeLines } from "../mail/text";
 import { setSetting } from "../team/agents";
-import type { Verb } from "../verb";
-import { byId, defineGroup, defineVerb } from "../verb";
+import { byId, defineGroup, defineVerb, type Verb } from "../verb";
 
 const DEFAULT_LOGS = "logs/**/*.log";
 

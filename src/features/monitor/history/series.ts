@@ -3,8 +3,7 @@
 import * as v from "valibot";
 import type { Committed } from "../../../events/event";
 import { type Db, defineRule } from "../../../events/feature";
-import type { Sighting } from "../../watch/store";
-import { errorEvent, errorsEvent } from "../../watch/store";
+import { errorEvent, errorsEvent, type Sighting } from "../../watch/store";
 
 /** Every time zone's midnight falls on a quarter of an hour. */
 const SLOT_MS = 15 * 60_000;
