@@ -41,7 +41,11 @@ export interface OpenOptions {
 }
 
 type MethodOf<It extends { input: unknown; value: unknown; method: unknown }> = (
-  ...args: It["method"] extends (...args: infer Args) => unknown ? Args : [options?: It["input"]]
+  ...args: It["method"] extends (...args: infer Args) => unknown
+    ? Args
+    : keyof It["input"] extends never
+      ? []
+      : [options?: It["input"]]
 ) => It["value"] extends AsyncGenerator ? It["value"] : Promise<It["value"]>;
 
 type Names = {

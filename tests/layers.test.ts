@@ -4,7 +4,7 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import { cli } from "../scripts/reference.mjs";
 import { teamFrom } from "../src/team/team";
-import { byType } from "../src/writer/features";
+import { byType, RULES } from "../src/writer/features";
 import { REPO } from "./support/team";
 
 const LAYERS = [
@@ -50,6 +50,12 @@ test("no files import each other in a circle", () => {
     left = left.filter(({ from, to }) => sources.has(to) && targets.has(from));
   }
   expect(left).toEqual([]);
+});
+
+test("every rule that is defined is registered", () => {
+  const sources = files.map((file) => fs.readFileSync(path.join(src, file), "utf8")).join("");
+  const defined = sources.match(/(?<=defineRule\(\{\s+type: ")[\w-]+/g);
+  expect(defined.sort()).toEqual([...RULES.keys()].sort());
 });
 
 test("two rules or events of one name are an error", () => {

@@ -19,11 +19,19 @@ export function matches(glob: string, name: string, classes = false): boolean {
 
 /** The steps of each path that a glob's braces stand for. */
 export function stepsOf(glob: string): string[][] {
-  const slashed = glob.replaceAll(path.sep, "/");
-  const expanded = glob.includes("{")
-    ? (require("brace-expansion") as typeof import("brace-expansion")).expand(slashed, { max: 1000 })
-    : [slashed];
-  return expanded.map((it) => it.split("/").filter(Boolean));
+  const plain = path.posix
+    .normalize(glob.replaceAll(path.sep, "/"))
+    .replace(/^\/|\/$/g, "")
+    .replace(/\{([^{},]*)\}/g, "$1")
+    // `src/**.ts` means files at any depth.
+    .replace(/(?<=[^/{,])\*\*|\*\*(?=[^/},])/g, "{*,*/**/*}");
+  if (!plain.includes("{")) return [plain.split("/")];
+  const { expand } = require("brace-expansion") as typeof import("brace-expansion");
+  // An empty alternative, as in `docs/{,api}`, must not stand for the whole folder.
+  const paths = expand(plain, { max: 1000 }).map((it) => it.split("/"));
+  return paths.filter((steps) =>
+    steps.every((step, i) => step && step !== "." && (step !== ".." || !i || steps[i - 1] === "..")),
+  );
 }
 
 /** A grant is a path or a glob from the team root, and covers all that lies below a match. */
@@ -31,9 +39,8 @@ export function covers(root: string, grant: string, target: string): boolean {
   if (within(path.resolve(root, grant), target)) return true;
   const subject = (path.isAbsolute(grant) ? target : path.relative(root, target)).replaceAll(path.sep, "/");
   if (!isGlob(grant) || (subject.startsWith("../") && !grant.startsWith("../"))) return false;
-  return stepsOf(path.normalize(grant)).some((steps) => {
-    // `src/**.ts` means files at any depth.
-    const glob = (path.isAbsolute(grant) ? "/" : "") + steps.join("/").replace(/(?<=^|\/)\*\*(?=[^/])/g, "**/*");
+  return stepsOf(grant).some((steps) => {
+    const glob = (path.isAbsolute(grant) ? "/" : "") + steps.join("/");
     return matches(glob, subject) || matches(`${glob}/**`, subject);
   });
 }

@@ -36,7 +36,10 @@ export function headerFields(
       fields.set(last, value.trim());
     } else if (last && (lists.includes(last) ? /^(\s|- )/ : /^\s/).test(line))
       fields.set(last, `${fields.get(last)}\n${line}`);
-    else onStray(line);
+    else {
+      last = undefined;
+      onStray(line);
+    }
   }
   return fields;
 }
@@ -51,16 +54,19 @@ const YAML_ONLY = { language: "yaml", engines: { js: noEngine, javascript: noEng
 export const YAML_COMMENT = /(^|\s)#.*/g;
 
 /** Quoted and block values are YAML. Anything else, such as `Re: fix #12` or `1e3`, is the text as typed, less `comment`. */
-export function fieldText(raw = "", comment?: RegExp): string {
-  if (/^((".*"|'.*')(\s+#\s.*)?|[|>][+-]?( +#.*)?\n.*)$/s.test(raw)) {
+export function fieldText(given = "", comment?: RegExp): string {
+  const raw = given.trim();
+  const [, quoted] = (comment ? /^(".*"|'.*')(?:\s+#.*)?$/s : /^(".*"|'.*')(?:\s+#\s.*)?$/s).exec(raw) ?? [];
+  if (quoted || /^[|>][+-]?( +#.*)?\n/.test(raw)) {
     try {
       const matter = require("gray-matter") as typeof import("gray-matter");
       const { value } = matter(`---\nvalue: ${raw}\n---\n`, YAML_ONLY).data;
-      if (typeof value === "string") return /^[|>]/.test(raw) ? value.trimEnd() : value;
+      if (typeof value === "string") return quoted ? value : value.trimEnd();
     } catch {}
   }
-  const lines = (comment ? raw.replace(comment, "") : raw).split("\n");
-  return lines
+  const text = comment ? (quoted?.slice(1, -1) ?? raw.replace(comment, "")) : raw;
+  return text
+    .split("\n")
     .map((line) => line.trim())
     .join(" ")
     .trim();

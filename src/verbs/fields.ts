@@ -79,7 +79,7 @@ export const once = maker<string>("text", parseOnce);
 export const list = maker<string[]>("list", (value, earlier: string[] = []) => [...earlier, value]);
 export const commaList = maker<string[]>("list", (value, earlier: string[] = []) => [
   ...earlier,
-  ...value.split(",").flatMap((it) => it.trim() || []),
+  ...value.split(",").map((it) => it.trim()),
 ]);
 export const toggle = maker<boolean>("toggle");
 export const count = maker<number>("count", parseCount);
@@ -131,7 +131,8 @@ export function readBody(words: string[], file?: string, { checkSize = checkBody
   if (words.length) misuse("Give the text as an argument or with --body-file, not both. Nothing was done.");
   if (file === "-" && isTerminal(0)) warn("Type the text, then Ctrl-D.");
   const bytes = readCapped(file === "-" ? 0 : file, checkSize);
-  return decodeText(bytes, { exact }) ?? refuse(`${file} is not UTF-8 text. Save it as UTF-8. Nothing was done.`);
+  const wayOut = exact ? "Convert it, or send it with --attach" : "Save it as UTF-8";
+  return decodeText(bytes, { exact }) ?? refuse(`${file} is not UTF-8 text. ${wayOut}. Nothing was done.`);
 }
 
 const reasonFlag = once("--reason <text>", "why; or give it after the id");

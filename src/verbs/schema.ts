@@ -8,7 +8,7 @@ function baseSchema({ kind, choices, required }: Field): v.GenericSchema {
   const strings = v.array(v.string());
   return {
     text: v.string(),
-    list: required ? v.pipe(strings, v.minLength(1)) : strings,
+    list: required ? v.pipe(strings, v.minLength(1, "must not be empty")) : strings,
     files: strings,
     toggle: v.boolean(),
     count: v.pipe(v.number(), v.integer(), v.minValue(0)),

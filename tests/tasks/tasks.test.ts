@@ -239,5 +239,6 @@ test("bad input is refused with the way out, and commits nothing", async () => {
     [() => lock.acquire("a b"), "such as staging-db"],
   ];
   for (const [attempt, why] of refusals) await expect(attempt()).rejects.toThrow(why);
+  expect((await t.aipass(["task", "add", "T", "--after", ""])).stderr).toContain("not a task's id");
   expect(t.commits("task")).toHaveLength(1);
 });

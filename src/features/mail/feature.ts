@@ -3,11 +3,22 @@ import { closeEvent, heldEvent, mailEvent, readEvent } from "./events";
 import { approveEvent, approveRule, heldRule, rejectEvent, rejectRule } from "./holding";
 import { closeRule, readRule, sentRule, threadIdRule, threadRule } from "./reading";
 import { refusedEvent } from "./refusal";
-import { sendRule } from "./send";
+import { deliveryRule, sendRule } from "./send";
 import { MAIL_TABLES } from "./store";
 
 export const mailFeature: Feature = {
   tables: MAIL_TABLES,
   events: [mailEvent, readEvent, closeEvent, refusedEvent, heldEvent, approveEvent, rejectEvent],
-  rules: [sendRule, readRule, closeRule, sentRule, threadIdRule, threadRule, heldRule, approveRule, rejectRule],
+  rules: [
+    sendRule,
+    deliveryRule,
+    readRule,
+    closeRule,
+    sentRule,
+    threadIdRule,
+    threadRule,
+    heldRule,
+    approveRule,
+    rejectRule,
+  ],
 };

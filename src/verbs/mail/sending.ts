@@ -154,7 +154,11 @@ export const verbs = [
       input.body !== undefined || input.attach
         ? usual(input)
         : misuse(`Give the reply's text, or --body-file. To close it without an answer: aipass close ${input.id}`),
-    method: (id: string, reply: string | Reply) => ({ ...(typeof reply === "string" ? { body: reply } : reply), id }),
+    method: (id: string, reply: string | Reply) => ({
+      ...(typeof reply === "string" ? { body: reply } : reply),
+      id,
+      to: undefined,
+    }),
     tool: {
       about: "Answer a message and close it.",
       fields: {

@@ -72,8 +72,8 @@ export const verbs = [
       if (web && (agents || events)) misuse("--agent and --event are for the terminal. Leave them out with --web.");
       if (!web && port !== undefined) misuse("--port is for the page. Add --web.");
       if (web) return serveWeb(operator, { port: port ?? 0, json });
-      const filter = checkedFilter(operator, { agents, events });
-      await warnOfUnknown(operator, events);
+      const filter = checkedFilter(operator, { agents: agents?.filter(Boolean), events: events?.filter(Boolean) });
+      await warnOfUnknown(operator, filter.events);
       return json || !canDraw(1) ? printFeed(operator, filter, recent, json) : showLive(operator, filter);
     },
   }),

@@ -38,7 +38,7 @@ import {
 import { namedRole, seedRoles } from "./roles";
 import { accept } from "./settings";
 import { pendingChanges, status } from "./status";
-import { workspacePaths } from "./workspace";
+import { workspacePaths, workspaceProblems } from "./workspace";
 
 export const initFields = {
   /** The folder's name unless given. */
@@ -195,7 +195,7 @@ export async function init(place: Place, options: InitOptions, join?: () => Prom
   const after = loadTeam(root);
   if (options.workspaces && !after.agents.size)
     problems.push("No workspace packages were found, so no agent was added.");
-  problems.push(...status(after).problems);
+  problems.push(...workspaceProblems(root), ...status(after).problems);
   const done = { outcome, ...(recovered && { recovered }), ...(copyOf && { copyOf }) } as const;
   return { team: name ?? team.config.name, root, ...done, problems, added, packages: unownedPackages(after) };
 }

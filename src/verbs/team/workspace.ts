@@ -4,25 +4,26 @@ import fs from "node:fs";
 import path from "node:path";
 import { parse as parseToml } from "smol-toml";
 import { parse as parseYaml } from "yaml";
+import { messageOf } from "../../base/errors";
 import { listIfExists, lstatIfExists, readIfExists, realPath, within } from "../../base/files";
 import { matches, stepsOf } from "../../base/globs";
-import { decodeText } from "../../base/text";
+import { decodeText, oneLine } from "../../base/text";
 import { valueAt } from "../../base/tree";
 
 const PARSERS: Record<string, (text: string) => unknown> = {
   ".json": JSON.parse,
-  ".toml": parseToml,
-  ".yaml": parseYaml,
+  ".toml": (text) => parseToml(text, { integersAsBigInt: "asNeeded" }),
+  ".yaml": (text) => parseYaml(text, { logLevel: "error", uniqueKeys: false }),
 };
 
 /** What a manifest holds; for one in another format, its text. Nothing if it is missing or broken. */
-export function readManifest(file: string): unknown {
+export function readManifest(file: string, onBroken?: (error: unknown) => void): unknown {
   const bytes = readIfExists(file);
   const text = bytes && decodeText(bytes);
   try {
     return text && (PARSERS[path.extname(file)] ?? String)(text);
-  } catch {
-    return undefined;
+  } catch (error) {
+    return onBroken?.(error);
   }
 }
 
@@ -111,7 +112,10 @@ export function manifests(root: string): string[] {
   return KINDS.flatMap(({ marker, key, manifest, patterns }) => {
     const all = patterns(valueAt(readManifest(path.join(root, marker)), key)).filter(Boolean);
     const dirs = (some: string[]): string[] =>
-      some.flatMap((it) => stepsOf(it.replaceAll("\\", "/"))).flatMap((steps) => foldersAt(root, steps));
+      some
+        .filter((it) => !path.isAbsolute(it))
+        .flatMap((it) => stepsOf(it.replaceAll("\\", "/")))
+        .flatMap((steps) => foldersAt(root, steps));
     const excluded = new Set(dirs(all.flatMap((it) => (it.startsWith("!") ? it.slice(1) : []))));
     return dirs(all.filter((it) => !it.startsWith("!")))
       .filter((dir) => dir !== root && within(root, dir) && realPath(dir) === dir && !excluded.has(dir))
@@ -128,4 +132,14 @@ export function workspacePaths(root: string): string[] {
     return [...(present.length ? present : locks.slice(0, 1)), ...folders];
   });
   return [...new Set(shared)];
+}
+
+export function workspaceProblems(root: string): string[] {
+  const problems: string[] = [];
+  for (const { marker } of KINDS) {
+    readManifest(path.join(root, marker), (error) => {
+      problems.push(`${marker} can't be read, so no packages were found in it. Mend it: ${oneLine(messageOf(error))}`);
+    });
+  }
+  return problems;
 }
