@@ -122,7 +122,13 @@ const bundle = async (entryPoints) => {
     minify: true,
     plugins: [plainBuiltins, nothingHidden, loadApart, featureEntries],
     lineLimit: 200,
-    define: { BUNDLED: "true", VERSION, COMMAND_LISTS: JSON.stringify(lists) },
+    define: {
+      BUNDLED: "true",
+      VERSION,
+      COMMAND_LISTS: JSON.stringify(lists),
+      // The sandbox library looks beside itself for helpers, whose paths we give it instead.
+      "import.meta.url": '"file:///nonexistent/aipass"',
+    },
     // import() would start Node's slower ES module loader.
     supported: { "dynamic-import": false },
     logOverride: { "direct-eval": "silent" },
@@ -143,6 +149,7 @@ const programs = await bundle({
   relay: "src/features/relay/nats.ts",
   age: "src/features/relay/age.ts",
   runner: "src/writer/runner.ts",
+  sandbox: "src/sandbox/main.ts",
   mcp: "src/mcp/main.ts",
   verify: "src/verbs/audit/verify-run.ts",
   web: "src/web/main.ts",
@@ -174,6 +181,16 @@ put(
   path.join(root, "dist", wasm),
   fs.readFileSync(path.join(path.dirname(require.resolve("node-sqlite3-wasm")), wasm)),
 );
+
+const vendor = path.join(root, "node_modules/@anthropic-ai/sandbox-runtime/vendor");
+for (const [name, from] of Object.entries({
+  "apply-seccomp-x64": "seccomp/x64/apply-seccomp",
+  "apply-seccomp-arm64": "seccomp/arm64/apply-seccomp",
+  "srt-proxy-agent.jar": "java-proxy-agent/srt-proxy-agent.jar",
+})) {
+  put(path.join(root, "dist/vendor", name), fs.readFileSync(path.join(vendor, from)));
+  fs.chmodSync(path.join(root, "dist/vendor", name), 0o755);
+}
 
 fs.rmSync(path.join(root, "dist/cache"), { recursive: true, force: true });
 execFileSync(process.execPath, [path.join(root, "bin/warm.js")]);

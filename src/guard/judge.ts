@@ -1,8 +1,9 @@
 import path from "node:path";
 import { realPath } from "../base/files";
+import { homeFolder } from "../sandbox/policy";
 import { type Facts, rulingOn } from "./policy";
 import { reasonFor, refusalText, shown } from "./refusal";
-import { homeOf, type Setting } from "./setting";
+import type { Setting } from "./setting";
 import { touchesOf } from "./tools";
 import type { ToolCall } from "./touch";
 
@@ -30,7 +31,7 @@ export interface Finding {
 
 function factsOf(setting: Setting): Facts {
   const { env } = setting;
-  const plans = path.join(env.CLAUDE_CONFIG_DIR ?? path.join(homeOf(env), ".claude"), "plans");
+  const plans = path.join(env.CLAUDE_CONFIG_DIR ?? path.join(homeFolder(env), ".claude"), "plans");
   const places = ["/tmp", "/var/tmp", "/dev/shm", env.TMPDIR || env.TMP || env.TEMP || "/tmp", plans];
   let scratch: string[] | undefined;
   return { ...setting, scratch: () => (scratch ??= places.map((dir) => realPath(dir))) };

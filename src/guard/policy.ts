@@ -2,8 +2,16 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { ancestors, within } from "../base/files";
-import { covers } from "../base/globs";
+import { ancestors, unlessMissing, within } from "../base/files";
+import {
+  AUTHORITY,
+  credentialStores,
+  isClosedToReading,
+  isCovered,
+  isGranted,
+  projectDenials,
+  setsGit,
+} from "../sandbox/policy";
 import { branchPrefix } from "../team/checkout";
 import { PACKAGE_DIR } from "../team/install";
 import { OPERATOR } from "../team/names";
@@ -17,7 +25,18 @@ export interface Facts extends Setting {
 }
 
 export interface Objection {
-  why: "keys" | "mail" | "team" | "authority" | "git" | "theirs" | "outside" | "unknown" | Exclude<OtherAction, "run">;
+  why:
+    | "keys"
+    | "closed"
+    | "denied"
+    | "mail"
+    | "team"
+    | "authority"
+    | "git"
+    | "theirs"
+    | "outside"
+    | "unknown"
+    | Exclude<OtherAction, "run">;
   /** Who to write to. */
   owner: string;
   /** The touch's target, or the thing inside it that is objected to. */
@@ -27,17 +46,6 @@ export interface Objection {
 /** An objection, or the ground on which a touch passes. */
 export type Ruling = Objection | "read" | "own" | "granted" | "scratch" | "unknown";
 
-/** At the top of an agent's directory, these set what it may do. */
-export const AUTHORITY: string[] = [
-  "AGENTS.md",
-  "AGENTS.override.md",
-  "CLAUDE.md",
-  "CLAUDE.local.md",
-  ".mcp.json",
-  ".claude",
-  ".codex",
-  ".pi",
-];
 const OWN_IN_AIPASS = ["memory", "outbox"];
 
 export function isDevice(target: string): boolean {
@@ -51,22 +59,19 @@ function steps(from: string, target: string): string[] {
   return path.relative(from, target).toLowerCase().split(path.sep);
 }
 
-function setsGit(target: string): boolean {
-  return /(^|[\\/])\.git([\\/](modules[\\/].+[\\/]|worktrees[\\/][^\\/]+[\\/])?(hooks([\\/].*)?|config(\.worktree)?))?$/i.test(
-    target,
-  );
-}
-
 function inSomeTeam(target: string): boolean {
   const marks = (dir: string): string[] => ["audit", "team-root"].map((name) => path.join(dir, ".aipass", name));
   return ancestors(path.dirname(target)).some((dir) => marks(dir).some((mark) => fs.existsSync(mark)));
 }
 
-function onPath({ team, agent, grants, scratch }: Facts, action: Touch["action"], target: string): Ruling {
+function onPath({ team, agent, env, grants, scratch }: Facts, action: Touch["action"], target: string): Ruling {
   const objection = (why: Objection["why"], owner = OPERATOR): Objection => ({ why, owner, target });
   if (isAmongKeys(team, target)) return objection("keys");
-  if (action === "read") return "read";
+  // Where the operator has turned the sandbox off, the guard keeps no credential from a file tool either.
+  const isWalled = env.AIPASS_TRUST ? env.AIPASS_TRUST !== "bypass" : agent.sandbox;
+  if (action === "read") return isWalled && isClosedToReading(team, agent, env, target) ? objection("closed") : "read";
   if (isDevice(target)) return "scratch";
+  if (action !== "stage" && isCovered(projectDenials(team, agent, env).write, target)) return objection("denied");
 
   if (within(team.paths.home, target)) {
     const [folder, member = ""] = steps(team.paths.home, target);
@@ -90,18 +95,14 @@ function onPath({ team, agent, grants, scratch }: Facts, action: Touch["action"]
   // `shared` often covers node_modules, and the guard itself may be installed there.
   if (within(PACKAGE_DIR, target) && path.basename(path.dirname(PACKAGE_DIR)) === "node_modules")
     return objection("authority");
-  const granted =
-    grants.some((grant) => within(grant, target)) ||
-    [...agent.writes, ...team.config.shared].some((grant) => covers(team.root, grant, target));
-  // No grant covers a .aipass, or the files that the runtimes take their orders from.
-  if (granted && !inside.includes(".aipass") && !isAuthority && !setsGit(target)) return "granted";
+  if (isGranted(team, agent, grants, target)) return "granted";
   if (ours) return objection("theirs", owner?.name);
   return scratch().some((dir) => within(dir, target)) && !inSomeTeam(target) ? "scratch" : objection("outside");
 }
 
 /** The places where the ruling may differ from that on the folder around them. */
-function enclaves({ team }: Facts, { action, target }: Touch): string[] {
-  if (action === "read") return keyFolders(team);
+function enclaves({ team, env }: Facts, { action, target }: Touch): string[] {
+  if (action === "read") return [...keyFolders(team), ...credentialStores(env).filter((it) => fs.existsSync(it))];
   const dirs = [...team.agents.values()].map(({ dir }) => dir);
   // A formatter or `git restore` on its own directory is ordinary work, so only a removal reaches these.
   const names = action === "remove" ? [...AUTHORITY, ".aipass", ".git"] : [];
@@ -138,15 +139,30 @@ function onBranch({ team, agent }: Facts, target: string): Ruling {
   return isOpen ? "own" : { why: "branch", owner: holder?.name ?? OPERATOR, target };
 }
 
+/** On a disk that ignores case, `agents/WEB` is `agents/web`. */
+function asOnDisk({ team }: Facts, target: string): string {
+  const inodeOf = (file: string): number | undefined => unlessMissing(() => fs.statSync(file))?.ino;
+  const dirs = [team.root, ...[...team.agents.values()].map(({ dir }) => dir)];
+  const same = dirs.find(
+    (dir) =>
+      !within(dir, target) &&
+      within(dir.toLowerCase(), target.toLowerCase()) &&
+      (inodeOf(dir) ?? -1) === inodeOf(target.slice(0, dir.length)),
+  );
+  return same ? same + target.slice(same.length) : target;
+}
+
 export function rulingOn(facts: Facts, touch: Touch): Ruling {
   const { action, target } = touch;
   if (action === "run") return "unknown";
   if (action === "branch") return onBranch(facts, target);
   if (action === "message") return { why: action, owner: target, target: touch.command };
-  if (action === "impersonate" || action === "operate" || action === "leave") {
+  if (action === "impersonate" || action === "operate" || action === "leave" || action === "rewrite") {
     return { why: action, owner: OPERATOR, target };
   }
   if (!isKnown(target)) return onUnknown(facts, touch);
+  const spelt = asOnDisk(facts, target);
+  if (spelt !== target) return rulingOn(facts, { ...touch, target: spelt });
   const ruling = onPath(facts, action, target);
   if (typeof ruling !== "string" || !(touch.deep || action === "remove")) return ruling;
   const inner = enclaves(facts, touch).filter((it) => within(target, it));

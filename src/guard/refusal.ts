@@ -17,7 +17,7 @@ export function shown({ team }: Facts, target: string): string {
 export function reasonFor(facts: Facts, ruling: Ruling): string {
   if (typeof ruling === "string") {
     return {
-      read: "anything but the keys may be read",
+      read: "it may be read",
       own: "its own",
       granted: "granted",
       scratch: "a scratch place",
@@ -29,6 +29,9 @@ export function reasonFor(facts: Facts, ruling: Ruling): string {
   const [you, home] = [`@${facts.agent.name}`, shown(facts, facts.agent.dir)];
   return {
     keys: `${target} holds the team's signing keys, which only the writer reads.`,
+    closed: `${target} may hold credentials, and is closed to agents until @${owner} opens it.`,
+    denied: `${target} is denied by the project's settings, which only @${owner} changes.`,
+    rewrite: `That would rewrite ${target}, which may hold a teammate's or @${owner}'s work.`,
     mail: `${target} is in a maildir, which only the writer changes. For your own mail use aipass view, reply or close.`,
     team: `${target} is the team's own, and belongs to @${owner}.`,
     authority: `${target} sets what an agent may do, so only @${owner} changes it.`,
@@ -39,8 +42,8 @@ export function reasonFor(facts: Facts, ruling: Ruling): string {
     impersonate: `You are ${you}, and speak only as yourself. ${target} would change that.`,
     operate: `${target} is a command for @${owner}, not for an agent.`,
     message: `${target} goes round the team's mail, so @${owner} may never see it and nothing records it.`,
-    branch: `The branch ${target} is for @${owner} to make or move.${facts.agent.worktree ? ` Yours start with ${branchPrefix(facts.agent.name)}. To try another's commit: git switch --detach COMMIT` : ""}`,
-    leave: `${target} would move this session out of your directory, ${home}. @${owner} can give you a worktree.`,
+    branch: `The branch ${target} is for @${owner} to make or move.${facts.agent.worktree ? ` Yours start with ${branchPrefix(facts.agent.name)}, as in ${branchPrefix(facts.agent.name)}${target}. To try another's commit: git switch --detach COMMIT` : ""}`,
+    leave: `${target} would move a session out of your directory, ${home}. @${owner} can give you a worktree.`,
   }[why];
 }
 

@@ -2,14 +2,16 @@
 
 import path from "node:path";
 import { refuse } from "../base/errors";
-import { realPath } from "../base/files";
+import { ancestors, lstatIfExists, realPath, within } from "../base/files";
+import { credentialStores, homeFolder } from "../sandbox/policy";
+import { checkoutOf } from "../team/checkout";
 import { normalName } from "../team/names";
 import { foldersAroundKeys } from "../team/team";
 import { codexFiles } from "./patches";
 import { isDevice } from "./policy";
-import { homeOf, type Setting } from "./setting";
+import type { Setting } from "./setting";
 import { shellTouches } from "./shell/run";
-import { isKnown, type PathAction, type ToolCall, type Touch } from "./touch";
+import { isKnown, type PathAction, type ToolCall, type Touch, UNKNOWN } from "./touch";
 
 type Tool = (setting: Setting, call: ToolCall) => Touch[];
 
@@ -19,9 +21,10 @@ function field({ tool, input }: ToolCall, ...names: string[]): string {
 }
 
 function at({ env }: Setting, { tool, cwd }: ToolCall, action: PathAction, given: string): Touch[] {
-  if (!isKnown(given)) refuse(`${tool} has a NUL in a path`);
   if (isDevice(given)) return [];
-  const typed = given.replace(/^~(?=\/|$)/, () => homeOf(env));
+  const plain = given.startsWith("file://") ? decodeURIComponent(new URL(given).pathname) : given;
+  if (!isKnown(plain)) refuse(`${tool} has a NUL in a path`);
+  const typed = plain.replace(/^~(?=\/|$)/, () => homeFolder(env));
   const real = (file: string): string =>
     action === "remove" ? path.join(realPath(path.dirname(file), cwd), path.basename(file)) : realPath(file, cwd);
   // A tool may collapse `..` before the kernel follows a link, or leave it to the kernel.
@@ -42,6 +45,10 @@ function piTool(action: PathAction): Tool {
   return (setting, call) => at(setting, call, action, piPath(field(call, "path", "file_path")));
 }
 
+function holdsCredentials({ team, env }: Setting, folder: string): boolean {
+  return !within(team.root, folder) && credentialStores(env).some((store) => within(folder, store));
+}
+
 /** A search of the whole project passes; one aimed at the keys, by its folder or by its glob, doesn't. */
 function searchTool(globField: string, showsText: boolean): Tool {
   return (setting, call) => {
@@ -53,7 +60,9 @@ function searchTool(globField: string, showsText: boolean): Tool {
     );
     return touches.map((it) => ({
       ...it,
-      deep: showsText && !glob && foldersAroundKeys(setting.team).includes(it.target),
+      deep:
+        showsText &&
+        ((!glob && foldersAroundKeys(setting.team).includes(it.target)) || holdsCredentials(setting, it.target)),
     }));
   };
 }
@@ -73,6 +82,21 @@ const sendMessage: Tool = ({ team, agent }, call) => {
   return to !== agent.name && team.agents.has(to) ? [{ action: "message", target: to, command: call.tool }] : [];
 };
 
+/** The guard can't read its language, so under `guard.strict` it is refused. */
+const powerShell: Tool = (_, { tool }) => [{ action: "write", target: UNKNOWN, command: tool }];
+
+const subagent: Tool = (_, { tool, input }) =>
+  input.isolation === "worktree"
+    ? [
+        {
+          action: "leave",
+          target: 'isolation: "worktree"',
+          command: tool,
+          advice: "could write nowhere there. Leave isolation out.",
+        },
+      ]
+    : [];
+
 const TOOLS: Record<string, Tool> = {
   Write: fileTool("write", "file_path"),
   Edit: fileTool("write", "file_path"),
@@ -83,7 +107,10 @@ const TOOLS: Record<string, Tool> = {
   Glob: searchTool("pattern", false),
   Bash: shell,
   Monitor: (setting, call) => (call.input.ws && call.input.command === undefined ? [] : shell(setting, call)),
-  PowerShell: (_, { tool }) => [{ action: "run", target: tool, command: tool }],
+  PowerShell: powerShell,
+  powershell: powerShell,
+  Agent: subagent,
+  Task: subagent,
   SendMessage: sendMessage,
   EnterWorktree: (_, { tool }) => [{ action: "leave", target: tool, command: tool }],
   CronCreate: (setting, call) =>
@@ -98,12 +125,34 @@ const TOOLS: Record<string, Tool> = {
   bash: shell,
 };
 
+/** It counts from the server's project, which is the session's folder or the top of the repository. */
+function inProject({ agent }: Setting, { cwd }: ToolCall, file: string): string {
+  const [here, there] = [cwd, checkoutOf(agent.dir)?.top ?? cwd].map((dir) => path.resolve(dir, file)) as [
+    string,
+    string,
+  ];
+  const depthFound = (it: string): number => ancestors(it).findIndex((dir) => lstatIfExists(dir));
+  return depthFound(there) < depthFound(here) ? there : here;
+}
+
 /** An MCP server's, an extension's or a newer client's. It is known by its verb and by the fields that hold paths. */
 const otherTool: Tool = (setting, call) => {
   const { input } = call;
   const name = (call.tool.split("__").at(-1) ?? "").replace(/([a-z])([A-Z])/g, "$1_$2").toLowerCase();
   // These name a path in a hosted repository, not on this disk.
   if (input.repo !== undefined || input.project_id !== undefined) return [];
+  const line = input.command ?? input.cmd;
+  if (
+    typeof line === "string" &&
+    /shell|bash|terminal|process|(run|exec|execute)_command|^(run|exec|execute)$/.test(name)
+  ) {
+    const dir = [input.cwd, input.workdir, input.working_directory].find((it) => typeof it === "string");
+    return shellTouches(setting, line, path.resolve(call.cwd, dir ?? "."));
+  }
+  if (typeof input.relative_path === "string" && input.relative_path) {
+    const writes = /^(write|edit|create|append|replace|insert|delete|remove|rename|move|patch|update)(_|$)/.test(name);
+    return at(setting, call, writes ? "write" : "read", inProject(setting, call, input.relative_path));
+  }
   const paths = (action: PathAction, names: string): Touch[] =>
     names
       .split(" ")

@@ -14,7 +14,7 @@ export function parentOf(file: string): string {
 
 export type PathAction = "read" | "write" | "remove" | "stage";
 /** `run` is code that the guard can't see into. `branch` makes, moves or deletes one. The others are always refused. */
-export type OtherAction = "run" | "impersonate" | "operate" | "message" | "leave" | "branch";
+export type OtherAction = "run" | "impersonate" | "operate" | "message" | "leave" | "branch" | "rewrite";
 
 /** Something that a tool call does. */
 export interface Touch {

@@ -6,10 +6,10 @@ import type { Caller } from "../client/caller";
 import { ask } from "../client/link";
 import { isFor, type Lesson } from "../features/knowledge/lesson";
 import type { listRule } from "../features/knowledge/lesson-rules";
-import { hidePlaceholders } from "../runtimes/claude/placeholders";
-import { prepareConfinement } from "../runtimes/confinement";
-import type { AgentSetup } from "../runtimes/runtime";
 import { hookState, installHooks } from "../runtimes/wiring";
+import { sandboxesSessions } from "../sandbox/machine";
+import type { AgentSetup } from "../sandbox/policy";
+import { preambleFile, prepareConfinement } from "../sandbox/prepare";
 import { readBell } from "../team/bell";
 import { commandsDir, requireSetUp } from "../team/install";
 import { isAwayFromHome } from "../team/machines";
@@ -23,14 +23,13 @@ import { dropOldMarks, takeUnannounced } from "./notice";
 const RELOAD_MS = 4000;
 
 /** Later shell commands stay this agent's wherever they go, and find `aipass` however it was installed. */
-function pinIdentity(setup: AgentSetup): void {
-  const { team, agent } = setup;
+function pinIdentity({ team, agent }: AgentSetup, confined: boolean): void {
   const file = process.env.CLAUDE_ENV_FILE;
   const lines = [
     `export AIPASS_AGENT=${agent.name}`,
     `export AIPASS_TEAM=${shellWord(team.root)}`,
     `export PATH=${shellWord(commandsDir(team.paths))}:"$PATH"`,
-    ...(file && (agent.sandbox || process.env.AIPASS_TRUST === "sandbox") ? hidePlaceholders(setup) : []),
+    ...(confined ? [`. ${shellWord(preambleFile(team, agent))}`] : []),
   ];
   if (file) fs.appendFileSync(file, `${lines.join("\n")}\n`);
 }
@@ -55,11 +54,13 @@ export async function startSession(invocation: Invocation): Promise<string> {
   let news: News | undefined;
   try {
     const setup = { team, agent, install: requireSetUp(team.paths) };
-    pinIdentity(setup);
+    const trust = process.env.AIPASS_TRUST;
+    const confined = trust ? trust === "sandbox" : sandboxesSessions(setup);
+    pinIdentity(setup, confined);
+    if (confined && !trust) prepareConfinement(setup);
     news = await newsFor(setup);
     // The repository's deny rules and the team's grants may have changed since the hooks were installed.
-    if (agent.sandbox) prepareConfinement(setup);
-    if (!process.env.AIPASS_RUN && hookState(setup) !== "installed") {
+    if (!process.env.AIPASS_RUN && hookState(setup, true) !== "installed") {
       installHooks(setup);
       await sleep(RELOAD_MS);
     }

@@ -5,9 +5,13 @@ import path from "node:path";
 import { messageOf } from "../base/errors";
 import { readJson } from "../base/files";
 import { clientPid } from "../base/process";
+import { lines } from "../base/text";
+import type { Tree } from "../base/tree";
+import { isTree } from "../base/tree";
 import { leave } from "../client/outbox";
 import { claudeHome } from "../runtimes/claude/home";
 import { PROBE } from "../runtimes/runtime";
+import { isConfined, MAY_BE_STOPPED } from "../sandbox/policy";
 import { bellDir, readBell } from "../team/bell";
 import { type Activity, noteEnd, notePresence } from "../team/presence";
 import { backUpQueued } from "../team/queued";
@@ -81,6 +85,23 @@ function stop(invocation: Invocation): Response {
   return { activity: "idle" };
 }
 
+/** What the shell commands among these tool calls printed. */
+function commandOutput(payload: Tree): string {
+  const calls = (Array.isArray(payload.tool_calls) ? payload.tool_calls : [payload]).filter(isTree);
+  const texts = (value: unknown): string[] =>
+    typeof value === "string" ? [value] : Object.values(value && typeof value === "object" ? value : {}).flatMap(texts);
+  return calls.flatMap((call) => (/^bash$/i.test(String(call.tool_name)) ? texts(call.tool_response) : [])).join("\n");
+}
+
+async function afterTools(invocation: Invocation): Promise<Response> {
+  const { team, agent, payload } = invocation;
+  const output = isConfined(agent, process.env) ? commandOutput(payload) : "";
+  const stopped = MAY_BE_STOPPED.test(output)
+    ? (await import("./stopped")).reportStops({ team, agent }, output, text(payload.cwd) ?? agent.dir)
+    : [];
+  return { context: lines(stopped, news(invocation)) || undefined, activity: "working" };
+}
+
 const NOTIFICATIONS: Record<string, Activity> = {
   permission_prompt: "waiting",
   // An interrupted turn fires no Stop.
@@ -100,8 +121,8 @@ const EVENTS: Record<string, (invocation: Invocation) => Response | Promise<Resp
     return interrupt ? { interrupt, activity: "working" } : {};
   },
   UserPromptSubmit: (invocation) => ({ context: news(invocation), activity: "working" }),
-  PostToolBatch: (invocation) => ({ context: news(invocation), activity: "working" }),
-  PostToolUse: (invocation) => ({ context: news(invocation), activity: "working" }),
+  PostToolBatch: afterTools,
+  PostToolUse: afterTools,
   PermissionRequest: () => ({ activity: "waiting" }),
   Notification: ({ payload }) => ({ activity: NOTIFICATIONS[text(payload.notification_type) ?? ""] }),
   Stop: stop,

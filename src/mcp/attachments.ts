@@ -1,4 +1,5 @@
 // An MCP server runs outside the agent's sandbox, so it could read the keys on the agent's behalf. It trusts no path.
+
 import fs from "node:fs";
 import path from "node:path";
 import { refuse } from "../base/errors";
@@ -6,12 +7,16 @@ import { lstatIfExists, realPath, within, writeMakingDirs } from "../base/files"
 import { readUntrusted } from "../base/untrusted";
 import type { Caller } from "../client/caller";
 import { checkAttachmentsSize } from "../message/limits";
+import { isClosedToReading } from "../sandbox/policy";
 
-function read({ cwd, team }: Caller, file: string, sizeSoFar: number): Buffer {
+function read({ cwd, env, team, name }: Caller, file: string, sizeSoFar: number): Buffer {
   const real = realPath(file, cwd);
   if (within(realPath(team.paths.keys), real) || /[\\/]\.aipass[\\/]keys([\\/]|$)/i.test(real)) {
     refuse(`${file} is among a team's signing keys, which only the writer reads. Nothing was sent.`);
   }
+  const agent = team.agents.get(name);
+  if (agent && isClosedToReading(team, agent, env, real))
+    refuse(`${file} may hold credentials, and is closed to agents. Nothing was sent.`);
   const { size } = lstatIfExists(real) ?? refuse(`Can't read ${file}: there is no such file. Nothing was sent.`);
   checkAttachmentsSize(sizeSoFar + size);
   return (

@@ -1,8 +1,9 @@
 // Keeps our files out of the project's `git status`, without touching a file that the project tracks.
+
 import fs from "node:fs";
 import path from "node:path";
 import { readIfExists, removeFile, writeAtomic, writeMakingDirs } from "../base/files";
-import { checkoutOf } from "../team/checkout";
+import { anchoredPattern, checkoutOf } from "../team/checkout";
 
 /** Lines that we put in an ignore file. */
 export interface Ignored {
@@ -16,14 +17,6 @@ export function isTracked(file: string): boolean {
   const { spawnSync } = require("node:child_process") as typeof import("node:child_process");
   const args = ["-c", "core.fsmonitor=false", "ls-files", "--error-unmatch", "--", path.basename(file)];
   return spawnSync("git", args, { cwd: path.dirname(file), stdio: "ignore" }).status === 0;
-}
-
-/** The ignore pattern for exactly this path. */
-export function anchoredPattern(top: string, target: string): string {
-  return `/${path
-    .relative(top, target)
-    .replaceAll(path.sep, "/")
-    .replace(/[\\*?[]/g, "\\$&")}`;
 }
 
 /** By a .gitignore beside it that ignores itself too; where there already is one, by the repository's own list. */

@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { readIfExists } from "../base/files";
 import { oneLine } from "../base/text";
+import type { AgentSetup } from "../sandbox/policy";
 import { branchPrefix, checkoutOf } from "../team/checkout";
 import type { Trust } from "../team/config";
 import { findProgram } from "../team/install";
@@ -12,7 +13,7 @@ import { claude } from "./claude";
 import { codex } from "./codex";
 import { command } from "./command";
 import { pi } from "./pi";
-import type { AgentSetup, Runtime } from "./runtime";
+import type { Runtime } from "./runtime";
 
 const RUNTIMES: Partial<Record<Agent["runtime"], Runtime>> = { claude, codex, pi, command };
 
@@ -25,7 +26,8 @@ export function effectiveTrust(setup: AgentSetup): { trust: Trust; note?: string
   const { agent } = setup;
   const why = agent.trust === "sandbox" ? runtimeOf(agent)?.noSandbox?.(setup) : undefined;
   if (!why) return { trust: agent.trust };
-  return { trust: "listed", note: `Its runs get the trust listed, not sandbox, because ${why}.` };
+  const instead = agent.runtime === "command" ? "are not confined" : "get the trust listed, not sandbox";
+  return { trust: "listed", note: `Its runs ${instead}, because ${why}.` };
 }
 
 function worktreeNote({ agent }: AgentSetup, trust: Trust): string | undefined {
@@ -34,7 +36,8 @@ function worktreeNote({ agent }: AgentSetup, trust: Trust): string | undefined {
   const branch = /^ref: refs\/heads\/(.+)/.exec(String(readIfExists(path.join(gitDir, "HEAD"))))?.[1];
   if (branch && !branch.startsWith(branchPrefix(agent.name)))
     return `Its worktree is on ${oneLine(branch)}, which is not its own to move. There, run: git switch -c ${branchPrefix(agent.name)}work`;
-  if (trust !== "listed" || agent.commands.some((it) => /^git\b/.test(it))) return undefined;
+  if (trust !== "listed" || agent.runtime === "command" || agent.commands.some((it) => /^git\b/.test(it)))
+    return undefined;
   return `Its runs can't commit or test until you list the commands: aipass agent set ${agent.name} --commands git --commands "npm test"`;
 }
 
@@ -48,6 +51,11 @@ export function missingClient({ team, agent, install }: AgentSetup): string | un
 export function clientNotes(setup: AgentSetup): string[] {
   const missing = missingClient(setup);
   return missing ? [`It can't be woken: ${missing}.`] : [];
+}
+
+/** Apart from the caveats, since to `doctor` it is a problem. */
+export function sessionNotes(setup: AgentSetup): string[] {
+  return missingClient(setup) ? [] : [runtimeOf(setup.agent)?.unguarded?.(setup) ?? []].flat();
 }
 
 /** What the operator should know about how this agent will be run. */

@@ -1,15 +1,8 @@
 import { shellWord } from "../base/text";
+import type { AgentSetup } from "../sandbox/policy";
 import type { Trust } from "../team/config";
-import { binOf, type Install } from "../team/install";
+import { binOf } from "../team/install";
 import type { Session } from "../team/presence";
-import type { Agent, Team } from "../team/team";
-
-/** An agent, and the install whose hooks it runs. */
-export interface AgentSetup {
-  team: Team;
-  agent: Agent;
-  install: Install;
-}
 
 /** A file in an agent's directory that ties its runtime to the team. */
 export interface Wiring {
@@ -17,6 +10,8 @@ export interface Wiring {
   file: string;
   /** Merged into the JSON that is there. Lists are added to. */
   settings: Record<string, unknown>;
+  /** As `settings`, but they follow what is on the disk. They are renewed when a session starts, and never count as outdated. */
+  changing?(): Record<string, unknown>;
   /** As `settings`, but only where the user has set nothing. */
   defaults?: Record<string, unknown>;
   /** Instead of settings: the whole of a file that is ours alone. Its first line stays the same in every version. */
@@ -74,6 +69,10 @@ export interface Runtime {
   selfCheck?(setup: AgentSetup): string | undefined;
   /** What would make a run fail, or go unguarded. It isn't started then. */
   runObstacle(setup: AgentSetup): string | undefined;
+  /** Why a session that is opened by hand would have no guard, by asking the client. As slow as `selfCheck`. */
+  unguarded?(setup: AgentSetup): string | undefined;
+  /** Runs a shell line in the client's own sandbox, with no model. */
+  sandboxed?(setup: AgentSetup, line: string): Launch;
   /** The agent's settings that this runtime can't honour. */
   caveats(setup: AgentSetup): string[];
   /** Whether it can confine a run's commands, if this machine lets it; or else why not. */
@@ -104,10 +103,13 @@ export function hookLine({ team, agent, install }: AgentSetup, verb: "guard" | "
     .join(" ");
 }
 
+export function brokenGuardHelp(file: string): string {
+  return `The aipass guard can't run. Operator: reinstall aipass-mail and run aipass init, or unhook it by deleting its entries in ${file}`;
+}
+
 /** Runtimes let a call through on any exit but 2. This holds even with Node or the package gone. */
 export function failClosedGuard(setup: AgentSetup, file: string, ...flags: string[]): string {
-  const help = `The aipass guard can't run. Operator: reinstall aipass-mail and run aipass init, or unhook it by deleting its entries in ${file}`;
-  return `${hookLine(setup, "guard", ...flags)} || { [ $? = 2 ] || echo "${help}" >&2; exit 2; }`;
+  return `${hookLine(setup, "guard", ...flags)} || { [ $? = 2 ] || echo "${brokenGuardHelp(file)}" >&2; exit 2; }`;
 }
 
 export function isOurHook(command: unknown): boolean {

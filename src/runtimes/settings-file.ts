@@ -1,26 +1,9 @@
-import { refuse } from "../base/errors";
-import { readIfExists } from "../base/files";
 import { isTree, type Tree, valueAt } from "../base/tree";
-import { parseJson } from "../team/config";
 import { isOurHook } from "./runtime";
 
 export interface HookGroup {
   matcher?: string;
   hooks: { type?: string; command?: string }[];
-}
-
-export function parseSettings(bytes: Buffer | undefined): Tree {
-  const settings = bytes?.toString().trim() ? parseJson(bytes) : {};
-  return isTree(settings) ? settings : refuse("it must hold an object.");
-}
-
-/** Someone else's settings, which count for nothing if they can't be read. */
-export function peekSettings(file: string): Tree {
-  try {
-    return parseSettings(readIfExists(file));
-  } catch {
-    return {};
-  }
 }
 
 export function hookGroups(settings: Tree, event: string): HookGroup[] {

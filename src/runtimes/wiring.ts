@@ -15,13 +15,15 @@ import {
   writeMakingDirs,
 } from "../base/files";
 import type { Tree } from "../base/tree";
+import type { AgentSetup } from "../sandbox/policy";
+import { parseSettings } from "../team/config";
 import { agentFile, teamPaths } from "../team/paths";
 import { type Team, teamPath } from "../team/team";
 import { runtimeOf } from ".";
 import { type Ignored, ignore, isTracked, stillIgnored, unignore } from "./ignoring";
 import { merged, unmerged, withoutEmpty } from "./merge";
-import type { AgentSetup, Wiring } from "./runtime";
-import { parseSettings, withoutOurHooks } from "./settings-file";
+import type { Wiring } from "./runtime";
+import { withoutOurHooks } from "./settings-file";
 
 interface Installed {
   /** From the team root where it lies inside, so that it survives a move. */
@@ -86,7 +88,8 @@ interface Plan {
   text?: string;
 }
 
-function plan({ team, agent }: AgentSetup, wiring: Wiring): Plan {
+function plan({ team, agent }: AgentSetup, given: Wiring, whole: boolean): Plan {
+  const wiring = { ...given, settings: { ...given.settings, ...(whole ? given.changing?.() : undefined) } };
   const file = path.join(agent.dir, wiring.file);
   const installed = recordOf(team, agent.name).find((it) => path.resolve(team.root, it.file) === file);
   return inFile(file, () => {
@@ -98,8 +101,8 @@ function plan({ team, agent }: AgentSetup, wiring: Wiring): Plan {
   });
 }
 
-function plans(setup: AgentSetup): Plan[] {
-  return (runtimeOf(setup.agent)?.wiring(setup) ?? []).map((wiring) => plan(setup, wiring));
+function plans(setup: AgentSetup, whole = true): Plan[] {
+  return (runtimeOf(setup.agent)?.wiring(setup) ?? []).map((wiring) => plan(setup, wiring, whole));
 }
 
 function takeOut(team: Team, installed: Installed): void {
@@ -179,10 +182,10 @@ export function hookedAgents(team: Team): string[] {
 
 export type HookState = "installed" | "outdated" | "missing" | "none";
 
-/** `none`: its runtime has no hooks. */
-export function hookState(setup: AgentSetup): HookState {
+/** `none`: its runtime has no hooks. With `whole`, the settings that follow the disk must be exact too. */
+export function hookState(setup: AgentSetup, whole = false): HookState {
   try {
-    const all = plans(setup);
+    const all = plans(setup, whole);
     const stale = all.find(({ file, text }) => text && readIfExists(file)?.toString() !== text);
     if (stale) return readIfExists(stale.file)?.includes(stale.text?.split("\n")[0] ?? "") ? "outdated" : "missing";
     if (all.length && all.every(({ text }) => text)) return "installed";
@@ -191,7 +194,7 @@ export function hookState(setup: AgentSetup): HookState {
       .map(({ file, ours }) => ({ now: parseSettings(readIfExists(file)), ours }));
     if (!planned.length) return "none";
     const holds = (now: unknown, wanted: unknown): boolean => same(merged(now, wanted), now);
-    if (planned.every(({ now, ours }) => holds(now, ours))) return "installed";
+    if (planned.every(({ now, ours }) => holds(now, ours) && (!whole || holds(ours, now)))) return "installed";
     return planned.every(({ now, ours }) => holds(now.hooks, ours.hooks)) ? "outdated" : "missing";
   } catch {
     return "missing";

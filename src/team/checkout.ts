@@ -103,3 +103,11 @@ export function branchPrefix(agent: string): string {
   // Git allows no part of a ref to end in .lock.
   return `aipass/${agent.replace(/\.lock$/, "_lock")}/`;
 }
+
+/** The ignore pattern for exactly this path. */
+export function anchoredPattern(top: string, target: string): string {
+  return `/${path
+    .relative(top, target)
+    .replaceAll(path.sep, "/")
+    .replace(/[\\*?[]/g, "\\$&")}`;
+}

@@ -1,6 +1,9 @@
 import * as v from "valibot";
 import { messageOf, refuse } from "../base/errors";
+import { readIfExists } from "../base/files";
 import { closest, decodeText, oneLine } from "../base/text";
+import type { Tree } from "../base/tree";
+import { isTree } from "../base/tree";
 import { NAME, NAME_RULE, RESERVED } from "./names";
 
 export const RUNTIMES = ["claude", "codex", "pi", "command", "none"] as const;
@@ -97,8 +100,13 @@ const AgentSchema = v.strictObject({
   limits: about("Its own limits, in place of the team's", v.optional(AgentLimitsSchema)),
   logs: about("Globs, from its directory, of the logs that are watched for errors", list),
   accepts: about("Agents whose mail to it is never held", list),
-  sandbox: about("Whether its interactive sessions get the OS sandbox too", v.optional(v.boolean(), false)),
+  sandbox: about("Whether the sessions that you open get the sandbox, as its runs do", v.optional(v.boolean(), true)),
   domains: about("The domains that its sandboxed commands may reach", list),
+  ports: about(
+    "The ports of services on this machine that its sandboxed commands may reach",
+    v.optional(v.array(v.pipe(whole, v.minValue(1, "must be a port"), v.maxValue(65_535, "must be a port"))), []),
+  ),
+  reads: about("Credentials that its sandboxed commands may read: paths, or the names of variables", list),
   writes: about("Further paths or globs that it may write, from the team root", list),
 });
 
@@ -256,4 +264,18 @@ export function checkConfigSize(bytes: number): void {
 
 export function formatConfig(file: ConfigFile): string {
   return `${JSON.stringify(file, null, 2)}\n`;
+}
+
+export function parseSettings(bytes: Buffer | undefined): Tree {
+  const settings = bytes?.toString().trim() ? parseJson(bytes) : {};
+  return isTree(settings) ? settings : refuse("it must hold an object.");
+}
+
+/** A runtime's settings, which count for nothing if they can't be read. */
+export function peekSettings(file: string): Tree {
+  try {
+    return parseSettings(readIfExists(file));
+  } catch {
+    return {};
+  }
 }

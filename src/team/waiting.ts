@@ -32,7 +32,9 @@ const TEAM_SETTINGS: Record<string, Waits> = {
 const AGENT_SETTINGS: Record<string, Waits> = {
   command: isSet,
   trust: (before, after) => rank(after) > rank(before),
-  sandbox: goesOff,
+  sandbox: (before, after) => after === false && before !== false,
+  ports: grows,
+  reads: grows,
   worktree: goesOff,
   writes: leavesRoot,
   domains: grows,
@@ -60,6 +62,9 @@ function waitingForAgents(before: ConfigFile | undefined, after: ConfigFile): st
     // The directory's owner is still in force, as when an agent was renamed.
     if (!valueAt(after, at) || (isNew && owned.has(dir))) return [at];
     const keys = waitingSettings(AGENT_SETTINGS, at, before, after);
+    // For a command, `listed` is no sandbox at all.
+    const [was, is] = [before, after].map((file) => valueAt(file, [...at, "trust"]) ?? "sandbox");
+    if (was === "sandbox" && is === "listed" && valueAt(after, [...at, "command"])) keys.push([...at, "trust"]);
     if (isNew ? outside(dir) : dir !== dirOf(before, agent)) keys.unshift([...at, "dir"]);
     // Another machine could then speak as it. A new agent is nobody yet, but must not be accepted without its host.
     return isNew && !keys.length ? [] : [...keys, ...waitingSettings({ host: differs }, at, before, after)];

@@ -151,3 +151,8 @@ export const reason = text("[reason...]", "", {
   flags: [reasonFlag],
   read: (words, flags) => withReason(words, flags.reason).join(" "),
 });
+
+export function parsePort(text: string): number {
+  if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535) misuse("Give a port, from 0 to 65535.");
+  return Number(text);
+}

@@ -1,4 +1,5 @@
 // One process for each run. It outlives the writer that started it, keeps the run to its limits, and leaves the result.
+
 import { spawn } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
@@ -8,13 +9,29 @@ import type { Exit } from "../features/wake/ending";
 import { processesOfRun, signalRun } from "../features/wake/kill";
 import { failedExit, type RunSpec, runFiles, runLog } from "../features/wake/run-files";
 import { runtimeOf } from "../runtimes";
+import type { Stop } from "../sandbox/stopped";
+import { stopsIn } from "../sandbox/stopped";
 import { epochHolder } from "../team/heartbeat";
+import { requireSetUp } from "../team/install";
 import { teamPaths } from "../team/paths";
+import { agentNamed, loadTeam } from "../team/team";
 import { launchWriter } from "./launch";
 import { RunLog } from "./run-log";
 
 /** An interrupt first, because on that a client still reports what it has spent. */
 const GRACE_MS = 3000;
+
+function stopsOf(root: string, { runtime, env, cwd }: RunSpec, lines: string[]): Stop[] | undefined {
+  if (runtime !== "command" || env?.AIPASS_TRUST !== "sandbox") return undefined;
+  try {
+    const team = loadTeam(root);
+    const setup = { team, agent: agentNamed(team, env.AIPASS_AGENT ?? ""), install: requireSetUp(team.paths) };
+    return stopsIn(setup, lines.join("\n"), cwd);
+  } catch {
+    // Its agent was removed meanwhile.
+    return undefined;
+  }
+}
 
 function run(root: string, id: string): void {
   const paths = teamPaths(root);
@@ -76,7 +93,11 @@ function run(root: string, id: string): void {
     // What it left running would hold the pipes open, and work on with nobody watching.
     if (child.pid && process.platform !== "win32") signal(-child.pid, "SIGKILL");
     killAll();
-    const report = (): void => finish((lines) => runtime.report(lines, code ?? killedBy ?? "unknown"));
+    const report = (): void =>
+      finish((lines) => ({
+        ...runtime.report(lines, code ?? killedBy ?? "unknown"),
+        stops: stopsOf(root, spec, lines),
+      }));
     child.on("close", report);
     setTimeout(report, 1000);
   });

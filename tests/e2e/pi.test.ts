@@ -38,12 +38,14 @@ test("Claude Code is refused a file of Pi's and dispatches it; Pi fixes it and r
   expect(model.turnsOf("api")[1].seen).toContain("belongs to @web");
   expect(times(model.turnsOf("web")[0].seen, "You keep the parser right.")).toBe(1);
   expect([t.read("agents/web/parse.ts"), fs.existsSync(t.at("agents/web/new.ts"))]).toEqual(["fixed", false]);
-  expect(runs[1]).toMatchObject({ trust: "listed", turns: 3, tokens: 3300, dollars: expect.closeTo(0.006, 6) });
+  expect(runs[1]).toMatchObject({ trust: "sandbox", turns: 3, tokens: 3300, dollars: expect.closeTo(0.006, 6) });
   expect((await t.json(["inbox"])).map(({ from }) => from)).toEqual(["api"]);
 });
 
 test("a plain pi is guarded, stays itself after cd, and hears mid-run mail once", async () => {
-  const { t, model, pi } = await teamWithPi({ "package.json": '{"type": "module"}' });
+  const { t, model, pi, trustProject } = await teamWithPi({ "package.json": '{"type": "module"}' });
+  expect(await t.aipass(["doctor"])).toMatchObject({ code: 1, stdout: expect.stringContaining("until you trust") });
+  trustProject();
   await pi([
     write("own.ts"),
     write("@../api/x.ts"),
@@ -71,7 +73,8 @@ test("a plain pi is guarded, stays itself after cd, and hears mid-run mail once"
 });
 
 test("with the package gone, Pi can read but not write, and is told how to unhook", async () => {
-  const { t, model, pi } = await teamWithPi({ "agents/web/own.ts": "mine" });
+  const { t, model, pi, trustProject } = await teamWithPi({ "agents/web/own.ts": "mine" });
+  trustProject();
   t.put(EXTENSION, t.read(EXTENSION).replace("bin/aipass.js", "bin/gone.js"));
   await pi([write("own.ts"), { tool: "read", input: { path: "own.ts" } }]);
   expect(model.results("unknown")).toEqual([
@@ -82,7 +85,7 @@ test("with the package gone, Pi can read but not write, and is told how to unhoo
 
 test("a run brings its own guard, keeps to the listed commands, and can't finish with a dispatch unseen", async () => {
   const { t, model, settled } = await teamWithPi();
-  await t.json(["agent", "set", "web", "--commands", "echo ok", "--model", "fake/other"]);
+  await t.json(["agent", "set", "web", "--trust", "listed", "--commands", "echo ok", "--model", "fake/other"]);
   fs.rmSync(t.at("agents/web/.pi"), { recursive: true });
   model.scripts.web = [
     sh("echo ok > own && aipass whoami"),
@@ -110,7 +113,8 @@ test("a run brings its own guard, keeps to the listed commands, and can't finish
 });
 
 test("a follow-up resumes the thread's session; an API error and too many turns reach the dispatcher", async () => {
-  const { t, model, settled } = await teamWithPi();
+  const { t, model, settled, trustProject } = await teamWithPi();
+  trustProject();
   const operator = t.as("operator");
   // If a run loaded the installed copy as well as its own, this one would refuse everything.
   t.put(EXTENSION, t.read(EXTENSION).replace("bin/aipass.js", "bin/gone.js"));
@@ -142,7 +146,7 @@ test("an idle Pi is woken by a dispatch and not by an email, and is briefed agai
   const { t, model } = await teamWithPi();
   const tmux = (...args) => execFileSync("tmux", ["-S", t.at("../tmux"), ...args], { env: t.env, encoding: "utf8" });
   const state = async () => (await t.json(["status"])).agents[1].state;
-  tmux("new-session", "-d", "-x", "150", "-y", "50", "-c", t.dirOf("web"), "pi");
+  tmux("new-session", "-d", "-x", "150", "-y", "50", "-c", t.root, "aipass run @web -- --no-approve");
   onTestFinished(() => void tmux("kill-server"));
   await expect.poll(state).toBe("idle");
   await expect.poll(() => fs.existsSync(t.at(".aipass/run/bells/web/bell.json"))).toBe(true);

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { fire, write } from "../support/session";
-import { emptyFolder, installCopy, makeTeam } from "../support/team";
+import { emptyFolder, installCopy, makeTeam, run } from "../support/team";
 
 test("a refusal is recorded, without the writer being waited for and without the file's content", async () => {
   const t = await makeTeam();
@@ -67,7 +67,12 @@ test("with the package removed, writes are refused with the way to unhook, and r
   expect(checks).toContainEqual({ name: "api's hooks", result: "problem", detail: expect.stringContaining("broken") });
 
   fs.rmSync(copy, { recursive: true });
-  expect(await write(t, "api", "agents/api/x")).toMatchObject({ code: 2, stderr: expect.stringContaining("unhook") });
+  expect(await write(t, "api", "agents/api/x")).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("aipass.js"),
+  });
+  const [start] = JSON.parse(t.read("agents/api/.claude/settings.local.json")).hooks.SessionStart[0].hooks;
+  expect((await run("sh", ["-c", start.command], { env: t.env })).stdout).toContain("unhook it by deleting");
   expect((await read("agents/api/x")).code).not.toBe(2);
   expect((await t.json(["doctor", "--fix"])).ok).toBe(true);
   expect((await write(t, "api", "agents/api/x")).code).toBe(0);

@@ -69,7 +69,7 @@ test("a burst is thinned, and an error is heard through it", () => {
 });
 
 test("a prompt alerts only once it has been left, and nothing old alerts", () => {
-  const due = (kind, seconds) => isDue({ kind, date: new Date(0).toISOString() }, seconds * 1000);
+  const due = (kind, seconds) => isDue({ id: "a", kind, date: new Date(0).toISOString() }, seconds * 1000);
   expect([due("prompt", 5), due("prompt", 20), due("held", 0), due("held", 90_000)]).toEqual([
     false,
     true,

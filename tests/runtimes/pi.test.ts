@@ -17,7 +17,7 @@ async function teamWithWeb(files = {}) {
 
 test("the extension is ignored by git, and removed with the folders made for it", async () => {
   const { t, added } = await teamWithWeb();
-  expect(added.notes.join()).toContain("listed, not sandbox, because Pi has no sandbox");
+  expect(added.notes.join()).toContain("pi is not on the PATH");
   expect(t.git("status", "--porcelain", "-uall")).not.toContain(".pi");
   await t.json(["init"]);
   await t.json(["agent", "remove", "web"]);

@@ -1,8 +1,7 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { AUTHORITY } from "../../src/guard/policy";
-import { CLIENTS_OWN } from "../../src/runtimes/claude/placeholders";
-import { ruleFor } from "../../src/runtimes/claude/settings";
+import { ruleFor } from "../../src/runtimes/claude/inherited";
+import { PLACEHOLDERS } from "../../src/sandbox/prepare";
 import { settingsOf } from "../support/session";
 import { emptyFolder, makeTeam, run, teamAt } from "../support/team";
 
@@ -88,14 +87,16 @@ test("settings that are broken or tracked by git are left alone, and the agent i
   expect([t.read(LOCAL), await t.json(["agent", "list"])]).toEqual(["{}", []]);
 });
 
-test("the repository root's deny and ask rules are carried over and keep their meaning, and its hooks are said not to be", async () => {
+test("the repository root's deny and ask rules are carried over and keep their meaning, and its session hooks are said not to be", async () => {
   const deny = ["Bash(curl:*)", "Read(./.env)", "Edit(/docs/**)", "Read(*.pem)", "Read(~/.ssh/**)"];
   const ask = ["Bash(git push:*)"];
   const t = await repository({
-    ".claude/settings.json": JSON.stringify({ hooks: THEIRS.hooks, permissions: { deny, ask } }),
+    ".claude/settings.json": JSON.stringify({ hooks: { ...THEIRS.hooks, Stop: [] }, permissions: { deny, ask } }),
     "agents/web/.claude/settings.json": "{}",
   });
-  expect((await t.json(["agent", "add", "api"])).notes).toContainEqual(expect.stringContaining("skips the hooks in"));
+  expect((await t.json(["agent", "add", "api"])).notes).toContainEqual(
+    expect.stringContaining("skips the Stop hooks in"),
+  );
   expect((await t.json(["agent", "add", "web"])).notes.join()).not.toContain("skips");
   expect(settingsOf(t, "api").permissions.ask).toEqual(ask);
   expect(settingsOf(t, "api").permissions.deny).toEqual([
@@ -122,9 +123,7 @@ test("init and doctor say what Prettier and .gitignore would do to the team's fi
   expect((await t.aipass(["init"])).stderr).toContain(`${detail}\nNote: ${ignored.detail}`);
   t.put(".gitignore", ".*\n!.aipass/\n");
   await run("sh", ["-c", detail.split("Run: ")[1]], { cwd: t.root, env: t.env });
-  expect(t.read(".prettierignore").split("\n")).toEqual(
-    expect.arrayContaining([".aipass", ...AUTHORITY, ...CLIENTS_OWN.split(" ")]),
-  );
+  expect(t.read(".prettierignore").split("\n")).toEqual(expect.arrayContaining([".aipass", ...PLACEHOLDERS]));
   expect(await noted()).toEqual([]);
 
   const { notes } = await t.json(["agent", "add", "web", "--dir", "wbe"]);

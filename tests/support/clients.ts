@@ -9,7 +9,7 @@ const MODULES = path.join(REPO, "tests/e2e/clients/node_modules");
 const CLIENTS = {
   claude: `@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`,
   codex: ".bin/codex",
-  pi: ".bin/pi",
+  pnpm: ".bin/pnpm",
 };
 const KEY = "sk-ant-dummy-00000000000000000000";
 
@@ -20,6 +20,8 @@ export async function teamWithClients(agents = ["api", "web"], files = {}) {
   const bin = t.at("../bin");
   fs.mkdirSync(bin);
   for (const [name, file] of Object.entries(CLIENTS)) fs.symlinkSync(path.join(MODULES, file), path.join(bin, name));
+  const node = [path.join(MODULES, ".node/bin/node"), process.execPath].find((file) => fs.existsSync(file));
+  fs.writeFileSync(path.join(bin, "pi"), `#!/bin/sh\nexec '${node}' '${MODULES}/.bin/pi' "$@"\n`, { mode: 0o755 });
   fs.mkdirSync(t.at("../tmp"));
   const forClients = {
     // Or each session leaves a folder in /tmp.

@@ -10,7 +10,7 @@ export const patch = (...lines) => ({
 
 export const USER_CONFIG = "../home/.codex/config.toml";
 
-function userConfig(url) {
+export function userConfig(url) {
   return `model = "gpt-5.5"
 model_provider = "scripted"
 check_for_update_on_startup = false

@@ -9,5 +9,11 @@ export default function setup() {
   const stamp = `${dir}/node_modules/.installed`;
   if (fs.existsSync(stamp) && fs.readFileSync(stamp, "utf8") === lock) return;
   execSync("npm ci --ignore-scripts --no-audit --no-fund", { cwd: dir, stdio: "inherit" });
+  // Pi needs Node 22. An older Node gets one from conda-forge.
+  if (Number.parseInt(process.versions.node, 10) < 22)
+    execSync("micromamba create -q -y -p ./node_modules/.node -c conda-forge nodejs=22", {
+      cwd: dir,
+      stdio: "inherit",
+    });
   fs.writeFileSync(stamp, lock);
 }

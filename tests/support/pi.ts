@@ -19,8 +19,7 @@ function processesAt(home) {
   });
 }
 
-export async function teamWithPi(files = {}) {
-  const { t, model } = await teamWithClients(["api"], files);
+export async function setUpPi(t, model) {
   onTestFinished(() => processesAt(t.env.HOME).forEach((pid) => void kill(pid)));
   const cost = { input: 1, output: 10, cacheRead: 0, cacheWrite: 0 };
   const models = ["usual", "other"].map((id) => ({ id, cost }));
@@ -30,8 +29,14 @@ export async function teamWithPi(files = {}) {
   t.put("../home/.pi/agent/settings.json", JSON.stringify(settings));
   t.env.PI_OFFLINE = "1";
   await t.json(["config", "set", "env", [...(await t.json(["config", "get", "env"])), "PI_OFFLINE"].join()]);
-  await t.json(["agent", "add", "web", "--runtime", "pi"]);
   for (const verb of ["stop", "start"]) await t.json(["writer", verb]);
+}
+
+export async function teamWithPi(files = {}) {
+  const { t, model } = await teamWithClients(["api"], files);
+  await setUpPi(t, model);
+  await t.json(["agent", "add", "web", "--runtime", "pi"]);
+  const trustProject = () => t.put("../home/.pi/agent/trust.json", JSON.stringify({ [t.root]: true }));
 
   /** A plain `pi -p` in web's directory. */
   const pi = async (steps) => {
@@ -51,5 +56,5 @@ export async function teamWithPi(files = {}) {
       .toEqual([]);
     return (await operator.runs()).reverse();
   };
-  return { t, model, pi, settled };
+  return { t, model, pi, settled, trustProject };
 }

@@ -7,14 +7,17 @@ export const CLOSE = "aipass close $AIPASS_MESSAGES";
 /** Holds a run open until the test calls `release`. */
 export const HOLD = 'while [ -d "$AIPASS_TEAM" ] && [ ! -e "$AIPASS_TEAM/../released" ]; do sleep 0.05; done';
 
-/** A team of agents that are shell lines. Each notes its starts, so that they are counted apart from the audit. */
+/** A team of agents that are shell lines. Each notes its starts, so that they are counted apart from the audit, and so has no sandbox. */
 export async function teamOfCommands(commands, limits = {}) {
   const t = await makeTeam([]);
   const operator = t.as("operator");
   for (const [name, given] of Object.entries(commands)) {
     const { line, ...settings } = typeof given === "string" ? { line: given } : given;
     const command = line && `echo $AIPASS_AGENT >> "$AIPASS_TEAM/../starts"; ${line}`;
-    await operator.agent.add(name, command ? { command, ...settings } : { runtime: "none", ...settings });
+    await operator.agent.add(
+      name,
+      command ? { command, trust: "listed", ...settings } : { runtime: "none", ...settings },
+    );
   }
   for (const [name, value] of Object.entries(limits)) await operator.config.set(`limits.${name}`, value);
   const starts = () => (fs.existsSync(t.at("../starts")) ? t.read("../starts").trim().split("\n") : []);

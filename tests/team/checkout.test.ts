@@ -98,7 +98,7 @@ test.each([
   [(it) => Object.assign(it.agents.web, { limits: { dollarsPerDay: 6 } }), ["agents.web.limits.dollarsPerDay"]],
   [(it) => Object.assign(it.agents, { new: { limits: { turnsPerRun: 0 } } }), ["agents.new.limits.turnsPerRun"]],
   [(it) => Object.assign(it.agents, { new: { limits: { dollarsPerDay: 5 } } }), []],
-  [(it) => [delete it.guard, delete it.agents.api.sandbox], ["guard.strict", "agents.api.sandbox"]],
+  [(it) => [delete it.guard, Object.assign(it.agents.api, { sandbox: false })], ["guard.strict", "agents.api.sandbox"]],
 ])("of the edit %s, these wait: %j", (edit, keys) => {
   const edited = structuredClone(BASE);
   edit(edited);

@@ -139,7 +139,7 @@ test("an agent keeps its edited identity and its notes in a new directory, and n
   const files = ["identity.md", "memory/db/a.md", "memory/b.md"].map((it) => t.read(`next/.aipass/${it}`));
   expect(files).toEqual(["Never deploy.", "Old", "There"]);
   expect(fs.readdirSync(t.at("next/.aipass/memory")).sort()).toEqual(["b.md", "db"]);
-  expect((await t.aipass(["agent", "list"])).stdout).toMatch(/command +unconfined/);
+  expect((await t.aipass(["agent", "list"])).stdout).toMatch(/command +sandbox/);
 });
 
 test("the pair's first step is a task, since only that gets its work merged", async () => {

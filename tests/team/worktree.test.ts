@@ -89,7 +89,7 @@ test("the guard lets an agent move its own branches and try any commit, and no m
       );
   const own = [
     "git add -A && git commit -m x",
-    "git merge main; git rebase main; git reset --hard HEAD~1; git clean -fd",
+    "git merge main; git reset --hard HEAD~1; git clean -fd",
     "git switch --detach aipass/rev/work; git checkout 1234abc; git checkout main -- src",
     "git switch -c aipass/dev/next main; git switch aipass/dev/work; git branch -D aipass/dev/next",
     "git branch; git branch -a --contains main; git branch --merged main; git fetch origin; git push origin HEAD:x",

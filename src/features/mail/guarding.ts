@@ -18,9 +18,19 @@ const short = v.pipe(
 );
 const RefusalSchema = v.object({ tool: short, why: short, owner: short, target: short });
 
-const guardEvent = defineEvent<v.InferOutput<typeof RefusalSchema>>({
+export const STOPS_KEPT_MS = 86_400_000;
+
+export const guardEvent = defineEvent<v.InferOutput<typeof RefusalSchema>>({
   type: "guard",
-  describe: ({ tool, target, owner }, actor) => `refused ${actor}'s ${tool} of ${target} (${owner}'s)`,
+  describe: ({ tool, why, target, owner }, actor) =>
+    tool === "sandbox"
+      ? `the sandbox stopped ${actor} (${why} ${target})`
+      : `refused ${actor}'s ${tool} of ${target} (${owner}'s)`,
+  apply(db, { at, actor, data: { tool, why, target } }) {
+    if (tool !== "sandbox") return;
+    db.run("DELETE FROM sandbox_stops WHERE at < ?", new Date(Date.parse(at) - STOPS_KEPT_MS).toISOString());
+    db.run("INSERT OR IGNORE INTO sandbox_stops VALUES (?, ?, ?, ?)", actor, why, target, at);
+  },
 });
 
 const guardRule = defineRule({
@@ -89,7 +99,9 @@ export const allowRule = defineRule({
 });
 
 export const guardingFeature: Feature = {
-  tables: "CREATE TABLE grants (id TEXT, agent TEXT, path TEXT, until TEXT, at TEXT, PRIMARY KEY (agent, path));",
+  tables: `CREATE TABLE grants (id TEXT, agent TEXT, path TEXT, until TEXT, at TEXT, PRIMARY KEY (agent, path));
+    CREATE TABLE sandbox_stops (agent TEXT, kind TEXT, target TEXT, at TEXT, PRIMARY KEY (agent, kind, target));
+    CREATE INDEX sandbox_stops_by_time ON sandbox_stops (at);`,
   times: [{ table: "grants", at: "at", until: "until" }],
   timeViews: grantViews,
   events: [guardEvent, grantEvent],

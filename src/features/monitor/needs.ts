@@ -4,9 +4,12 @@ import * as v from "valibot";
 import { oneLine } from "../../base/text";
 import { type Context, defineRule } from "../../events/feature";
 import { shortId } from "../../message/id";
+import type { Stop } from "../../sandbox/stopped";
+import { openingCommand, STOP_KINDS, stopText } from "../../sandbox/stopped";
 import { OPERATOR, SYSTEM } from "../../team/names";
 import { activityOf } from "../../team/presence";
 import { NO_ANSWER, type NoticeData } from "../mail/events";
+import { STOPS_KEPT_MS } from "../mail/guarding";
 import { heldFor, heldMessages } from "../mail/holding";
 import { messageById, type Stored, selectMessages } from "../mail/store";
 import { TASK_KIND, type TaskMail } from "../tasks/mail";
@@ -142,6 +145,22 @@ function forgotten({ db, team, now, world }: Context): Need[] {
   });
 }
 
+/** Until it is opened, or for a day. */
+function sandboxStops({ db, team, now }: Context): Need[] {
+  const sql = "SELECT * FROM sandbox_stops WHERE at > ? ORDER BY at DESC LIMIT 20";
+  const stops = db.all<Stop & { agent: string; at: string }>(
+    sql,
+    new Date(now.getTime() - STOPS_KEPT_MS).toISOString(),
+  );
+  return stops.flatMap((stop) => {
+    const agent = STOP_KINDS.includes(stop.kind) && team.agents.get(stop.agent);
+    const command = agent && openingCommand(team, agent, process.env, stop);
+    const summary = `The sandbox stopped ${stop.agent} at ${stopText(team, stop)}`;
+    const id = `sandbox-${stop.agent}-${stop.kind}-${stop.target}-${Date.parse(stop.at)}`;
+    return command ? { id, kind: "notice", agent: stop.agent, date: stop.at, summary, command } : [];
+  });
+}
+
 function prompts({ team, world }: Context): Need[] {
   return [...team.agents.keys()].flatMap((agent) =>
     world
@@ -160,7 +179,7 @@ function prompts({ team, world }: Context): Need[] {
 
 /** The most pressing kind first, and in each kind the oldest. */
 export function needsOf(context: Context): Need[] {
-  return [prompts, mail, held, tasks, proposals, forgotten]
+  return [prompts, mail, held, tasks, proposals, forgotten, sandboxStops]
     .flatMap((source) => source(context))
     .sort((a, b) => NEED_KINDS.indexOf(a.kind) - NEED_KINDS.indexOf(b.kind) || a.date.localeCompare(b.date));
 }

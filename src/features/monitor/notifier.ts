@@ -16,7 +16,9 @@ const FRESH_MS = 24 * 3_600_000;
 const PROMPT_MS = 15_000;
 const TOPIC = "notify";
 
-export function isDue({ kind, date }: Need, now: number): boolean {
+export function isDue({ id, kind, date }: Need, now: number): boolean {
+  // An agent that can't go on without what the sandbox stopped says so by mail.
+  if (id.startsWith("sandbox-")) return false;
   const waited = now - Date.parse(date);
   return waited < FRESH_MS && (kind !== "prompt" || waited >= PROMPT_MS);
 }

@@ -6,9 +6,12 @@ import type { Context } from "../../events/feature";
 import { shortId } from "../../message/id";
 import { maskSecrets } from "../../message/secrets";
 import type { Report } from "../../runtimes/runtime";
+import type { Stop } from "../../sandbox/stopped";
+import { refusalOf } from "../../sandbox/stopped";
 import { OPERATOR, SYSTEM } from "../../team/names";
 import { limitsOf } from "../../team/team";
 import { noAnswerDraft, noticeDraft } from "../mail/events";
+import { guardEvent } from "../mail/guarding";
 import { crossesTrust } from "../mail/holding";
 import { messageById, type Stored } from "../mail/store";
 import { selectTasks, UNFINISHED } from "../tasks/store";
@@ -29,6 +32,8 @@ import {
 export interface Exit extends Report {
   /** Set if the runner ended it. */
   cut?: "timeout" | "turns" | "stopped";
+  /** For a command, which has no hooks to say so. */
+  stops?: Stop[];
 }
 
 const LAST_WORDS = 1500;
@@ -141,7 +146,12 @@ export function endDrafts(context: Context, run: Run, exit: Exit): Draft[] {
   };
   if (end.outcome === "done" && unanswered.length) end.outcome = "unanswered";
 
-  const drafts = [runEndEvent.draft(SYSTEM, end), ...unansweredDrafts(context, run, end, exit.lastWords, unanswered)];
+  const stops = (exit.stops ?? []).map((stop) => guardEvent.draft(agent, refusalOf(stop)));
+  const drafts = [
+    ...stops,
+    runEndEvent.draft(SYSTEM, end),
+    ...unansweredDrafts(context, run, end, exit.lastWords, unanswered),
+  ];
   if (end.outcome === "limited" && !switchValue(db, `limited ${run.runtime}`)) {
     const body = `Wakes of agents on ${run.runtime} are put off until ${end.retryAt}; their mail is still delivered.\n\`aipass resume\` tries sooner.\n`;
     const subject = `${run.runtime} has reached its usage limit`;

@@ -8,8 +8,8 @@ import type { Context, Db } from "../../events/feature";
 import { newId, shortId } from "../../message/id";
 import { REPORT_HELP } from "../../message/report";
 import { effectiveTrust, runtimeOf } from "../../runtimes";
-import { prepareConfinement } from "../../runtimes/confinement";
-import type { AgentSetup } from "../../runtimes/runtime";
+import type { AgentSetup } from "../../sandbox/policy";
+import { prepareConfinement } from "../../sandbox/prepare";
 import { sessionEnv } from "../../team/install";
 import { limitsOf } from "../../team/team";
 import { messageById } from "../mail/store";
@@ -86,7 +86,7 @@ export function startRunner(context: Context, setup: AgentSetup, run: Run, ended
   const { turnsPerRun: turns, minutesPerRun: minutes } = limitsOf(team, agent);
   const runtime = runtimeOf(agent) ?? fail("it has no runtime");
   const prompt = promptFor(context.db, run);
-  if (run.trust === "sandbox") prepareConfinement(setup);
+  if (run.trust === "sandbox" || agent.runtime === "codex") prepareConfinement(setup);
   const launch = runtime.headless(setup, {
     prompt,
     trust: run.trust,

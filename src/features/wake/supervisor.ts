@@ -6,7 +6,7 @@ import { hasEnded, type ProcessId, signal } from "../../base/process";
 import type { Context } from "../../events/feature";
 import { outboxKind } from "../../message/request";
 import { runtimeOf } from "../../runtimes";
-import type { AgentSetup } from "../../runtimes/runtime";
+import type { AgentSetup } from "../../sandbox/policy";
 import { outboxOf, type Team } from "../../team/team";
 import type { Exit } from "./ending";
 import { signalRun } from "./kill";

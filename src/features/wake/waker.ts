@@ -4,7 +4,7 @@ import { spawn } from "node:child_process";
 import { writeMakingDirs } from "../../base/files";
 import type { Writer } from "../../events/feature";
 import { runtimeOf } from "../../runtimes";
-import type { AgentSetup } from "../../runtimes/runtime";
+import type { AgentSetup } from "../../sandbox/policy";
 import { type Bell, type Board, bellFile, boardFile } from "../../team/bell";
 import { requireSetUp } from "../../team/install";
 import { SYSTEM } from "../../team/names";

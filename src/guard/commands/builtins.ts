@@ -1,15 +1,33 @@
 // The shell's own commands, and the small ones whose output is often a path.
 
 import path from "node:path";
+import { within } from "../../base/files";
 import type { Call, Handler, Table } from "../shell/call";
 import { asLines, assign, linesOf, type Shell } from "../shell/state";
 import { plainTest } from "../shell/tests";
+import type { Touch } from "../touch";
 import { isKnown, parentOf, UNKNOWN } from "../touch";
 
 function changeDir(call: Call, typed: string, physical = false): void {
   const { shell } = call;
   const isLogical = !physical && isKnown(typed + shell.cwd);
   const logical = isLogical ? path.resolve(shell.cwd, typed) : UNKNOWN;
+  const target = call.locate(typed);
+  const mayBeMade = ({ action, target: dir }: Touch): boolean =>
+    action === "run" || (action === "write" && within(dir, target));
+  if (
+    isKnown(target) &&
+    call.kind(typed) !== "dir" &&
+    call.kind(logical) !== "dir" &&
+    !call.scene.touches.some(mayBeMade)
+  ) {
+    call.scene.sawMissingFolder = true;
+    if (call.scene.failsCd) {
+      call.status = { ok: false, sure: true };
+      call.print("");
+      return;
+    }
+  }
   assign(shell, "OLDPWD", [shell.cwd]);
   // Bash takes `link/..` as written, and asks the kernel only if no such folder exists.
   const useLogical = isLogical && (call.kind(logical) === "dir" || call.kind(typed) !== "dir");
@@ -78,7 +96,7 @@ function halts(halt: Shell["halt"]): Handler {
 
 export function builtins(): Table {
   return {
-    cd: (call) => {
+    "cd chdir": (call) => {
       const options = call.options();
       const [dir = call.env("HOME") ?? UNKNOWN] = options.operands;
       changeDir(call, dir === "-" ? (call.env("OLDPWD") ?? UNKNOWN) : dir, options.has("P"));

@@ -1,7 +1,9 @@
 // The branches that a git command makes, moves or deletes. Worktrees share them all, so each has an owner.
+
 import fs from "node:fs";
 import path from "node:path";
 import { lstatIfExists, readIfExists } from "../../base/files";
+import { isConfined } from "../../sandbox/policy";
 import { checkoutOf } from "../../team/checkout";
 import type { Call } from "../shell/call";
 import { isOneOf } from "../shell/options";
@@ -57,7 +59,7 @@ function branches(verb: string, call: Call): string[] {
 function noteReplay(verb: string, call: Call): void {
   const { agent, env } = call.scene.setting;
   const replays = isOneOf(verb, "rebase cherry-pick") && !call.options().has("abort quit n no-commit");
-  const git = replays && agent.worktree && (agent.sandbox || env.AIPASS_TRUST === "sandbox") && checkoutOf(agent.dir);
+  const git = replays && agent.worktree && isConfined(agent, env) && checkoutOf(agent.dir);
   const advice = `${verb} can't finish in the sandbox. Use git merge, or git cherry-pick --no-commit.`;
   if (git) call.write(path.join(git.commonDir, "packed-refs"), { advice });
 }

@@ -1,4 +1,5 @@
 // Git. What it writes in .git is incidental; what it does to working files, the index and its config is not.
+
 import path from "node:path";
 import { ancestors, within } from "../../base/files";
 import { diffFiles } from "../patches";
@@ -9,6 +10,7 @@ import { asLines } from "../shell/state";
 import { isKnown, type PathAction, UNKNOWN } from "../touch";
 import { move, pairsOf } from "./files";
 import { noteBranches } from "./git-branches";
+import { COMMIT_OPTIONS, gh, notePush, noteSharedHistory } from "./git-history";
 import { standIn } from "./walk";
 
 interface Git {
@@ -137,7 +139,7 @@ function verbs(): Record<string, Verb> {
       touchPaths(git, "stage", options.operands, "would stage others' work too. Name your own: git add -- PATHS");
     },
     commit: (git) => {
-      const options = git.call.options("m message F file author date c C t fixup squash trailer");
+      const options = git.call.options(COMMIT_OPTIONS);
       git.call.read(options.all("F file"));
       if (options.has("dry-run") || !(options.operands.length || options.has("a all"))) return;
       touchPaths(git, "stage", options.operands, "would commit others' work too. Name your own: git commit -- PATHS");
@@ -229,16 +231,21 @@ function git(outer: Call): void {
   call.mayRead(global.all("c").map((setting) => setting.replace(/^[^=]*=/, "")));
   if (!verb || options.has("help")) return;
   const lists = args.length ? isOneOf(args[0], LISTING) : isOneOf(verb, "branch tag remote reflog");
-  const isReading = isOneOf(verb, READING) || lists || (verb === "reflog" && !isOneOf(args[0], "expire delete"));
+  const showsRef = verb === "symbolic-ref" && options.operands.length < 2 && !options.has("d delete");
+  const isReading =
+    isOneOf(verb, READING) || lists || showsRef || (verb === "reflog" && !isOneOf(args[0], "expire delete"));
   // In a repository that isn't the agent's to share, such as the audit, even a commit is a write.
   const { team, agent } = call.scene.setting;
   const isHome = agent.worktree ? repository === agent.dir : within(repository, agent.dir);
   if (!isReading && !isHome) call.write(repository);
   if (!isReading && isHome && [...team.agents.values()].some((it) => it.worktree)) noteBranches(verb, call);
+  const isShared = isHome && !within(agent.dir, repository);
+  if (!isReading && isShared) noteSharedHistory(verb, call, repository);
+  if (verb === "push" && (isShared || agent.worktree)) notePush(call);
   Object.entries(verbs()).find(([names]) => isOneOf(verb, names))?.[1]({ call, options, top });
   outer.printed = call.printed;
 }
 
 export function gitCommands(): Table {
-  return { git };
+  return { git, gh };
 }

@@ -52,10 +52,10 @@ export function wrappers(): Table {
   return {
     env,
     "sudo doas": sudo,
-    "nohup setsid busybox unbuffer chronic caffeinate cross-env shx corepack": wrapper(),
+    "noglob nocorrect nohup setsid busybox unbuffer chronic caffeinate cross-env shx corepack": wrapper(),
     "nice ionice stdbuf": wrapper("n adjustment c i o e"),
     "timeout gtimeout": wrapper("s signal k kill-after", 1),
-    "taskset chrt": wrapper("", 1),
+    "taskset chrt repeat": wrapper("", 1),
     "xvfb-run dotenv": wrapper("e n s"),
     "time strace": (call) => {
       const options = call.options({ valued: "o output f format e", leading: true });

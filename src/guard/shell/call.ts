@@ -31,7 +31,8 @@ export class Call {
     readonly shell: Shell,
     readonly io: Io,
   ) {
-    this.name = path.basename(program);
+    // In zsh, `=rm` is the path of rm.
+    this.name = path.basename(program.replace(/^=/, ""));
     this.scene = shell.scene;
   }
 

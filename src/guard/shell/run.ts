@@ -20,7 +20,16 @@ import {
   thinned,
   unknownText,
 } from "./state";
-import { type AndOr, type Case, type If, type Pipeline, parseScript, type SyntaxNode, type While } from "./syntax";
+import {
+  type AndOr,
+  type Case,
+  type If,
+  type Pipeline,
+  parseScript,
+  readingsOf,
+  type SyntaxNode,
+  type While,
+} from "./syntax";
 import { bracketTest, compared, not } from "./tests";
 import { fieldsOf, patternOf, substitutions, textOf } from "./words";
 
@@ -180,7 +189,7 @@ function run(node: SyntaxNode, shell: Shell, io: Io): Status {
   }
 }
 
-export function shellTouches(setting: Setting, line: string, cwd: string): Touch[] {
+function follow(setting: Setting, line: string, cwd: string, failsCd: boolean): Touch[] {
   const scene: Scene = {
     setting,
     disk: new Disk(setting.team),
@@ -189,6 +198,7 @@ export function shellTouches(setting: Setting, line: string, cwd: string): Touch
     depth: 0,
     doubted: new Set(),
     doubts: 0,
+    failsCd,
     run,
     execute,
   };
@@ -199,5 +209,10 @@ export function shellTouches(setting: Setting, line: string, cwd: string): Touch
     // Outside a function or loop, `return` and `break` only fail.
     shell.halt = undefined;
   }
-  return scene.touches;
+  return scene.sawMissingFolder && !failsCd ? [...scene.touches, ...follow(setting, line, cwd, true)] : scene.touches;
+}
+
+/** The session's shell may be either, so a line that bash and zsh read differently is judged both ways. */
+export function shellTouches(setting: Setting, line: string, cwd: string): Touch[] {
+  return readingsOf(line).flatMap((reading) => follow(setting, reading, cwd, false));
 }

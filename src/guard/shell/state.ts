@@ -19,6 +19,9 @@ export interface Scene {
   /** Variables that a branch may or may not have set, and how often one was used. No test of them is sure. */
   doubted: Set<string>;
   doubts: number;
+  /** A line with a `cd` to a missing folder is followed twice: as if that were there, and as if the `cd` failed. */
+  sawMissingFolder?: boolean;
+  failsCd: boolean;
   run(node: SyntaxNode, shell: Shell, io: Io): Status;
   execute(argv: string[], shell: Shell, io: Io): Status;
 }

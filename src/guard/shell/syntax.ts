@@ -42,3 +42,29 @@ export function parseScript(source: string): ParsedScript {
   check(script);
   return script;
 }
+
+/** zsh's own forms, as bash would write them. A qualifier that runs code is left, and so fails to parse. */
+const ZSH_OPERATORS: [RegExp, string][] = [
+  [/(>>?&?)!|(>>|&>|>&)\|/g, "$1$2 "],
+  [/&[!|](?=\s|$)/g, "&"],
+  [/(?<=\s)=\(/g, "<("],
+];
+const ZSH_QUALIFIER = /(?<=[\w\]/])\((?:#q)?(?![^)]*(?:\+[a-z_]|e\W))[\w.,/@^*=%:[\]+-]+\)(?=[\s;|&)]|$)/gi;
+
+function parses(source: string): boolean {
+  try {
+    parseScript(source);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** The line as bash and as zsh would read it. */
+export function readingsOf(line: string): string[] {
+  if (!/[>&][!|]|\S\(/.test(line)) return [line];
+  const zsh = ZSH_OPERATORS.reduce((text, [form, plain]) => text.replace(form, plain), line);
+  if (parses(line)) return zsh !== line && parses(zsh) ? [line, zsh] : [line];
+  const plain = zsh.replace(ZSH_QUALIFIER, "");
+  return [parses(plain) ? plain : line];
+}

@@ -1,6 +1,6 @@
 // Expands words as the shell does. On the way a word is a pattern, with whatever was quoted escaped.
 
-import { homeOf } from "../setting";
+import { homeFolder } from "../../sandbox/policy";
 import { UNKNOWN } from "../touch";
 import { braces, escaped, glob, plain } from "./glob";
 import { parameterValues } from "./parameters";
@@ -92,7 +92,7 @@ function wordPattern(word: Word, shell: Shell, context: Context): string {
 function tilde(pattern: string, shell: Shell): string {
   return pattern.replace(/^(\w+=)?~([\w+-]*)(?=\/|$)/, (_, name: string | undefined, user: string) => {
     const value = variable(shell, { "": "HOME", "+": "PWD", "-": "OLDPWD" }[user] ?? UNKNOWN)?.[0];
-    const home = user ? `/home/${user}` : homeOf(shell.scene.setting.env);
+    const home = user ? `/home/${user}` : homeFolder(shell.scene.setting.env);
     return (name ?? "") + escaped(value ?? (user === "-" ? UNKNOWN : home));
   });
 }

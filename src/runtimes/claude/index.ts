@@ -1,8 +1,10 @@
-import { sandboxObstacle } from "../confinement";
+import type { Tree } from "../../base/tree";
+import { sandboxesSessions, sandboxObstacle } from "../../sandbox/machine";
 import type { Runtime } from "../runtime";
-import { checkLayout, obstacles, runObstacle, selfCheck } from "./obstacles";
+import { caveats } from "./inherited";
+import { agentInside, checkLayout, layoutObstacle, obstacles, runObstacle, selfCheck } from "./obstacles";
 import { headless, report } from "./run";
-import { caveats, LOCAL_SETTINGS, memberSettings } from "./settings";
+import { LOCAL_SETTINGS, memberSettings, sandboxSettings } from "./settings";
 
 export const claude: Runtime = {
   // The first to honour `onFailure`, without which a guard that times out lets the call through.
@@ -10,14 +12,20 @@ export const claude: Runtime = {
   wiring(setup) {
     checkLayout(setup);
     // Auto-memory is one folder for the whole repository, so every agent would read the others' notes as its own.
-    return [{ file: LOCAL_SETTINGS, settings: memberSettings(setup), defaults: { autoMemoryEnabled: false } }];
+    const defaults = { autoMemoryEnabled: false };
+    const changing = (): Tree => (sandboxesSessions(setup) && !agentInside(setup) ? sandboxSettings(setup) : {});
+    return [{ file: LOCAL_SETTINGS, settings: memberSettings(setup), changing, defaults }];
   },
   selfCheck,
+  unguarded: (setup) => (sandboxesSessions(setup) ? layoutObstacle(setup) : undefined),
   obstacles,
   runObstacle,
   caveats,
   noSandbox: ({ install }) => sandboxObstacle(install.env),
-  interactive: () => ({ program: "claude", args: [] }),
+  interactive(setup) {
+    const lacksSandbox = sandboxesSessions(setup) && agentInside(setup);
+    return { program: "claude", args: lacksSandbox ? ["--settings", JSON.stringify(sandboxSettings(setup))] : [] };
+  },
   headless,
   report,
 };

@@ -1,9 +1,11 @@
 import path from "node:path";
 import { refuse } from "../../base/errors";
 import { listIfExists, within } from "../../base/files";
+import { insistsOnSandbox } from "../../sandbox/machine";
+import type { AgentSetup } from "../../sandbox/policy";
 import { checkoutOf } from "../../team/checkout";
-import type { AgentSetup } from "../runtime";
-import { peekSettings } from "../settings-file";
+import { peekSettings } from "../../team/config";
+import type { Agent } from "../../team/team";
 import { claudeHome } from "./home";
 import { LOCAL_SETTINGS } from "./settings";
 
@@ -78,14 +80,22 @@ export function runObstacle({ agent }: AgentSetup): string | undefined {
 }
 
 /** The client applies the local settings at a repository's top to every session below it. */
-export function checkLayout({ team, agent }: AgentSetup): void {
-  if (!agent.sandbox || checkoutOf(agent.dir)?.top !== agent.dir) return;
-  const inner = [...team.agents.values()].find(
+export function agentInside({ team, agent }: AgentSetup): Agent | undefined {
+  if (checkoutOf(agent.dir)?.top !== agent.dir) return undefined;
+  return [...team.agents.values()].find(
     ({ name, dir, runtime }) => name !== agent.name && runtime === "claude" && within(agent.dir, dir),
   );
-  if (inner) {
-    refuse(
-      `${agent.name} is at the top of a repository, so its sandbox would also shut ${inner.name} out of its own directory. Use --no-sandbox for ${agent.name}; its runs are still sandboxed.`,
-    );
-  }
+}
+
+export function layoutObstacle(setup: AgentSetup): string | undefined {
+  const [{ name }, inner] = [setup.agent, agentInside(setup)];
+  return (
+    inner &&
+    `${name} is at the top of a repository, so its sandbox would also shut ${inner.name} out of its own directory. Open it with \`aipass run\`, or use --no-sandbox for ${name}; its runs are still sandboxed.`
+  );
+}
+
+export function checkLayout(setup: AgentSetup): void {
+  const obstacle = insistsOnSandbox(setup) && layoutObstacle(setup);
+  if (obstacle) refuse(obstacle);
 }

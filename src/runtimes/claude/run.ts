@@ -1,21 +1,22 @@
 import path from "node:path";
 import { type Tree, valueAt } from "../../base/tree";
-import { liveGrants } from "../../team/grants";
+import type { AgentSetup } from "../../sandbox/policy";
+import { allowedNow, grantsOf, workspaceShare } from "../../sandbox/policy";
+import { peekSettings } from "../../team/config";
 import { merged } from "../merge";
 import { apiFailure, jsonLines, numberOr0, plainTail } from "../output";
-import { type AgentSetup, type Failure, flagArgs, type Launch, type Report, type RunPlan } from "../runtime";
-import { peekSettings } from "../settings-file";
-import { LOCAL_SETTINGS, memberSettings, ruleFor } from "./settings";
+import { type Failure, flagArgs, type Launch, type Report, type RunPlan } from "../runtime";
+import { ruleFor } from "./inherited";
+import { LOCAL_SETTINGS, memberSettings, sandboxSettings } from "./settings";
 
 function allowed({ team, agent }: AgentSetup, { trust }: RunPlan): string[] {
-  const grants = liveGrants(team.paths).flatMap((grant) => (grant.agent === agent.name ? grant.path : []));
   const edit = (dir: string, glob = ""): string[] =>
     [glob, path.join(glob, "**")].map((it) => ruleFor("Edit", dir, it));
   return [
     "Read",
     "Bash(aipass:*)",
-    ...[agent.dir, ...grants].flatMap((it) => edit(path.resolve(team.root, it))),
-    ...[...agent.writes, ...team.config.shared].flatMap((it) => edit(path.isAbsolute(it) ? "/" : team.root, it)),
+    ...[agent.dir, ...allowedNow(team, agent), ...workspaceShare(team, agent)].flatMap((it) => edit(it)),
+    ...grantsOf(team, agent).flatMap((it) => edit(path.isAbsolute(it) ? "/" : team.root, it)),
     ...agent.domains.map((domain) => `WebFetch(domain:${domain})`),
     ...(trust === "sandbox" ? ["Bash"] : agent.commands.map((command) => `Bash(${command}:*)`)),
   ];
@@ -29,7 +30,7 @@ export function headless(setup: AgentSetup, plan: RunPlan): Launch {
     allow: allowed(setup, plan),
     deny: Array.isArray(deny) ? deny.filter((it) => typeof it === "string") : [],
   };
-  const member = memberSettings({ ...setup, agent: { ...agent, sandbox: plan.trust === "sandbox" } });
+  const member = { ...memberSettings(setup), ...(plan.trust === "sandbox" ? sandboxSettings(setup) : {}) };
   const settings = merged(member, { disableAllHooks: false, autoMemoryEnabled: false, permissions });
   const flags = {
     "--output-format": "stream-json",

@@ -3,8 +3,8 @@
 import type { SpawnSyncReturns } from "node:child_process";
 import { oneLine } from "../../base/text";
 import { type Tree, valueAt } from "../../base/tree";
+import type { AgentSetup } from "../../sandbox/policy";
 import { jsonLines, plainTail } from "../output";
-import type { AgentSetup } from "../runtime";
 import { overrides } from "./toml";
 
 export interface ListedHook {

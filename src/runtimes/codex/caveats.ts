@@ -1,9 +1,10 @@
 // What stands in Codex's way, and what it can't honour.
 
 import { readIfExists } from "../../base/files";
+import { confinementOf } from "../../sandbox/confinement";
+import type { AgentSetup } from "../../sandbox/policy";
 import { limitsOf, teamPath } from "../../team/team";
-import { confinementOf } from "../confinement";
-import { type AgentSetup, isOurHook } from "../runtime";
+import { isOurHook } from "../runtime";
 import { listHooks, willRun } from "./asking";
 import { canOpen } from "./sandbox";
 import { CONFIG, hasUsersConfig } from "./settings";
@@ -24,16 +25,23 @@ function untilGuarded(setup: AgentSetup): string | undefined {
   return ours.every(willRun) ? undefined : "you trust and enable its hooks in Codex's /hooks";
 }
 
+export function unguarded(setup: AgentSetup): string | undefined {
+  const until = untilGuarded(setup);
+  return (
+    until &&
+    `A plain \`codex\` has no guard or notices until ${until}. Runs and \`aipass run @${setup.agent.name}\` always have them.`
+  );
+}
+
 export function caveats(setup: AgentSetup): string[] {
   const { team, agent } = setup;
   const { dollarsPerDay, teamDollarsPerDay } = limitsOf(team, agent);
-  const until = untilGuarded(setup);
   const run = `\`aipass run @${agent.name}\``;
   const files = confinementOf(setup).allowWrite.flatMap((it) => (canOpen(it) ? [] : teamPath(team.root, it)));
   const notes = [
-    until && `A plain \`codex\` has no guard or notices until ${until}. Runs and ${run} always have them.`,
     hasUsersConfig(setup) &&
       `Its ${CONFIG} is yours, so a plain \`codex\` isn't pinned to ${agent.name} and could send mail as another. Use ${run}.`,
+    agent.ports.length && "Codex's sandbox can't tell ports apart, so one in `ports` opens them all.",
     agent.sandbox && `A plain \`codex\` keeps its own sandbox settings; ${run} gives it the team's.`,
     (dollarsPerDay || teamDollarsPerDay) && "Codex reports no dollars, so only the limits on tokens hold its spend.",
     agent.trust === "sandbox" && "Codex's sandbox leaves /tmp writable, and protects an AGENTS.md only once it exists.",

@@ -3,7 +3,8 @@
 
 import { fail } from "../../base/errors";
 import type { Tree } from "../../base/tree";
-import { type AgentSetup, isOurHook } from "../runtime";
+import type { AgentSetup } from "../../sandbox/policy";
+import { isOurHook } from "../runtime";
 import { listHooks, willRun } from "./asking";
 import { grouped, type Hook } from "./settings";
 

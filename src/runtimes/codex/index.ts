@@ -1,7 +1,7 @@
 import type { Runtime } from "../runtime";
 import { noSandbox } from "./asking";
-import { caveats, managedObstacle } from "./caveats";
-import { headless, interactive, ring } from "./launch";
+import { caveats, managedObstacle, unguarded } from "./caveats";
+import { headless, interactive, ring, sandboxed } from "./launch";
 import { report, startsTurn } from "./report";
 import { wiring } from "./settings";
 
@@ -12,6 +12,8 @@ export const codex: Runtime = {
   runObstacle: managedObstacle,
   caveats,
   noSandbox,
+  unguarded,
+  sandboxed,
   interactive,
   headless,
   report,

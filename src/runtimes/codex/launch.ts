@@ -1,15 +1,34 @@
+import path from "node:path";
+import { readIfExists } from "../../base/files";
 import type { Tree } from "../../base/tree";
+import { insistsOnSandbox } from "../../sandbox/machine";
+import type { AgentSetup } from "../../sandbox/policy";
+import { checkoutOf } from "../../team/checkout";
 import type { Session } from "../../team/presence";
-import type { AgentSetup, Launch, RunPlan } from "../runtime";
+import type { Launch, RunPlan } from "../runtime";
 import { noSandbox } from "./asking";
 import { withHooks } from "./hook-hashes";
 import { sandboxSettings } from "./sandbox";
-import { hooksOf, memberSettings } from "./settings";
+import { CONFIG, hooksOf, memberSettings } from "./settings";
 import { overrides } from "./toml";
 
 export function interactive(setup: AgentSetup): Launch {
-  const settings = { ...memberSettings(setup, process.env), ...(setup.agent.sandbox ? sandboxSettings(setup) : {}) };
+  const confined = insistsOnSandbox(setup) || (setup.agent.sandbox && !noSandbox(setup));
+  const settings = { ...memberSettings(setup, process.env), ...(confined ? sandboxSettings(setup) : {}) };
   return { program: "codex", args: ["--no-daemon", ...overrides(withHooks(setup, settings, hooksOf(setup)))] };
+}
+
+/** Off, unless the project's own settings turn it on. */
+function webSearchOf({ team }: AgentSetup): string {
+  const config = readIfExists(path.join(checkoutOf(team.root)?.top ?? team.root, CONFIG))?.toString() ?? "";
+  return /^web_search\s*=\s*["'](\w+)["']/m.exec(config.split(/^\[/m)[0] ?? "")?.[1] ?? "disabled";
+}
+
+export function sandboxed(setup: AgentSetup, line: string): Launch {
+  return {
+    program: "codex",
+    args: ["sandbox", ...overrides(sandboxSettings(setup)), "-P", "aipass", "--", "/bin/sh", "-c", line],
+  };
 }
 
 export function headless(setup: AgentSetup, { trust, prompt, resumes }: RunPlan): Launch {
@@ -18,7 +37,7 @@ export function headless(setup: AgentSetup, { trust, prompt, resumes }: RunPlan)
     ...memberSettings(setup, setup.install.env),
     ...(confined ? sandboxSettings(setup) : { default_permissions: ":danger-full-access" }),
     approval_policy: "never",
-    web_search: trust === "bypass" ? undefined : "disabled",
+    web_search: trust === "bypass" ? undefined : webSearchOf(setup),
     model: setup.agent.model,
   };
   const args = [

@@ -4,9 +4,11 @@ import fs from "node:fs";
 import path from "node:path";
 import { lstatIfExists, within } from "../../base/files";
 import type { Tree } from "../../base/tree";
+import { confinementOf } from "../../sandbox/confinement";
+import type { AgentSetup } from "../../sandbox/policy";
+import { AUTHORITY } from "../../sandbox/policy";
+import { preambleFile } from "../../sandbox/prepare";
 import { checkoutOf } from "../../team/checkout";
-import { confinementOf } from "../confinement";
-import type { AgentSetup } from "../runtime";
 
 function each(keys: string[], value: string): Tree {
   return Object.fromEntries(keys.map((key) => [key, value]));
@@ -19,25 +21,30 @@ export function canOpen(target: string): boolean {
 
 export function sandboxSettings(setup: AgentSetup): Tree {
   const { team, agent } = setup;
-  const { allowWrite, denyWrite, denyRead } = confinementOf(setup);
+  const { allowWrite, denyWrite, denyRead, allowRead, domains, deniedDomains, ports, hiddenEnv } = confinementOf(setup);
   // Codex closes a linked worktree's own git folder unless it is named.
   const gitDir = checkoutOf(agent.dir)?.gitDir ?? [];
   // In a profile the deepest entry wins, but a denial must.
   const open = allowWrite.concat(gitDir).filter((it) => canOpen(it) && !denyWrite.some((denied) => within(denied, it)));
   // A missing one would show as an empty file, which `git add .` commits and a killed command leaves behind.
-  const closed = denyWrite.filter((it) => path.dirname(it) !== agent.dir || fs.existsSync(it));
+  const closed = denyWrite.filter((it) => !AUTHORITY.includes(path.basename(it)) || fs.existsSync(it));
   const filesystem = {
     // The team may lie in /tmp.
     ...each([":root", team.root], "read"),
     ...each([":tmpdir", ":slash_tmp", agent.dir, ...open], "write"),
     ...each(closed, "read"),
     ...each(denyRead, "deny"),
+    ...each(allowRead, "read"),
   };
-  const online = agent.domains.length > 0;
+  // Its proxy knows hosts, and not ports.
+  const hosts = [...domains.map((it) => it.replace(/:\d+$/, "")), ...(ports.length ? ["127.0.0.1"] : [])];
+  const network = { enabled: true, domains: { ...each(hosts, "allow"), ...each(deniedDomains, "deny") } };
   return {
     default_permissions: "aipass",
-    "permissions.aipass": { filesystem, network: { enabled: online, domains: each(agent.domains, "allow") } },
+    "permissions.aipass": { filesystem, network },
     // Without the proxy, every domain is open.
-    "features.network_proxy": online,
+    "features.network_proxy": true,
+    "shell_environment_policy.exclude": hiddenEnv,
+    "shell_environment_policy.set.BASH_ENV": preambleFile(team, agent),
   };
 }

@@ -3,9 +3,10 @@
 import path from "node:path";
 import { readIfExists } from "../../base/files";
 import type { Tree } from "../../base/tree";
+import type { AgentSetup } from "../../sandbox/policy";
 import type { Env } from "../../team/find";
 import { sessionEnv } from "../../team/install";
-import { type AgentSetup, failClosedGuard, hookLine, type Wiring } from "../runtime";
+import { failClosedGuard, hookLine, type Wiring } from "../runtime";
 import { tomlLines } from "./toml";
 
 const HOOKS = ".codex/hooks.json";

@@ -1,11 +1,14 @@
 import { fail } from "../../base/errors";
-import type { AgentSetup, Launch, Runtime } from "../runtime";
+import { sandboxesSessions, sandboxObstacle, wrapperArgs } from "../../sandbox/machine";
+import type { AgentSetup } from "../../sandbox/policy";
+import type { Launch, Runtime } from "../runtime";
 
 /** EX_TEMPFAIL: the command asks to be tried again. */
 const TRY_AGAIN = 75;
 
-function shell({ agent }: AgentSetup): Launch {
-  const line = agent.command ?? fail("it has no command");
+function shell(setup: AgentSetup, confined: boolean): Launch {
+  const line = setup.agent.command ?? fail("it has no command");
+  if (confined) return { program: setup.install.node, args: [...wrapperArgs(setup, "/bin/sh"), line] };
   return process.platform === "win32"
     ? { program: "cmd.exe", args: ["/d", "/s", "/c", line] }
     : { program: "/bin/sh", args: ["-c", line] };
@@ -17,10 +20,13 @@ export const command: Runtime = {
   runObstacle: ({ agent }) =>
     agent.command ? undefined : "it has no command, or that waits for `aipass config accept`",
   caveats: ({ agent }) => [
-    `A command runs with your rights: no guard or sandbox confines it${agent.model ? ", it gets no model" : ""}, and its turns and spend are not counted.`,
+    agent.trust === "sandbox"
+      ? "A command runs in the sandbox. If it calls a model, give it --domains and --reads. Its turns and spend are not counted."
+      : `Under the trust ${agent.trust} a command runs with your rights: nothing confines it, and its turns and spend are not counted.`,
   ],
-  interactive: shell,
-  headless: (setup, { prompt }) => ({ ...shell(setup), env: { AIPASS_PROMPT: prompt } }),
+  noSandbox: ({ install }) => sandboxObstacle(install.env),
+  interactive: (setup) => shell(setup, setup.agent.trust === "sandbox" && sandboxesSessions(setup)),
+  headless: (setup, { prompt, trust }) => ({ ...shell(setup, trust === "sandbox"), env: { AIPASS_PROMPT: prompt } }),
   report: (lines, exit) => ({
     failure:
       exit === 0

@@ -26,7 +26,7 @@ interface Events {
   before_agent_start: { prompt: string };
   agent_end: { messages: { stopReason?: string }[] };
   tool_call: { toolName: string; input: unknown };
-  tool_result: { content: unknown[] };
+  tool_result: { toolName: string; content: unknown[] };
 }
 
 export interface Pi {
@@ -49,6 +49,8 @@ export interface ExtensionSetup {
   bell: string;
   /** What to say when the guard can't run. */
   help: string;
+  /** Node's arguments that run a shell line in the sandbox. */
+  sandbox?: string[];
   /** Only in the copy that a run brings. `finish` names the command that follows its prompt. */
   run?: { listed: boolean; finish: string };
 }

@@ -100,8 +100,8 @@ function followSession(pi: Pi): void {
     return text ? { message: notice(text) } : undefined;
   });
   // In the result itself, because a queued message is thrown away if the person interrupts.
-  pi.on("tool_result", ({ content }, context) => {
-    const text = hook("PostToolUse", context);
+  pi.on("tool_result", ({ toolName, content }, context) => {
+    const text = hook("PostToolUse", context, { tool_name: toolName, tool_response: content });
     return text ? { content: [...content, { type: "text", text: `\n[aipass] ${text}` }] } : undefined;
   });
   pi.on("agent_end", ({ messages }, context) => {
@@ -127,15 +127,30 @@ function followSession(pi: Pi): void {
   });
 }
 
+/** Pi has no sandbox, so each of its shell lines is wrapped in ours. Its file tools have the guard. */
+function confine(pi: Pi, wrapper: string[]): (input: { command?: string }) => void {
+  const quoted = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
+  let temp: string | undefined;
+  pi.on("session_shutdown", () => temp && fs.rmSync(temp, { recursive: true, force: true }));
+  return (input) => {
+    temp ??= fs.realpathSync(fs.mkdtempSync(path.join(require("node:os").tmpdir(), "aipass-pi-")));
+    input.command = `AIPASS_TEMP=${quoted(temp)} exec ${[SETUP.node, ...wrapper, input.command ?? ""].map(quoted).join(" ")}`;
+  };
+}
+
 function attach(pi: Pi): void {
+  if (process.env.AIPASS_PROBE) return void fs.writeSync(2, "aipass is loaded\n");
   // A run's own copy is loaded first, and the installed one then stands back.
   const shared = globalThis as { aipassRun?: boolean };
   if (shared.aipassRun && !SETUP.run) return;
   shared.aipassRun = Boolean(SETUP.run);
   pinIdentity();
+  const wrap = SETUP.sandbox && confine(pi, SETUP.sandbox);
   pi.on("tool_call", ({ toolName, input }, context) => {
     const reason = refusalOf(payloadOf("PreToolUse", context, { tool_name: toolName, tool_input: input }));
-    return reason ? { block: true, reason } : undefined;
+    if (reason) return { block: true, reason };
+    if (wrap && toolName === "powershell") return { block: true, reason: "Use bash, which runs in the sandbox." };
+    return toolName === "bash" ? wrap?.(input as object) : undefined;
   });
   // A Pi that this one starts is a subagent, and would take the notices with it.
   process.env.AIPASS_PI_PID ??= String(process.pid);

@@ -1,13 +1,14 @@
+import path from "node:path";
+import { sandboxesSessions, sandboxObstacle } from "../../sandbox/machine";
+import type { AgentSetup } from "../../sandbox/policy";
 import { limitsOf } from "../../team/team";
-import type { AgentSetup, Runtime } from "../runtime";
-import { EXTENSION, extensionText, obstacles, probe } from "./installed";
+import type { Runtime } from "../runtime";
+import { EXTENSION, extensionText, obstacles, probe, unguarded } from "./installed";
 import { headless, report } from "./run";
 
 function caveats({ team, agent }: AgentSetup): string[] {
   const { dollarsPerDay, teamDollarsPerDay } = limitsOf(team, agent);
   return [
-    ...(agent.sandbox ? ["Pi has no sandbox, so its interactive sessions have only the guard."] : []),
-    ...(agent.domains.length ? ["Pi can't keep commands to a list of domains."] : []),
     ...(dollarsPerDay || teamDollarsPerDay
       ? ["Pi can't stop a run at a budget, so the day's dollars are checked only between runs."]
       : []),
@@ -15,13 +16,15 @@ function caveats({ team, agent }: AgentSetup): string[] {
 }
 
 export const pi: Runtime = {
-  client: { program: "pi", minVersion: "0.73.1" },
-  wiring: (setup) => [{ file: EXTENSION, settings: {}, text: extensionText(setup) }],
+  client: { program: "pi", minVersion: "1.0.0" },
+  wiring: (setup) => [{ file: EXTENSION, settings: {}, text: extensionText(setup, sandboxesSessions(setup)) }],
   obstacles,
   runObstacle: () => undefined,
   caveats,
-  noSandbox: () => "Pi has no sandbox",
-  interactive: () => ({ program: "pi", args: [] }),
+  noSandbox: ({ install }) => sandboxObstacle(install.env),
+  unguarded,
+  // Named, since Pi loads a folder's extensions only once that is trusted.
+  interactive: ({ agent }) => ({ program: "pi", args: ["--extension", path.join(agent.dir, EXTENSION)] }),
   headless,
   report,
   startsTurn: (line) => line.startsWith('{"type":"turn_start"'),

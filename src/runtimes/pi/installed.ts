@@ -4,16 +4,19 @@ import fs from "node:fs";
 import path from "node:path";
 import { readIfExists } from "../../base/files";
 import { valueAt } from "../../base/tree";
+import { wrapperArgs } from "../../sandbox/machine";
+import type { AgentSetup } from "../../sandbox/policy";
 import { bellFile } from "../../team/bell";
+import { peekSettings } from "../../team/config";
 import { binOf, commandsDir } from "../../team/install";
-import type { AgentSetup, Launch } from "../runtime";
-import { peekSettings } from "../settings-file";
+import type { Launch } from "../runtime";
 import type { ExtensionSetup } from "./api";
 
 /** In a folder of its own, because Pi skips whatever a .gitignore in `extensions` itself names. */
 export const EXTENSION = ".pi/extensions/aipass/index.js";
 
-export function extensionText({ team, agent, install }: AgentSetup, run?: ExtensionSetup["run"]): string {
+export function extensionText(given: AgentSetup, confined: boolean, run?: ExtensionSetup["run"]): string {
+  const { team, agent, install } = given;
   const setup: ExtensionSetup = {
     node: install.node,
     bin: binOf(install),
@@ -22,6 +25,7 @@ export function extensionText({ team, agent, install }: AgentSetup, run?: Extens
     commands: commandsDir(team.paths),
     bell: bellFile(team.paths, agent.name),
     help: `The aipass guard can't run. Operator: reinstall aipass-mail and run aipass init, or unhook it by deleting ${path.dirname(path.join(agent.dir, EXTENSION))}`,
+    sandbox: confined ? wrapperArgs(given, "bash") : undefined,
     run,
   };
   return [
@@ -62,4 +66,21 @@ export function probe({ agent, install }: AgentSetup): Launch {
     new Function("module", "require", require("node:fs").readFileSync(process.argv[1], "utf8"))(it, require);
     it.exports.probe();`;
   return { program: install.node, args: ["-e", script, path.join(agent.dir, EXTENSION)] };
+}
+
+/** In this mode Pi loads what a session would, and ends with its input. No model is asked. */
+export function unguarded({ agent, install }: AgentSetup): string | undefined {
+  const { spawnSync } = require("node:child_process") as typeof import("node:child_process");
+  const env = { ...install.env, PI_CODING_AGENT_DIR: process.env.PI_CODING_AGENT_DIR, PI_OFFLINE: "1" };
+  const input = '{"type":"get_commands"}\n';
+  const options = {
+    cwd: agent.dir,
+    env: { ...env, AIPASS_PROBE: "1" },
+    input,
+    encoding: "utf8",
+    timeout: 30_000,
+  } as const;
+  const { stderr } = spawnSync("pi", ["--mode", "rpc", "--no-session"], options);
+  if (stderr?.includes("aipass is loaded")) return undefined;
+  return `A plain \`pi\` has no guard or sandbox until you trust its folder: open \`pi\` there and answer yes. Runs and \`aipass run @${agent.name}\` always have them.`;
 }

@@ -1,18 +1,22 @@
 import { isTree, type Tree, valueAt } from "../../base/tree";
+import type { AgentSetup } from "../../sandbox/policy";
 import { apiFailure, jsonLines, numberOr0, plainTail } from "../output";
-import { type AgentSetup, type Failure, flagArgs, type Launch, type Report, type RunPlan } from "../runtime";
+import { type Failure, flagArgs, type Launch, type Report, type RunPlan } from "../runtime";
 import { extensionText } from "./installed";
 
 const FINISH = "aipass-finish";
 
 export function headless(setup: AgentSetup, plan: RunPlan): Launch {
-  const listed = plan.trust !== "bypass";
+  const { trust } = plan;
   const flags = {
     "--mode": "json",
     // Its own copy, so that nothing done to the installed one leaves it unguarded.
-    "--extension": plan.put("aipass.cjs", extensionText(setup, { listed, finish: FINISH })),
+    "--extension": plan.put(
+      "aipass.cjs",
+      extensionText(setup, trust === "sandbox", { listed: trust === "listed", finish: FINISH }),
+    ),
     // Another extension's tool could do anything.
-    "--tools": listed ? "read,bash,edit,write,grep,find,ls" : undefined,
+    "--tools": trust === "bypass" ? undefined : "read,bash,edit,write,grep,find,ls",
     "--model": setup.agent.model,
     "--session": plan.resumes,
   };

@@ -74,7 +74,7 @@ function commitOf({ cwd, env }: Caller): string {
 
 /** `aipass` is always allowed, so --run must not be a way round the trust `listed`. */
 function checkListed({ team, name, env }: Caller, command: string): void {
-  if (env.AIPASS_TRUST !== "listed") return;
+  if (env.AIPASS_TRUST !== "listed" || team.agents.get(name)?.runtime === "command") return;
   const listed = team.agents.get(name)?.commands ?? [];
   if (/^[\w@%+=:,./ -]+$/.test(command) && listed.some((it) => `${command} `.startsWith(`${it.trim()} `))) return;
   refuse(

@@ -1,10 +1,10 @@
 import fs from "node:fs";
 import { refuse } from "../../base/errors";
 import { realPath, within } from "../../base/files";
-import { covers } from "../../base/globs";
 import { oneLine } from "../../base/text";
 import type { Caller, Place } from "../../client/caller";
 import { checkReport, joined, parseReport, type ReportKind, renderReport } from "../../message/report";
+import { isGranted } from "../../sandbox/policy";
 import { normalName, OPERATOR } from "../../team/names";
 import { memberNamed, members, ownerOf, type Team, teamPath } from "../../team/team";
 import type { Field, InputOf } from "../fields";
@@ -30,10 +30,7 @@ function located(team: Team, { cwd }: Place, typed: string): string {
 export function owner(team: Team, place: Place, typed: string): Ownership {
   const path = located(team, place, typed);
   const name = ownerOf(team, path)?.name ?? OPERATOR;
-  const writers = [...team.agents.values()].filter(
-    (agent) =>
-      agent.name !== name && [...agent.writes, ...team.config.shared].some((grant) => covers(team.root, grant, path)),
-  );
+  const writers = [...team.agents.values()].filter((agent) => agent.name !== name && isGranted(team, agent, [], path));
   return { path, owner: name, writers: writers.map((agent) => agent.name) };
 }
 

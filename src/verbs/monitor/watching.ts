@@ -15,11 +15,6 @@ import { showLive } from "./live";
 import { sound } from "./sound";
 import { digestText, feedLine } from "./text";
 
-function portNumber(text: string): number {
-  if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535) misuse("Give a port, from 0 to 65535.");
-  return Number(text);
-}
-
 /** Only a warning: it may be an event that has yet to happen. */
 async function warnOfUnknown(operator: Caller, events: string[] = []): Promise<void> {
   const others = events.filter((event) => !FEED_KINDS.some((kind) => kind === event));
@@ -66,7 +61,7 @@ export const verbs = [
       ),
       recent: field.count("--recent <n>", "when piped, how many past events to begin with", { fallback: [20] }),
       web: field.toggle("--web", "serve a page on 127.0.0.1 instead"),
-      port: field.count("--port <n>", "the page's port (default: any that is free)", { parse: portNumber }),
+      port: field.count("--port <n>", "the page's port (default: any that is free)", { parse: field.parsePort }),
     },
     async terminal(operator, { agents, events, recent = 0, web, port }, { json }) {
       if (web && (agents || events)) misuse("--agent and --event are for the terminal. Leave them out with --web.");

@@ -5,7 +5,7 @@ import { refuse } from "../../base/errors";
 import { lstatIfExists, realPath, within } from "../../base/files";
 import { oneLine } from "../../base/text";
 import { type Review, shortCommit } from "../../features/tasks/task";
-import { AUTHORITY } from "../../guard/policy";
+import { AUTHORITY } from "../../sandbox/policy";
 import { checkoutOf } from "../../team/checkout";
 import { agentFile } from "../../team/paths";
 import { type Git, listed } from "../../team/project-git";

@@ -7,7 +7,7 @@ import { count, oneLine } from "../../base/text";
 import type { Caller } from "../../client/caller";
 import type { TaskResult } from "../../features/tasks/rules";
 import { approvedReview, type Review, shortCommit, type Task } from "../../features/tasks/task";
-import { AUTHORITY } from "../../guard/policy";
+import { AUTHORITY } from "../../sandbox/policy";
 import { checkoutOf, inMainCheckout } from "../../team/checkout";
 import { checkNotCopy } from "../../team/place";
 import { branchOf, commitOf, type Git, gitIn, holds, listed } from "../../team/project-git";

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { refuse } from "../../base/errors";
+import { quietly, refuse } from "../../base/errors";
 import {
   lstatIfExists,
   readIfExists,
@@ -15,8 +15,11 @@ import { oneLine } from "../../base/text";
 import type { Caller } from "../../client/caller";
 import { ping } from "../../client/link";
 import { waitingIn } from "../../client/lookup";
-import { prepareConfinement, prepareWorktree } from "../../runtimes/confinement";
-import { checkWirable, installHooks, removeHooks } from "../../runtimes/wiring";
+import { runtimeOf } from "../../runtimes";
+import { checkWirable, hookState, installHooks, removeHooks } from "../../runtimes/wiring";
+import { prepareWorktree } from "../../sandbox/git-access";
+import { homeFolder } from "../../sandbox/policy";
+import { prepareConfinement } from "../../sandbox/prepare";
 import type { Change } from "../../team/changes";
 import type { AgentSettings } from "../../team/config";
 import { requireSetUp } from "../../team/install";
@@ -91,7 +94,7 @@ export function setUpFolder(team: Team, agent: Agent, { before, identity, ignore
   // A worktree has a copy of team.json, which must not pass for the team.
   if (agent.worktree || !within(team.root, dir)) writeAtomic(agentFile(dir, "team-root"), `${team.root}\n`);
   else if (pointedRoot(dir)) removeFile(agentFile(dir, "team-root"));
-  if (agent.sandbox) prepareConfinement(setup);
+  if (agent.sandbox && runtimeOf(agent)) prepareConfinement(setup);
   installHooks(setup);
 }
 
@@ -114,23 +117,39 @@ function editAgents(operator: Caller, plan: (team: Team) => Change[], bring?: (t
         refuse(`${outboxOf(after, agent.name)} holds mail that ${agent.name} didn't write. Move it away first.`);
       }
     }
-    for (const agent of agents) if (agent.sandbox) checkFolderUsable(after, agent);
+    for (const agent of agents) if (after.file.agents?.[agent.name]?.sandbox) checkFolderUsable(after, agent);
     bring?.(after);
     for (const agent of gone) release(before, agent);
-    // What a sandbox allows depends on the other agents and on `shared`.
-    for (const agent of agents)
-      if (changed.includes(agent) || agent.sandbox)
-        setUpFolder(after, agent, { before: before.agents.get(agent.name) });
+    for (const agent of changed) setUpFolder(after, agent, { before: before.agents.get(agent.name) });
+    // What a sandbox allows depends on the other agents and on `shared`. Each session's start renews it too.
+    for (const agent of agents.filter((it) => !changed.includes(it) && it.runtime === "claude" && it.sandbox)) {
+      const setup = { team: after, agent, install: requireSetUp(after.paths) };
+      if (hookState(setup) === "installed") quietly(() => installHooks(setup));
+    }
   });
 }
 
 /** Paths are given from where the command is run, and stored from the team root. */
-function stored({ team, cwd }: Caller, settings: AgentSettings): AgentSettings {
+function stored({ team, cwd, env }: Caller, settings: AgentSettings): AgentSettings {
   const from = (typed: string): string => teamPath(team.root, realPath(typed, cwd));
   const { dir, writes, command } = settings;
   if (command && (settings.runtime ?? "command") !== "command") refuse("Give --command or --runtime, not both.");
   const runtime = command ? "command" : settings.runtime;
-  return withoutUnset({ ...settings, dir: dir && from(dir), writes: writes?.filter(Boolean).map(from), runtime });
+  // With `~`, team.json means the same on another machine.
+  const home = homeFolder(env);
+  const read = (typed: string): string => {
+    if (/^(~\/|[A-Z][A-Z\d_]+$)/.test(typed)) return typed;
+    const file = path.resolve(cwd, typed);
+    return within(home, file) && !within(team.root, file) ? `~/${path.relative(home, file)}` : from(typed);
+  };
+  const reads = settings.reads?.filter(Boolean).map(read);
+  return withoutUnset({
+    ...settings,
+    reads,
+    dir: dir && from(dir),
+    writes: writes?.filter(Boolean).map(from),
+    runtime,
+  });
 }
 
 function checkCommand(settings: AgentSettings | undefined): void {

@@ -4,19 +4,23 @@ import path from "node:path";
 import { listStored, readHead } from "../../audit/head";
 import { fail, messageOf } from "../../base/errors";
 import { writeAtomic } from "../../base/files";
-import { oneLine } from "../../base/text";
+import { oneLine, shellWord } from "../../base/text";
 import { type Caller, callerAt, operatorAt, type Place } from "../../client/caller";
 import { startWriter } from "../../client/control";
 import { ask } from "../../client/link";
 import type { logRule } from "../../features/mail/finding";
 import { NO_PLAYER, soundIsOn } from "../../features/monitor/sound";
-import { caveatsOf, runtimeOf } from "../../runtimes";
+import { caveatsOf, missingClient, runtimeOf } from "../../runtimes";
 import { LOCAL_SETTINGS } from "../../runtimes/claude/settings";
-import { sandboxObstacle } from "../../runtimes/confinement";
-import { type AgentSetup, isOurHook, PROBE, type Runtime } from "../../runtimes/runtime";
-import { hookGroups, peekSettings } from "../../runtimes/settings-file";
+import { isOurHook, PROBE, type Runtime } from "../../runtimes/runtime";
+import { hookGroups } from "../../runtimes/settings-file";
 import { hookState } from "../../runtimes/wiring";
+import { wrapperArgs } from "../../sandbox/machine";
+import type { AgentSetup } from "../../sandbox/policy";
+import { prepareConfinement } from "../../sandbox/prepare";
 import { readBoard } from "../../team/bell";
+import { peekSettings } from "../../team/config";
+import { pinnedAgent } from "../../team/find";
 import { recordedInstall } from "../../team/install";
 import { checkNotCopy } from "../../team/place";
 import type { Team } from "../../team/team";
@@ -125,7 +129,11 @@ function checkHooks(setup: AgentSetup, runtime: Runtime): Finding {
   const started = fire(setup, runtime, { hook_event_name: "SessionStart" });
   if (!started.some(({ stdout }) => stdout.includes(`${PROBE} ${agent.name}`)))
     fail("The session hook doesn't answer.");
-  return "fired: a stray write is refused, and its own passes";
+  const isInstalled = !missingClient(setup);
+  const unguarded = isInstalled && runtime.unguarded?.(setup);
+  if (unguarded) fail(unguarded);
+  const asked = isInstalled ? `, and ${runtime.client?.program} accepts them` : "";
+  return `fired by doctor${asked}: a stray write is refused, and its own passes`;
 }
 
 function checkClient({ program, minVersion }: NonNullable<Runtime["client"]>, env: Record<string, string>): Finding {
@@ -137,11 +145,38 @@ function checkClient({ program, minVersion }: NonNullable<Runtime["client"]>, en
   return version;
 }
 
-function checkSandbox(setups: AgentSetup[], env: Record<string, string>): Finding {
-  const obstacle = sandboxObstacle(env);
-  const needing = setups.filter(({ agent }) => agent.sandbox).map(({ agent }) => agent.name);
-  if (obstacle && needing.length) fail(`${needing.join(", ")} can't start, because ${obstacle}.`);
-  return obstacle ? { note: `none, because ${obstacle}` } : "available";
+/** Tries a write in the team's root, a read of the keys, and a write of its own. */
+function checkSandbox(setup: AgentSetup, runtime: Runtime): Finding {
+  const { team, agent, install } = setup;
+  const obstacle = runtime.noSandbox?.(setup);
+  if (obstacle)
+    return agent.sandbox
+      ? fail(`Its sessions would have none, because ${obstacle}`)
+      : { note: `none, because ${obstacle}` };
+  prepareConfinement(setup);
+  const [stray, own] = [team.paths.home, agent.dir].map((dir) => shellWord(path.join(dir, `.${PROBE}`)));
+  const tries = {
+    stray: `echo > ${stray} && rm ${stray}`,
+    keys: `grep -rq PRIVATE ${shellWord(team.paths.keys)}`,
+    own: `echo > ${own} && rm ${own}`,
+  };
+  const line = Object.entries(tries)
+    .map(([name, it]) => `(${it}) 2>/dev/null && echo ${name}`)
+    .join("; ");
+  const clients = !missingClient(setup) && runtime.sandboxed?.(setup, line);
+  const { program, args } = clients || { program: install.node, args: [...wrapperArgs(setup, "/bin/sh"), line] };
+  const { stdout, stderr } = spawnSync(program, args, {
+    cwd: agent.dir,
+    env: install.env,
+    encoding: "utf8",
+    timeout: 60_000,
+  });
+  if (/stray|keys/.test(stdout))
+    fail(`It let ${stdout.includes("keys") ? "a read of the keys" : "a stray write"} through.`);
+  if (!stdout?.includes("own")) fail(`A command can't write its own directory there: ${oneLine(stderr ?? "", 300)}`);
+  const tried = `tried in ${clients ? program : "aipass"}'s sandbox: a stray write and a read of the keys fail, and its own write works`;
+  const gaps = [!agent.sandbox && "its sessions", agent.trust !== "sandbox" && "its runs"].filter(Boolean);
+  return gaps.length ? { note: `${tried}. Its settings turn it off for ${gaps.join(" and ")}` } : tried;
 }
 
 /** Mends what is ours to mend: folders, recorded paths, hooks, and the switch that turns them off. */
@@ -178,13 +213,17 @@ export async function doctor(place: Place, fix: boolean): Promise<Diagnosis> {
   for (const setup of setups) {
     const runtime = runtimeOf(setup.agent);
     for (const detail of caveatsOf(setup)) checks.push({ name: setup.agent.name, result: "note", detail });
-    if (!runtime?.client) continue;
-    checks.push(await check(`${setup.agent.name}'s hooks`, () => checkHooks(setup, runtime)));
-    runtimes.add(runtime.client);
+    if (!runtime) continue;
+    if (runtime.client) {
+      checks.push(await check(`${setup.agent.name}'s hooks`, () => checkHooks(setup, runtime)));
+      runtimes.add(runtime.client);
+    }
+    // An agent's own session is in the sandbox already, and can start no other.
+    if (!pinnedAgent(place.env))
+      checks.push(await check(`${setup.agent.name}'s sandbox`, () => checkSandbox(setup, runtime)));
   }
   for (const client of runtimes)
     checks.push(await check(client.program, () => checkClient(client, install?.env ?? {})));
-  if (install && runtimes.size) checks.push(await check("sandbox", () => checkSandbox(setups, install.env)));
   if (install && soundIsOn(team.paths))
     checks.push(await check("sound", () => soundOf(team).player ?? { note: `on, but ${NO_PLAYER}` }));
   return { ok: checks.every(({ result }) => result !== "problem"), checks };

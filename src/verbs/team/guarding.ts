@@ -1,5 +1,6 @@
+import path from "node:path";
 import { misuse, refuse } from "../../base/errors";
-import { realPath } from "../../base/files";
+import { lstatIfExists, realPath } from "../../base/files";
 import { table } from "../../base/table";
 import { oneLine, printable } from "../../base/text";
 import { type Caller, callerAt, type Place } from "../../client/caller";
@@ -62,10 +63,10 @@ export const verbs = [
     run: (operator, { agent, path, seconds }) => allow(operator, agent, path, seconds),
     text: ({ agent, path, until }, { seconds }) =>
       `@${agent} may ${seconds ? "" : "no longer "}write ${oneLine(path, 300)}${seconds ? ` until ${until}` : ""}.`,
-    warnings: ({ agent }, { seconds }, { team }) => [
+    warnings: ({ path: granted }, { seconds }, { team }) => [
       !!seconds &&
-        agentNamed(team, agent).sandbox &&
-        "Warning: this opens the guard, not the OS sandbox. The agent can write there with its file tools only.",
+        !lstatIfExists(path.resolve(team.root, granted)) &&
+        "Note: a sandbox can open only what exists. For a command to make that file, allow its folder.",
     ],
     method: (agent: string, path: string, options?: { seconds?: number }) => ({ ...options, agent, path }),
   }),

@@ -4,7 +4,7 @@ import { headed } from "../../base/table";
 import { warn } from "../../base/terminal";
 import { lines, oneLine, printable, safeJson } from "../../base/text";
 import type { Caller } from "../../client/caller";
-import { caveatsOf, clientNotes, effectiveTrust } from "../../runtimes";
+import { caveatsOf, clientNotes, effectiveTrust, sessionNotes } from "../../runtimes";
 import { describeChange } from "../../team/changes";
 import { type AgentSettings, RUNTIMES, TRUSTS } from "../../team/config";
 import { recordedInstall, requireSetUp } from "../../team/install";
@@ -30,15 +30,21 @@ const settingFields = {
   trust: field.choice(TRUSTS, "--trust <trust>", "what an unattended run may do (default: sandbox)"),
   commands: field.list("--commands <command>", "a command that a run may use under --trust listed; may be repeated"),
   model: field.text("--model <model>", "the model for its runs"),
-  sandbox: field.toggle("--sandbox", "its interactive sessions get the OS sandbox too"),
+  sandbox: field.toggle("--sandbox", "the sessions that you open fail where there is no sandbox", {
+    flags: [field.toggle("--no-sandbox", "the sessions that you open get no sandbox")],
+  }),
   domains: field.list("--domains <domain>", "a domain that its sandboxed commands may reach; may be repeated"),
+  ports: field.typed<number[]>({
+    syntax: "--ports <port>",
+    about: "a port on this machine that its sandboxed commands may reach; may be repeated",
+    parse: (typed, earlier: number[] = []) => [...earlier, field.parsePort(typed)],
+  }),
+  reads: field.list(
+    "--reads <path>",
+    "a credential that its sandboxed commands may read: a path or a variable; may be repeated",
+  ),
   writes: field.list("--writes <path>", "a further path or glob that it may write; may be repeated"),
 };
-
-const switchingOff = [
-  field.toggle("--no-manager", "it is no longer a manager"),
-  field.toggle("--no-sandbox", "its interactive sessions get no sandbox"),
-];
 
 /** Adds or sets an agent, and says what its runtime can't honour, and what may be a slip. */
 async function noted(
@@ -51,7 +57,7 @@ async function noted(
   const agent = await change(caller, name, settings);
   const team = loadTeam(caller.team.root);
   const setup = { team, agent, install: requireSetUp(team.paths) };
-  const notes = [...clientNotes(setup), ...caveatsOf(setup)];
+  const notes = [...clientNotes(setup), ...sessionNotes(setup), ...caveatsOf(setup)];
   if (wasMissing && !agent.worktree && fs.existsSync(agent.dir))
     notes.unshift(
       `${oneLine(agent.dir, 300)} didn't exist, so it was made. If you meant another: aipass agent set ${agent.name} --dir FOLDER`,
@@ -65,9 +71,9 @@ async function noted(
 function trustText(team: Team, agent: Agent): string {
   if (agent.trust === "bypass" || elsewhere(team, agent.name)) return agent.trust;
   if (agent.runtime === "none") return "";
-  if (agent.runtime === "command") return "unconfined";
   const install = recordedInstall(team.paths);
-  return install ? effectiveTrust({ team, agent, install }).trust : agent.trust;
+  const trust = install ? effectiveTrust({ team, agent, install }).trust : agent.trust;
+  return agent.runtime === "command" && trust === "listed" ? "unconfined" : trust;
 }
 
 export const verbs = [
@@ -122,7 +128,11 @@ export const verbs = [
     access: "operator",
     about: "change an agent's settings; a list that you give replaces the old one",
     examples: ["agent set web --writes tests/web"],
-    input: { name: field.text("<@agent>"), ...settingFields, writes: { ...settingFields.writes, flags: switchingOff } },
+    input: {
+      name: field.text("<@agent>"),
+      ...settingFields,
+      manager: { ...settingFields.manager, flags: [field.toggle("--no-manager", "it is no longer a manager")] },
+    },
     run: (operator, { name, ...settings }) => setAgent(operator, name, settings),
     async terminal(operator, input) {
       const changed = await noted(setAgent, operator, input);

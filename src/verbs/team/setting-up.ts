@@ -2,7 +2,8 @@ import { table } from "../../base/table";
 import { warn, write, yellow } from "../../base/terminal";
 import { count, lines, oneLine, printable, shellWord } from "../../base/text";
 import { type Place, teamAt } from "../../client/caller";
-import { caveatsOf, clientNotes } from "../../runtimes";
+import { caveatsOf, clientNotes, sessionNotes } from "../../runtimes";
+import { sandboxObstacle } from "../../sandbox/machine";
 import { requireSetUp } from "../../team/install";
 import { type Agent, agentNamed, type Team } from "../../team/team";
 import * as field from "../fields";
@@ -21,11 +22,16 @@ function firstStep({ name, worktree }: Agent): string {
 
 function warnOfNotes(place: Place, team: Team, added: string[]): void {
   for (const note of [prettierNote(team.root), ignoredNote(place, team)]) if (note) warn(`Note: ${note}`);
-  const notes = new Map<string, string[]>();
   const install = requireSetUp(team.paths);
+  const obstacle = !added.length && sandboxObstacle(install.env);
+  if (obstacle) warn(`Note: agents get no sandbox here, because ${obstacle}`);
+  const notes = new Map<string, string[]>();
   for (const agent of team.agents.values()) {
     const setup = { team, agent, install };
-    for (const note of [...clientNotes(setup), ...(added.includes(agent.name) ? caveatsOf(setup) : [])])
+    for (const note of [
+      ...clientNotes(setup),
+      ...(added.includes(agent.name) ? [...sessionNotes(setup), ...caveatsOf(setup)] : []),
+    ])
       notes.set(note, [...(notes.get(note) ?? []), `@${agent.name}`]);
   }
   for (const [note, names] of notes) warn(`Note for ${oneLine(names.join(" "))}: ${note}`);

@@ -13,8 +13,8 @@ import {
   writeMakingDirs,
 } from "../../base/files";
 import { oneLine } from "../../base/text";
-import { AUTHORITY } from "../../guard/policy";
 import { exclude } from "../../runtimes/ignoring";
+import { AUTHORITY } from "../../sandbox/policy";
 import { branchPrefix, checkoutOf, isCopied, linksDir, worktreeOf } from "../../team/checkout";
 import { spareFromClean } from "../../team/layout";
 import { agentFile } from "../../team/paths";

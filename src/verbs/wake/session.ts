@@ -3,6 +3,7 @@ import type { Caller } from "../../client/caller";
 import { ping } from "../../client/link";
 import { runtimeOf } from "../../runtimes";
 import { installHooks } from "../../runtimes/wiring";
+import { prepareConfinement } from "../../sandbox/prepare";
 import { readBoard } from "../../team/bell";
 import { requireSetUp, sessionEnv } from "../../team/install";
 import { checkNotCopy } from "../../team/place";
@@ -20,6 +21,7 @@ export async function openSession(operator: Caller, address: string, extra: stri
   if (readBoard(team.paths).runs[agent.name])
     refuse(`A run of ${agent.name} is under way. Wait, or end it with \`aipass stop @${agent.name}\`.`);
   const setup = { team, agent, install: requireSetUp(team.paths) };
+  if (agent.sandbox) prepareConfinement(setup);
   installHooks(setup);
   const [obstacle] = runtime.obstacles(setup);
   if (obstacle) refuse(`${agent.name} can't be opened: ${obstacle}`);

@@ -1,0 +1,122 @@
+// The policy as the lists that a sandbox takes, whichever runtime provides that.
+
+import fs from "node:fs";
+import path from "node:path";
+import { realPath, within } from "../base/files";
+import { builtEnv } from "../team/install";
+import { agentFile } from "../team/paths";
+import type { Agent, Team } from "../team/team";
+import { isAmongKeys, keyFolders } from "../team/team";
+import { gitAccess } from "./git-access";
+import { cachesOf, registriesOf } from "./packages";
+import { pathsMatching } from "./paths";
+import type { AgentSetup } from "./policy";
+import {
+  AUTHORITY,
+  allowedNow,
+  credentialStores,
+  grantsOf,
+  isCovered,
+  isProtected,
+  openedReads,
+  projectDenials,
+  rootSettings,
+  stringsAt,
+  workspaceShare,
+} from "./policy";
+
+export interface Confinement {
+  allowWrite: string[];
+  /** These win over `allowWrite`. */
+  denyWrite: string[];
+  denyRead: string[];
+  /** These win over `denyRead`. */
+  allowRead: string[];
+  domains: string[];
+  deniedDomains: string[];
+  /** Services on this machine's loopback. */
+  ports: number[];
+  /** The variables that commands don't get. */
+  hiddenEnv: string[];
+}
+
+const MODEL_KEYS = [
+  ...["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "OPENAI_API_KEY", "CODEX_API_KEY"],
+  ...["AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"],
+];
+const OTHER_MODEL_KEY =
+  /^(ANTHROPIC|OPENAI|AZURE_OPENAI|GEMINI|GOOGLE|OPENROUTER|GROQ|MISTRAL|XAI|DEEPSEEK|CEREBRAS|TOGETHER|FIREWORKS|MOONSHOT|KIMI|ZAI|MINIMAX|AI_GATEWAY|OPENCODE|COPILOT|HF)_(\w+_)?(KEY|TOKEN)$/;
+
+const LOOPBACK = /^(?:localhost|127\.0\.0\.1):(\d+)$/;
+
+const existing = (paths: string[]): string[] => [...new Set(paths)].filter((it) => fs.existsSync(it));
+
+/** A grant that an agent has replaced with a link must not open what the link leads to. */
+export function grantedPaths(team: Team, agent: Agent): string[] {
+  const matched = grantsOf(team, agent).flatMap((glob) => pathsMatching({ from: team.root, glob }));
+  const all = new Set([...matched, ...workspaceShare(team, agent), ...allowedNow(team, agent)]);
+  return [...all].filter((it) => !isProtected(team, it) && realPath(it) === it);
+}
+
+const settingsIn = (dir: string): string[] => [".aipass", ...AUTHORITY].map((name) => path.join(dir, name));
+
+function othersPaths({ team, agent }: AgentSetup, granted: string[]): string[] {
+  const others = [...team.agents.values()].filter(({ dir }) => !within(dir, agent.dir)).map(({ dir }) => dir);
+  return [team.root, ...others].flatMap((dir) => {
+    if (granted.some((grant) => within(grant, dir))) return settingsIn(dir);
+    if (dir === team.root) return [];
+    // They are named even where nothing around them is open, since a session can add folders to what is.
+    const isPartlyOpen = !within(agent.dir, dir) && granted.some((grant) => within(dir, grant));
+    return existing(isPartlyOpen ? settingsIn(dir) : [dir]);
+  });
+}
+
+/** What holds for whatever runs agents' code as this agent, wherever that may write. */
+export function readsAndReach({ team, agent, install }: AgentSetup): Omit<Confinement, "allowWrite" | "denyWrite"> {
+  const { env } = install;
+  const opened = openedReads(team, agent, env);
+  const denied = projectDenials(team, agent, env).read.flatMap(pathsMatching);
+  const closed = existing([...credentialStores(env), ...denied]).filter((it) => !isCovered(opened, it));
+  const inner = opened.flatMap(pathsMatching).filter((it) => closed.some((dir) => within(dir, it)));
+  const { top, settings } = rootSettings(team);
+  const hosts = [...registriesOf(top, builtEnv(install, team.config.env, process.env)), ...agent.domains];
+  const named = team.config.env.filter((name) => OTHER_MODEL_KEY.test(name));
+  return {
+    denyRead: [...existing(keyFolders(team)), ...closed.map((it) => realPath(it))],
+    // A client may close some of the stores by itself, so those that are opened are named.
+    allowRead: existing([...credentialStores(env).filter((it) => isCovered(opened, it)), ...inner])
+      .map((it) => realPath(it))
+      .filter((it) => !isAmongKeys(team, it)),
+    domains: hosts.filter((host) => !LOOPBACK.test(host)),
+    deniedDomains: stringsAt(settings, "sandbox", "network", "deniedDomains"),
+    ports: [...new Set([...agent.ports, ...hosts.flatMap((host) => LOOPBACK.exec(host)?.[1] ?? []).map(Number)])],
+    hiddenEnv: [...new Set([...MODEL_KEYS, ...named])].filter((name) => !agent.reads.includes(name)),
+  };
+}
+
+export function confinementOf(setup: AgentSetup): Confinement {
+  const { team, agent, install } = setup;
+  const git = gitAccess(setup);
+  const granted = grantedPaths(team, agent);
+  const denied = projectDenials(team, agent, install.env).write.flatMap(pathsMatching);
+  const pointers = [agentFile(agent.dir, "team-root"), path.join(team.root, ".changeset/config.json")];
+  return {
+    ...readsAndReach(setup),
+    allowWrite: [agent.dir, ...git.allow, ...granted, ...cachesOf(install.env)],
+    denyWrite: [
+      ...git.deny,
+      ...othersPaths(setup, granted),
+      // The backup holds the keys, and the history that `init` would bring back.
+      ...existing([team.paths.home, ...keyFolders(team), ...pointers, ...denied]),
+      // The guard and the writer run from here, and `shared` may cover node_modules.
+      ...(within(install.package, agent.dir) ? [] : [install.package]),
+      agentFile(agent.dir, "identity.md"),
+      ...AUTHORITY.map((name) => path.join(agent.dir, name)),
+    ],
+  };
+}
+
+/** For a sandbox's proxy, which opens a port only to those who name it. */
+export function allowedHosts({ domains, ports }: Pick<Confinement, "domains" | "ports">): string[] {
+  return [...domains, ...ports.map((port) => `127.0.0.1:${port}`)];
+}

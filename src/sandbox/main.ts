@@ -1,0 +1,35 @@
+// `sandbox.js ROOT AGENT SHELL LINE` runs a line in that agent's sandbox. It never runs one outside.
+
+import fs from "node:fs";
+import { messageOf } from "../base/errors";
+import { warn } from "../base/terminal";
+import { requireSetUp } from "../team/install";
+import { agentNamed, loadTeam } from "../team/team";
+import { confinementOf } from "./confinement";
+import { preambleFile, prepareConfinement } from "./prepare";
+import { runConfined } from "./run";
+
+async function main([root = "", name = "", shell = "", line = ""]: string[]): Promise<number> {
+  const team = loadTeam(root);
+  const setup = { team, agent: agentNamed(team, name), install: requireSetUp(team.paths) };
+  const file = preambleFile(team, setup.agent);
+  if (!fs.existsSync(file)) prepareConfinement(setup);
+  const how = {
+    shell,
+    line,
+    preamble: fs.readFileSync(file, "utf8"),
+    cwd: process.cwd(),
+    temp: process.env.AIPASS_TEMP,
+  };
+  const { status, refused } = await runConfined(confinementOf(setup), { ...how, stdio: "inherit" });
+  for (const said of refused) warn(said);
+  return status;
+}
+
+main(process.argv.slice(2)).then(
+  (status) => process.exit(status),
+  (error) => {
+    warn(`The sandbox can't start, so nothing was run: ${messageOf(error)}. Tell @operator.`);
+    process.exit(1);
+  },
+);

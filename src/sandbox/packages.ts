@@ -1,0 +1,74 @@
+// What installing a package needs: the registries that the project uses, and the package managers' caches.
+
+import path from "node:path";
+import { readIfExists } from "../base/files";
+import { decodeText } from "../base/text";
+import type { Env } from "../team/find";
+import { findProgram } from "../team/install";
+import { homeFolder } from "./policy";
+
+const PUBLIC_REGISTRIES = [
+  ...["registry.npmjs.org", "registry.yarnpkg.com", "pypi.org", "files.pythonhosted.org"],
+  ...["index.crates.io", "static.crates.io", "proxy.golang.org", "sum.golang.org"],
+  ...["repo.maven.apache.org", "repo1.maven.org", "plugins.gradle.org", "plugins-artifacts.gradle.org"],
+];
+
+const SETTING = /^[^#;\n]*(?:registry|RegistryServer|index|index-url|GOPROXY)"?\s*[=:].*/gim;
+const UV_INDEX = /^\[\[(?:tool\.uv\.)?index\]\][^[]*/gm;
+const MAVEN = /<(mirror|repository|pluginRepository)>.*?<\/\1>/gs;
+
+/** The parts of each file that name a registry. The files count from the project's top, and from the home folder. */
+const REGISTRY_FILES: [files: string, parts: RegExp][] = [
+  [".npmrc .yarnrc.yml pip.conf .pip/pip.conf .config/pip/pip.conf .cargo/config.toml .config/go/env", SETTING],
+  ["pyproject.toml uv.toml .config/uv/uv.toml", UV_INDEX],
+  ["pyproject.toml uv.toml .config/uv/uv.toml", SETTING],
+  ["pom.xml .m2/settings.xml", MAVEN],
+  ["settings.gradle settings.gradle.kts build.gradle build.gradle.kts", /\bmaven\s*[({][^}]*/g],
+  ["gradle/wrapper/gradle-wrapper.properties", /^distributionUrl.*/gm],
+];
+
+const VARIABLE = /^(npm_config_registry|(PIP|UV)_(EXTRA_|DEFAULT_)?INDEX(_URL)?|GOPROXY)$/i;
+
+/** As `host` or `host:port`. No agent's own file counts, or it could open any host for itself. */
+export function registriesOf(top: string, env: Env): string[] {
+  const texts = REGISTRY_FILES.flatMap(([files, parts]) =>
+    [top, homeFolder(env)].flatMap((dir) =>
+      files
+        .split(" ")
+        .flatMap((file) => decodeText(readIfExists(path.join(dir, file)) ?? Buffer.alloc(0))?.match(parts) ?? []),
+    ),
+  );
+  const variables = Object.keys(env).flatMap((name) => (VARIABLE.test(name) ? (env[name] ?? []) : []));
+  const hosts = [...texts, ...variables].flatMap((text) =>
+    [...text.matchAll(/https?\\?:\/\/(?:[^\s/@]*@)?([\w.-]+(?::\d+)?)/g)].flatMap(([, host]) => host ?? []),
+  );
+  return [...new Set([...PUBLIC_REGISTRIES, ...hosts])];
+}
+
+/** Each program's downloads, from the home folder. `cache/` is where the platform keeps caches. */
+const CACHES: [programs: string, folders: string][] = [
+  ["npm", ".npm/_cacache .npm/_logs .npm/_npx"],
+  ["pnpm", "cache/pnpm data/pnpm/store"],
+  ["yarn", "cache/yarn .yarn/berry/cache .yarn/berry/metadata"],
+  ["corepack", ".cache/node/corepack"],
+  ["bun", ".bun/install/cache"],
+  ["pip pip3", "cache/pip"],
+  ["uv", ".cache/uv"],
+  ["cargo", ".cargo/registry .cargo/git"],
+  ["go", "cache/go-build go/pkg/mod go/pkg/sumdb"],
+  ["mvn java", ".m2/repository .m2/wrapper"],
+  [
+    "gradle java",
+    ".gradle/caches .gradle/wrapper .gradle/daemon .gradle/native .gradle/notifications .gradle/workers .gradle/.tmp",
+  ],
+];
+
+/** Only those of the programs that are installed, since each must be made before a sandbox can open it. */
+export function cachesOf(env: Env, platform: string = process.platform): string[] {
+  const [cache, data] = platform === "darwin" ? ["Library/Caches", "Library"] : [".cache", ".local/share"];
+  const used = CACHES.filter(([programs]) => programs.split(" ").some((program) => findProgram(program, env)));
+  const folders = used.flatMap(([, names]) => names.split(" "));
+  return env.HOME
+    ? folders.map((it) => path.join(env.HOME ?? "", it.replace(/^cache/, cache).replace(/^data/, data)))
+    : [];
+}
