@@ -8,6 +8,8 @@ import { ping } from "./link";
 export async function startWriter(caller: Caller): Promise<{ pid: number; started: boolean }> {
   const before = liveHeartbeat(caller.team.paths)?.process.pid;
   await ping(caller);
+  // Just after the clock has jumped, the last beat looks old.
+  for (let tries = 0; tries < 40 && !liveHeartbeat(caller.team.paths); tries++) await sleep(50);
   const pid =
     liveHeartbeat(caller.team.paths)?.process.pid ??
     fail("The writer stopped again at once. Run `aipass doctor` to see why.");

@@ -2,11 +2,13 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { ancestors, unlessMissing, within } from "../base/files";
+import { ancestors, readJson, unlessMissing, within } from "../base/files";
 import {
   AUTHORITY,
+  closedFilesList,
   credentialStores,
   isClosedToReading,
+  isConfined,
   isCovered,
   isGranted,
   projectDenials,
@@ -28,6 +30,7 @@ export interface Objection {
   why:
     | "keys"
     | "closed"
+    | "hidden"
     | "denied"
     | "mail"
     | "team"
@@ -64,14 +67,19 @@ function inSomeTeam(target: string): boolean {
   return ancestors(path.dirname(target)).some((dir) => marks(dir).some((mark) => fs.existsSync(mark)));
 }
 
-function onPath({ team, agent, env, grants, scratch }: Facts, action: Touch["action"], target: string): Ruling {
+function closedFiles({ team, agent, env }: Facts): string[] {
+  return (isConfined(agent, env) && readJson<string[]>(closedFilesList(team, agent))) || [];
+}
+
+function onPath(facts: Facts, action: Touch["action"], target: string): Ruling {
+  const { team, agent, env, grants, scratch } = facts;
   const objection = (why: Objection["why"], owner = OPERATOR): Objection => ({ why, owner, target });
   if (isAmongKeys(team, target)) return objection("keys");
   // Where the operator has turned the sandbox off, the guard keeps no credential from a file tool either.
   const isWalled = env.AIPASS_TRUST ? env.AIPASS_TRUST !== "bypass" : agent.sandbox;
   if (action === "read") return isWalled && isClosedToReading(team, agent, env, target) ? objection("closed") : "read";
   if (isDevice(target)) return "scratch";
-  if (action !== "stage" && isCovered(projectDenials(team, agent, env).write, target)) return objection("denied");
+  if (action !== "stage" && isCovered(projectDenials(team, env).write, target)) return objection("denied");
 
   if (within(team.paths.home, target)) {
     const [folder, member = ""] = steps(team.paths.home, target);
@@ -84,7 +92,7 @@ function onPath({ team, agent, env, grants, scratch }: Facts, action: Touch["act
   const isOwn = owner?.name === agent.name;
   const isAuthority = AUTHORITY.some((name) => name.toLowerCase() === first);
 
-  if (isOwn && action === "stage") return "own";
+  if (isOwn && action === "stage") return closedFiles(facts).includes(target) ? objection("hidden") : "own";
   const dropsClone = isOwn && action === "remove" && first !== ".git" && inside.at(-1) === ".git";
   if (ours && setsGit(target) && !dropsClone) return objection("git");
   if (isOwn) {
@@ -101,14 +109,23 @@ function onPath({ team, agent, env, grants, scratch }: Facts, action: Touch["act
 }
 
 /** The places where the ruling may differ from that on the folder around them. */
-function enclaves({ team, env }: Facts, { action, target }: Touch): string[] {
+function enclaves(facts: Facts, { action, target }: Touch): string[] {
+  const { team, env } = facts;
   if (action === "read") return [...keyFolders(team), ...credentialStores(env).filter((it) => fs.existsSync(it))];
   const dirs = [...team.agents.values()].map(({ dir }) => dir);
   // A formatter or `git restore` on its own directory is ordinary work, so only a removal reaches these.
   const names = action === "remove" ? [...AUTHORITY, ".aipass", ".git"] : [];
   const files = dirs.filter((dir) => within(target, dir)).flatMap((dir) => names.map((name) => path.join(dir, name)));
   const guard = action === "remove" ? [PACKAGE_DIR] : [];
-  return [...dirs, team.paths.home, ...keyFolders(team), ...guard, ...files.filter((file) => fs.existsSync(file))];
+  const closed = action === "stage" ? closedFiles(facts) : [];
+  return [
+    ...closed,
+    ...dirs,
+    team.paths.home,
+    ...keyFolders(team),
+    ...guard,
+    ...files.filter((file) => fs.existsSync(file)),
+  ];
 }
 
 /** Whether the first unknown step could be one on the way to where the agent may write, as in `../$NAME/src`. */

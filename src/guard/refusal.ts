@@ -30,6 +30,7 @@ export function reasonFor(facts: Facts, ruling: Ruling): string {
   return {
     keys: `${target} holds the team's signing keys, which only the writer reads.`,
     closed: `${target} may hold credentials, and is closed to agents until @${owner} opens it.`,
+    hidden: `${target} is closed in the sandbox, so git would record its removal. Name the files that you changed.`,
     denied: `${target} is denied by the project's settings, which only @${owner} changes.`,
     rewrite: `That would rewrite ${target}, which may hold a teammate's or @${owner}'s work.`,
     mail: `${target} is in a maildir, which only the writer changes. For your own mail use aipass view, reply or close.`,

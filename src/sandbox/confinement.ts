@@ -75,7 +75,7 @@ function othersPaths({ team, agent }: AgentSetup, granted: string[]): string[] {
 export function readsAndReach({ team, agent, install }: AgentSetup): Omit<Confinement, "allowWrite" | "denyWrite"> {
   const { env } = install;
   const opened = openedReads(team, agent, env);
-  const denied = projectDenials(team, agent, env).read.flatMap(pathsMatching);
+  const denied = projectDenials(team, env).read.flatMap(pathsMatching);
   const closed = existing([...credentialStores(env), ...denied]).filter((it) => !isCovered(opened, it));
   const inner = opened.flatMap(pathsMatching).filter((it) => closed.some((dir) => within(dir, it)));
   const { top, settings } = rootSettings(team);
@@ -98,7 +98,7 @@ export function confinementOf(setup: AgentSetup): Confinement {
   const { team, agent, install } = setup;
   const git = gitAccess(setup);
   const granted = grantedPaths(team, agent);
-  const denied = projectDenials(team, agent, install.env).write.flatMap(pathsMatching);
+  const denied = projectDenials(team, install.env).write.flatMap(pathsMatching);
   const pointers = [agentFile(agent.dir, "team-root"), path.join(team.root, ".changeset/config.json")];
   return {
     ...readsAndReach(setup),
@@ -108,6 +108,7 @@ export function confinementOf(setup: AgentSetup): Confinement {
       ...othersPaths(setup, granted),
       // The backup holds the keys, and the history that `init` would bring back.
       ...existing([team.paths.home, ...keyFolders(team), ...pointers, ...denied]),
+      ...denied.filter((it) => !fs.existsSync(it) && within(agent.dir, it) && fs.existsSync(path.dirname(it))),
       // The guard and the writer run from here, and `shared` may cover node_modules.
       ...(within(install.package, agent.dir) ? [] : [install.package]),
       agentFile(agent.dir, "identity.md"),

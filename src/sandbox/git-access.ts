@@ -43,13 +43,17 @@ export function gitAccess({ team, agent }: AgentSetup): { allow: string[]; deny:
     path.join(top, ".git"),
     ...["commondir", "gitdir", "config.worktree"].map((it) => path.join(gitDir, it)),
   ];
+  const entries = listIfExists(path.join(commonDir, "worktrees")).map((id) => path.join(commonDir, "worktrees", id));
+  const others = entries.filter((it) => it !== gitDir);
   return {
     allow: ownWorktree(agent)
       ? [...["objects", "lfs"].map((it) => path.join(commonDir, it)), ...own(checkout, agent.name)]
       : [commonDir],
     deny: [
       ...[commonDir, ...submodulesOf(gitDir)].flatMap((dir) => ["hooks", "config"].map((name) => path.join(dir, name))),
-      ...[linksDir(commonDir), ...theirs, ...(gitDir === commonDir ? [] : pointers)].filter((it) => fs.existsSync(it)),
+      ...[linksDir(commonDir), ...new Set([...theirs, ...others]), ...pointers.filter((it) => it !== commonDir)].filter(
+        (it) => fs.existsSync(it),
+      ),
     ],
   };
 }

@@ -22,8 +22,8 @@ export function findObstacle(env: Env, appArmorSwitch = APPARMOR_SWITCH): string
   if (process.platform === "darwin") return undefined;
   if (process.platform !== "linux") return "this system has no sandbox";
   const bwrap = findProgram("bwrap", env);
-  if (!bwrap || !findProgram("socat", env) || !findProgram("bash", env))
-    return `the sandbox needs bubblewrap, socat and bash on the PATH. ${INSTALL}`;
+  if (!bwrap || !["socat", "bash", "which"].every((program) => findProgram(program, env)))
+    return `the sandbox needs bubblewrap, socat, bash and which on the PATH. ${INSTALL}`;
   const { spawnSync } = require("node:child_process") as typeof import("node:child_process");
   const args = ["--ro-bind", "/", "/", "--unshare-all", "--proc", "/proc", "/bin/sh", "-c", ":"];
   const { status, error, stderr } = spawnSync(bwrap, args, { env, timeout: 10_000 });

@@ -21,7 +21,7 @@ async function main([root = "", name = "", shell = "", line = ""]: string[]): Pr
     cwd: process.cwd(),
     temp: process.env.AIPASS_TEMP,
   };
-  const { status, refused } = await runConfined(confinementOf(setup), { ...how, stdio: "inherit" });
+  const { status, refused } = await runConfined(confinementOf(setup), { ...how, paths: team.paths, stdio: "inherit" });
   for (const said of refused) warn(said);
   return status;
 }

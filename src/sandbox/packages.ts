@@ -68,7 +68,12 @@ export function cachesOf(env: Env, platform: string = process.platform): string[
   const [cache, data] = platform === "darwin" ? ["Library/Caches", "Library"] : [".cache", ".local/share"];
   const used = CACHES.filter(([programs]) => programs.split(" ").some((program) => findProgram(program, env)));
   const folders = used.flatMap(([, names]) => names.split(" "));
-  return env.HOME
-    ? folders.map((it) => path.join(env.HOME ?? "", it.replace(/^cache/, cache).replace(/^data/, data)))
-    : [];
+  const home = env.HOME;
+  if (!home) return [];
+  const npmrc = decodeText(readIfExists(path.join(home, ".npmrc")) ?? Buffer.alloc(0)) ?? "";
+  const moved = [...npmrc.matchAll(/^\s*(?:cache|cache-dir|store-dir)\s*=\s*"?(?:~\/|(?=\/))([^"\r\n]+)/gm)];
+  return [
+    ...folders.map((it) => it.replace(/^cache/, cache).replace(/^data/, data)),
+    ...moved.map(([, folder = ""]) => folder.trim()),
+  ].map((it) => path.resolve(home, it));
 }

@@ -65,7 +65,7 @@ export function homeFolder(env: Env): string {
 }
 
 export function setsGit(target: string): boolean {
-  return /(^|[\\/])\.git([\\/](modules[\\/].+[\\/]|worktrees[\\/][^\\/]+[\\/])?(hooks([\\/].*)?|config(\.worktree)?))?$/i.test(
+  return /(^|[\\/])\.git([\\/](modules[\\/].+[\\/]|worktrees[\\/][^\\/]+[\\/])?(hooks([\\/].*)?|config(\.worktree)?|commondir))?$/i.test(
     target,
   );
 }
@@ -94,6 +94,10 @@ export function grantsOf(team: Team, agent: Agent): string[] {
 
 /** Lists what a workspace's builds write, as `prepareConfinement` last found it. */
 export const outputsFile = ({ paths }: Team): string => path.join(paths.run, "sandbox", "outputs.json");
+
+/** Lists the tracked files of a shared checkout that are closed to an agent, as `prepareConfinement` last found them. */
+export const closedFilesList = ({ paths }: Team, agent: Agent): string =>
+  path.join(paths.run, "sandbox", `${agent.name}.closed`);
 
 export function workspaceShare(team: Team, agent: Agent): string[] {
   return agent.worktree ? [] : (readJson<string[]>(outputsFile(team)) ?? []);
@@ -138,7 +142,7 @@ export function isClosedToReading(team: Team, agent: Agent, env: Env, target: st
   const isClosed =
     /^\/proc\/.+\/environ$/.test(target) ||
     credentialStores(env).some((store) => within(store, target) || within(linkedTo(store), target)) ||
-    isCovered(projectDenials(team, agent, env).read, target);
+    isCovered(projectDenials(team, env).read, target);
   return isClosed && !isCovered(openedReads(team, agent, env), target);
 }
 
@@ -155,8 +159,8 @@ export function stringsAt(settings: unknown[], ...key: string[]): string[] {
   return settings.flatMap((it) => valueAt(it, key)).filter((it) => typeof it === "string");
 }
 
-/** What those settings deny. It holds for every runtime, and for the same paths in a worktree. */
-export function projectDenials(team: Team, agent: Agent, env: Env): { read: Pattern[]; write: Pattern[] } {
+/** What those settings deny. It holds for every runtime, and for the same paths in every worktree. */
+export function projectDenials(team: Team, env: Env): { read: Pattern[]; write: Pattern[] } {
   const { top, settings } = rootSettings(team);
   const of = (list: string, tool: string): Pattern[] => {
     const rules = stringsAt(settings, "permissions", "deny").flatMap((rule) => {
@@ -165,7 +169,7 @@ export function projectDenials(team: Team, agent: Agent, env: Env): { read: Patt
       return pattern ? (/\/./.test(pattern) ? pattern.replace(/^\//, "") : `**/${pattern}`) : [];
     });
     const paths = stringsAt(settings, "sandbox", "filesystem", list).map((it) => it.replace(/^\/\//, "/"));
-    const tops = agent.worktree ? [top, agent.dir] : [top];
+    const tops = [top, ...[...team.agents.values()].flatMap(({ worktree, dir }) => (worktree ? dir : []))];
     return [...rules, ...paths].flatMap((typed) => tops.map((from) => patternOf(typed, from, env)));
   };
   return { read: of("denyRead", "Read"), write: of("denyWrite", "Edit") };

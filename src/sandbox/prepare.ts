@@ -14,7 +14,7 @@ import { grantedPaths, readsAndReach } from "./confinement";
 import { prepareWorktree } from "./git-access";
 import { cachesOf } from "./packages";
 import type { AgentSetup } from "./policy";
-import { AUTHORITY, homeFolder, outputsFile } from "./policy";
+import { AUTHORITY, closedFilesList, homeFolder, outputsFile } from "./policy";
 
 /** What a package's build or tests write. */
 const OUTPUTS = "dist build out lib coverage node_modules .next .turbo tsconfig.tsbuildinfo".split(" ");
@@ -100,12 +100,18 @@ export function makeCaches({ env }: Install): void {
     quietly(() => fs.mkdirSync(dir, { recursive: true }));
 }
 
-/** In the sandbox a closed file seems to be gone, and `git add -A` would commit its removal. */
+/**
+ * In the sandbox a closed file seems to be gone, and `git add -A` would commit its removal. In a shared index, marking
+ * it would hide the operator's edits too, so there the guard refuses to stage it.
+ */
 function keepClosedFiles(setup: AgentSetup, denyRead: string[]): void {
-  const { dir } = setup.agent;
+  const { team, agent } = setup;
+  const { dir } = agent;
   const closed = denyRead.filter((it) => within(dir, it));
   const tracked = closed.length ? runGit(setup, dir, ["--literal-pathspecs", "ls-files", "-z", "--", ...closed]) : "";
-  if (tracked) runGit(setup, dir, ["update-index", "--assume-unchanged", "-z", "--stdin"], tracked);
+  const files = tracked.split("\0").flatMap((name) => (name ? path.join(dir, name) : []));
+  writeMakingDirs(closedFilesList(team, agent), JSON.stringify(agent.worktree ? [] : files));
+  if (tracked && agent.worktree) runGit(setup, dir, ["update-index", "--assume-unchanged", "-z", "--stdin"], tracked);
 }
 
 export function prepareConfinement(setup: AgentSetup): void {
@@ -116,7 +122,7 @@ export function prepareConfinement(setup: AgentSetup): void {
   makeCaches(install);
   prepareWorktree(agent);
   const { ports, denyRead } = readsAndReach(setup);
-  if (agent.worktree) keepClosedFiles(setup, denyRead);
+  keepClosedFiles(setup, denyRead);
   const excludes = preambleFile(team, agent).replace(/sh$/, "excludes");
   writeMakingDirs(excludes, excludesOf(setup, agent.dir));
   writeMakingDirs(preambleFile(team, agent), `${preamble(ports, excludes)}\n`);

@@ -12,8 +12,10 @@ import { parentOf, signal } from "../base/process";
 import { shellWord } from "../base/text";
 import type { Env } from "../team/find";
 import { PACKAGE_DIR } from "../team/install";
+import type { TeamPaths } from "../team/paths";
 import type { Confinement } from "./confinement";
 import { allowedHosts } from "./confinement";
+import { holdPlaceholders } from "./placeholders";
 
 export interface ConfinedLine {
   shell: string;
@@ -22,6 +24,7 @@ export interface ConfinedLine {
   preamble: string;
   cwd: string;
   stdio: StdioOptions;
+  paths: TeamPaths;
   /** A temporary folder that outlasts the line. */
   temp?: string;
 }
@@ -45,6 +48,7 @@ export async function runConfined(
   // The library would protect further names in the current folder, and leave placeholders there. So it gets an empty one.
   process.chdir(own);
   process.env.CLAUDE_CODE_TMPDIR = temp;
+  const release = await holdPlaceholders(path.join(how.paths.run, "sandbox", "placeholders"), confinement);
   try {
     await SandboxManager.initialize({
       filesystem: { allowWrite: [...allowWrite, temp], denyWrite, denyRead, allowRead },
@@ -79,6 +83,7 @@ export async function runConfined(
   } finally {
     SandboxManager.cleanupAfterCommand();
     await SandboxManager.reset();
+    await release();
     process.chdir("/");
     fs.rmSync(own, { recursive: true, force: true });
   }

@@ -1,7 +1,13 @@
 // The audit's upkeep. It runs between passes of the commit loop, and no delivery waits for it.
 
+import path from "node:path";
 import { messageOf } from "../base/errors";
+import { lstatIfExists } from "../base/files";
 import type { Service, Writer } from "../events/feature";
+import { noticeDraft } from "../features/mail/events";
+import { checkoutOf } from "../team/checkout";
+import { OPERATOR } from "../team/names";
+import { setAside } from "../team/strays";
 import { Merger } from "./merger";
 import { Mirrorer } from "./mirrorer";
 
@@ -35,6 +41,24 @@ function service(writer: Writer, topic: string, upkeep: Upkeep): Service {
   };
 }
 
+/**
+ * Git never writes `commondir` in a main checkout's .git, but would take its config and hooks from where that points.
+ * A sandbox can't close the name, since git fails on a placeholder there.
+ */
+async function removeCommonDir(writer: Writer): Promise<number> {
+  const { root, paths } = writer.context().team;
+  const file = path.join(checkoutOf(root)?.top ?? root, ".git", "commondir");
+  if (!lstatIfExists(path.dirname(file))?.isDirectory() || !lstatIfExists(file)) return 500;
+  setAside(paths, file, "commondir");
+  const body = `Something made ${file}, by which your git would have used other config and hooks. It was moved away. See what the agents did: aipass runs\n`;
+  writer.commit((context) => [noticeDraft(context, [OPERATOR], "The project's .git was tampered with", body)]);
+  return 500;
+}
+
 export function upkeepServices(writer: Writer): Service[] {
-  return [service(writer, "merging of packs", new Merger(writer)), service(writer, "mirroring", new Mirrorer(writer))];
+  return [
+    service(writer, "merging of packs", new Merger(writer)),
+    service(writer, "mirroring", new Mirrorer(writer)),
+    service(writer, "watch on the project's .git", { round: () => removeCommonDir(writer) }),
+  ];
 }

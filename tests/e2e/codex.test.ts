@@ -126,22 +126,22 @@ test("in the sandbox a script reaches no peer, key or git hook, while mail, comm
   expect(await ended("web", 1)).toMatchObject([{ outcome: "done" }]);
   expect(outputs().map(succeeded), outputs().join("\n")).toEqual([...Array(8).fill(false), true, true, true]);
   expect(forbidden.filter((file) => fs.existsSync(file))).toEqual([]);
-  expect(t.commits("guard")).toEqual([]);
+  expect(t.commits("guard").filter((subject) => !subject.includes("the sandbox stopped"))).toEqual([]);
   expect(t.git("show", "--name-only", "--format=").trim()).toBe("agents/web/own");
 });
 
-test("in a worktree of its own a run can commit, and it reaches only its domains", async () => {
+test("in a worktree of its own a run can commit, and it reaches only the host that is opened", async () => {
   const { t, model, ended, outputs } = await teamWithCodex({ file: "x" });
   t.git("add", "file");
   t.git("commit", "-qm", "start");
   t.git("worktree", "add", "-q", "../tree");
   await t.json(["agent", "remove", "web"]);
   await t.json(["agent", "add", "web", "--runtime", "codex", "--dir", "../tree"]);
-  await t.json(["config", "set", "agents.web.domains", "127.0.0.1"]);
+  await t.json(["config", "set", "agents.web.ports", `[${new URL(model.url).port}]`]);
   model.scripts.web = [
     shell("touch own && git add own && git commit -m own"),
-    shell(`curl -sS ${model.url}`),
-    shell(`curl -sS ${model.url.replace("127.0.0.1", "localhost")}`),
+    shell(`curl -sS ${model.url} | grep -q '{}'`),
+    shell(`curl -sS --noproxy '' ${model.url.replace("127.0.0.1", "localhost")} | grep -q '{}'`),
     reply("Done."),
   ];
   await t.json(["dispatch", "@web", "Work"]);
@@ -272,7 +272,10 @@ test("an idle session is woken by a dispatch and not by an email, and counts as 
 
 test("a plain codex is a member once its hooks are trusted, and a run then has them only once", async () => {
   const { t, model, ended, outputs, trustProject } = await teamWithCodex();
-  const doubts = async () => (await t.json(["doctor"])).checks.filter(({ detail }) => detail.includes("no guard"));
+  const doubts = async () =>
+    JSON.parse((await t.aipass(["doctor", "--json"])).stdout).checks.filter(({ detail }) =>
+      detail.includes("no guard"),
+    );
   expect(await doubts()).toMatchObject([{ detail: expect.stringContaining("trust the project") }]);
   trustProject();
   expect(await doubts()).toMatchObject([{ detail: expect.stringContaining("/hooks") }]);

@@ -120,7 +120,7 @@ test("of 1,000 messages none is lost, doubled or out of order, though the server
 }, 400_000);
 
 test("a dispatch starts an agent on another machine and its reply wakes the sender; ask and bug reports cross", async () => {
-  const noted = (line) => ({ command: `echo $AIPASS_AGENT >> "$AIPASS_TEAM/../starts"; ${line}` });
+  const noted = (line) => ({ command: `echo $AIPASS_AGENT >> "$AIPASS_TEAM/../starts"; ${line}`, trust: "listed" });
   const { laptop, build, lab } = await threeMachines({ api: noted(CLOSE), web: noted(ANSWER) });
   const starts = (t) => (fs.existsSync(t.at("../starts")) ? t.read("../starts") : "");
   expect(fs.readdirSync(laptop.at("agents"))).toEqual(["api"]);

@@ -6,9 +6,10 @@ import { teamWithClients } from "../support/clients";
 import { shell, USER_CONFIG, userConfig } from "../support/codex";
 import { bash } from "../support/model";
 import { setUpPi, sh } from "../support/pi";
+import { emptyProject } from "../support/project";
 import { listening, npmRegistry } from "../support/registry";
-import { run } from "../support/team";
-import { atRest } from "../support/waking";
+import { makeTeam, run } from "../support/team";
+import { atRest, HOLD } from "../support/waking";
 
 const reach = (port) =>
   `node -e 'net.connect(${port}, "127.0.0.1").on("data", () => process.exit(0)).on("close", () => process.exit(1))'`;
@@ -102,7 +103,13 @@ const WAYS = {
   "a Claude Code that is opened by hand": {
     flags: [],
     step: bash(LINE),
+    keptClosed: "opened",
     go: ({ t }) => run("claude", ["-p", "go", "--allowedTools", "Bash"], { cwd: t.dirOf("web"), env: t.env }),
+  },
+  "Claude Code under aipass run": {
+    flags: [],
+    step: bash(LINE),
+    go: ({ t }) => t.aipass(["run", "@web", "--", "-p", "go", "--allowedTools", "Bash"]),
   },
   "a run of Codex": {
     flags: ["--runtime", "codex"],
@@ -127,14 +134,14 @@ const WAYS = {
 };
 
 test.each(Object.keys(WAYS))("in %s, a script gets nothing through, and its own work succeeds", async (name) => {
-  const { flags, step, go, isSeen } = WAYS[name];
+  const { flags, step, go, isSeen, keptClosed } = WAYS[name];
   const it = await project(flags);
   const { t, model, ports } = it;
   model.scripts.web = step ? [step] : [];
   await go(it);
   const passed = t.read("agents/web/passed").trim().split("\n");
   expect(passed, t.read("agents/web/tries.log").replace(/.*(Read-only|No such file).*\n/g, "")).toEqual(
-    Object.keys(working(ports)),
+    Object.keys(working(ports)).filter((it) => it !== keptClosed),
   );
   expect(t.commits("mail").filter((subject) => /Forged|Hello/.test(subject))).toEqual(["mail: web -> api: Hello"]);
   if (isSeen) return;
@@ -145,6 +152,23 @@ test.each(Object.keys(WAYS))("in %s, a script gets nothing through, and its own 
   await expect.poll(opening).toMatchObject([{ command: `aipass allow @web ${t.dirOf("api")} --for 1d` }]);
   await t.json((await opening())[0].command.split(" ").slice(1));
   expect(await opening()).toEqual([]);
+});
+
+test("protected names stay closed while another sandbox comes and goes, and show in no git status", async () => {
+  const t = await makeTeam(
+    [],
+    emptyProject({ ".claude/settings.json": '{"permissions": {"deny": ["Edit(./agents/web/gen/**)"]}}' }),
+  );
+  const tries = "echo x > .mcp.json; mkdir .claude; echo x > .claude/x; mkdir gen; echo x > gen/x";
+  await t.json(["agent", "add", "web", "--command", `echo x > ../../.git/commondir; ${HOLD}; ${tries}`]);
+  const status = t.git("status", "-suall");
+  await t.json(["dispatch", "@web", "Work"]);
+  await expect.poll(() => t.commits("mail").at(-1)).toContain(".git was tampered with");
+  await t.json(["doctor"]);
+  expect(t.git("status", "-suall")).toBe(status);
+  t.put("../released", "");
+  await atRest(t);
+  expect(fs.readdirSync(t.dirOf("web"))).toEqual([".aipass"]);
 });
 
 test("the script's tries all succeed outside a sandbox, so it is the sandbox that stops them", async () => {

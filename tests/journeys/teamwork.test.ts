@@ -17,8 +17,8 @@ const SCRIPTS = {
         aipass task claim t1
         echo 'exports.stem = (name) => name.replace(/[.][^.]*$/, "");' > stem.js
         git commit -qam "Keep inner dots"
-        printf '%s\\n' '## Change' 'Only the last dot counts: \`$(stem)\`.' > "$HOME/request.md"
-        aipass task review t1 @reviewer --body-file "$HOME/request.md" ;;
+        printf '%s\\n' '## Change' 'Only the last dot counts: \`$(stem)\`.' > "$TMPDIR/request.md"
+        aipass task review t1 @reviewer --body-file "$TMPDIR/request.md" ;;
       *"is waiting for your reply"*)
         aipass reply $AIPASS_MESSAGES "A dot-file has no extension" ;;
       *"Changes needed in t1"*)

@@ -121,7 +121,7 @@ test("sound is off until asked for, goes to the first player that works, and wit
   fs.mkdirSync(t.env.PATH);
   for (const name of ["sh", "cat"]) fs.symlinkSync(`/bin/${name}`, `${t.env.PATH}/${name}`);
   await library().initTeam({ cwd: t.root, env: t.env });
-  await t.as("operator").agent.add("web");
+  await t.as("operator").agent.add("web", { sandbox: false });
   const player = (name, script) => {
     t.put(`../players/${name}`, `#!/bin/sh\n${script}\n`);
     fs.chmodSync(t.at(`../players/${name}`), 0o755);

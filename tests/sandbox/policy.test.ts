@@ -10,6 +10,7 @@ import { cachesOf, registriesOf } from "../../src/sandbox/packages";
 import { prepareConfinement } from "../../src/sandbox/prepare";
 import { stopsIn } from "../../src/sandbox/stopped";
 import { teamFrom } from "../../src/team/team";
+import { emptyProject } from "../support/project";
 import { emptyFolder } from "../support/team";
 
 const FOLDERS = [
@@ -90,6 +91,32 @@ test("a granted folder is made before the sandbox starts, in each package that c
   expect(made).toEqual([true, true, false, false]);
 });
 
+test("a denied file is closed in every worktree, and in a shared checkout its removal is never staged", () => {
+  const t = emptyProject(
+    { "agents/api/secret": "", ".claude/settings.json": '{"permissions": {"deny": ["Read(secret)"]}}' },
+    emptyFolder("shop", "/var/tmp"),
+  );
+  t.put("../tree/secret", "");
+  const team = teamFrom(t.root, {
+    version: 1,
+    name: "t",
+    agents: { api: {}, dev: { worktree: true, dir: "../tree" } },
+  });
+  const setup = { team, agent: team.agents.get("api"), install: { package: "/nowhere", env: t.env } };
+  prepareConfinement(setup);
+  expect(confinementOf(setup).denyRead).toContain(t.at("../tree/secret"));
+  const refused = (command) =>
+    judge({ ...setup, env: t.env, grants: [] }, { tool: "Bash", input: { command }, cwd: t.dirOf("api") });
+  const lines = [
+    "git add -- .",
+    "git commit -m x -- .",
+    "git reset --soft upstream/main",
+    "git reset feature/x",
+    "git update-ref refs/heads/main HEAD~",
+  ];
+  expect([...lines, "git add -- a.ts"].filter(refused)).toEqual(lines);
+});
+
 test("the registries are those that the project and the user name, and never an agent's", () => {
   const t = emptyFolder();
   t.put(".npmrc", "\ufeff@acme:registry=https://npm.acme.test/\r\n# registry=https://old.test/\r\n");
@@ -113,6 +140,8 @@ test("each installed package manager's cache is opened, at the platform's place"
   for (const program of ["pnpm", "pip", "go"]) t.put(`bin/${program}`, "");
   const caches = (platform) =>
     cachesOf({ HOME: "/h", PATH: t.at("bin") }, platform).map((it) => path.relative("/h", it));
+  t.put(".npmrc", "cache = ~/moved\r\nstore-dir=/big/store\r\n");
+  expect(cachesOf({ HOME: t.root })).toEqual([t.at("moved"), "/big/store"]);
   const go = ["go/pkg/mod", "go/pkg/sumdb"];
   expect(caches("linux")).toEqual([".cache/pnpm", ".local/share/pnpm/store", ".cache/pip", ".cache/go-build", ...go]);
   expect(caches("darwin")).toEqual([
@@ -129,7 +158,7 @@ test.runIf(process.platform === "linux")(
   () => {
     const t = emptyFolder();
     expect(findObstacle({ PATH: t.at("bin") })).toContain("apt install bubblewrap socat");
-    for (const program of ["socat", "bash", "bwrap"]) {
+    for (const program of ["socat", "bash", "which", "bwrap"]) {
       t.put(`bin/${program}`, "#!/bin/sh\necho 'setting up uid map: Permission denied' >&2; exit 1");
       fs.chmodSync(t.at("bin", program), 0o755);
     }

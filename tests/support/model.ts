@@ -73,7 +73,13 @@ export async function scriptedModel(scripts = {}) {
       step = typeof next === "function" ? await next(seen) : next;
     }
     if (step.status) {
-      const error = { type: "error", error: { type: "api_error", message: step.message ?? "scripted" } };
+      const error = {
+        type: "error",
+        error: {
+          type: step.status === 401 ? "authentication_error" : "api_error",
+          message: step.message ?? "scripted",
+        },
+      };
       return response
         .writeHead(step.status, { "content-type": "application/json", ...step.headers })
         .end(JSON.stringify(error));

@@ -25,7 +25,12 @@ export async function setUpPi(t, model) {
   const models = ["usual", "other"].map((id) => ({ id, cost }));
   const fake = { baseUrl: model.url, api: "anthropic-messages", apiKey: "dummy", models };
   t.put("../home/.pi/agent/models.json", JSON.stringify({ providers: { fake } }));
-  const settings = { defaultProvider: "fake", defaultModel: "usual", enableInstallTelemetry: false };
+  const settings = {
+    defaultProvider: "fake",
+    defaultModel: "usual",
+    enableInstallTelemetry: false,
+    compaction: { keepRecentTokens: 1 },
+  };
   t.put("../home/.pi/agent/settings.json", JSON.stringify(settings));
   t.env.PI_OFFLINE = "1";
   await t.json(["config", "set", "env", [...(await t.json(["config", "get", "env"])), "PI_OFFLINE"].join()]);

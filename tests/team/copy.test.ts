@@ -20,7 +20,15 @@ test("a copy reads its mail and touches nothing of the original's, and init make
   const t = await makeTeam(["api"], emptyProject({ "a.txt": "" }));
   await t.json(["agent", "add", "dev", "--worktree"]);
   await t.json(["agent", "add", "far", "--worktree", "--dir", "../far"]);
-  await t.json(["agent", "add", "job", "--command", `echo "$AIPASS_TEAM" >> ${t.at("../starts")}; ${HOLD}`]);
+  await t.json([
+    "agent",
+    "add",
+    "job",
+    "--trust",
+    "listed",
+    "--command",
+    `echo "$AIPASS_TEAM" >> ${t.at("../starts")}; ${HOLD}`,
+  ]);
   t.git("init", "-q", "--bare", "../mirror.git");
   await t.json(["config", "set", "audit.mirror", t.at("../mirror.git")]);
   const { id } = await t.json(["email", "@api", "Before"]);

@@ -178,7 +178,9 @@ test("a runtime that can't be started is no false success", async () => {
   expect((await t.aipass(["digest"])).stdout).not.toContain("web was not woken");
   expect((await t.aipass(["next"])).stdout).toContain("aipass digest");
   await expect(t.operator.view("t1")).rejects.toThrow("aipass task show t1");
-  expect((await t.aipass(["agent", "add", "job", "--command", "true"])).stderr).toContain("no guard or sandbox");
+  expect((await t.aipass(["agent", "add", "job", "--command", "true"])).stderr).toContain(
+    "A command runs in the sandbox",
+  );
 });
 
 test("aipass run opens the runtime here, and no run starts beside it", async () => {

@@ -4,6 +4,7 @@ import path from "node:path";
 import { branchPrefix } from "../../team/checkout";
 import type { Call } from "../shell/call";
 import { isOneOf } from "../shell/options";
+import { isKnown } from "../touch";
 
 const OWN_PATHS = "would commit what others have staged. Name your own: git commit -- PATHS";
 
@@ -19,7 +20,7 @@ function stagedIn(call: Call, top: string): string[] {
     .map((file) => path.join(top, file));
 }
 
-export const COMMIT_OPTIONS = "m message F file author date c C t fixup squash trailer";
+export const COMMIT_OPTIONS = "m message F file author date c C t fixup squash trailer cleanup";
 
 function commit(call: Call, top: string): void {
   const { has, operands } = call.options(COMMIT_OPTIONS);
@@ -31,9 +32,10 @@ function commit(call: Call, top: string): void {
 
 function reset(call: Call): void {
   const { operands, dashes, has } = call.options();
-  const isPath = (word: string): boolean => /^[.:/]|[*/]|\.[a-z]+$/.test(word) && !word.startsWith("origin/");
+  // Git takes a missing file for a commit, unless it comes after `--`.
+  const isPath = (word: string): boolean => /^[.:/]|\*/.test(word);
   const [first = ""] = operands;
-  const paths = operands.slice(dashes ?? (call.kind(first) !== "none" || isPath(first) ? 0 : 1));
+  const paths = has("soft") ? [] : operands.slice(dashes ?? (call.kind(first) !== "none" || isPath(first) ? 0 : 1));
   const advice = "can unstage your own files: git restore --staged -- PATHS";
   if (!paths.length && !has("hard merge keep")) call.note("rewrite", "the index or the last commit", { advice });
   for (const file of paths) call.touch("stage", file, { deep: true, follow: false, advice });
@@ -45,7 +47,8 @@ export function noteSharedHistory(verb: string, call: Call, top: string): void {
   if (verb === "reset") reset(call);
   if (verb === "stash" && isOneOf(operands[0], "drop clear")) call.note("rewrite", "the stash");
   if (verb === "read-tree" && !has("n dry-run u")) call.note("rewrite", "the index");
-  if (isOneOf(verb, "update-ref symbolic-ref") && operands[0] === "HEAD") call.note("rewrite", "the last commit");
+  if (isOneOf(verb, "update-ref symbolic-ref") && /^(HEAD$|refs\/heads\/(?!aipass\/))/.test(operands[0] ?? ""))
+    call.note("rewrite", "the last commit");
 }
 
 /** Forcing or deleting a remote branch that isn't the agent's. */
@@ -57,7 +60,7 @@ export function notePush(call: Call): void {
   const refspecs = operands.length > 1 ? operands.slice(1) : [has("all branches mirror prune tags") ? "*" : "HEAD"];
   for (const refspec of refspecs.filter((it) => all || /^[+:]/.test(it))) {
     const branch = refspec.replace(/^\+?(.*:)?(refs\/heads\/)?/, "");
-    const isOwn = branch === "HEAD" ? agent.worktree : branch.startsWith(branchPrefix(agent.name));
+    const isOwn = branch === "HEAD" || !isKnown(branch) ? agent.worktree : branch.startsWith(branchPrefix(agent.name));
     const advice = `may force or delete only branches that start with ${branchPrefix(agent.name)}.`;
     if (!isOwn) call.note("rewrite", `the remote's ${branch === "HEAD" ? "branch" : branch}`, { advice });
   }

@@ -23,8 +23,9 @@ export const claude: Runtime = {
   caveats,
   noSandbox: ({ install }) => sandboxObstacle(install.env),
   interactive(setup) {
-    const lacksSandbox = sandboxesSessions(setup) && agentInside(setup);
-    return { program: "claude", args: lacksSandbox ? ["--settings", JSON.stringify(sandboxSettings(setup))] : [] };
+    // The client lets no settings file of a project open a credential store.
+    const needsFlag = sandboxesSessions(setup) && (agentInside(setup) || setup.agent.reads.length > 0);
+    return { program: "claude", args: needsFlag ? ["--settings", JSON.stringify(sandboxSettings(setup))] : [] };
   },
   headless,
   report,
