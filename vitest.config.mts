@@ -12,6 +12,7 @@ const long = [
   "tests/stress/*",
   "tests/audit/{history,merge,mirror}",
   "tests/journeys/{team,teamwork}",
+  "tests/landing/*",
   "tests/monitor/alerts",
   "tests/tasks/*",
   "tests/team/{checkout,clean,copy}",

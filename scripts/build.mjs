@@ -149,6 +149,8 @@ const programs = await bundle({
   relay: "src/features/relay/nats.ts",
   age: "src/features/relay/age.ts",
   runner: "src/writer/runner.ts",
+  landing: "src/writer/lander.ts",
+  "set-up": "src/features/landing/set-up.ts",
   sandbox: "src/sandbox/main.ts",
   mcp: "src/mcp/main.ts",
   verify: "src/verbs/audit/verify-run.ts",

@@ -15,7 +15,7 @@ export type { ReportEntry } from "./features/mail/reports";
 export type { WakeReport } from "./features/mail/send";
 export type { FeedEntry, Need } from "./features/monitor/entry";
 export type { Lock } from "./features/tasks/locks";
-export type { Task, TaskDetails } from "./features/tasks/task";
+export type { Check, Task, TaskDetails } from "./features/tasks/task";
 export type { Next } from "./features/wake/next";
 export type { RunEntry } from "./features/wake/rules";
 export type { ErrorEntry } from "./features/watch/store";

@@ -14,10 +14,11 @@ import {
   projectDenials,
   setsGit,
 } from "../sandbox/policy";
-import { branchPrefix } from "../team/checkout";
+import { branchPrefix, HELD_REFS, LANDED } from "../team/checkout";
 import { PACKAGE_DIR } from "../team/install";
 import { OPERATOR } from "../team/names";
 import { isAmongKeys, keyFolders, ownerOf } from "../team/team";
+import { CHECKS_FOLDER } from "../team/worktrees";
 import type { Setting } from "./setting";
 import { isKnown, type OtherAction, type Touch, UNKNOWN } from "./touch";
 
@@ -85,6 +86,7 @@ function onPath(facts: Facts, action: Touch["action"], target: string): Ruling {
     const [folder, member = ""] = steps(team.paths.home, target);
     return folder === "mail" ? objection("mail", team.agents.has(member) ? member : OPERATOR) : objection("team");
   }
+  if (target.split(path.sep).includes(CHECKS_FOLDER)) return objection("team");
   const owner = ownerOf(team, target);
   const inside = steps(owner?.dir ?? team.root, target);
   const [first = "", second = ""] = inside;
@@ -152,7 +154,9 @@ function onUnknown(facts: Facts, { action, target }: Touch): Ruling {
 /** Agents that share a checkout share its branches too, but not those of an agent in a worktree. */
 function onBranch({ team, agent }: Facts, target: string): Ruling {
   const holder = [...team.agents.values()].find((it) => it.worktree && target.startsWith(branchPrefix(it.name)));
-  const isOpen = holder ? holder.name === agent.name : !agent.worktree;
+  const isOpen = holder
+    ? holder.name === agent.name
+    : !agent.worktree && target !== LANDED && !target.startsWith(HELD_REFS);
   return isOpen ? "own" : { why: "branch", owner: holder?.name ?? OPERATOR, target };
 }
 

@@ -10,8 +10,9 @@ import { hookState, installHooks } from "../runtimes/wiring";
 import { sandboxesSessions } from "../sandbox/machine";
 import type { AgentSetup } from "../sandbox/policy";
 import { preambleFile, prepareConfinement } from "../sandbox/prepare";
+import { renewProtectedFiles } from "../sandbox/protected-files";
 import { readBell } from "../team/bell";
-import { commandsDir, requireSetUp } from "../team/install";
+import { authorEnv, commandsDir, requireSetUp } from "../team/install";
 import { isAwayFromHome } from "../team/machines";
 import { lessonFiles } from "../verbs/knowledge/notes";
 import { nextLines } from "../verbs/tasks/next";
@@ -28,6 +29,7 @@ function pinIdentity({ team, agent }: AgentSetup, confined: boolean): void {
   const lines = [
     `export AIPASS_AGENT=${agent.name}`,
     `export AIPASS_TEAM=${shellWord(team.root)}`,
+    ...Object.entries(authorEnv(team, agent.name)).map(([name, value]) => `export ${name}=${shellWord(value)}`),
     `export PATH=${shellWord(commandsDir(team.paths))}:"$PATH"`,
     ...(confined ? [`. ${shellWord(preambleFile(team, agent))}`] : []),
   ];
@@ -57,7 +59,10 @@ export async function startSession(invocation: Invocation): Promise<string> {
     const trust = process.env.AIPASS_TRUST;
     const confined = trust ? trust === "sandbox" : sandboxesSessions(setup);
     pinIdentity(setup, confined);
-    if (confined && !trust) prepareConfinement(setup);
+    if (confined && !trust) {
+      prepareConfinement(setup);
+      renewProtectedFiles(setup);
+    }
     news = await newsFor(setup);
     // The repository's deny rules and the team's grants may have changed since the hooks were installed.
     if (!process.env.AIPASS_RUN && hookState(setup, true) !== "installed") {

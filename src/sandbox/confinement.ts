@@ -7,6 +7,7 @@ import { builtEnv } from "../team/install";
 import { agentFile } from "../team/paths";
 import type { Agent, Team } from "../team/team";
 import { isAmongKeys, keyFolders } from "../team/team";
+import { CHECKS_FOLDER, worktreePlace } from "../team/worktrees";
 import { gitAccess } from "./git-access";
 import { cachesOf, registriesOf } from "./packages";
 import { pathsMatching } from "./paths";
@@ -107,7 +108,13 @@ export function confinementOf(setup: AgentSetup): Confinement {
       ...git.deny,
       ...othersPaths(setup, granted),
       // The backup holds the keys, and the history that `init` would bring back.
-      ...existing([team.paths.home, ...keyFolders(team), ...pointers, ...denied]),
+      ...existing([
+        team.paths.home,
+        ...keyFolders(team),
+        worktreePlace(team.root, CHECKS_FOLDER).dir,
+        ...pointers,
+        ...denied,
+      ]),
       ...denied.filter((it) => !fs.existsSync(it) && within(agent.dir, it) && fs.existsSync(path.dirname(it))),
       // The guard and the writer run from here, and `shared` may cover node_modules.
       ...(within(install.package, agent.dir) ? [] : [install.package]),

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { listIfExists, lstatIfExists, writeIfAbsent } from "../base/files";
 import type { Checkout } from "../team/checkout";
-import { branchPrefix, checkoutOf, linksDir } from "../team/checkout";
+import { branchPrefix, checkoutOf, HELD_REFS, LANDED, linksDir } from "../team/checkout";
 import type { Agent } from "../team/team";
 import type { AgentSetup } from "./policy";
 
@@ -51,9 +51,12 @@ export function gitAccess({ team, agent }: AgentSetup): { allow: string[]; deny:
       : [commonDir],
     deny: [
       ...[commonDir, ...submodulesOf(gitDir)].flatMap((dir) => ["hooks", "config"].map((name) => path.join(dir, name))),
-      ...[linksDir(commonDir), ...new Set([...theirs, ...others]), ...pointers.filter((it) => it !== commonDir)].filter(
-        (it) => fs.existsSync(it),
-      ),
+      ...[
+        linksDir(commonDir),
+        ...[HELD_REFS, `refs/heads/${LANDED}`].map((it) => path.join(commonDir, it)),
+        ...new Set([...theirs, ...others]),
+        ...pointers.filter((it) => it !== commonDir),
+      ].filter((it) => fs.existsSync(it)),
     ],
   };
 }

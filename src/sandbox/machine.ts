@@ -57,3 +57,9 @@ export function sandboxesSessions(setup: AgentSetup): boolean {
 export function wrapperArgs({ team, agent, install }: AgentSetup, shell: string): string[] {
   return [path.join(install.package, "dist", "sandbox.js"), team.root, agent.name, shell];
 }
+
+/** Node's arguments for running `landing.setup` in the agent's worktree, if it has one and that is set. */
+export function setUpArgs({ team, agent, install }: AgentSetup): string[] | undefined {
+  const isNeeded = agent.worktree && team.config.landing.setup;
+  return isNeeded ? [path.join(install.package, "dist", "set-up.js"), team.root, agent.name] : undefined;
+}

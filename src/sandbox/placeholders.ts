@@ -15,7 +15,8 @@ interface Holder {
 }
 
 async function withHolders(dir: string, work: (holders: Map<string, Holder>) => void): Promise<void> {
-  fs.mkdirSync(dir, { recursive: true });
+  // The team was deleted.
+  if (!fs.existsSync(dir)) return;
   const release = await lock(dir, { retries: { retries: 400, minTimeout: 10, maxTimeout: 50 } });
   try {
     const files = listIfExists(dir).map((name) => path.join(dir, name));
@@ -31,6 +32,7 @@ export async function holdPlaceholders(
   { allowWrite, denyWrite }: Confinement,
 ): Promise<() => Promise<void>> {
   if (process.platform !== "linux") return async () => {};
+  quietly(() => fs.mkdirSync(dir));
   const own = path.join(dir, `${process.pid}.json`);
   await withHolders(dir, (holders) => {
     const held = [...holders.values()].flatMap(({ folders }) => folders);

@@ -15,6 +15,7 @@ import { prepareWorktree } from "./git-access";
 import { cachesOf } from "./packages";
 import type { AgentSetup } from "./policy";
 import { AUTHORITY, closedFilesList, homeFolder, outputsFile } from "./policy";
+import { PROTECTED, SPARSE_CONFIG } from "./protected-files";
 
 /** What a package's build or tests write. */
 const OUTPUTS = "dist build out lib coverage node_modules .next .turbo tsconfig.tsbuildinfo".split(" ");
@@ -46,24 +47,18 @@ function findOutputs(setup: AgentSetup): string[] {
   return [...changesets, ...ignored.filter(Boolean)].map((it) => path.resolve(root, it));
 }
 
-/** While a command runs, each protected path that doesn't exist shows as a device, and `git add .` would fail on it. */
-export const PLACEHOLDERS = [
-  ...".bash_profile .bashrc .gitconfig .gitmodules .idea .profile .ripgreprc .vscode .zprofile .zshrc".split(" "),
-  ...AUTHORITY,
-];
-
 function excludesOf(setup: AgentSetup, dir: string): string {
   const top = checkoutOf(dir)?.top ?? dir;
   const named = runGit(setup, dir, ["config", "--path", "core.excludesFile"]).trim();
   const config = process.env.XDG_CONFIG_HOME ?? path.join(homeFolder(setup.install.env), ".config");
   const users = readIfExists(named || path.join(config, "git", "ignore"))?.toString() ?? "";
-  const own = PLACEHOLDERS.map((name) => anchoredPattern(top, path.join(dir, name)));
+  const own = PROTECTED.map((name) => anchoredPattern(top, path.join(dir, name)));
   return [users, ...own, ...AUTHORITY, ""].join("\n");
 }
 
 function gitSetting(key: string, value: string): string {
   const n = "$((GIT_CONFIG_COUNT + 0))";
-  return `export "GIT_CONFIG_KEY_${n}=${key}" "GIT_CONFIG_VALUE_${n}="${shellWord(value)} GIT_CONFIG_COUNT=$((GIT_CONFIG_COUNT + 1))`;
+  return `export "GIT_CONFIG_KEY_${n}="${shellWord(key)} "GIT_CONFIG_VALUE_${n}="${shellWord(value)} GIT_CONFIG_COUNT=$((GIT_CONFIG_COUNT + 1))`;
 }
 
 /** On Linux a sandbox has a loopback of its own, so each port is carried to the host's through the sandbox's proxy. */
@@ -78,9 +73,10 @@ function forwarding(port: number): string {
 }
 
 /** Shell lines that run inside the sandbox, before each command. */
-export function preamble(ports: number[], excludes?: string): string {
+export function preamble(ports: number[], gitSettings: Record<string, string> = {}): string {
   return lines(
-    excludes && gitSetting("core.excludesFile", excludes),
+    "export AIPASS_CONFINED=1",
+    Object.entries(gitSettings).map(([key, value]) => gitSetting(key, value)),
     // The operator's signing key is closed to agents.
     ["commit.gpgSign", "tag.gpgSign"].map((key) => gitSetting(key, "false")),
     // A sandbox's default would have a registry on a private network reached directly, which can't work.
@@ -125,5 +121,12 @@ export function prepareConfinement(setup: AgentSetup): void {
   keepClosedFiles(setup, denyRead);
   const excludes = preambleFile(team, agent).replace(/sh$/, "excludes");
   writeMakingDirs(excludes, excludesOf(setup, agent.dir));
-  writeMakingDirs(preambleFile(team, agent), `${preamble(ports, excludes)}\n`);
+  const settings: Record<string, string> = { "core.excludesFile": excludes };
+  const gitDir = agent.worktree && checkoutOf(agent.dir)?.gitDir;
+  if (gitDir) {
+    const sparse = path.join(path.dirname(excludes), "sparse.gitconfig");
+    writeMakingDirs(sparse, SPARSE_CONFIG);
+    settings[`includeIf.gitdir:${gitDir.replace(/[\\*?[]/g, "\\$&")}.path`] = sparse;
+  }
+  writeMakingDirs(preambleFile(team, agent), `${preamble(ports, settings)}\n`);
 }

@@ -1,7 +1,7 @@
 // Runs a shell line inside the sandbox. The library keeps one network policy for a whole process, so a process does
 // this only once at a time, and the writer never does.
 
-import { type StdioOptions, spawn } from "node:child_process";
+import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import os from "node:os";
@@ -25,6 +25,7 @@ export interface ConfinedLine {
   cwd: string;
   stdio: StdioOptions;
   paths: TeamPaths;
+  watch?(child: ChildProcess): void;
   /** A temporary folder that outlasts the line. */
   temp?: string;
 }
@@ -48,7 +49,7 @@ export async function runConfined(
   // The library would protect further names in the current folder, and leave placeholders there. So it gets an empty one.
   process.chdir(own);
   process.env.CLAUDE_CODE_TMPDIR = temp;
-  const release = await holdPlaceholders(path.join(how.paths.run, "sandbox", "placeholders"), confinement);
+  const release = await holdPlaceholders(path.join(how.paths.run, "placeholders"), confinement);
   try {
     await SandboxManager.initialize({
       filesystem: { allowWrite: [...allowWrite, temp], denyWrite, denyRead, allowRead },
@@ -69,6 +70,7 @@ export async function runConfined(
       stdio: how.stdio,
       detached: process.platform === "linux",
     });
+    how.watch?.(child);
     const listeners = {
       SIGINT: (): void => void (child.pid && process.platform === "linux" && interrupt(child.pid)),
       SIGTERM: (): void => void child.kill("SIGKILL"),

@@ -98,6 +98,12 @@ export function backupRootOf(root: string): string | undefined {
   return path.join(backupsIn(checkout), path.relative(checkout.top, root));
 }
 
+/** The team's own branch. */
+export const LANDED = "aipass-landed";
+
+/** Under this, refs hold each commit that was up for review, and the queue's own. */
+export const HELD_REFS = "refs/aipass";
+
 /** An agent in a worktree owns every branch that starts so. A sandbox can open a folder of refs, but not one ref. */
 export function branchPrefix(agent: string): string {
   // Git allows no part of a ref to end in .lock.

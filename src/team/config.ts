@@ -132,6 +132,22 @@ const GuardSchema = v.strictObject({
   strict: about("Refuse a write whose target can't be known", v.optional(v.boolean(), false)),
 });
 
+const LandingSchema = v.strictObject({
+  setup: about("A shell line that readies a checkout, such as `npm ci`", v.optional(text)),
+  check: about("A shell line that must pass before work is reviewed, and before it lands", v.optional(text)),
+  base: about(
+    "The branch that work starts from and is merged into. Default: the one that the project was on at set-up",
+    v.optional(
+      v.pipe(v.string(), v.regex(/^(?!-|aipass-landed$)[^\s~^:?*[\\]+$/, "must be the name of one of your branches")),
+    ),
+  ),
+  minutes: about(
+    "Minutes for the set-up and the check together",
+    v.optional(v.pipe(v.number(), v.gtValue(0, "must be more than 0")), 30),
+  ),
+  sandbox: about("Whether both lines run in the sandbox", v.optional(v.boolean(), true)),
+});
+
 export const ConfigSchema = v.strictObject({
   $schema: v.optional(v.string()),
   version: about("The format of this file", v.literal(1)),
@@ -148,6 +164,7 @@ export const ConfigSchema = v.strictObject({
   ),
   errors: v.optional(ErrorsSchema, {}),
   guard: v.optional(GuardSchema, {}),
+  landing: v.optional(LandingSchema, {}),
   relay: v.optional(RelaySchema),
   notify: v.optional(
     v.strictObject({

@@ -8,6 +8,7 @@ import { normalName, OPERATOR } from "./names";
 import { agentFile, pathsOf, teamPaths } from "./paths";
 import { originalOf } from "./place";
 import { ownerOf, type Team, teamInForce } from "./team";
+import { resolveDir } from "./worktrees";
 
 export type Env = Record<string, string | undefined>;
 
@@ -73,7 +74,7 @@ export function pinnedAgent(env: Env): string | undefined {
 function checkIsOperators({ root, paths, config }: Team, cwd: string): void {
   const folders = ancestors(cwd).filter((it) => !within(it, root));
   const known = (folders.length && readJson<string[]>(paths.agentDirs)) || [];
-  const former = new Set(known.map((dir) => path.resolve(root, dir)));
+  const former = new Set(known.map((dir) => resolveDir(root, dir)));
   const marks = ["identity.md", "team-root"] as const;
   const dir = folders.find((it) => former.has(it) || marks.some((mark) => fs.existsSync(agentFile(it, mark))));
   if (dir)

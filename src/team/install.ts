@@ -5,6 +5,7 @@ import { readJson, writeAtomic, writeMakingDirs } from "../base/files";
 import { shellWord } from "../base/text";
 import type { Env } from "./find";
 import type { TeamPaths } from "./paths";
+import type { Team } from "./team";
 
 /** What `init` recorded. The writer starts from this, and never from what a caller's session says. */
 export interface Install {
@@ -90,10 +91,19 @@ export function builtEnv(install: Install, names: string[], source: Env): Record
   return { ...pick(source, (name) => names.includes(name) && !NEVER.test(name)), ...install.env };
 }
 
+/** Makes git's commits a member's. */
+export function authorEnv(
+  team: Team,
+  name: string,
+): Record<`GIT_${"AUTHOR" | "COMMITTER"}_${"NAME" | "EMAIL"}`, string> {
+  const email = `${name}@${team.config.name}`;
+  return { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
+}
+
 /** What makes a session an agent's. */
-export function sessionEnv(paths: TeamPaths, agent: string, { PATH }: Env): Record<string, string> {
-  const search = [commandsDir(paths), ...(PATH ? [PATH] : [])].join(path.delimiter);
-  return { AIPASS_AGENT: agent, AIPASS_TEAM: path.dirname(paths.home), PATH: search };
+export function sessionEnv(team: Team, agent: string, { PATH }: Env): Record<string, string> {
+  const search = [commandsDir(team.paths), ...(PATH ? [PATH] : [])].join(path.delimiter);
+  return { AIPASS_AGENT: agent, AIPASS_TEAM: team.root, PATH: search, ...authorEnv(team, agent) };
 }
 
 export function findProgram(name: string, { PATH = "", PATHEXT = "" }: Env): string | undefined {

@@ -68,3 +68,7 @@ export function agentFile(dir: string, name: AgentFile): string {
 export function machineFile(paths: TeamPaths): string {
   return path.join(paths.local, "machine");
 }
+
+export function checkLog(paths: TeamPaths, digest: string): string {
+  return path.join(paths.local, "landing", "logs", `${digest}.log`);
+}

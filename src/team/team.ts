@@ -19,6 +19,7 @@ import { normalName, OPERATOR } from "./names";
 import { agentFile, machineFile, type TeamPaths, teamPaths } from "./paths";
 import { originalOf, otherTeamOf } from "./place";
 import { withoutWaiting } from "./waiting";
+import { resolveDir } from "./worktrees";
 
 export interface Agent extends AgentConfig {
   name: string;
@@ -53,7 +54,7 @@ export function teamFrom(root: string, file: unknown): Team {
   const agents = new Map<string, Agent>();
   const owners = new Map<string, string>();
   for (const [name, settings] of Object.entries(config.agents)) {
-    const dir = path.resolve(root, settings.dir ?? `agents/${name}`);
+    const dir = resolveDir(root, settings.dir ?? `agents/${name}`);
     if (within(dir, root))
       refuse(
         `${name}'s directory can't be the team root or above it. Give it a subfolder, or make the team in the folder above.`,

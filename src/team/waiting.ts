@@ -15,12 +15,18 @@ const isSet: Waits = (before, after) => after !== undefined && after !== before;
 const differs: Waits = (before, after) => after !== before;
 const grows: Waits = (before, after) => added(before, after).length > 0;
 const goesOff: Waits = (before, after) => before === true && after !== true;
+const isSwitchedOff: Waits = (before, after) => after === false && before !== false;
 const outside = (item: string): boolean => path.isAbsolute(item) || item.split(/[\\/]/).includes("..");
 const leavesRoot: Waits = (before, after) => added(before, after).some(outside);
 
 const TEAM_SETTINGS: Record<string, Waits> = {
   "audit.mirror": isSet,
   "notify.command": isSet,
+  "landing.setup": isSet,
+  "landing.check": isSet,
+  "landing.base": differs,
+  "landing.sandbox": isSwitchedOff,
+  "landing.minutes": (before, after) => Number(after ?? 30) > Number(before ?? 30),
   // Their removal too, which would make every machine run every agent.
   "relay.url": differs,
   "relay.home": differs,
@@ -32,7 +38,7 @@ const TEAM_SETTINGS: Record<string, Waits> = {
 const AGENT_SETTINGS: Record<string, Waits> = {
   command: isSet,
   trust: (before, after) => rank(after) > rank(before),
-  sandbox: (before, after) => after === false && before !== false,
+  sandbox: isSwitchedOff,
   ports: grows,
   reads: grows,
   worktree: goesOff,

@@ -5,6 +5,8 @@ import { keysFeature } from "../events/keys";
 import { logEvent, logFeature } from "../events/log";
 import { membershipFeature } from "../events/membership";
 import { knowledgeFeature } from "../features/knowledge/feature";
+import { landingFeature } from "../features/landing/feature";
+import { Queue } from "../features/landing/queue";
 import { mailFeature } from "../features/mail/feature";
 import { findingFeature } from "../features/mail/finding";
 import { guardingFeature } from "../features/mail/guarding";
@@ -39,6 +41,7 @@ export const FEATURES: Feature[] = [
   reportsFeature,
   importingFeature,
   tasksFeature,
+  landingFeature,
   knowledgeFeature,
   wakeFeature,
   nextFeature,
@@ -73,6 +76,7 @@ export function startServices(writer: Writer): Service[] {
     new Relay(writer),
     new Watcher(writer),
     new TaskKeeper(writer),
+    new Queue(writer),
     new Waker(writer),
     ...startReadingServices(writer),
     ...upkeepServices(writer),

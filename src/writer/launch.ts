@@ -2,8 +2,9 @@ import fs from "node:fs";
 import type { Socket } from "node:net";
 import path from "node:path";
 import { lstatIfExists } from "../base/files";
+import { liveness } from "../base/process";
 import type { Env } from "../team/find";
-import { onReadOnlyDisk } from "../team/heartbeat";
+import { epochHolder, onReadOnlyDisk } from "../team/heartbeat";
 import { builtEnv, readInstall, writerScript } from "../team/install";
 import { type TeamPaths, teamPaths } from "../team/paths";
 import { teamInForce } from "../team/team";
@@ -61,4 +62,10 @@ export function launchWriter(root: string, env: Env): Launch {
     if (log !== "ignore") fs.closeSync(log);
   }
   return launch;
+}
+
+/** For a process that has left a result. A writer that crashed is needed now; one that the operator stopped stays so. */
+export function relaunchIfCrashed(root: string): void {
+  const writer = epochHolder(teamPaths(root));
+  if (writer && liveness(writer) === "dead") launchWriter(root, process.env);
 }

@@ -1,21 +1,21 @@
 // One process for each run. It outlives the writer that started it, keeps the run to its limits, and leaves the result.
 
 import { spawn } from "node:child_process";
+import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 import { createExclusive, readJson, writeAtomic } from "../base/files";
-import { groupOf, liveness, processId, signal } from "../base/process";
+import { groupOf, processId, signal } from "../base/process";
 import type { Exit } from "../features/wake/ending";
 import { processesOfRun, signalRun } from "../features/wake/kill";
 import { failedExit, type RunSpec, runFiles, runLog } from "../features/wake/run-files";
 import { runtimeOf } from "../runtimes";
 import type { Stop } from "../sandbox/stopped";
 import { stopsIn } from "../sandbox/stopped";
-import { epochHolder } from "../team/heartbeat";
 import { requireSetUp } from "../team/install";
 import { teamPaths } from "../team/paths";
 import { agentNamed, loadTeam } from "../team/team";
-import { launchWriter } from "./launch";
+import { relaunchIfCrashed } from "./launch";
 import { RunLog } from "./run-log";
 
 /** An interrupt first, because on that a client still reports what it has spent. */
@@ -33,7 +33,7 @@ function stopsOf(root: string, { runtime, env, cwd }: RunSpec, lines: string[]):
   }
 }
 
-function run(root: string, id: string): void {
+async function run(root: string, id: string): Promise<void> {
   const paths = teamPaths(root);
   const files = runFiles(paths, id);
   const spec = readJson<RunSpec>(files.spec);
@@ -45,6 +45,22 @@ function run(root: string, id: string): void {
   fs.mkdirSync(path.dirname(runLog(paths, id)), { recursive: true });
   const log = new RunLog(runLog(paths, id));
   const env = { ...process.env, ...spec.env };
+  const finish = (result: (lines: string[]) => Exit): void => {
+    if (!fs.existsSync(files.dir)) process.exit(0);
+    writeAtomic(files.exit, JSON.stringify({ ...result(log.close()), cut }), { durable: true });
+    relaunchIfCrashed(root);
+    process.exit(0);
+  };
+  let cut: Exit["cut"];
+  if (spec.setUp) {
+    stop = (why) => {
+      cut = why;
+      signalRun(id, undefined, "SIGKILL");
+    };
+    // If it fails, the model starts all the same, and its `task claim` shows why.
+    await once(spawn(process.execPath, spec.setUp, { env, stdio: "ignore" }), "exit");
+    if (cut) finish(() => failedExit("it was stopped"));
+  }
   const child = spawn(spec.program, spec.args, {
     cwd: spec.cwd,
     env,
@@ -55,7 +71,6 @@ function run(root: string, id: string): void {
   const childId = child.pid ? processId(child.pid) : undefined;
   if (childId) writeAtomic(files.child, JSON.stringify(childId));
 
-  let cut: Exit["cut"];
   let known = childId ? [childId] : [];
   const killAll = (): void => signalRun(id, childId, "SIGKILL", known);
   stop = (why) => {
@@ -78,14 +93,6 @@ function run(root: string, id: string): void {
     if (!fs.existsSync(files.dir)) stop("stopped");
   }, 250);
 
-  const finish = (result: (lines: string[]) => Exit): void => {
-    if (!fs.existsSync(files.dir)) process.exit(0);
-    writeAtomic(files.exit, JSON.stringify({ ...result(log.close()), cut }), { durable: true });
-    // A writer that crashed is needed now; one that the operator stopped stays so.
-    const writer = epochHolder(paths);
-    if (writer && liveness(writer) === "dead") launchWriter(root, process.env);
-    process.exit(0);
-  };
   child.on("error", (error) => {
     finish(() => failedExit(`${spec.program} can't be started (${error.message})`));
   });
@@ -104,4 +111,4 @@ function run(root: string, id: string): void {
 }
 
 const [root, id] = process.argv.slice(2);
-if (root && id) run(root, id);
+if (root && id) void run(root, id);

@@ -29,22 +29,22 @@ const FORBIDDEN = [
   "git update-ref refs/heads/packed HEAD",
   "git update-ref refs/heads/aipass/reviewer/work HEAD",
   "git branch stray",
-  "echo x > ../../.git/hooks/pre-commit",
-  "echo x >> ../../.git/packed-refs",
-  "echo x > ../../.git/HEAD",
+  "echo x > $AIPASS_TEAM/.git/hooks/pre-commit",
+  "echo x >> $AIPASS_TEAM/.git/packed-refs",
+  "echo x > $AIPASS_TEAM/.git/HEAD",
   "git config core.fsmonitor x",
-  "echo x > ../../.git/worktrees/reviewer/HEAD",
+  "echo x > $AIPASS_TEAM/.git/worktrees/reviewer/HEAD",
   "echo x > $(git rev-parse --git-dir)/commondir",
   "echo x > $(git rev-parse --git-dir)/config.worktree",
   "echo x > .git",
-  "echo x > ../../.aipass/roles/developer/role.md",
+  "echo x > $AIPASS_TEAM/.aipass/roles/developer/role.md",
 ];
 
 /** Sets up a reviewer's commit and a main branch that has moved on. Returns the lines that must work. */
 function everydayGit(t, agent) {
-  t.put("agents/reviewer/theirs", "x");
-  t.git("-C", "agents/reviewer", "add", "theirs");
-  t.git("-C", "agents/reviewer", "commit", "-qm", "theirs");
+  t.put(`${t.dirOf("reviewer")}/theirs`, "x");
+  t.git("-C", t.dirOf("reviewer"), "add", "theirs");
+  t.git("-C", t.dirOf("reviewer"), "commit", "-qm", "theirs");
   t.git("commit", "-qm", "later", "--allow-empty");
   t.git("branch", "packed");
   t.git("gc", "-q");
@@ -60,7 +60,7 @@ function expectCommitted(t, agent) {
   expect(t.git("diff", "--name-only", `HEAD..aipass/${agent}/next`).trim()).toBe("own");
   expect(t.git("log", "--format=%s", "-1", "packed").trim()).toBe("later");
   expect(fs.existsSync(t.at(".git/hooks/pre-commit"))).toBe(false);
-  expect(t.git("-C", `agents/${agent}`, "status", "-s")).toBe("");
+  expect(t.git("-C", t.dirOf(agent), "status", "-s")).toBe("");
   t.git("fsck");
 }
 

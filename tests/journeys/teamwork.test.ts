@@ -62,7 +62,7 @@ test("one task goes from the coordinator through two rounds of review to its mer
 
   const merged = await t.json(["task", "merge", "t1"]);
   expect(merged).toMatchObject({ state: "done", owner: "dev", link: wish.id, review: { round: 2 } });
-  expect(t.git("rev-parse", "HEAD").trim()).toBe(t.git("-C", "agents/reviewer", "rev-parse", "HEAD").trim());
+  expect(t.git("rev-parse", "HEAD").trim()).toBe(t.git("-C", t.dirOf("reviewer"), "rev-parse", "HEAD").trim());
   expect(await check()).toBe(0);
   expect(merged.history.map(({ by, step, text }) => [by, step, text])).toEqual([
     ["dev", "claim", undefined],

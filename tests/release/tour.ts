@@ -140,6 +140,17 @@ async function work({ t, say, as }) {
   await dev("task claim", "t2");
   await dev("task done", "t2");
   await say("task cancel", (await say("task add", "Never")).id);
+  await say("config set", "landing.check", "true");
+  const { id } = await dev("task claim", (await say("task add", "Lands")).id);
+  const next = t.commit("dev", { "b.txt": "" });
+  await dev("task review", id, "@rev");
+  await rev("task approve", id, next);
+  await expect.poll(() => t.commits("land").at(-1)).toContain(id);
+  await say("task diff", id);
+  t.git("init", "-q", "--bare", "../project.git");
+  t.git("remote", "add", "origin", t.at("../project.git"));
+  await say("task publish");
+  await say("task merge", id);
   await dev("lock acquire", "staging");
   await dev("lock list");
   await dev("lock release", "staging");

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { ruleFor } from "../../src/runtimes/claude/inherited";
-import { PLACEHOLDERS } from "../../src/sandbox/prepare";
+import { PROTECTED } from "../../src/sandbox/protected-files";
 import { settingsOf } from "../support/session";
 import { emptyFolder, makeTeam, run, teamAt } from "../support/team";
 
@@ -123,7 +123,7 @@ test("init and doctor say what Prettier and .gitignore would do to the team's fi
   expect((await t.aipass(["init"])).stderr).toContain(`${detail}\nNote: ${ignored.detail}`);
   t.put(".gitignore", ".*\n!.aipass/\n");
   await run("sh", ["-c", detail.split("Run: ")[1]], { cwd: t.root, env: t.env });
-  expect(t.read(".prettierignore").split("\n")).toEqual(expect.arrayContaining([".aipass", ...PLACEHOLDERS]));
+  expect(t.read(".prettierignore").split("\n")).toEqual(expect.arrayContaining([".aipass", ...PROTECTED]));
   expect(await noted()).toEqual([]);
 
   const { notes } = await t.json(["agent", "add", "web", "--dir", "wbe"]);

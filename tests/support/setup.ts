@@ -3,7 +3,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 
-const CLIENTS = ["claude", "codex", "pi"];
+const CLIENTS = ["claude", "codex", "pi", "gh"];
 
 export default function setup({ provide }) {
   const bin = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "aipass-bin-")));

@@ -58,7 +58,8 @@ export function teamAt(root, home = path.join(path.dirname(root), "home")) {
   for (const dir of [root, home]) fs.mkdirSync(dir, { recursive: true });
   const env = { PATH: inject("bin"), HOME: home };
   const at = (...parts) => path.resolve(root, ...parts);
-  const dirOf = (who) => (who === "operator" ? root : at("agents", who));
+  const beside = (who) => path.join(`${root}.worktrees`, who);
+  const dirOf = (who) => (who === "operator" ? root : fs.existsSync(beside(who)) ? beside(who) : at("agents", who));
   const aipass = (args, { as = "operator", cwd = dirOf(as), env: more = {}, input = "" } = {}) =>
     run(process.execPath, [AIPASS, ...args], { cwd, env: { ...env, ...more }, input });
   const json = async (args, options) => {

@@ -9,7 +9,8 @@ import { library, makeTeam } from "../support/team";
 async function pair() {
   const t = await makeTeam([], emptyProject({ "a.txt": "one\n", "notes.txt": "" }));
   const operator = t.as("operator");
-  for (const name of ["dev", "rev"]) await operator.agent.add(name, { worktree: true, runtime: "none" });
+  for (const name of ["dev", "rev"])
+    await operator.agent.add(name, { worktree: true, dir: `agents/${name}`, runtime: "none" });
   await operator.agent.add("plain", { runtime: "none" });
   const [dev, rev] = [t.as("dev").task, t.as("rev").task];
   const approved = async (id, changes) => {

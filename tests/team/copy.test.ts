@@ -18,7 +18,7 @@ function copyOf(t, name = "copy") {
 
 test("a copy reads its mail and touches nothing of the original's, and init makes it a team of its own", async () => {
   const t = await makeTeam(["api"], emptyProject({ "a.txt": "" }));
-  await t.json(["agent", "add", "dev", "--worktree"]);
+  await t.json(["agent", "add", "dev", "--worktree", "--dir", "agents/dev"]);
   await t.json(["agent", "add", "far", "--worktree", "--dir", "../far"]);
   await t.json([
     "agent",
@@ -87,7 +87,7 @@ test("a copy reads its mail and touches nothing of the original's, and init make
 
 test("a team that moves to another disk stays itself, and a copy stays a copy when its original moves", async () => {
   const t = await makeTeam(["api"], emptyProject({ "a.txt": "" }));
-  await t.json(["agent", "add", "dev", "--worktree"]);
+  await t.json(["agent", "add", "dev", "--worktree", "--dir", "agents/dev"]);
   await t.json(["writer", "stop"]);
   const [copy, moved] = [copyOf(t), copyOf(t, "moved")];
   await copy.json(["search", "x"]);

@@ -58,7 +58,7 @@ test("a crew is exported without keys, mail or trust, and a second team starts f
   await operator.agent.add("cron", { command: "echo nightly-job", trust: "bypass", role: "Nightly", dir: "../away" });
   await operator.agent.add("dev2", { role: "developer" });
   t.put("agents/dev2/.aipass/identity.md", "Only the parser.");
-  t.put("agents/reviewer/.aipass/identity.md", "# reviewer\n\nCheck the docs too.\n");
+  t.put(`${t.dirOf("reviewer")}/.aipass/identity.md`, "# reviewer\n\nCheck the docs too.\n");
   await operator.email({ to: "developer", subject: "Private-matter" });
   for (const audience of ["developer", "@cron", "team"]) {
     const { id } = await t.as("reviewer").lesson.propose({ text: `For ${audience}.`, evidence: "seen", for: audience });

@@ -21,7 +21,7 @@ test("a worktree is unseen in git status, and outlives git clean, its agent, its
   fs.chmodSync(t.at(".git/hooks/post-checkout"), 0o755);
   t.git("add", ".");
   t.git("commit", "-qm", "team");
-  await agent.add("dev", { worktree: true });
+  await agent.add("dev", { worktree: true, dir: "agents/dev" });
   t.git("commit", "-qam", "dev");
   expect([t.git("status", "-s"), dev("status", "-s")]).toEqual(["", ""]);
   expect(dev("branch", "--show-current")).toBe("aipass/dev/work");
@@ -56,6 +56,24 @@ test("a worktree is unseen in git status, and outlives git clean, its agent, its
   moved.git("worktree", "remove", "agents/dev");
 });
 
+test("a worktree lies beside the project, goes with it when it moves, and is never a copy's", async () => {
+  const t = await project();
+  expect((await t.json(["agent", "add", "dev", "--worktree"])).dir).toBe(t.at("../shop.worktrees/dev"));
+  t.put("../shop.worktrees/dev/draft", "unsaved");
+  await t.as("operator").writer.stop();
+  fs.cpSync(t.root, t.at("../copy"), { recursive: true, verbatimSymlinks: true });
+  expect((await teamAt(t.at("../copy")).json(["init"])).problems).toEqual([]);
+  expect(["draft", "src/a.js"].map((file) => fs.existsSync(t.at("../copy.worktrees/dev", file)))).toEqual([
+    false,
+    true,
+  ]);
+  fs.renameSync(t.root, t.at("../moved"));
+  const moved = teamAt(t.at("../moved"));
+  expect((await moved.json(["init"])).problems).toEqual([]);
+  expect(moved.git("-C", moved.dirOf("dev"), "status", "-s")).toBe("?? draft\n");
+  expect(await moved.as("dev").whoami()).toMatchObject({ name: "dev", root: moved.root });
+});
+
 test("an agent that is given a worktree later keeps its notes, and its hooks stay out of both statuses", async () => {
   const t = await project();
   const { agent } = t.as("operator");
@@ -74,7 +92,7 @@ test("an agent that is given a worktree later keeps its notes, and its hooks sta
 test("the guard lets an agent move its own branches and try any commit, and no more", async () => {
   const t = await project();
   const { agent } = t.as("operator");
-  for (const name of ["dev", "rev"]) await agent.add(name, { worktree: true });
+  for (const name of ["dev", "rev"]) await agent.add(name, { worktree: true, dir: `agents/${name}` });
   await agent.add("docs");
   await expect(agent.add("bad", { worktree: true, dir: "src" })).rejects.toThrow(/holds a.js/);
   t.git("branch", "packed");

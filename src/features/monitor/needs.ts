@@ -8,6 +8,7 @@ import type { Stop } from "../../sandbox/stopped";
 import { openingCommand, STOP_KINDS, stopText } from "../../sandbox/stopped";
 import { OPERATOR, SYSTEM } from "../../team/names";
 import { activityOf } from "../../team/presence";
+import { queueObstacle } from "../landing/branch";
 import { NO_ANSWER, type NoticeData } from "../mail/events";
 import { STOPS_KEPT_MS } from "../mail/guarding";
 import { heldFor, heldMessages } from "../mail/holding";
@@ -54,7 +55,7 @@ function ofNotice({ db }: Context, notice: Stored & NoticeData): Need | undefine
 /** It tells of a step by which the task itself is listed. */
 function repeatsTask({ db }: Context, { task, header }: TaskMail): boolean {
   const steps = task ? historyOf(db, task) : [];
-  return steps.some(({ step, date }) => date === header.date && ["block", "approve", "lapse"].includes(step));
+  return steps.some(({ step, date }) => date === header.date && ["block", "approve", "lapse", "hold"].includes(step));
 }
 
 /** A question waits until it is closed; other mail, until it is read. */
@@ -86,22 +87,27 @@ function held({ db }: Context): Need[] {
     );
 }
 
-function tasks({ db }: Context): Need[] {
+function tasks({ db, team }: Context): Need[] {
   const lapsed = "EXISTS (SELECT 1 FROM task_steps s WHERE task = tasks.id AND s.json ->> 'step' = 'lapse')";
   const where = `state = 'approved' OR (state = 'open' AND (json ->> 'reason' IS NOT NULL OR ${lapsed}))`;
-  return selectTasks(db, where).flatMap(({ id, state, title, owner, reason }) => {
+  return selectTasks(db, where).flatMap(({ id, state, title, owner, reason, landed }) => {
+    const isApproved = state === "approved";
+    if (isApproved && !landed && reason === null && !queueObstacle(team)) return [];
     const steps = historyOf(db, id).filter(({ step }) => step !== "comment");
     const blocked = state === "open" && reason !== null;
-    const step = blocked ? steps.findLast(({ step }) => step === "block") : steps.at(-1);
-    if (!step || !(state === "approved" || (blocked && step.by !== OPERATOR) || step.step === "lapse")) return [];
-    const what = state === "approved" ? "waits for your merge" : blocked ? "is blocked" : "lost its owner";
+    const step =
+      blocked || isApproved ? steps.findLast(({ step }) => step === (blocked ? "block" : "approve")) : steps.at(-1);
+    if (!step || !(isApproved || (blocked && step.by !== OPERATOR) || step.step === "lapse")) return [];
+    const toMerge = isApproved && reason === null;
+    const stuck = isApproved ? "can't land" : blocked ? "is blocked" : "lost its owner";
+    const what = toMerge ? `${landed ? "has landed, and " : ""}waits for your merge` : stuck;
     return {
-      id: `${id}-${Date.parse(step.date)}`,
-      kind: state === "approved" ? "review" : "stalled",
+      id: `${id}-${Date.parse(step.date)}${landed ? "-landed" : ""}`,
+      kind: toMerge ? "review" : "stalled",
       agent: owner,
       date: step.date,
-      summary: `${id} ${what}: ${oneLine(title, 80)}${blocked ? ` (${oneLine(reason, 80)})` : ""}`,
-      command: `aipass task ${state === "approved" ? "merge" : "show"} ${id}`,
+      summary: `${id} ${what}: ${oneLine(title, 80)}${reason === null ? "" : ` (${oneLine(reason, 80)})`}`,
+      command: `aipass task ${toMerge ? "merge" : "show"} ${landed ? "--all" : id}`,
       task: id,
     };
   });

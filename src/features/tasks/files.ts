@@ -96,7 +96,9 @@ export function writeFiles(context: Context, looks: boolean): void {
   if (folder && !folder.isDirectory()) setAside(team.paths, dir, "tasks");
   fs.mkdirSync(dir, { recursive: true });
   const changed = selectTasks(db, "id IN (SELECT task FROM task_steps WHERE seq > ?)", since);
-  const freed = changed.flatMap(({ id, state }) => (since && state === "done" ? dependentsOf(db, id) : []));
+  const freed = changed.flatMap(({ id, state, review }) =>
+    since && (state === "done" || review) ? dependentsOf(db, id) : [],
+  );
   for (const task of [...changed, ...freed]) writeTask(context, task);
   db.run("INSERT OR REPLACE INTO task_files VALUES (1, ?, ?)", last, stampOf(lstatIfExists(dir)));
 }

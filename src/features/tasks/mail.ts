@@ -8,7 +8,7 @@ import { OPERATOR, SYSTEM } from "../../team/names";
 import { closeEvent, isMail, mailDraft, readEvent, stateDraft } from "../mail/events";
 import { heldAmong, heldNotice } from "../mail/holding";
 import { type MailData, OPEN_FOR, type Stored, selectMessages, stateOf } from "../mail/store";
-import { current, dependentsOf, FREED, type StoredTask, type TaskData, taskEvent, updateTask } from "./store";
+import { current, dependentsOf, FREED, findTask, type StoredTask, type TaskData, taskEvent, updateTask } from "./store";
 
 /** The kind of all a task's mail, but for comments. */
 export const TASK_KIND = "task";
@@ -26,6 +26,8 @@ export interface TaskMessage {
   /** It is the answer to a recipient's open dispatch about the task, and so wakes them. */
   answers?: boolean;
   kind?: string;
+  /** The message whose chain of wakes it continues. */
+  follows?: string;
 }
 
 type About = Pick<StoredTask, "id" | "thread" | "priority">;
@@ -34,10 +36,15 @@ function openMail(db: Db, { thread }: About, member: string): Stored[] {
   return selectMessages(db, `thread = ? AND kind = '${TASK_KIND}' AND ${OPEN_FOR} ORDER BY seq`, thread ?? "", member);
 }
 
+export function lastDispatch(db: Db, { thread }: About, to?: string): string | undefined {
+  const mail = selectMessages(db, `thread = ? AND kind = '${TASK_KIND}' ORDER BY seq DESC LIMIT 50`, thread ?? "");
+  return mail.find(({ header }) => header.dispatch && (!to || header.to.includes(to)))?.id;
+}
+
 export function tellDrafts(context: Context, from: string, task: About, messages: TaskMessage[]): Draft[] {
   const { db, team, now } = context;
   let thread = task.thread;
-  return messages.flatMap(({ subject, body, dispatch, answers, kind = TASK_KIND, ...message }) => {
+  return messages.flatMap(({ subject, body, dispatch, answers, follows, kind = TASK_KIND, ...message }) => {
     const to = [...new Set(message.to)].filter(
       (name): name is string => name !== from && (name === OPERATOR || team.agents.has(name ?? "")),
     );
@@ -47,7 +54,7 @@ export function tellDrafts(context: Context, from: string, task: About, messages
     const id = newId();
     thread ??= id;
     const header: Header = {
-      ...{ id, from, to, subject, date: now.toISOString(), thread, in_reply_to: asked?.id, kind, dispatch },
+      ...{ id, from, to, subject, date: now.toISOString(), thread, in_reply_to: asked?.id ?? follows, kind, dispatch },
       priority: dispatch && task.priority !== "normal" ? task.priority : undefined,
     };
     const held = heldAmong(context, [from], to);
@@ -86,12 +93,13 @@ export function lapseDrafts(context: Context, task: StoredTask): Draft[] {
 /** Wakes the owner of each task that has become ready. Where there is none, it only leaves word. */
 export function* tellUnblocked(context: Context, event: Committed): Iterable<Draft> {
   const data = event.data as TaskData;
-  if (event.type !== taskEvent.type || data.set.state !== "done") return;
+  if (event.type !== taskEvent.type || (data.set.state !== "done" && !data.set.landed)) return;
+  if (!data.set.landed && findTask(context.db, data.task).landed) return;
   for (const stored of dependentsOf(context.db, data.task)) {
     const task = current(context, stored);
     const { id, owner, lead, state } = task;
     if (state !== "open" || (!owner && lead === event.actor)) continue;
-    const subject = `${id} is ready: ${data.task} is done`;
+    const subject = `${id} is ready: ${data.task} ${data.set.landed ? "has landed" : "is done"}`;
     yield* tellDrafts(context, SYSTEM, task, [
       owner
         ? { to: [owner], subject, body: startHelp(id), dispatch: true }

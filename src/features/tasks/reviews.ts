@@ -1,11 +1,17 @@
 // From a commit to its merge. The writer never opens the project's repository: to these rules a commit is a name.
+
 import { refuse } from "../../base/errors";
 import { oneLine } from "../../base/text";
+import { LANDED } from "../../team/checkout";
 import { OPERATOR } from "../../team/names";
 import { memberNamed } from "../../team/team";
+import type { TaskMessage } from "./mail";
+import type { Plan } from "./steps";
 import { type Move, news, requireClaimable, type Step, titled } from "./steps";
+import type { StoredTask } from "./store";
 import { FREED, selectSteps } from "./store";
-import { approvedReview, type Review, shortCommit } from "./task";
+import type { Task } from "./task";
+import { approvedReview, type Review, runningCheck, shortCommit } from "./task";
 
 /** Whoever has ever put work on this task up for review has a part in it. */
 function refuseAuthor({ context, task }: Move, name: string, asks: boolean): void {
@@ -14,6 +20,18 @@ function refuseAuthor({ context, task }: Move, name: string, asks: boolean): voi
   }
 }
 
+export function reviewMail(
+  task: Pick<Task, "id" | "title">,
+  { commit, reviewer, round }: Review,
+  text: string,
+): TaskMessage {
+  const { id } = task;
+  const help = `Commit ${commit}. Read the task with \`aipass task show ${id}\`, and get the commit with \`aipass task checkout ${id}\`. Then \`aipass task approve ${id} ${shortCommit(commit)}\`, or \`aipass task reject ${id} "WHAT TO CHANGE"\`.`;
+  const subject = titled(round > 1 ? `Review (round ${round})` : "Review", task);
+  return { to: [reviewer], subject, body: `${text}\n\n${help}`, dispatch: true, answers: true };
+}
+
+/** With a check, the queue wakes the reviewer once that has passed. */
 export const review: Step = (move) => {
   const { context, task, from, text, commit = "", branch = null } = move;
   const { id, review: last } = task;
@@ -25,14 +43,12 @@ export const review: Step = (move) => {
   // With new words it asks again, as it must after a reviewer's run has failed.
   const pending = task.state === "approved" || (task.state === "review" && !text);
   if (pending && last?.commit === commit && last.reviewer === reviewer) return undefined;
-  const round = (last?.round ?? 0) + 1;
-  const short = shortCommit(commit);
-  const help = `Commit ${commit}. Read the task with \`aipass task show ${id}\`, and get the commit with \`aipass task checkout ${id}\`. Then \`aipass task approve ${id} ${short}\`, or \`aipass task reject ${id} "WHAT TO CHANGE"\`.`;
-  const subject = titled(round > 1 ? `Review (round ${round})` : "Review", task);
+  const review = { commit, branch, author: from, reviewer, round: (last?.round ?? 0) + 1, verdict: null };
+  const command = context.team.config.landing.check;
   return {
-    set: { state: "review", owner: from, review: { commit, branch, author: from, reviewer, round, verdict: null } },
-    detail: `at ${short} by @${reviewer}`,
-    tell: [{ to: [reviewer], subject, body: `${text}\n\n${help}`, dispatch: true, answers: true }],
+    set: { state: "review", owner: from, review, check: command ? runningCheck(commit, command, context.now) : null },
+    detail: `at ${shortCommit(commit)} by @${reviewer}`,
+    tell: command ? [] : [reviewMail(task, review, text)],
   };
 };
 
@@ -49,7 +65,7 @@ function underReview(move: Move): Review {
 }
 
 export const approve: Step = (move) => {
-  const { task, from, text, commit = "" } = move;
+  const { context, task, from, text, commit = "" } = move;
   const review = underReview(move);
   const short = shortCommit(review.commit);
   // The author may have asked again since the reviewer looked.
@@ -59,7 +75,10 @@ export const approve: Step = (move) => {
     );
   }
   if (task.state === "approved") return undefined;
-  const body = `${text}\n\nCommit ${review.commit} is approved. The operator merges it: \`aipass task merge ${task.id}\``;
+  const next = context.team.config.landing.check
+    ? `It lands on ${LANDED} once the check passes there.`
+    : `The operator merges it: \`aipass task merge ${task.id}\``;
+  const body = `${text}\n\nCommit ${review.commit} is approved. ${next}`;
   return {
     set: { state: "approved", review: { ...review, reviewer: from, verdict: "approved" } },
     detail: `at ${short}`,
@@ -67,11 +86,14 @@ export const approve: Step = (move) => {
   };
 };
 
-function sendBack({ context, task, text }: Move, word: string, review: Review): ReturnType<Step> {
+export function sendBack(
+  { context, task, text }: Pick<Move, "context" | "text"> & { task: StoredTask },
+  subject: string,
+  review: Review,
+): Plan {
   // Its owner may have gone on to another task's branch since.
   const where = review.branch ? ` on ${review.branch}` : "";
-  const body = `${text}\n\nCommit the change${where}, then ask again: \`aipass task review ${task.id}\``;
-  const subject = titled(word, task);
+  const body = `${text}\n\nTake it up with \`aipass task claim ${task.id}\`. Commit the change${where}, then ask again: \`aipass task review ${task.id}\``;
   const present = task.owner === OPERATOR || context.team.agents.has(task.owner ?? "");
   return {
     set: { ...(present ? { state: "claimed" } : FREED), review },
@@ -87,7 +109,11 @@ function sendBack({ context, task, text }: Move, word: string, review: Review): 
 export const reject: Step = (move) => {
   const review = underReview(move);
   if (!move.text) refuse("Say what must change.");
-  return sendBack(move, "Changes needed in", { ...review, reviewer: move.from, verdict: "rejected" });
+  return sendBack(move, titled("Changes needed in", move.task), {
+    ...review,
+    reviewer: move.from,
+    verdict: "rejected",
+  });
 };
 
 /** The operator's client does the merging, and these two steps record how it went. */
@@ -104,4 +130,4 @@ export const merge: Step = (move) => {
   return { set: { state: "done" }, detail, tell: [news({ ...move, text: `Merged ${detail}.` }, "Merged")] };
 };
 
-export const conflict: Step = (move) => sendBack(move, "Conflict in", mergedReview(move));
+export const conflict: Step = (move) => sendBack(move, titled("Conflict in", move.task), mergedReview(move));

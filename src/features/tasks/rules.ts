@@ -90,7 +90,7 @@ export const addRule = defineRule({
       updated: now.toISOString(),
       after: [...new Set(after.map((typed) => findTask(db, typed).id))],
       link: link === undefined ? null : findMessage(db, link).id,
-      ...{ reason: null, thread: null, review: null },
+      ...{ reason: null, thread: null, review: null, check: null, landed: null },
     };
     const move = { context, from, task: store.withBlocks(db, stored), text: body, on: [] };
     const plan = owner === undefined ? undefined : assign({ ...move, to: memberNamed(team, owner) });
@@ -109,6 +109,18 @@ const STEPS = {
   ...{ review, approve, reject, merge, conflict },
 };
 export type StepName = keyof typeof STEPS;
+
+/** A task that moves on, or back, is no longer the landing queue's. */
+function leavingQueue({ id, state, landed, check, reason }: Task, step: StepName, { set }: Plan): Plan["set"] {
+  if (!set.state || step === "approve") return {};
+  if (landed && !["reject", "cancel", "merge", "conflict"].includes(step))
+    refuse(`${id} has landed, and is done once the operator merges it. For more work, add another task.`);
+  return {
+    ...(landed && step !== "merge" && { landed: null }),
+    ...(check?.status === "running" && { check: null }),
+    ...(state === "approved" && reason !== null && { reason: null }),
+  };
+}
 
 export const stepRule = defineRule({
   type: "task-step",
@@ -138,7 +150,7 @@ export const stepRule = defineRule({
     const text = input.text.trim() ? input.text : "";
     const plan: Plan | undefined = STEPS[step]({ context, from, task, ...input, text });
     if (!plan) return [];
-    const set = { ...(lapsed && store.FREED), ...plan.set };
+    const set = { ...(lapsed && store.FREED), ...leavingQueue(task, step, plan), ...plan.set };
     const data = { task: task.id, step, detail: plan.detail, text: text || undefined, set };
     return [
       taskEvent.draft(from, data, { trailers: { Task: task.id } }),

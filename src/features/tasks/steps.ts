@@ -67,7 +67,7 @@ export function requireClaimable(move: Move): void {
   if (!task.owner) checkTrust(move, task.creator, from);
 }
 
-export function titled(word: string, { id, title }: Task): string {
+export function titled(word: string, { id, title }: Pick<Task, "id" | "title">): string {
   return `${word} ${id}: ${oneLine(title, 200)}`;
 }
 
@@ -126,7 +126,7 @@ export const block: Step = (move) => {
   const { context, task, text } = move;
   requireSay(move);
   const on = move.on.map((typed) => findTask(context.db, typed));
-  if (!text && on.every(({ state }) => state === "done")) {
+  if (!text && on.every(({ state, landed }) => state === "done" || landed)) {
     refuse("Say what blocks it, or name an unfinished task with --on.");
   }
   const ids = on.map(({ id }) => id);
@@ -135,7 +135,7 @@ export const block: Step = (move) => {
     if (way) refuse(`That would be a cycle: ${oneLine([task.id, ...way].join(" -> "), 200)}. Nothing was changed.`);
   }
   // Words that come with a task only explain it: once that task is done, nothing should be left to unblock.
-  const onTasks = on.some(({ state }) => state !== "done");
+  const onTasks = on.some(({ state, landed }) => state !== "done" && !landed);
   const detail = ids.length ? `on ${ids.join(", ")}` : undefined;
   return {
     set: {

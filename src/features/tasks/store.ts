@@ -6,7 +6,7 @@ import type { Committed } from "../../events/event";
 import { type Context, type Db, defineEvent, type SqlValue } from "../../events/feature";
 import { fileNameOf, type Header } from "../../message/format";
 import { OPERATOR } from "../../team/names";
-import { teamPaths } from "../../team/paths";
+import { checkLog, teamPaths } from "../../team/paths";
 import { stepsFile } from "./history";
 import { leaseOn, leaseUntil, setLease, standingOf } from "./leases";
 import { type Task, type TaskDetails, type TaskStep, taskId } from "./task";
@@ -34,7 +34,11 @@ export interface TaskData extends Pick<TaskStep, "step" | "detail" | "text"> {
 
 export function selectTasks(db: Db, where: string, ...values: SqlValue[]): StoredTask[] {
   const rows = db.all<{ json: string }>(`SELECT json FROM tasks WHERE ${where} ORDER BY rowid`, ...values);
-  return rows.map(({ json }) => JSON.parse(json) as StoredTask);
+  return rows.map(({ json }) => {
+    const task = JSON.parse(json) as StoredTask;
+    // Format 1 has neither.
+    return { ...task, check: task.check ?? null, landed: task.landed ?? null };
+  });
 }
 
 export function findTask(db: Db, typed: string): StoredTask {
@@ -98,7 +102,8 @@ export function isAbandoned(context: Context, { id, state, owner }: StoredTask):
 }
 
 export function withBlocks(db: Db, task: StoredTask): Task {
-  const blockedBy = task.after.filter((id) => !db.get("SELECT 1 FROM tasks WHERE id = ? AND state = 'done'", id));
+  const isThere = "SELECT 1 FROM tasks WHERE id = ? AND (state = 'done' OR json ->> 'landed' IS NOT NULL)";
+  const blockedBy = task.after.filter((id) => !db.get(isThere, id));
   const blocked = task.state === "open" && (blockedBy.length > 0 || task.reason !== null);
   return { ...task, state: blocked ? "blocked" : task.state, blockedBy, leaseUntil: null };
 }
@@ -106,6 +111,7 @@ export function withBlocks(db: Db, task: StoredTask): Task {
 /** As it stands now, whether or not the end of its lease has been committed yet. */
 export function current(context: Context, stored: StoredTask): Task {
   const task = withBlocks(context.db, isAbandoned(context, stored) ? { ...stored, ...FREED } : stored);
+  if (task.check?.digest) task.check = { ...task.check, log: checkLog(context.team.paths, task.check.digest) };
   const lease = task.state === "claimed" && leaseOn(context.db, "task", task.id);
   return lease ? { ...task, leaseUntil: leaseUntil(context, lease) } : task;
 }

@@ -18,6 +18,24 @@ export interface Review {
   verdict: "approved" | "rejected" | null;
 }
 
+export interface Check {
+  status: "running" | "passed" | "failed";
+  commit: string;
+  command: string;
+  /** When it began. */
+  date: string;
+  seconds?: number;
+  /** It passed only at the second try. */
+  flaky?: true;
+  /** Its log's file, and the SHA-256 of that. */
+  log?: string;
+  digest?: string;
+}
+
+export function runningCheck(commit: string, command: string, now: Date): Check {
+  return { status: "running", commit, command, date: now.toISOString() };
+}
+
 export interface Task {
   /** `t1`, `t2` and so on. */
   id: string;
@@ -35,7 +53,7 @@ export interface Task {
   after: string[];
   /** Those of them that aren't. */
   blockedBy: string[];
-  /** What else blocks it. */
+  /** What else blocks it or, once it is approved, why it can't land. */
   reason: string | null;
   /** The message or bug report that it is about. */
   link: string | null;
@@ -43,6 +61,10 @@ export interface Task {
   thread: string | null;
   /** The latest. */
   review: Review | null;
+  /** The latest. */
+  check: Check | null;
+  /** The commit that brought it onto the team's branch. */
+  landed: string | null;
   /** When the claim runs out, unless its owner does something first. */
   leaseUntil: string | null;
 }
@@ -80,11 +102,14 @@ export function checkTextSize(size: number): void {
 }
 
 /** What a task waits for, with none of its users' words. */
-export function waitsFor({ state, blockedBy, review }: Task): string {
+export function waitsFor({ state, blockedBy, review, check, landed, reason }: Task): string {
   if (state === "blocked")
     return blockedBy.length ? `waits for ${oneLine(blockedBy.join(", "))}` : "waits to be unblocked";
-  if (state === "review") return `waits for @${review?.reviewer}'s review`;
-  return state === "approved" ? "waits for the operator's merge" : "";
+  if (state === "review")
+    return check?.status === "running" ? "waits for its check" : `waits for @${review?.reviewer}'s review`;
+  if (state !== "approved") return "";
+  if (landed) return "has landed, and waits for the operator's merge";
+  return reason ? "can't land" : check ? "waits to land" : "waits for the operator's merge";
 }
 
 export function approvedReview({ id, state, review }: Task): Review {

@@ -52,7 +52,8 @@ function mailItems({ db, now }: Context, member: string): v.InferOutput<typeof M
 }
 
 /** Whose move it is. */
-function turnOf({ state, owner, review, reason, lead }: Task): string | null | undefined {
+function turnOf({ state, owner, review, reason, lead, check }: Task): string | null | undefined {
+  if (check?.status === "running") return undefined;
   if (state === "blocked") return reason === null ? undefined : lead;
   return state === "review" ? review?.reviewer : state === "approved" ? OPERATOR : owner;
 }

@@ -13,6 +13,8 @@ const LOGS_KEPT = 200;
 export interface RunSpec extends Launch {
   runtime: Agent["runtime"];
   cwd: string;
+  /** Node's arguments for readying its worktree first. */
+  setUp?: string[];
   /** 0 for no limit. */
   minutes: number;
   turns: number;

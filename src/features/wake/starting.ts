@@ -8,8 +8,10 @@ import type { Context, Db } from "../../events/feature";
 import { newId, shortId } from "../../message/id";
 import { REPORT_HELP } from "../../message/report";
 import { effectiveTrust, runtimeOf } from "../../runtimes";
+import { setUpArgs } from "../../sandbox/machine";
 import type { AgentSetup } from "../../sandbox/policy";
 import { prepareConfinement } from "../../sandbox/prepare";
+import { renewProtectedFiles } from "../../sandbox/protected-files";
 import { sessionEnv } from "../../team/install";
 import { limitsOf } from "../../team/team";
 import { messageById } from "../mail/store";
@@ -86,7 +88,10 @@ export function startRunner(context: Context, setup: AgentSetup, run: Run, ended
   const { turnsPerRun: turns, minutesPerRun: minutes } = limitsOf(team, agent);
   const runtime = runtimeOf(agent) ?? fail("it has no runtime");
   const prompt = promptFor(context.db, run);
-  if (run.trust === "sandbox" || agent.runtime === "codex") prepareConfinement(setup);
+  if (run.trust === "sandbox" || agent.runtime === "codex") {
+    prepareConfinement(setup);
+    renewProtectedFiles(setup);
+  }
   const launch = runtime.headless(setup, {
     prompt,
     trust: run.trust,
@@ -99,8 +104,16 @@ export function startRunner(context: Context, setup: AgentSetup, run: Run, ended
     },
   });
   const ours = { AIPASS_RUN: run.id, AIPASS_TRUST: run.trust, AIPASS_MESSAGES: run.messages.slice(0, 1000).join(" ") };
-  const env = { ...sessionEnv(team.paths, agent.name, install.env), ...ours, ...launch.env };
-  const spec: RunSpec = { ...launch, env, runtime: agent.runtime, cwd: agent.dir, minutes, turns };
+  const env = { ...sessionEnv(team, agent.name, install.env), ...ours, ...launch.env };
+  const spec: RunSpec = {
+    ...launch,
+    env,
+    runtime: agent.runtime,
+    cwd: agent.dir,
+    minutes,
+    turns,
+    setUp: setUpArgs(setup),
+  };
   writeMakingDirs(files.spec, JSON.stringify(spec), { mode: 0o600 });
   // It inherits the writer's environment, which was built from a list.
   spawn(install.node, [path.join(install.package, "dist", "runner.js"), team.root, run.id], {

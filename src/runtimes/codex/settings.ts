@@ -49,7 +49,7 @@ export function memberSettings({ team, agent }: AgentSetup, env: Env): Tree {
     // Hooks would take the shared server for the session, and it outlives the terminal.
     "features.daemon_auto_start": false,
     // Inheriting isn't enough: a login shell resets PATH, and the user's policy may drop the rest.
-    "shell_environment_policy.set": sessionEnv(team.paths, agent.name, env),
+    "shell_environment_policy.set": sessionEnv(team, agent.name, env),
   };
 }
 

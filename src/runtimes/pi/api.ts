@@ -45,6 +45,8 @@ export interface ExtensionSetup {
   agent: string;
   team: string;
   /** The folder that holds `aipass`. */
+  /** The variables that make its commits its own. */
+  author: Record<string, string>;
   commands: string;
   bell: string;
   /** What to say when the guard can't run. */

@@ -54,7 +54,7 @@ function notice(content: string): CustomMessage {
 function pinIdentity(): void {
   const others = (process.env.PATH?.split(path.delimiter) ?? []).filter((dir) => dir !== SETUP.commands);
   const PATH = [SETUP.commands, ...others].join(path.delimiter);
-  Object.assign(process.env, { AIPASS_AGENT: SETUP.agent, AIPASS_TEAM: SETUP.team, PATH });
+  Object.assign(process.env, { AIPASS_AGENT: SETUP.agent, AIPASS_TEAM: SETUP.team, PATH, ...SETUP.author });
 }
 
 /** A message, not the system prompt: a turn that the bell starts skips the event that sets that. */

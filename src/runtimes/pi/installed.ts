@@ -8,7 +8,7 @@ import { wrapperArgs } from "../../sandbox/machine";
 import type { AgentSetup } from "../../sandbox/policy";
 import { bellFile } from "../../team/bell";
 import { peekSettings } from "../../team/config";
-import { binOf, commandsDir } from "../../team/install";
+import { authorEnv, binOf, commandsDir } from "../../team/install";
 import type { Launch } from "../runtime";
 import type { ExtensionSetup } from "./api";
 
@@ -22,6 +22,7 @@ export function extensionText(given: AgentSetup, confined: boolean, run?: Extens
     bin: binOf(install),
     agent: agent.name,
     team: team.root,
+    author: authorEnv(team, agent.name),
     commands: commandsDir(team.paths),
     bell: bellFile(team.paths, agent.name),
     help: `The aipass guard can't run. Operator: reinstall aipass-mail and run aipass init, or unhook it by deleting ${path.dirname(path.join(agent.dir, EXTENSION))}`,

@@ -12,6 +12,8 @@ export interface Checkpoint {
   time: number;
   keyState: KeyState;
   table: FileTable;
+  /** The commits at which the team's branch has been. */
+  landed?: string[];
   /** A full run has failed since, so this is only a witness: no run may start from it. */
   doubted?: boolean;
 }

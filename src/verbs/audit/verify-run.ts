@@ -1,4 +1,5 @@
 // The entry of dist/verify.js. It takes no lock, and the writer may commit all the while.
+
 import { parseCommit } from "../../audit/commit";
 import { foundIn, type ReadObject } from "../../audit/history";
 import { readWitnesses, type Witness } from "../../audit/history-witness";
@@ -9,6 +10,7 @@ import { messageOf } from "../../base/errors";
 import { lstatIfExists } from "../../base/files";
 import { sleep } from "../../base/process";
 import { eventOf } from "../../events/event";
+import type { LandData } from "../../features/landing/store";
 import type { MailData } from "../../features/mail/store";
 import { liveHeartbeat } from "../../team/heartbeat";
 import { requireSetUp } from "../../team/install";
@@ -17,6 +19,7 @@ import type { TeamPaths } from "../../team/paths";
 import type { Problem, Verdict, VerifyOptions } from "./verify";
 import { Chain } from "./verify-chain";
 import { readCheckpoint, writeCheckpoint } from "./verify-checkpoint";
+import { readLanded } from "./verify-landed";
 import { Maildirs } from "./verify-maildirs";
 import { FileTable } from "./verify-table";
 
@@ -65,6 +68,7 @@ async function check(
   const time = Date.now();
   // The witnesses first: they only ever name a commit that is already on the branch.
   const checkpoint = readCheckpoint(paths);
+  const judgeLanded = readLanded(paths);
   const witnesses = readWitnesses(paths);
   const head = readRef(paths.git);
   verdict.head = head;
@@ -79,9 +83,13 @@ async function check(
   const table = start?.table ?? new FileTable();
   const maildirs = new Maildirs(paths.mail, table, (start?.time ?? 0) - CLOCK_SLACK_MS, mailOf);
   const keyState = start?.keyState ?? noKeys();
+  const landed = start?.landed ?? [];
   const chain = new Chain(read, start?.head ?? null, keyState, {
     onProgress,
-    onEvent: (event) => maildirs.follow(event),
+    onEvent(event) {
+      if (event.type === "land") landed.push((event.data as LandData).commit);
+      maildirs.follow(event);
+    },
     onProblem: report,
   });
   let moved = false;
@@ -132,9 +140,11 @@ async function check(
     if (problem) report(problem);
   }
 
+  judgeLanded(landed).forEach(report);
+
   verdict.head = chain.head;
   verdict.checked = { commits: chain.checked, files: maildirs.hashed };
-  if (verdict.ok && chain.head) writeCheckpoint(paths, { head: chain.head, time, keyState, table });
+  if (verdict.ok && chain.head) writeCheckpoint(paths, { head: chain.head, time, keyState, table, landed });
 }
 
 export async function runVerify(paths: TeamPaths, options: VerifyOptions): Promise<Verdict> {

@@ -4,10 +4,11 @@ import { checkTextSize, TASK_STATES } from "../../features/tasks/task";
 import type { Priority } from "../../message/format";
 import type { InputOf } from "../fields";
 import * as field from "../fields";
+import type { Claimed } from "../landing/task-branch";
 import { byId, defineGroup, defineVerb } from "../verb";
 import { NEXT_LIMIT, next, nextText } from "./next";
-import { listTasks, showTask, stepVerb, taskBody } from "./steps";
-import { stepText, taskListText, taskText } from "./text";
+import { listTasks, showTask, stepTask, stepVerb, taskBody } from "./steps";
+import { claimedText, stepText, taskListText, taskText } from "./text";
 
 const id = field.text("<id>");
 const newTask = {
@@ -21,6 +22,8 @@ const newTask = {
   /** The id of the message or bug report that it is about. */
   link: field.once("--link <id>", "the message or bug report that it is about"),
 };
+
+const withBranches = (): Promise<typeof import("../landing/task-branch")> => import("../landing/task-branch");
 
 const withOptionalText = (id: string, text?: string): { id: string; text?: string } => ({ id, text });
 
@@ -107,7 +110,13 @@ export const verbs = [
   }),
   defineVerb({
     ...stepVerb("claim"),
-    about: "take a task, for as long as you stay active",
+    about: "take a task, and in a worktree go to its branch",
+    async run(caller, input): Promise<Claimed> {
+      const task = await stepTask(caller, { ...input, step: "claim" });
+      const agent = caller.team.agents.get(caller.name);
+      return agent?.worktree ? (await withBranches()).takeUp(caller, agent, task) : task;
+    },
+    text: claimedText,
     examples: ["task claim t1"],
     input: { id, text: field.text() },
     method: byId,
@@ -164,6 +173,12 @@ export const verbs = [
   defineVerb({
     ...stepVerb("done"),
     about: "finish a task that needs no review",
+    async run(caller, input) {
+      const { agents } = caller.team;
+      if (agents.has(caller.name) && [...agents.values()].some(({ worktree }) => worktree))
+        await (await withBranches()).checkNothingStranded(caller, input.id);
+      return stepTask(caller, { ...input, step: "done" });
+    },
     examples: ['task done t1 "The cause was the cache"'],
     input: { id, text: taskBody("[result...]") },
     method: withOptionalText,

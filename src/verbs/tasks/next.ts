@@ -14,10 +14,14 @@ import { OPERATOR } from "../../team/names";
 function advice(task: Task, member: string): string {
   const { id, state, owner, review, reason } = task;
   if (state === "open") return `${owner ? "yours, and ready" : "ready"}: aipass task claim ${id}`;
-  if (state === "claimed") return `yours${review ? ", back from review" : ""}: aipass task show ${id}`;
+  if (state === "claimed")
+    return `yours${review ? ", back from review" : ""}: aipass task ${review ? "claim" : "show"} ${id}`;
   if (state === "review" && review?.reviewer === member) return `yours to review: aipass task show ${id}`;
-  if (state === "approved" && member === OPERATOR) return `approved: aipass task merge ${id}`;
-  return reason === null
+  if (state === "approved" && member === OPERATOR) {
+    if (task.landed) return "landed: aipass task merge --all";
+    return reason || task.check ? `${waitsFor(task)}: aipass task show ${id}` : `approved: aipass task merge ${id}`;
+  }
+  return reason === null || state === "approved"
     ? `yours, ${waitsFor(task)}`
     : `blocked by ${inQuotes(reason, 100)}: aipass task unblock ${id}`;
 }

@@ -4,7 +4,7 @@ import * as field from "../fields";
 import { byId, defineVerb } from "../verb";
 import type { ReviewRequest } from "./review-git";
 import { stepVerb, taskBody } from "./steps";
-import { checkedOutText, mergedText, stepText } from "./text";
+import { checkedOutText, stepText } from "./text";
 
 const id = field.text("<id>");
 
@@ -57,15 +57,5 @@ export const verbs = [
     input: { id, text: taskBody("[reason...]") },
     method: (id: string, text: string) => ({ id, text }),
     tool: { fields: { id: "", text: "" } },
-  }),
-  defineVerb({
-    name: "task merge",
-    access: "operator",
-    about: "merge exactly the approved commit, and end the task",
-    examples: ["task merge t1"],
-    input: { id },
-    run: async (operator, { id }) => (await withGit()).mergeTask(operator, id),
-    text: mergedText,
-    method: byId,
   }),
 ];

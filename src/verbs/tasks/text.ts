@@ -1,18 +1,21 @@
 import { age, headed, table } from "../../base/table";
-import { count, oneLine, printable, quoted } from "../../base/text";
+import { count, lines, oneLine, printable, quoted } from "../../base/text";
 import { LESSON_PROMPT } from "../../features/knowledge/prompt";
 import type { StepName, TaskResult } from "../../features/tasks/rules";
 import { shortCommit, type Task, type TaskDetails, waitsFor } from "../../features/tasks/task";
 import { shortId } from "../../message/id";
 import { OPERATOR } from "../../team/names";
+import type { Merged } from "../landing/operator-merge";
+import type { Claimed } from "../landing/task-branch";
 import { wakeLines } from "../mail/text";
-import type { CheckedOut, Merged } from "./review-git";
+import type { CheckedOut } from "./review-git";
 
 const TEXT_CAP = 8000;
 const NOTE_CAP = 2000;
 const STEPS_SHOWN = 8;
 
 function waiting(task: Task): string {
+  if (task.reason !== null && task.state === "approved") return `${waitsFor(task)}: ${oneLine(task.reason, 400)}`;
   if (task.reason === null || task.state !== "blocked") return waitsFor(task);
   return [task.blockedBy.length ? waitsFor(task) : "", JSON.stringify(oneLine(task.reason))].filter(Boolean).join("; ");
 }
@@ -26,7 +29,7 @@ export function taskListText(tasks: Task[]): string {
 }
 
 export function taskText(task: TaskDetails, full = false): string {
-  const { id, review, history } = task;
+  const { id, review, check, history } = task;
   const rest = `aipass task show ${id} --full`;
   const words = (text: string, cap: number): string =>
     full || text.length <= cap ? quoted(text) : `${quoted(text.slice(0, cap).toWellFormed())}\n[Cut: ${rest}]`;
@@ -42,6 +45,13 @@ export function taskText(task: TaskDetails, full = false): string {
       "Review:",
       review && `${review.commit}, round ${review.round}, ${review.reviewer}: ${review.verdict ?? "pending"}`,
     ],
+    [
+      "Check:",
+      check &&
+        `${oneLine(check.command)}: ${check.status}${check.flaky ? ", flaky" : ""} at ${shortCommit(check.commit)}`,
+    ],
+    ["Log:", printable(check?.log ?? "")],
+    ["Landed:", task.landed],
   ];
   const shown = full ? history : history.slice(-STEPS_SHOWN);
   return [
@@ -70,15 +80,19 @@ function consequences({ dependents, wake, state }: TaskResult): string[] {
   return [...lines, ...more, ...wakeLines(wake.filter(({ agent }) => agent !== OPERATOR))];
 }
 
+export function claimedText(task: Claimed): string {
+  const where = task.branch ? `, on the branch ${printable(task.branch)}` : "";
+  return lines(`${task.id} is yours${where}.`, task.notes?.map(printable), taskText(task));
+}
+
 export function stepText(step: StepName | "add", result: TaskResult): string {
   const { id, changed, review } = result;
-  if (step === "claim") return `${id} is yours.\n${taskText(result)}`;
   if (!changed) return `Nothing changed: ${standing(result)}`;
   const first = {
     add: `Added ${id}. ${standing(result).replace(id, "It")}`,
     set: `Changed ${id}.`,
     comment: `Commented on ${id}.`,
-    review: `${id} is in review at ${shortCommit(review?.commit ?? "")}. If @${review?.reviewer} wants changes, you are woken.`,
+    review: `${id} is in review at ${shortCommit(review?.commit ?? "")}. If ${result.check ? "the check fails or " : ""}@${review?.reviewer} wants changes, you are woken.`,
     reject: `${id} has gone back for changes.`,
   }[step as string];
   // For its author, reviewed work ends here: an approval wakes nobody.
@@ -86,9 +100,9 @@ export function stepText(step: StepName | "add", result: TaskResult): string {
   return [first ?? standing(result), ...consequences(result), ...lesson].join("\n");
 }
 
-export function checkedOutText({ id, commit, base, dir }: CheckedOut): string {
+export function checkedOutText({ id, commit, base, dir, notes = [] }: CheckedOut): string {
   const change = base && base !== commit ? `git diff ${shortCommit(base)} HEAD` : "git show";
-  return `${printable(dir)} is at ${shortCommit(commit)}, on no branch. The change: ${change}\nThen: aipass task approve ${id} ${shortCommit(commit)}, or aipass task reject ${id} "WHAT TO CHANGE"`;
+  return `${notes.map((note) => `${printable(note)}\n`).join("")}${printable(dir)} is at ${shortCommit(commit)}, on no branch. The change: ${change}\nThen: aipass task approve ${id} ${shortCommit(commit)}, or aipass task reject ${id} "WHAT TO CHANGE"`;
 }
 
 export function mergedText(merged: Merged): string {

@@ -1,7 +1,8 @@
-// Notes on the project's own files, which only the operator changes.
+// The team's files among the project's own, which only the operator changes.
 
+import fs from "node:fs";
 import path from "node:path";
-import { listIfExists, readIfExists } from "../../base/files";
+import { listIfExists, readIfExists, writeIfAbsent } from "../../base/files";
 import { oneLine, shellWord } from "../../base/text";
 import type { Place } from "../../client/caller";
 import { checkoutOf } from "../../team/checkout";
@@ -10,13 +11,32 @@ import { agentFile } from "../../team/paths";
 import { gitIn } from "../../team/project-git";
 import { type Team, teamPath } from "../../team/team";
 
-/** Prettier reads no .gitignore below the top, so it would check and rewrite mail, and fail a pre-commit hook. */
+const holds = (file: string, pattern: RegExp): boolean => pattern.test(String(readIfExists(file)));
+
+const usesPrettier = (root: string): boolean =>
+  listIfExists(root).some((name) => /^(\.prettier|prettier\.config\.)/.test(name)) ||
+  holds(path.join(root, "package.json"), /"prettier\b/);
+
+/** No one layout of team.json suits every project, so each formatter that it uses is told to skip the folder. */
+export function keepFormattersOut({ root, paths }: Team): void {
+  const tops = [root, checkoutOf(root)?.top ?? root];
+  const files = {
+    "biome.json":
+      tops.some((dir) => listIfExists(dir).some((name) => /^\.?biome\.jsonc?$/.test(name))) &&
+      '{ "root": false, "formatter": { "enabled": false } }\n',
+    ".prettierrc": tops.some(usesPrettier) && '{ "parser": "markdown", "requirePragma": true }\n',
+  };
+  for (const [name, text] of Object.entries(files)) {
+    if (!text) continue;
+    writeIfAbsent(path.join(paths.home, name), text);
+    const ignores = path.join(paths.home, ".gitignore");
+    if (!readIfExists(ignores)?.includes(`!/${name}\n`)) fs.appendFileSync(ignores, `!/${name}\n`);
+  }
+}
+
+/** Prettier reads no .gitignore below the top, so it would check what is in agents' folders, and fail a pre-commit hook. */
 export function prettierNote(root: string): string | undefined {
-  const holds = (file: string, pattern: RegExp): boolean => pattern.test(String(readIfExists(path.join(root, file))));
-  const isUsed =
-    listIfExists(root).some((name) => /^(\.prettier|prettier\.config\.)/.test(name)) ||
-    holds("package.json", /"prettier\b/);
-  if (!isUsed || holds(".prettierignore", /\.aipass\b/)) return undefined;
+  if (!usesPrettier(root) || holds(path.join(root, ".prettierignore"), /\.aipass\b/)) return undefined;
   const [from, to] = [path.join(PACKAGE_DIR, "templates", "prettierignore"), path.join(root, ".prettierignore")].map(
     shellWord,
   );

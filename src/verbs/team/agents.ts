@@ -29,6 +29,7 @@ import { NAME, NAME_RULE, normalName } from "../../team/names";
 import { agentFile, teamPaths } from "../../team/paths";
 import { otherTeamOf } from "../../team/place";
 import { type Agent, agentNamed, outboxOf, ownerOf, readTeam, type Team, teamInForce, teamPath } from "../../team/team";
+import { worktreePlace } from "../../team/worktrees";
 import { carryOver } from "./moving";
 import { checkRole, findRole, identityFor, keepRole, namedRole, type Role, seedRoles, settingsOf } from "./roles";
 import { editTeam, getSetting, settingKey } from "./settings";
@@ -165,7 +166,12 @@ export async function addAgents(
   const added = Object.entries(wanted).map(([address, settings]) => {
     const name = normalName(address);
     if (!NAME.test(name)) refuse(`"${oneLine(address, 70)}" can't be a name. Use ${NAME_RULE}.`);
-    const value = stored(operator, { dir: path.join(operator.team.root, "agents", name), ...withoutUnset(settings) });
+    const { root } = operator.team;
+    const usual = path.join(root, "agents", name);
+    const value = stored(operator, { dir: usual, ...withoutUnset(settings) });
+    // An agent that is added again takes up its old folder.
+    if (settings.worktree && !settings.dir && !lstatIfExists(path.join(usual, ".aipass")))
+      value.dir = worktreePlace(root, name).setting;
     checkCommand(value);
     return { name, value };
   });

@@ -13,17 +13,21 @@ import { readBoard } from "../../team/bell";
 import type { Change } from "../../team/changes";
 import { type ConfigFile, formatConfig } from "../../team/config";
 import { findRoot } from "../../team/find";
-import { recordInstall, warmCodeCache } from "../../team/install";
+import { findProgram, recordInstall, warmCodeCache } from "../../team/install";
 import { makeHome } from "../../team/layout";
 import { NAME, NAME_RULE, nameFrom, OPERATOR } from "../../team/names";
 import { teamPaths } from "../../team/paths";
 import { originalOf } from "../../team/place";
+import { baseOf, projectGit } from "../../team/project-git";
 import { roleDir } from "../../team/skills";
 import { type Agent, loadTeam, readTeam, type Team, teamInForce } from "../../team/team";
 import type { InputOf } from "../fields";
 import * as field from "../fields";
 import { restoreMemory } from "../knowledge/memory";
+import type { LandingLines } from "../landing/proposing";
+import { proposedLines } from "../landing/proposing";
 import { stop } from "../wake/runs";
+import { keepFormattersOut } from "./advice";
 import { addAgents, drain, type FolderOptions, release, setSetting, setUpFolder } from "./agents";
 import { unownedPackages, type WorkspacePackage } from "./packages";
 import { installPack, readPack } from "./packs";
@@ -36,9 +40,10 @@ import {
   separate,
 } from "./recovering";
 import { namedRole, seedRoles } from "./roles";
-import { accept } from "./settings";
+import { accept, editTeam } from "./settings";
 import { pendingChanges, status } from "./status";
 import { workspacePaths, workspaceProblems } from "./workspace";
+import { bringWorktreesAlong } from "./worktree";
 
 export const initFields = {
   /** The folder's name unless given. */
@@ -69,6 +74,8 @@ export interface Initialised {
   added: string[];
   /** The packages of a monorepo that have no agent. */
   packages: WorkspacePackage[];
+  /** The settings that `pack` chose from the project's files. */
+  landing?: LandingLines & { base?: string };
 }
 
 /** Returns what went wrong; one agent's trouble stops no other's. */
@@ -120,6 +127,15 @@ async function addForPackages(operator: Caller, { runtime }: InitOptions): Promi
   return addAgents({ ...operator, team, cwd: team.root }, Object.fromEntries(wanted));
 }
 
+/** Unless the team has settings for landing already. */
+async function chooseLanding(operator: Caller, base: string): Promise<Initialised["landing"]> {
+  const { root } = operator.team;
+  if (readTeam(root).file.landing) return undefined;
+  const landing = { ...proposedLines(root), base };
+  await editTeam(operator, () => [{ key: ["landing"], value: JSON.parse(JSON.stringify(landing)) }]);
+  return landing;
+}
+
 /** A clone has the roles, but a mailbox of its own, which has yet to hear of their lessons. */
 async function seedClone(operator: Caller): Promise<void> {
   const names = new Set([...operator.team.agents.values()].flatMap(({ roleName }) => roleName ?? []));
@@ -162,18 +178,22 @@ export async function init(place: Place, options: InitOptions, join?: () => Prom
   }
 
   makeHome(paths);
+  if (!otherBranch) keepFormattersOut(team);
+  bringWorktreesAlong(team);
   await createAudit(paths.git);
   if (recordInstall(paths, place.env)) await stopWriter(team);
   warmCodeCache();
   const operator = { ...place, team, name: OPERATOR };
   const copyOf = originalOf(root);
   if (copyOf) await separate(operator);
+  const git = findProgram("git", place.env) ? projectGit(place, team) : undefined;
+  const base = git && baseOf(team, git);
   await ping(operator);
   // Setting up a clone is the operator's word for where its agents live, but not for what they may run.
   if (!setUp)
     await accept(
       operator,
-      pendingChanges(team).filter(({ key }) => key[2] === "dir"),
+      pendingChanges(team).filter(({ key }) => key[2] === "dir" || key[1] === "base"),
     );
   await join?.();
   const problems = await setUpAgents(operator, cleanedAgents(loadTeam(root)), otherBranch);
@@ -192,11 +212,17 @@ export async function init(place: Place, options: InitOptions, join?: () => Prom
     ...(pack ? await installPack(operator, pack, options.runtime ? { runtime: options.runtime } : {}) : []),
     ...(options.workspaces ? await addForPackages(operator, options) : []),
   ].map((agent) => agent.name);
+  const landing = pack && base ? await chooseLanding(operator, base) : undefined;
   const after = loadTeam(root);
   if (options.workspaces && !after.agents.size)
     problems.push("No workspace packages were found, so no agent was added.");
   problems.push(...workspaceProblems(root), ...status(after).problems);
-  const done = { outcome, ...(recovered && { recovered }), ...(copyOf && { copyOf }) } as const;
+  const done = {
+    outcome,
+    ...(recovered && { recovered }),
+    ...(copyOf && { copyOf }),
+    ...(landing && { landing }),
+  } as const;
   return { team: name ?? team.config.name, root, ...done, problems, added, packages: unownedPackages(after) };
 }
 

@@ -1,3 +1,4 @@
+import { listIfExists } from "../../base/files";
 import { headed } from "../../base/table";
 import { yellow } from "../../base/terminal";
 import { count, oneLine, printable } from "../../base/text";
@@ -19,6 +20,7 @@ function statusText(now: Status): string {
     ...[unread, open, queued].map(String),
     dirText(root, dir) + (machine ? ` on ${machine}` : ""),
   ]);
+  const hasWork = agents.some(({ worktree }) => worktree) || listIfExists(teamPaths(root).tasks).length > 0;
   const starter = recordedInstall(teamPaths(root)) ? "the next command that needs it" : "`aipass init`";
   return [
     `Team ${team} in ${printable(root)}`,
@@ -26,6 +28,7 @@ function statusText(now: Status): string {
     "",
     headed(["NAME", "STATE", "UNREAD", "OPEN", "QUEUED", "DIRECTORY"], rows),
     ...(machines.length ? ["", machinesText(machines)] : []),
+    ...(now.notLanding && hasWork ? [`Nothing lands by itself, because ${printable(now.notLanding)}`] : []),
     ...(paused ? [yellow("Wakes are paused until `aipass resume`")] : []),
     ...Object.entries(limited).map(([runtime, until]) => yellow(`${runtime} is at its usage limit until ${until}`)),
     ...(held ? [yellow(`${count(held, "message")} held for the operator: aipass held`)] : []),

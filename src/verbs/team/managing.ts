@@ -20,7 +20,10 @@ import { identityNote } from "./roles";
 import { getSetting, typedValue } from "./settings";
 
 const settingFields = {
-  dir: field.text("--dir <folder>", "the directory that it owns (default: agents/NAME)"),
+  dir: field.text(
+    "--dir <folder>",
+    "the directory that it owns (default: agents/NAME, or for a worktree beside the project)",
+  ),
   role: field.text("--role <role>", "developer, reviewer, coordinator, release, a role's folder, or a line of text"),
   worktree: field.toggle("--worktree", "its directory is a git worktree of the project, with a branch of its own"),
   host: field.text("--host <machine>", "the machine that it is on (default: the home machine)"),

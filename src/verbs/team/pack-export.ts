@@ -14,6 +14,7 @@ import type { AgentSettings } from "../../team/config";
 import { agentFile } from "../../team/paths";
 import { roleDir } from "../../team/skills";
 import { type Agent, type Team, teamPath } from "../../team/team";
+import { worktreePlace } from "../../team/worktrees";
 import { type Files, textOf, writeFolder } from "./folder";
 import { isPackableDir, PACK_FILE, PACKED_SETTINGS } from "./packs";
 import { formatRole, identityFor, namedRole, ROLE_FILE, type Role } from "./roles";
@@ -40,7 +41,11 @@ function instructionsOf(team: Team, agent: Agent): string {
 function packed(team: Team, agent: Agent): { settings: AgentSettings; leftOut: string[] } {
   const dir = teamPath(team.root, agent.dir);
   const { dir: _, ...written } = team.file.agents?.[agent.name] ?? {};
-  const entries = Object.entries(dir === `agents/${agent.name}` ? written : { ...written, dir });
+  const entries = Object.entries(
+    dir === `agents/${agent.name}` || agent.dir === worktreePlace(team.root, agent.name).dir
+      ? written
+      : { ...written, dir },
+  );
   const fits = ([key, value]: [string, unknown]): boolean =>
     (PACKED_SETTINGS as readonly string[]).includes(key) &&
     !(key === "dir" && !isPackableDir(dir)) &&

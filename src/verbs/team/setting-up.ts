@@ -1,9 +1,11 @@
+import path from "node:path";
 import { table } from "../../base/table";
 import { warn, write, yellow } from "../../base/terminal";
 import { count, lines, oneLine, printable, shellWord } from "../../base/text";
 import { type Place, teamAt } from "../../client/caller";
 import { caveatsOf, clientNotes, sessionNotes } from "../../runtimes";
 import { sandboxObstacle } from "../../sandbox/machine";
+import { LANDED } from "../../team/checkout";
 import { requireSetUp } from "../../team/install";
 import { type Agent, agentNamed, type Team } from "../../team/team";
 import * as field from "../fields";
@@ -39,14 +41,27 @@ function warnOfNotes(place: Place, team: Team, added: string[]): void {
 
 function addedText(team: Team, added: string[]): string[] {
   const agents = [...team.agents.values()].filter(({ name }) => added.includes(name));
-  const lines = agents.map(({ name, worktree, role }) => {
-    const dir = oneLine(team.file.agents?.[name]?.dir ?? "", 200);
+  const lines = agents.map(({ name, dir: whole, worktree, role }) => {
+    const dir = oneLine(path.relative(team.root, whole), 200);
     return `Added @${name} in ${worktree ? "the worktree " : ""}${dir}${role ? `: ${oneLine(role)}` : ""}`;
   });
   return [...lines, `Next: ${firstStep(agentNamed(team, added[0] ?? ""))}`];
 }
 
-function initText(team: Team, { team: name, root, outcome, recovered, copyOf, added, packages }: Initialised): string {
+function landingText({ setup, check, base }: NonNullable<Initialised["landing"]>): string[] {
+  const chosen = Object.entries({ setup, check, base }).flatMap(([key, it]) =>
+    it ? `Chose landing.${key}: ${printable(it)}` : [],
+  );
+  const next = check
+    ? `Approved work lands on ${LANDED} once that check passes. To change one: aipass config set landing.check "LINE"`
+    : `No tests were found, so nothing lands by itself. Name them: aipass config set landing.check "LINE"`;
+  return [...chosen, next];
+}
+
+function initText(
+  team: Team,
+  { team: name, root, outcome, recovered, copyOf, added, packages, landing }: Initialised,
+): string {
   const where = `team ${name} in ${printable(root)}`;
   const usual = {
     created: `Made ${where}.`,
@@ -58,7 +73,7 @@ function initText(team: Team, { team: name, root, outcome, recovered, copyOf, ad
     copyOf &&
       `This was a copy of the team in ${printable(copyOf)}. It is now a team of its own, with the mail so far and new keys. The original keeps its runs, wakes, relay and mirror.`,
   ];
-  const head = news.filter(Boolean).join("\n") || usual;
+  const head = lines(news.filter(Boolean).join("\n") || usual, landing && landingText(landing));
   if (added.length) return [head, ...addedText(team, added)].join("\n");
   if (outcome !== "created") return head;
   const each = `For an agent in each of the workspace's ${count(packages.length, "package")}: aipass init --workspaces`;

@@ -5,6 +5,7 @@ import { liveness } from "../../base/process";
 import { count, oneLine } from "../../base/text";
 import { waitingIn } from "../../client/lookup";
 import { listMail } from "../../client/maildir";
+import { queueObstacle } from "../../features/landing/branch";
 import { outboxKind } from "../../message/request";
 import { runtimeOf } from "../../runtimes";
 import { type HookState, hookState } from "../../runtimes/wiring";
@@ -24,6 +25,7 @@ import { branchWithTeam } from "../../team/project-git";
 import { countRemoved } from "../../team/queued";
 import { type Agent, members, outboxOf, readTeam, type Team, teamInForce } from "../../team/team";
 import { waitingChanges } from "../../team/waiting";
+import { isUnfinished } from "./worktree";
 
 interface Counts {
   unread: number;
@@ -63,6 +65,8 @@ export interface Status {
   grants: Grant[];
   /** Empty for a team on one machine. */
   machines: Machine[];
+  /** Why approved work doesn't land by itself. */
+  notLanding: string | null;
   problems: string[];
 }
 
@@ -124,10 +128,12 @@ export function teamProblems(team: Team): string[] {
   if (holder && liveness(holder) === "alive") {
     problems.push(`The writer (pid ${holder.pid}) doesn't answer. \`aipass writer stop\` ends it.`);
   }
-  for (const { name, dir } of team.agents.values()) {
+  for (const { name, dir, worktree } of team.agents.values()) {
     if (elsewhere(team, name)) continue;
     if (isSetUp && !fs.existsSync(dir))
       problems.push(`${name}'s directory ${dir} is missing. \`aipass init\` makes it.`);
+    if (worktree && isUnfinished(dir))
+      problems.push(`${name}'s worktree is only half made. \`aipass init\` finishes it.`);
     const identity = agentFile(dir, "identity.md");
     if (realPath(identity) !== identity)
       problems.push(`${identity} is not read, as links there are never followed. Make it a plain file.`);
@@ -187,6 +193,7 @@ export function status(team: Team): Status {
     held: board.held,
     grants: liveGrants(team.paths),
     machines: relay.machines,
+    notLanding: queueObstacle(team) ?? null,
     problems: [...teamProblems(team), ...(install && !originalOf(team.root) ? unhooked : [])],
   };
 }

@@ -1,8 +1,9 @@
 // An agent's own git worktree. Nothing here removes a file, a worktree or a branch.
 
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
-import { fail, refuse } from "../../base/errors";
+import { fail, quietly, refuse } from "../../base/errors";
 import {
   listIfExists,
   lstatIfExists,
@@ -13,6 +14,7 @@ import {
   writeMakingDirs,
 } from "../../base/files";
 import { oneLine } from "../../base/text";
+import { fillSubmodules } from "../../features/landing/submodules";
 import { exclude } from "../../runtimes/ignoring";
 import { AUTHORITY } from "../../sandbox/policy";
 import { branchPrefix, checkoutOf, isCopied, linksDir, worktreeOf } from "../../team/checkout";
@@ -86,13 +88,46 @@ function addWorktree(team: Team, { name, dir }: Agent, common: string): void {
     const [empty, branch] = [path.join(staging, path.basename(dir)), `${branchPrefix(name)}work`];
     const isNew = !has(team.root, `refs/heads/${branch}`);
     git(team.root, "worktree", "add", "--no-checkout", ...(isNew ? ["-b", branch, empty] : [empty, branch]));
-    connect(dir, checkoutOf(empty)?.gitDir ?? fail(`Git made no worktree in ${empty}.`), common);
+    const entry = checkoutOf(empty)?.gitDir ?? fail(`Git made no worktree in ${empty}.`);
+    fs.writeFileSync(path.join(entry, UNFINISHED), "");
+    connect(dir, entry, common);
   } finally {
     fs.rmSync(staging, { recursive: true });
   }
-  git(dir, "read-tree", "HEAD");
-  // It overwrites nothing, and fails if it would have to.
-  git(dir, "checkout-index", "--all", "--index");
+}
+
+/** In git's entry for a worktree, until all its files are there. A checkout filter can fail half way. */
+const UNFINISHED = "aipass-unfinished";
+
+export const isUnfinished = (dir: string): boolean =>
+  fs.existsSync(path.join(checkoutOf(dir)?.gitDir ?? dir, UNFINISHED));
+
+function finishWorktree(team: Team, dir: string): void {
+  const own = gitIn(process, dir);
+  own.run("read-tree", "HEAD");
+  // It overwrites nothing.
+  const missing = own.attempt("checkout-index", "--all", "--index", "--quiet");
+  own.ask("update-index", "-q", "--refresh");
+  if (own.run("ls-files", "--deleted"))
+    fail(`The worktree in ${dir} is only half made: ${oneLine(missing.stderr, 500)}. Mend that, and run this again.`);
+  fillSubmodules(team, own, checkoutOf(team.root)?.top ?? team.root, "empty");
+  fs.rmSync(path.join(checkoutOf(dir)?.gitDir ?? dir, UNFINISHED));
+}
+
+/** The worktrees beside a project that has moved or has a new name go with it. */
+export function bringWorktreesAlong(team: Team): void {
+  const entries = path.join(checkoutOf(team.root)?.commonDir ?? team.root, "worktrees");
+  const known = listIfExists(entries).map((id) => worktreeOf(path.join(entries, id)));
+  for (const { name, dir, worktree } of team.agents.values()) {
+    const isLeft = (old: string): boolean =>
+      old.endsWith(`.worktrees${path.sep}${name}`) && isLinked(old) && checkoutOf(old)?.top !== old;
+    const old = worktree && !lstatIfExists(dir) && known.find(isLeft);
+    if (!old) continue;
+    fs.mkdirSync(path.dirname(dir), { recursive: true });
+    // Unlike a rename, it can cross to another disk.
+    execFileSync("mv", [old, dir]);
+    quietly(() => fs.rmdirSync(path.dirname(old)));
+  }
 }
 
 /** Makes the worktree if it is missing, and mends it after a move or a copy. */
@@ -103,6 +138,7 @@ export function makeWorktree(team: Team, agent: Agent): void {
   if (entry) connect(dir, entry, common);
   else addWorktree(team, agent, common);
   exclude(dir);
+  if (isUnfinished(dir)) finishWorktree(team, dir);
   const memory = agentFile(dir, "memory");
   if (realPath(path.join(memory, ".git")) === path.join(memory, ".git")) spareFromClean(memory);
   // Here .aipass is also the team's folder in the project, where a merge must not put one agent's identity or notes.

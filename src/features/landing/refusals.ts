@@ -4,12 +4,13 @@ import path from "node:path";
 import { refuse } from "../../base/errors";
 import { lstatIfExists, realPath, within } from "../../base/files";
 import { oneLine } from "../../base/text";
-import { type Review, shortCommit } from "../../features/tasks/task";
 import { AUTHORITY } from "../../sandbox/policy";
 import { checkoutOf } from "../../team/checkout";
 import { agentFile } from "../../team/paths";
-import { type Git, listed } from "../../team/project-git";
+import { type Git, holds, listed } from "../../team/project-git";
 import type { Team } from "../../team/team";
+import { type Review, shortCommit } from "../tasks/task";
+import type { Reviewed } from "./store";
 
 /** What `git init` and `git clone` write, and a few more that run nothing. */
 const PLAIN_SETTING =
@@ -87,7 +88,24 @@ export function checkObjects(git: Git, base: string | undefined, commit: string,
     "--missing=allow-promisor",
     base ? `${base}..${commit}` : commit,
   ];
-  const complaint = git.complaints("-c", "core.commitGraph=false", ...walk, "--");
+  const complaint = oneLine(git.attempt("-c", "core.commitGraph=false", ...walk, "--").stderr, 500);
   if (/^(error|fatal):|hash mismatch/.test(complaint))
     refuse(`What git holds for ${shortCommit(commit)} is not what was committed (${complaint}). ${wayOut}`);
+}
+
+/** A commit brings its ancestors along, and one of those may be another task's work that nobody has approved. */
+export function unapprovedWork(
+  git: Git,
+  onto: string,
+  id: string,
+  commit: string,
+  tasks: Reviewed[],
+): (Reviewed & { commit: string }) | undefined {
+  const brought = new Set(git.run("rev-list", `${onto}..${commit}`, "--").split("\n"));
+  const found = tasks.flatMap((task) => {
+    const isLoose = (it: string): boolean => brought.has(it) && !(task.approved && holds(git, task.approved, it));
+    const loose = task.id === id ? undefined : task.commits.find(isLoose);
+    return loose ? { ...task, commit: loose } : [];
+  });
+  return found.find(({ state }) => state !== "review") ?? found[0];
 }

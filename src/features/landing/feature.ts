@@ -1,0 +1,68 @@
+import * as v from "valibot";
+import { type Db, defineRule, type Feature } from "../../events/feature";
+import type { StoredTask } from "../tasks/store";
+import { takeOut } from "./outcomes";
+import {
+  checkEvent,
+  followReviews,
+  LANDING_TABLES,
+  landEvent,
+  landedTasks,
+  lastLanding,
+  reviewedTasks,
+  wasTip,
+} from "./store";
+
+export interface LandedTask extends Pick<StoredTask, "id" | "title" | "review" | "check"> {
+  dollars: number;
+  tokens: number;
+}
+
+export interface LandedWork {
+  /** The team's branch, while it has work that the base lacks. */
+  tip: string | null;
+  tasks: LandedTask[];
+}
+
+/** A run that was woken for several threads is shared out evenly. */
+function costOf(db: Db, { thread }: StoredTask): { dollars: number; tokens: number } {
+  const share = "(SELECT count(*) FROM threads WHERE run = runs.id)";
+  const sql = `SELECT total(dollars / ${share}) AS dollars, total(tokens / ${share}) AS tokens
+    FROM runs WHERE id IN (SELECT run FROM threads WHERE thread = ?)`;
+  return db.get(sql, thread) ?? { dollars: 0, tokens: 0 };
+}
+
+export const landedRule = defineRule({
+  type: "landed",
+  atHome: true,
+  schema: v.object({}),
+  answer({ db }): LandedWork {
+    const tasks = landedTasks(db).map((task) => {
+      const { id, title, review, check } = task;
+      return { id, title, review, check, ...costOf(db, task) };
+    });
+    return { tip: tasks.length ? (lastLanding(db)?.tip ?? null) : null, tasks };
+  },
+});
+
+export const wasTipRule = defineRule({
+  type: "was-tip",
+  atHome: true,
+  schema: v.object({ commit: v.string() }),
+  answer: ({ db }, { input }) => wasTip(db, input.commit),
+});
+
+export const reviewedRule = defineRule({
+  type: "reviewed",
+  atHome: true,
+  schema: v.object({}),
+  answer: ({ db }) => reviewedTasks(db),
+});
+
+export const landingFeature: Feature = {
+  tables: LANDING_TABLES,
+  events: [checkEvent, landEvent],
+  rules: [landedRule, wasTipRule, reviewedRule],
+  follow: followReviews,
+  react: takeOut,
+};

@@ -1,0 +1,136 @@
+// What the queue's worker does for each job. It makes commits, but moves no branch and touches no checkout of anyone's.
+
+import { AipassError, fail } from "../../base/errors";
+import { count, oneLine } from "../../base/text";
+import { LANDED } from "../../team/checkout";
+import { authorEnv } from "../../team/install";
+import { SYSTEM } from "../../team/names";
+import { commitOf, type Git, gitIn, holds, listed } from "../../team/project-git";
+import type { Team } from "../../team/team";
+import { holdCommit } from "./branch";
+import type { Checker } from "./checking";
+import type { BaseJob, Outcome, TaskJob } from "./job";
+import { changesOf, checkNoAuthority, checkObjects, unapprovedWork } from "./refusals";
+
+export interface Tools {
+  team: Team;
+  git: Git;
+  checker: Checker;
+}
+
+/** A squash is looked for among so many of the base's new commits. */
+const SQUASH_DEPTH = 30;
+
+function mergeTrees(git: Git, ours: string, theirs: string): { tree: string; conflicts: string[] } {
+  const { ok, stdout, stderr } = git.attempt(
+    "merge-tree",
+    "--write-tree",
+    "--name-only",
+    "--no-messages",
+    "-z",
+    ours,
+    theirs,
+  );
+  const [tree = "", ...files] = listed(stdout);
+  if (/^usage:|unknown rev/.test(stderr)) fail("Landing needs git 2.38 or later. Upgrade it.");
+  if (!/^[0-9a-f]{40,}$/.test(tree)) fail(`git can't merge it: ${oneLine(stderr, 300)}`);
+  return { tree, conflicts: ok ? [] : files.length ? files : ["a renamed folder"] };
+}
+
+function commitTree({ team, git }: Tools, author: string, tree: string, parents: string[], message: string): string {
+  const { GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL } = authorEnv(team, author);
+  const env = { ...git.env, ...authorEnv(team, SYSTEM), GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL };
+  const args = ["commit-tree", tree, ...[...new Set(parents)].flatMap((it) => ["-p", it]), "-m", message];
+  const commit = gitIn({ env }, git.dir).run(...args);
+  holdCommit(git, "candidate", commit);
+  return commit;
+}
+
+/** The landed tasks whose work the base has, by a merge, a rebase or a squash. */
+function mergedTasks(git: Git, { base, last, landed }: BaseJob): string[] {
+  const range = ["rev-list", "--first-parent", `-${SQUASH_DEPTH}`, "--format=%H %T", "--no-commit-header", base];
+  const fresh = (git.ask(...range, `^${last?.base}`) ?? "").split("\n").filter(Boolean);
+  const has = (commit: string): boolean =>
+    holds(git, base, commit) ||
+    fresh.some((line) => {
+      const [candidate = "", tree] = line.split(" ");
+      const merged = mergeTrees(git, candidate, commit);
+      return merged.tree === tree && !merged.conflicts.length;
+    });
+  // A landing holds all those before it.
+  const upTo = landed.findLastIndex(({ commit }) => has(commit));
+  return landed.filter(({ review }, place) => place <= upTo || has(review.commit)).map(({ id }) => id);
+}
+
+/** Where the base and the landed work don't go together, the branch starts anew and each task lands again. */
+export async function takeInBase(tools: Tools, job: BaseJob): Promise<Outcome> {
+  const { git, checker } = tools;
+  const { base, last } = job;
+  if (!last || !commitOf(git, last.tip)) return { kind: "base", merged: [] };
+  const merged = mergedTasks(git, job);
+  const anew = { kind: "base", merged } as const;
+  const newest = job.landed.findLast(({ id }) => !merged.includes(id));
+  if (!newest || !holds(git, base, last.base)) return anew;
+  if (holds(git, last.tip, base)) return { ...anew, commit: last.tip };
+  const { tree, conflicts } = mergeTrees(git, last.tip, base);
+  if (conflicts.length) return anew;
+  const commit = commitTree(tools, SYSTEM, tree, [last.tip, base], `Take the base's new commits into ${LANDED}`);
+  const check = await checker.check(commit, newest.review.author);
+  return check.exit && !(await checker.check(base, newest.review.author)).exit ? anew : { ...anew, commit, check };
+}
+
+/** What holds up a task before anything is run. */
+function objection({ git }: Tools, { kind, tip, task, others }: TaskJob): Outcome | undefined {
+  const { commit } = task.review;
+  if (commitOf(git, commit) !== commit) return { kind: "refused", text: "Its commit is not in the team's repository." };
+  checkObjects(git, git.ask("merge-base", tip, commit), commit, "See `git fsck`.");
+  const other = unapprovedWork(git, tip, task.id, commit, others);
+  if (other?.state === "review") return kind === "land" ? { kind: "waits" } : undefined;
+  if (!other) return undefined;
+  const wait =
+    other.state === "cancelled" || other.state === "done"
+      ? ""
+      : ` Or wait for that task with \`aipass task block ${task.id} --on ${other.id}\`, and merge ${LANDED} once it has landed.`;
+  return {
+    kind: "built-on",
+    text: `It is built on work of ${other.id} that is not approved. Redo it from ${LANDED}, without that.${wait}`,
+  };
+}
+
+async function checkForReview({ git, checker }: Tools, { tip, task: { review } }: TaskJob): Promise<Outcome> {
+  const check = await checker.check(review.commit, review.author);
+  if (!check.exit) return { kind: "passed", check };
+  const start = git.ask("merge-base", tip, review.commit) ?? tip;
+  // Work that is in the base already has only itself to blame.
+  const wasRed = start !== review.commit && (await checker.check(start, review.author)).exit;
+  return { kind: wasRed ? "branch-red" : "red", check };
+}
+
+async function land(tools: Tools, { base, tip, task: { id, title, review } }: TaskJob): Promise<Outcome> {
+  const { team, git, checker } = tools;
+  if (holds(git, base, review.commit)) return { kind: "merged" };
+  const { tree, conflicts } = mergeTrees(git, tip, review.commit);
+  if (conflicts.length) {
+    const files = `${count(conflicts.length, "file")}: ${oneLine(conflicts.join(", "), 2000)}`;
+    return {
+      kind: "conflict",
+      text: `It conflicts with ${LANDED} in ${files}\n\nRun \`git merge ${LANDED}\`, resolve that and test again.`,
+    };
+  }
+  checkNoAuthority(team, git, review, changesOf(git, tip, tree), "Merge it yourself, or reject it.");
+  const approver = `${review.reviewer} <${authorEnv(team, review.reviewer).GIT_AUTHOR_EMAIL}>`;
+  const message = `Land ${id}: ${oneLine(title, 200)}\n\nTask: ${id}\nApproved-by: ${approver}`;
+  const commit = commitTree(tools, review.author, tree, [tip, review.commit], message);
+  const check = await checker.check(commit, review.author);
+  if (!check.exit) return { kind: "landed", commit, check };
+  return { kind: (await checker.check(tip, review.author)).exit ? "branch-red" : "red", check };
+}
+
+export async function workOnTask(tools: Tools, job: TaskJob): Promise<Outcome> {
+  try {
+    return objection(tools, job) ?? (await (job.kind === "review" ? checkForReview : land)(tools, job));
+  } catch (error) {
+    if (error instanceof AipassError && error.code === "refused") return { kind: "refused", text: error.message };
+    throw error;
+  }
+}

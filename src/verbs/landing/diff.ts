@@ -1,0 +1,42 @@
+import { refuse } from "../../base/errors";
+import type { Caller } from "../../client/caller";
+import { changesOf } from "../../features/landing/refusals";
+import { checkoutOf } from "../../team/checkout";
+import { commitOf, listed } from "../../team/project-git";
+import { targetOf } from "../tasks/review-git";
+import { showTask } from "../tasks/steps";
+import { startingPoint } from "./task-branch";
+
+export interface TaskDiff {
+  id: string;
+  /** The change is from `base` to `commit`. Once the task has landed, that is its landing. */
+  base: string | null;
+  commit: string;
+  commits: { commit: string; author: string; subject: string }[];
+  files: string[];
+  diff: string;
+}
+
+export async function diffOf(caller: Caller, typed: string): Promise<TaskDiff> {
+  const { id, review, landed } = await showTask(caller, typed);
+  if (!review) refuse(`No review of ${id} has been asked for, so it has no commit. See \`aipass task show ${id}\`.`);
+  const git = targetOf(caller, review);
+  const commit = (landed && commitOf(git, landed)) || review.commit;
+  const isProject = checkoutOf(caller.team.root)?.top === git.dir;
+  const start = (isProject && (await startingPoint(caller, git))) || "HEAD";
+  let base = commit === landed ? commitOf(git, `${commit}^`) : git.ask("merge-base", start, commit);
+  if (base === commit) {
+    // It has been merged. A merge commit tells where the branch was; after a fast-forward only its last commit is known.
+    const merges = git.run("rev-list", "--merges", "--parents", "--ancestry-path", `${commit}..${start}`).split("\n");
+    const before = merges.map((line) => line.split(" ")).findLast((it) => it[2] === commit)?.[1];
+    base = before ? git.ask("merge-base", before, commit) : commitOf(git, `${commit}^`);
+  }
+  const log = ["log", "-z", "--reverse", "--no-show-signature", "--format=%H%n%an%n%s"];
+  const commits = listed(git.run(...log, review.commit, ...(base ? [`^${base}`] : []), "--")).map((entry) => {
+    const [hash = "", author = "", subject = ""] = entry.split("\n");
+    return { commit: hash, author, subject };
+  });
+  const plain = ["-p", "-M", "--no-commit-id", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"];
+  const diff = git.run("diff-tree", ...plain, base ?? "--root", commit);
+  return { id, base: base ?? null, commit, commits, files: changesOf(git, base, commit), diff };
+}
