@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { landingTeam } from "../support/landing";
+import { run } from "../support/team";
 
 test("approved work lands with its evidence, frees what waits for it, and changes nothing of the operator's", async () => {
   const t = await landingTeam();
@@ -95,7 +96,9 @@ test("a branch that is red by itself blames nobody, is told once, and goes on wh
       state: "approved",
       reason: expect.stringContaining("without this work"),
     });
-  expect((await t.subjects("operator")).filter((it) => it.includes("can't land"))).toHaveLength(1);
+  expect((await t.subjects("operator")).filter((it) => !it.startsWith("Approved"))).toEqual([
+    "The check fails on aipass-landed",
+  ]);
   expect((await t.json(["digest"])).needs.filter(({ kind }) => kind === "stalled")).toHaveLength(2);
   expect((await t.as("dev").inbox()).filter(({ dispatch }) => dispatch)).toEqual([]);
   t.commit("operator", { "lib/z": "" });
@@ -118,6 +121,44 @@ test("the branch takes in the base, sends back what conflicts with it, and ends 
   const later = t.commit("operator", { "lib/b": "3" });
   for (const id of ["t2", "t3"]) await t.until(id, { state: "done" });
   expect(t.commitOf("aipass-landed")).toBe(later);
+});
+
+test("what the operator takes out of the base doesn't come back, while a reworded base holds up nothing", async () => {
+  const t = await landingTeam();
+  t.commit("operator", { "secret.env": "x", "lib/main": "" });
+  await t.land({ "lib/b": "" });
+  t.git("commit", "-q", "--amend", "-m", "Reworded");
+  await expect.poll(() => t.git("merge-base", "main", "aipass-landed").trim()).toBe(t.commitOf("main"));
+  await t.landed("t1");
+  t.git("rm", "-q", "secret.env");
+  t.git("commit", "-q", "--amend", "--no-edit");
+  await t.aipass(["task", "merge", "--all"]);
+  const { history } = await t.until("t1", { state: "claimed" });
+  const redo = `${/`(git reset.*)`/.exec(history.at(-1).text)[1]} && git commit -qm Again`;
+  expect((await run("sh", ["-c", redo], { cwd: t.dirOf("dev"), env: t.env })).code).toBe(0);
+  await t.dev.review("t1");
+  await t.landed((await t.approve("t1")).id);
+  expect([t.landedFiles(), fs.existsSync(t.at("secret.env"))]).toEqual([["lib/b"], false]);
+});
+
+test("a squash of the first landing leaves a later one on the same lines landed", async () => {
+  const t = await landingTeam();
+  const first = await t.land({ "title.txt": "two\n" });
+  await t.land({ "title.txt": "three\n" });
+  t.git("merge", "--squash", first.landed);
+  t.git("commit", "-qm", "Squashed");
+  await t.until("t1", { state: "done" });
+  expect([(await t.boss.mergeAll()).merged, t.read("title.txt")]).toEqual([["t2"], "three\n"]);
+});
+
+test("a machine that breaks is not an author's fault, and a new round is checked at once", async () => {
+  const t = await landingTeam({ sandbox: false, check: "test ! -e ../broken || test -e lib/mends" });
+  await t.land({ "lib/b": "" });
+  t.put("../shop.worktrees/broken", "");
+  await t.until(await t.submit({ "lib/c": "" }), { state: "review", check: { status: "failed" } });
+  t.commit("dev", { "lib/mends": "" });
+  await t.dev.review("t2");
+  await t.until("t2", { check: { status: "passed" } });
 });
 
 test("a check is the operator's line, in a clean sandbox, with limits on its time and its log", async () => {
@@ -167,6 +208,8 @@ test("what a merge refuses doesn't land, and verify finds a commit that the queu
   expect(await t.boss.mergeAll()).toMatchObject({ merged: ["t2"], left: ["t1"] });
   expect(fs.existsSync(t.at("CLAUDE.md"))).toBe(false);
   await expect.poll(() => t.subjects("operator")).toContain("Something else moved aipass-landed");
+  t.git("merge", "-q", "--no-edit", review.commit);
+  await t.until("t1", { state: "done" });
 });
 
 test("the branch is not moved under someone who has it checked out", async () => {

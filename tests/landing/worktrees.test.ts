@@ -22,6 +22,22 @@ test("each task has its branch, unfinished work waits there, and done strands no
   expect([t.own("branch", "--show-current"), t.own("status", "--porcelain")]).toEqual(["aipass/dev/t1", status]);
 });
 
+test("a claim brings what the task waited for, and names an earlier owner's work", async () => {
+  const t = await landingTeam();
+  for (const title of ["Idle", "Begun"]) await t.dev.claim((await t.boss.add(title)).id);
+  t.commit("dev", { "lib/begun": "" });
+  await expect(t.dev.review("t1", { reviewer: "rev" })).rejects.toThrow("another task's branch");
+  const needed = await t.submit({ "lib/b": "" });
+  for (const id of ["t1", "t2"]) await t.dev.block(id, { on: [needed] });
+  const { landed } = await t.landed((await t.approve(needed)).id);
+  await t.dev.claim("t1");
+  expect(t.own("rev-parse", "HEAD")).toBe(landed);
+  expect((await t.dev.claim("t2")).notes.join()).toContain(`git merge ${landed.slice(0, 10)}`);
+  await t.dev.release("t2");
+  expect((await t.rev.claim("t2")).notes.join()).toContain("git merge aipass/dev/t2");
+  await expect(t.rev.done("t2")).rejects.toThrow("t2 has commits");
+});
+
 test("a worktree is set up before a run, and again only when a manifest changes", async () => {
   const t = await landingTeam(
     { setup: "echo x >> set-ups" },

@@ -81,9 +81,9 @@ test("a crew is exported without keys, mail or trust, and a second team starts f
   const second = project();
   expect((await init(second, { pack: saved.dir, runtime: "claude" })).problems).toEqual([]);
   expect(await lessonsOf(second)).toEqual((await lessonsOf(t)).filter(([, text]) => text !== starting.text));
-  const identity = (name) => second.read(`agents/${name}/.aipass/identity.md`);
+  const identity = (name) => second.read(`${second.dirOf(name)}/.aipass/identity.md`);
   expect(identity("dev2")).toBe("# dev2\n\nOnly the parser.\n");
-  for (const name of crew) expect(identity(name)).toBe(t.read(`agents/${name}/.aipass/identity.md`));
+  for (const name of crew) expect(identity(name)).toBe(t.read(`${t.dirOf(name)}/.aipass/identity.md`));
   expect((await second.as("operator").agent.list())[4]).toMatchObject({
     name: "cron",
     runtime: "none",

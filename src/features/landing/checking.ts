@@ -67,10 +67,17 @@ export class Checker {
     this.job = job;
   }
 
+  /** Whether a commit fails without the change. An earlier pass doesn't count, since the machine may have changed. */
+  async isRedWithout(commit: string, author: string, isBranch = true): Promise<boolean> {
+    const check = await this.check(commit, author, ({ exit }) => exit !== 0);
+    if (isBranch) check.branch = true;
+    return check.exit !== 0;
+  }
+
   /** A failure is tried once more. */
-  async check(commit: string, author: string): Promise<CheckData> {
+  async check(commit: string, author: string, counts = (_: CheckData): boolean => true): Promise<CheckData> {
     const tree = this.git.run("rev-parse", `${commit}^{tree}`);
-    const known = [...this.job.known, ...this.checks].findLast((it) => it.tree === tree);
+    const known = [...this.job.known.filter(counts), ...this.checks].findLast((it) => it.tree === tree);
     if (known) return known;
     const first = await this.run(commit, tree, author);
     const second = first.exit ? await this.run(commit, tree, author) : undefined;

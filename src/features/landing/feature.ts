@@ -21,6 +21,8 @@ export interface LandedTask extends Pick<StoredTask, "id" | "title" | "review" |
 export interface LandedWork {
   /** The team's branch, while it has work that the base lacks. */
   tip: string | null;
+  /** The base's newest commit that it has. */
+  base: string | null;
   tasks: LandedTask[];
 }
 
@@ -41,7 +43,8 @@ export const landedRule = defineRule({
       const { id, title, review, check } = task;
       return { id, title, review, check, ...costOf(db, task) };
     });
-    return { tip: tasks.length ? (lastLanding(db)?.tip ?? null) : null, tasks };
+    const last = tasks.length ? lastLanding(db) : undefined;
+    return { tip: last?.tip ?? null, base: last?.base ?? null, tasks };
   },
 });
 

@@ -19,7 +19,9 @@ export interface BaseJob extends Common {
   kind: "base";
   /** The team's branch, and the base's newest commit that it has. */
   last?: { tip: string; base: string };
-  landed: { id: string; commit: string; review: Review }[];
+  landed: { commit: string; review: Review }[];
+  /** The approved commits that have not landed. */
+  waiting: string[];
 }
 
 export interface TaskJob extends Common {
@@ -27,13 +29,15 @@ export interface TaskJob extends Common {
   tip: string;
   task: { id: string; title: string; review: Review };
   others: Reviewed[];
+  /** Where the base was before each time that it was rewritten. */
+  dropped: string[];
 }
 
 export type Job = BaseJob | TaskJob;
 
 export type Outcome =
-  /** With no commit, the branch starts anew at the base. `merged` are the tasks whose work the base has. */
-  | { kind: "base"; commit?: string; check?: CheckData; merged: string[] }
+  /** With no commit, the branch starts anew at the base. `merged` are the approved commits whose work it has. */
+  | { kind: "base"; commit?: string; check?: CheckData; merged: string[]; dropped?: string }
   | { kind: "passed" | "red"; check: CheckData }
   | { kind: "landed"; commit: string; check: CheckData }
   /** It is red without the change too. */

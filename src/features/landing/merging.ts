@@ -7,6 +7,7 @@ import { authorEnv } from "../../team/install";
 import { SYSTEM } from "../../team/names";
 import { commitOf, type Git, gitIn, holds, listed } from "../../team/project-git";
 import type { Team } from "../../team/team";
+import { shortCommit } from "../tasks/task";
 import { holdCommit } from "./branch";
 import type { Checker } from "./checking";
 import type { BaseJob, Outcome, TaskJob } from "./job";
@@ -46,20 +47,22 @@ function commitTree({ team, git }: Tools, author: string, tree: string, parents:
   return commit;
 }
 
-/** The landed tasks whose work the base has, by a merge, a rebase or a squash. */
-function mergedTasks(git: Git, { base, last, landed }: BaseJob): string[] {
-  const range = ["rev-list", "--first-parent", `-${SQUASH_DEPTH}`, "--format=%H %T", "--no-commit-header", base];
-  const fresh = (git.ask(...range, `^${last?.base}`) ?? "").split("\n").filter(Boolean);
-  const has = (commit: string): boolean =>
-    holds(git, base, commit) ||
-    fresh.some((line) => {
-      const [candidate = "", tree] = line.split(" ");
-      const merged = mergeTrees(git, candidate, commit);
-      return merged.tree === tree && !merged.conflicts.length;
-    });
+/** Whether merging `commit` would change nothing. */
+function hasWorkOf(git: Git, into: string, commit: string): boolean {
+  if (!git.ask("merge-base", into, commit)) return false;
+  const { tree, conflicts } = mergeTrees(git, into, commit);
+  return !conflicts.length && tree === git.run("rev-parse", `${into}^{tree}`);
+}
+
+/** The approved commits whose work the base has, by a merge, a rebase or a squash, and the last such landing. */
+function mergedWork(git: Git, { base, last, landed, waiting }: BaseJob): { merged: string[]; upTo?: string } {
+  const range = ["rev-list", "--first-parent", `-${SQUASH_DEPTH}`, base, `^${last?.base}`];
+  const fresh = (git.ask(...range) ?? "").split("\n").filter(Boolean);
+  const has = (commit: string): boolean => holds(git, base, commit) || fresh.some((it) => hasWorkOf(git, it, commit));
   // A landing holds all those before it.
-  const upTo = landed.findLastIndex(({ commit }) => has(commit));
-  return landed.filter(({ review }, place) => place <= upTo || has(review.commit)).map(({ id }) => id);
+  const place = landed.findLastIndex(({ commit }) => has(commit));
+  const approved = [...landed.map(({ review }) => review.commit), ...waiting];
+  return { merged: approved.filter((commit, i) => i <= place || has(commit)), upTo: landed[place]?.commit };
 }
 
 /** Where the base and the landed work don't go together, the branch starts anew and each task lands again. */
@@ -67,34 +70,44 @@ export async function takeInBase(tools: Tools, job: BaseJob): Promise<Outcome> {
   const { git, checker } = tools;
   const { base, last } = job;
   if (!last || !commitOf(git, last.tip)) return { kind: "base", merged: [] };
-  const merged = mergedTasks(git, job);
+  const { merged, upTo } = mergedWork(git, job);
   const anew = { kind: "base", merged } as const;
-  const newest = job.landed.findLast(({ id }) => !merged.includes(id));
-  if (!newest || !holds(git, base, last.base)) return anew;
+  if (!holds(git, base, last.base)) return { ...anew, dropped: last.base };
+  const author = job.landed.findLast(({ review }) => !merged.includes(review.commit))?.review.author;
+  if (!author) return anew;
   if (holds(git, last.tip, base)) return { ...anew, commit: last.tip };
-  const { tree, conflicts } = mergeTrees(git, last.tip, base);
+  // After a squash, git must be told which landing the base has, or later work on the same lines would conflict.
+  const theirs = upTo ? commitTree(tools, SYSTEM, `${base}^{tree}`, [base, upTo], "The base") : base;
+  const { tree, conflicts } = mergeTrees(git, last.tip, theirs);
   if (conflicts.length) return anew;
   const commit = commitTree(tools, SYSTEM, tree, [last.tip, base], `Take the base's new commits into ${LANDED}`);
-  const check = await checker.check(commit, newest.review.author);
-  return check.exit && !(await checker.check(base, newest.review.author)).exit ? anew : { ...anew, commit, check };
+  const check = await checker.check(commit, author);
+  return check.exit && !(await checker.isRedWithout(base, author)) ? anew : { ...anew, commit, check };
+}
+
+/** A rebase would bring along what the work is built on. */
+function builtOn(what: string, start: string, commit: string, or = ""): Outcome {
+  const redo = `git reset --hard ${LANDED} && git diff --binary ${shortCommit(start)} ${shortCommit(commit)} | git apply --3way`;
+  return { kind: "built-on", text: `It is built on ${what}. To keep only your own change: \`${redo}\`${or}` };
 }
 
 /** What holds up a task before anything is run. */
-function objection({ git }: Tools, { kind, tip, task, others }: TaskJob): Outcome | undefined {
+function objection({ git }: Tools, { kind, tip, task, others, dropped }: TaskJob): Outcome | undefined {
   const { commit } = task.review;
   if (commitOf(git, commit) !== commit) return { kind: "refused", text: "Its commit is not in the team's repository." };
   checkObjects(git, git.ask("merge-base", tip, commit), commit, "See `git fsck`.");
+  const gone = dropped
+    .flatMap((base) => git.ask("merge-base", base, commit) ?? [])
+    .find((start) => !holds(git, tip, start) && !hasWorkOf(git, tip, start));
+  if (gone) return builtOn("commits that the operator has since taken out of the base", gone, commit);
   const other = unapprovedWork(git, tip, task.id, commit, others);
-  if (other?.state === "review") return kind === "land" ? { kind: "waits" } : undefined;
   if (!other) return undefined;
-  const wait =
-    other.state === "cancelled" || other.state === "done"
-      ? ""
-      : ` Or wait for that task with \`aipass task block ${task.id} --on ${other.id}\`, and merge ${LANDED} once it has landed.`;
-  return {
-    kind: "built-on",
-    text: `It is built on work of ${other.id} that is not approved. Redo it from ${LANDED}, without that.${wait}`,
-  };
+  if (other.state === "review") return kind === "land" ? { kind: "waits" } : undefined;
+  const hasEnded = other.state === "cancelled" || other.state === "done";
+  const wait = hasEnded
+    ? ""
+    : `\nIf you need that work, wait for it: \`aipass task block ${task.id} --on ${other.id}\``;
+  return builtOn(`work of ${other.id} that is not approved`, other.commit, commit, wait);
 }
 
 async function checkForReview({ git, checker }: Tools, { tip, task: { review } }: TaskJob): Promise<Outcome> {
@@ -102,7 +115,7 @@ async function checkForReview({ git, checker }: Tools, { tip, task: { review } }
   if (!check.exit) return { kind: "passed", check };
   const start = git.ask("merge-base", tip, review.commit) ?? tip;
   // Work that is in the base already has only itself to blame.
-  const wasRed = start !== review.commit && (await checker.check(start, review.author)).exit;
+  const wasRed = start !== review.commit && (await checker.isRedWithout(start, review.author, start === tip));
   return { kind: wasRed ? "branch-red" : "red", check };
 }
 
@@ -123,7 +136,7 @@ async function land(tools: Tools, { base, tip, task: { id, title, review } }: Ta
   const commit = commitTree(tools, review.author, tree, [tip, review.commit], message);
   const check = await checker.check(commit, review.author);
   if (!check.exit) return { kind: "landed", commit, check };
-  return { kind: (await checker.check(tip, review.author)).exit ? "branch-red" : "red", check };
+  return { kind: (await checker.isRedWithout(tip, review.author)) ? "branch-red" : "red", check };
 }
 
 export async function workOnTask(tools: Tools, job: TaskJob): Promise<Outcome> {

@@ -7,13 +7,14 @@ import type { Context } from "../../events/feature";
 import { LANDED } from "../../team/checkout";
 import { OPERATOR, SYSTEM } from "../../team/names";
 import { checkLog } from "../../team/paths";
+import { noticeDraft } from "../mail/events";
 import { lastDispatch, tellDrafts } from "../tasks/mail";
 import { reviewMail, sendBack } from "../tasks/reviews";
 import type { Plan } from "../tasks/steps";
 import { findTask, type StoredTask, selectSteps, selectTasks, type TaskData, taskEvent } from "../tasks/store";
 import { type Check, shortCommit } from "../tasks/task";
 import type { BaseJob, Outcome, TaskJob } from "./job";
-import { type CheckData, type Landing, landEvent, landedTasks, lastLanding } from "./store";
+import { type CheckData, checkEvent, type Landing, landEvent, landedTasks, lastLanding } from "./store";
 
 const BRANCH_IS_RED = `The check fails on ${LANDED} without this work too.`;
 const LOG_END = 3000;
@@ -57,12 +58,22 @@ export function wakeReviewer(context: Context, task: StoredTask, check: Check | 
   return [...drafts, ...tellDrafts(context, isThere ? review.author : SYSTEM, task, [mail])];
 }
 
+/** The operator is told once that the branch is red, and again only after a check has passed. */
+export function checkDrafts(context: Context, checks: CheckData[]): Draft[] {
+  const drafts = checks.map((check) => checkEvent.draft(SYSTEM, check));
+  const red = checks.find(({ branch, exit }) => branch && exit);
+  if (!red || context.db.get("SELECT 1 FROM branch_is_red")) return drafts;
+  const body = `No task is to blame, and none lands unless it mends this. Mend the base, or landing.check.
+${failure(context, red)}
+`;
+  return [...drafts, noticeDraft(context, [OPERATOR], `The check fails on ${LANDED}`, body)];
+}
+
 /** It stays approved, and is in the operator's list. They are told once of each reason, however many tasks it holds. */
-function holdDrafts(context: Context, task: StoredTask, reason: string, check: Check | null, more = ""): Draft[] {
-  const isNew = !selectTasks(context.db, "state = 'approved' AND json ->> 'reason' = ?", reason).length;
-  const tell = isNew
-    ? [{ to: [OPERATOR], subject: `${task.id} can't land`, body: `${quoted(reason)}\n\n${more}` }]
-    : [];
+function holdDrafts(context: Context, task: StoredTask, reason: string, check: Check | null): Draft[] {
+  const isKnown =
+    reason === BRANCH_IS_RED || selectTasks(context.db, "state = 'approved' AND json ->> 'reason' = ?", reason).length;
+  const tell = isKnown ? [] : [{ to: [OPERATOR], subject: `${task.id} can't land`, body: quoted(reason) }];
   return stepDrafts(context, task, "hold", { set: { reason, check }, tell }, reason);
 }
 
@@ -109,13 +120,7 @@ export function taskDrafts(context: Context, job: TaskJob, outcome: Outcome): Dr
     }
     case "branch-red":
       return isLanding
-        ? holdDrafts(
-            context,
-            task,
-            BRANCH_IS_RED,
-            shown(outcome.check),
-            `Mend the base, or landing.check.\n${failure(context, outcome.check)}`,
-          )
+        ? holdDrafts(context, task, BRANCH_IS_RED, shown(outcome.check))
         : wakeReviewer(context, task, shown(outcome.check), "The check fails on it, but also where the work began.");
     case "conflict":
       return back("conflict", "Conflict in", outcome.text, null);
@@ -144,13 +149,13 @@ const requeue = (context: Context, task: StoredTask): Draft[] =>
 export function baseDrafts(
   context: Context,
   { base }: BaseJob,
-  { commit, check, merged }: Outcome & { kind: "base" },
+  { commit, check, merged, dropped }: Outcome & { kind: "base" },
 ): Draft[] {
   return [
-    landEvent.draft(SYSTEM, { step: commit ? "base" : "start", commit: commit ?? base, base, check }),
-    ...landedTasks(context.db).flatMap((task) => {
-      if (merged.includes(task.id)) return mergedDrafts(context, task, base);
-      return commit ? [] : requeue(context, task);
+    landEvent.draft(SYSTEM, { step: commit ? "base" : "start", commit: commit ?? base, base, check, dropped }),
+    ...selectTasks(context.db, "state = 'approved'").flatMap((task) => {
+      if (merged.includes(task.review?.commit ?? "")) return mergedDrafts(context, task, base);
+      return commit || !task.landed ? [] : requeue(context, task);
     }),
   ];
 }
@@ -158,8 +163,9 @@ export function baseDrafts(
 /** When a landed task is rejected, the branch goes back to before it, and the later ones land again. */
 export function* takeOut(context: Context, { type, data }: Committed): Iterable<Draft> {
   const { db } = context;
-  const { task, set } = data as TaskData;
-  if (type !== taskEvent.type || set.landed !== null) return;
+  if (type !== taskEvent.type) return;
+  const { task, set, step } = data as TaskData;
+  if (set.landed !== null || step === "add") return;
   const landing = db.get<Landing>("SELECT * FROM landings WHERE task = ? ORDER BY seq DESC LIMIT 1", task);
   const before = landing && lastLanding(db, landing.seq);
   if (!before) return;

@@ -4,14 +4,15 @@ import type { Context } from "../../events/feature";
 import { newId } from "../../message/id";
 import { type StoredTask, selectTasks } from "../tasks/store";
 import type { Job } from "./job";
-import { type CheckData, landedTasks, lastLanding, reviewedTasks } from "./store";
+import { type CheckData, isBehind, landedTasks, lastLanding, reviewedTasks } from "./store";
 
 /** A failure may have been the network's, so it counts only this long. */
 export const RED_MS = 30 * 60_000;
 const KNOWN = 500;
 
+const NOT_LANDED = "state = 'approved' AND json ->> 'landed' IS NULL";
 /** One that the queue has refused has a reason and no check. */
-const TO_LAND = `state = 'approved' AND json ->> 'landed' IS NULL AND (json ->> 'reason' IS NULL OR json ->> 'check' IS NOT NULL)`;
+const TO_LAND = `${NOT_LANDED} AND (json ->> 'reason' IS NULL OR json ->> 'check' IS NOT NULL)`;
 export const TO_CHECK = `state = 'review' AND json ->> '$.check.status' = 'running'`;
 
 /** The oldest first. */
@@ -35,14 +36,26 @@ export function planJob({ db, team, now }: Context, base: string, task?: StoredT
   const common = { id: newId(), settings, base, known };
   const last = lastLanding(db);
   if (!task?.review || !last) {
-    const landed = landedTasks(db).flatMap(({ id, landed: commit, review }) =>
-      commit && review ? { id, commit, review } : [],
+    const landed = landedTasks(db).flatMap(({ landed: commit, review }) =>
+      commit && review ? { commit, review } : [],
     );
-    return { ...common, kind: "base", last, landed };
+    const waiting = selectTasks(db, NOT_LANDED).flatMap(({ review }) => review?.commit ?? []);
+    return { ...common, kind: "base", last, landed, waiting };
   }
   const { id, title, review, state } = task;
   const kind = state === "review" ? "review" : "land";
-  return { ...common, kind, base: last.base, tip: last.tip, task: { id, title, review }, others: reviewedTasks(db) };
+  const dropped = db
+    .all<{ base: string }>("SELECT base FROM dropped_bases ORDER BY rowid DESC LIMIT 20")
+    .map((it) => it.base);
+  return {
+    ...common,
+    kind,
+    dropped,
+    base: last.base,
+    tip: last.tip,
+    task: { id, title, review },
+    others: reviewedTasks(db),
+  };
 }
 
 /** Whether its result would still count. That of a job whose events are committed never does. */
@@ -50,7 +63,7 @@ export function isCurrent({ db, team }: Context, job: Job): boolean {
   const last = lastLanding(db);
   if (JSON.stringify(team.config.landing) !== JSON.stringify(job.settings)) return false;
   if (job.kind === "base")
-    return last?.tip === job.last?.tip && last?.base === job.last?.base && last?.base !== job.base;
+    return last?.tip === job.last?.tip && last?.base === job.last?.base && isBehind(db, job.base);
   const states = job.kind === "land" ? "'approved'" : "'review', 'approved'";
   const [task] = selectTasks(db, `id = ? AND state IN (${states})`, job.task.id);
   const isOpen = task?.check?.status === "running" && task.review?.round === job.task.review.round;

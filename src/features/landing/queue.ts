@@ -10,7 +10,7 @@ import { oneLine } from "../../base/text";
 import type { Context, Writer } from "../../events/feature";
 import { checkoutOf, HELD_REFS, LANDED } from "../../team/checkout";
 import { findProgram, requireSetUp } from "../../team/install";
-import { OPERATOR, SYSTEM } from "../../team/names";
+import { OPERATOR } from "../../team/names";
 import { baseOf, commitOf, type Git, projectGit } from "../../team/project-git";
 import { noticeDraft } from "../mail/events";
 import { type StoredTask, selectTasks, UNFINISHED } from "../tasks/store";
@@ -18,9 +18,9 @@ import { runningCheck, shortCommit } from "../tasks/task";
 import { signalRun } from "../wake/kill";
 import { checkedOutAt, holdCommit, moveBranch, queueObstacle } from "./branch";
 import { type Job, jobFiles, type Result } from "./job";
-import { baseDrafts, stepDrafts, taskDrafts, wakeReviewer } from "./outcomes";
+import { baseDrafts, checkDrafts, stepDrafts, taskDrafts, wakeReviewer } from "./outcomes";
 import { isCurrent, planJob, queuedTasks, RED_MS, TO_CHECK } from "./planning";
-import { checkEvent, lastLanding, wasTip } from "./store";
+import { isBehind, lastLanding, wasTip } from "./store";
 
 const LOOK_MS = 1000;
 const RETRY_MS = 60_000;
@@ -37,7 +37,7 @@ export class Queue {
   /** How many workers in a row have left no result. */
   private deaths = 0;
   private startedAt: number | undefined;
-  /** Jobs that came to nothing, by task: they wait until these facts change, or until that time. */
+  /** Jobs that came to nothing, by task and round: they wait until these facts change, or until that time. */
   private readonly resting = new Map<string, { facts: string; until: number }>();
 
   constructor(writer: Writer) {
@@ -114,7 +114,7 @@ export class Queue {
 
   private record(job: Job, { outcome, checks }: Result): void {
     this.writer.commit((context) => {
-      const evidence = checks.map((check) => checkEvent.draft(SYSTEM, check));
+      const evidence = checkDrafts(context, checks);
       if (job.kind !== "base") return [...evidence, ...taskDrafts(context, job, outcome)];
       return [...evidence, ...(outcome.kind === "base" ? baseDrafts(context, job, outcome) : [])];
     });
@@ -123,7 +123,7 @@ export class Queue {
         "base",
         outcome.kind === "error" ? `${LANDED} can't take in the base: ${outcome.text}` : undefined,
       );
-    if (outcome.kind === "error" || outcome.kind === "waits" || outcome.kind === "branch-red")
+    if (job.kind !== "review" && ["error", "waits", "branch-red"].includes(outcome.kind))
       this.rest(job, outcome.kind === "error" ? RETRY_MS : RED_MS);
     // For the wakes that this calls for.
     this.writer.lookAgain();
@@ -136,7 +136,10 @@ export class Queue {
   }
 
   private rest(job: Job, ms: number): void {
-    this.resting.set(job.kind === "base" ? "" : job.task.id, { facts: this.facts(), until: performance.now() + ms });
+    this.resting.set(job.kind === "base" ? "" : `${job.task.id} ${job.task.review.round}`, {
+      facts: this.facts(),
+      until: performance.now() + ms,
+    });
   }
 
   private isResting(id: string): boolean {
@@ -164,9 +167,11 @@ export class Queue {
     const git = queueObstacle(team) ? undefined : this.git();
     const base = git && this.baseCommit(git);
     const last = lastLanding(db);
-    if (base && last?.base !== base && !this.isResting("")) this.start(planJob(context, base));
+    if (base && isBehind(db, base) && !this.isResting("")) this.start(planJob(context, base));
     else if (base && last) {
-      const task = queuedTasks(context).find(({ id }) => !this.isResting(id));
+      const task = queuedTasks(context).find(
+        ({ id, state, review }) => state === "review" || !this.isResting(`${id} ${review?.round}`),
+      );
       if (task) this.start(planJob(context, base, task), task);
     } else {
       for (const task of selectTasks(db, TO_CHECK))

@@ -104,7 +104,7 @@ export function unapprovedWork(
   const brought = new Set(git.run("rev-list", `${onto}..${commit}`, "--").split("\n"));
   const found = tasks.flatMap((task) => {
     const isLoose = (it: string): boolean => brought.has(it) && !(task.approved && holds(git, task.approved, it));
-    const loose = task.id === id ? undefined : task.commits.find(isLoose);
+    const loose = task.id === id ? undefined : task.commits.findLast(isLoose);
     return loose ? { ...task, commit: loose } : [];
   });
   return found.find(({ state }) => state !== "review") ?? found[0];

@@ -9,6 +9,8 @@ import { shortCommit } from "../tasks/task";
 export const LANDING_TABLES = `
   CREATE TABLE landings (seq INTEGER PRIMARY KEY, tip TEXT, base TEXT, task TEXT);
   CREATE TABLE former_tips (tip TEXT PRIMARY KEY);
+  CREATE TABLE dropped_bases (base TEXT PRIMARY KEY);
+  CREATE TABLE branch_is_red (one INTEGER PRIMARY KEY);
   CREATE TABLE checks (tree TEXT PRIMARY KEY, json TEXT);
   CREATE TABLE reviewed (seq INTEGER PRIMARY KEY, task TEXT, round INTEGER, oid TEXT);
   CREATE INDEX reviewed_by_task ON reviewed (task);`;
@@ -26,6 +28,8 @@ export interface CheckData {
   seconds: number;
   /** It passed only at the second try. */
   flaky?: true;
+  /** It was of the team's branch or the base, without any task's change. */
+  branch?: true;
   task?: string;
 }
 
@@ -33,7 +37,11 @@ export const checkEvent = defineEvent<CheckData>({
   type: "check",
   describe: ({ commit, exit, flaky, task, command }) =>
     `${shortCommit(commit)}${task ? ` for ${task}` : ""} ${exit ? `failed with ${exit}` : flaky ? "passed, flaky" : "passed"}: ${command}`,
-  apply: (db, { data }) => db.run("REPLACE INTO checks VALUES (?, ?)", data.tree, JSON.stringify(data)),
+  apply(db, { data }) {
+    db.run("REPLACE INTO checks VALUES (?, ?)", data.tree, JSON.stringify(data));
+    if (!data.exit) db.run("DELETE FROM branch_is_red");
+    else if (data.branch) db.run("REPLACE INTO branch_is_red VALUES (1)");
+  },
 });
 
 export interface LandData {
@@ -43,6 +51,8 @@ export interface LandData {
   commit: string;
   /** The base's newest commit that it has. */
   base: string;
+  /** Where the base was before it was rewritten. */
+  dropped?: string;
   task?: string;
   /** The commit that was approved, and who did so. */
   approved?: string;
@@ -59,7 +69,8 @@ export const landEvent = defineEvent<LandData>({
       task: `${task} as ${shortCommit(commit)}, approved by ${approver}`,
       back: `back to ${shortCommit(commit)}, without ${task}`,
     })[step],
-  apply(db, { data: { step, commit, base, task = null } }) {
+  apply(db, { data: { step, commit, base, dropped, task = null } }) {
+    if (dropped) db.run("REPLACE INTO dropped_bases VALUES (?)", dropped);
     if (step === "start") db.run("DELETE FROM landings");
     if (step === "back")
       db.run("DELETE FROM landings WHERE seq >= (SELECT max(seq) FROM landings WHERE task = ?)", task);
@@ -69,8 +80,9 @@ export const landEvent = defineEvent<LandData>({
 });
 
 export function followReviews(db: Db, { type, data }: Committed): void {
+  if (type !== taskEvent.type) return;
   const { step, task, set } = data as TaskData;
-  if (type === taskEvent.type && step === "review" && set.review)
+  if (step === "review" && set.review)
     db.run("INSERT INTO reviewed (task, round, oid) VALUES (?, ?, ?)", task, set.review.round, set.review.commit);
 }
 
@@ -90,6 +102,12 @@ export function landedTasks(db: Db, after = 0): StoredTask[] {
   return db
     .all<Landing>("SELECT * FROM landings WHERE seq > ? AND task IS NOT NULL ORDER BY seq", after)
     .flatMap(({ task, tip }) => selectTasks(db, "id = ? AND state = 'approved' AND json ->> 'landed' = ?", task, tip));
+}
+
+/** Whether the branch lacks the base's commit, or has work although no task waits on it. */
+export function isBehind(db: Db, base: string): boolean {
+  const last = lastLanding(db);
+  return last?.base !== base || (last.tip !== base && !landedTasks(db).length);
 }
 
 export function wasTip(db: Db, commit: string): boolean {

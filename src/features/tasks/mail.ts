@@ -99,6 +99,16 @@ export function* tellUnblocked(context: Context, event: Committed): Iterable<Dra
     const task = current(context, stored);
     const { id, owner, lead, state } = task;
     if (state !== "open" || (!owner && lead === event.actor)) continue;
+    // As when the team's branch is rebuilt.
+    if (
+      data.set.landed &&
+      owner &&
+      openMail(context.db, task, owner).some(
+        ({ header }) =>
+          header.dispatch && header.from === SYSTEM && header.subject.startsWith(`${id} is ready: ${data.task} `),
+      )
+    )
+      continue;
     const subject = `${id} is ready: ${data.task} ${data.set.landed ? "has landed" : "is done"}`;
     yield* tellDrafts(context, SYSTEM, task, [
       owner

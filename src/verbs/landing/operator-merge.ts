@@ -5,7 +5,7 @@ import { count, oneLine, shellWord } from "../../base/text";
 import type { Caller } from "../../client/caller";
 import { ask } from "../../client/link";
 import { queueObstacle } from "../../features/landing/branch";
-import type { landedRule, reviewedRule } from "../../features/landing/feature";
+import type { LandedWork, landedRule, reviewedRule } from "../../features/landing/feature";
 import {
   changesOf,
   checkNoAuthority,
@@ -141,11 +141,22 @@ export async function mergeTask(operator: Caller, typed: string, named?: string)
   return { ...ended, commit, into, dir: git.dir, leftOut: Number(later ?? 0) };
 }
 
+/** Refuses while the team's branch still has commits that the operator has taken out of the base. */
+export async function landedWork(operator: Caller): Promise<LandedWork> {
+  const work = await ask<typeof landedRule>(operator, "landed", {});
+  const git = projectGit(operator, operator.team);
+  if (git && work.base && !holds(git, `refs/heads/${baseOf(operator.team, git)}`, work.base))
+    refuse(
+      `The base was rewritten, and ${LANDED} is not rebuilt on it yet. Try again in a moment, or see \`aipass status\`.`,
+    );
+  return work;
+}
+
 /** Merges the commit that the audit has for the team's branch, wherever the ref is. With no queue, each approved task. */
 export async function mergeAll(operator: Caller, named?: string): Promise<MergedAll> {
   const { team } = operator;
   checkNotCopy(team.root);
-  const { tip, tasks } = await ask<typeof landedRule>(operator, "landed", {});
+  const { tip, tasks } = await landedWork(operator);
   const all: MergedAll = { merged: [], left: [], into: null };
   const git = tip && projectGit(operator, team);
   if (git) {

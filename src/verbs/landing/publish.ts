@@ -5,12 +5,13 @@ import { fail, refuse } from "../../base/errors";
 import { count, money, oneLine, shellWord } from "../../base/text";
 import type { Caller } from "../../client/caller";
 import { ask } from "../../client/link";
-import type { LandedTask, landedRule, wasTipRule } from "../../features/landing/feature";
+import type { LandedTask, wasTipRule } from "../../features/landing/feature";
 import { shortCommit } from "../../features/tasks/task";
 import { LANDED } from "../../team/checkout";
 import { findProgram } from "../../team/install";
 import { checkNotCopy } from "../../team/place";
 import { baseOf, type Git, projectGit } from "../../team/project-git";
+import { landedWork } from "./operator-merge";
 
 export interface Published {
   commit: string;
@@ -79,7 +80,7 @@ function pullRequest({ env }: Caller, git: Git, base: string, tasks: LandedTask[
 export async function publish(operator: Caller, named?: string): Promise<Published> {
   const { team, env } = operator;
   checkNotCopy(team.root);
-  const { tip, tasks } = await ask<typeof landedRule>(operator, "landed", {});
+  const { tip, tasks } = await landedWork(operator);
   const git = projectGit(operator, team);
   const base = git && baseOf(team, git);
   if (!tip || !git || !base) refuse("No landed work waits for the base. See `aipass task list`.");

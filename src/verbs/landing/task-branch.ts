@@ -48,7 +48,7 @@ export async function startingPoint(caller: Caller, git: Git): Promise<string | 
 }
 
 /** Commits what is uncommitted, and gives a branch to commits that have none. Returns where the work now is. */
-export function setAside(git: Git, agent: string): string | undefined {
+function setAside(git: Git, agent: string): string | undefined {
   const isChanged = changedFiles(git).length > 0;
   const isLoose = (): string => git.run("rev-list", "-1", "HEAD", "--not", "--branches", `--glob=${HELD_REFS}`, "--");
   const own = branchOf(git);
@@ -98,20 +98,51 @@ function branchInUse(
   return goesOn ? current : known;
 }
 
+/** Every agent's branch for a task, as refs. */
+function branchesFor(git: Git, id: string): string[] {
+  return git.run("for-each-ref", "--format=%(refname)", `refs/heads/aipass/*/${id}`).split("\n").filter(Boolean);
+}
+
+/** Goes forward where that loses nothing. Returns what else the task's work may need. */
+function catchUp(git: Git, { id, after }: TaskResult, start: string): string[] {
+  const isIdle = holds(git, start, "HEAD") && !changedFiles(git).length;
+  if (isIdle) git.run("merge", "--quiet", "--ff-only", start);
+  const lacks = after.length > 0 && !holds(git, "HEAD", start);
+  const others = branchesFor(git, id).filter((ref) => !holds(git, "HEAD", ref) && !holds(git, start, ref));
+  return [
+    ...(lacks ? [`To get the work that it waited for: git merge ${shortCommit(start)}`] : []),
+    ...others.map(
+      (ref) => `An earlier owner has begun it. To go on from there: git merge ${ref.slice("refs/heads/".length)}`,
+    ),
+  ];
+}
+
 async function moveTo(caller: Caller, git: Git, task: TaskResult): Promise<{ branch: string; notes: string[] }> {
   const own = branchPrefix(caller.name) + task.id;
   const known = branchInUse(git, task, caller.name, own);
   const [branch, left] = [known ?? own, branchOf(git)];
-  if (branch === left) return { branch, notes: [] };
-  if (["MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD"].some((name) => commitOf(git, name)) && changedFiles(git).length)
+  const start = (await startingPoint(caller, git)) ?? known ?? refuse("There is no base branch. Tell @operator.");
+  if (branch === left) return { branch, notes: catchUp(git, task, start) };
+  if (["MERGE_HEAD", "CHERRY_PICK_HEAD"].some((name) => commitOf(git, name)) || git.run("ls-files", "--unmerged"))
     refuse("A merge is under way. Commit it or abort it.");
-  const start = known ?? (await startingPoint(caller, git)) ?? refuse("There is no base branch. Tell @operator.");
   const kept = setAside(git, caller.name);
   git.run("switch", "--quiet", "--no-guess", ...(known ? [known] : ["--no-track", "--create", own, start]));
-  if (git.run("log", "-1", "--format=%s") === SET_ASIDE) git.run("reset", "--quiet", "HEAD~");
+  if (known && git.run("log", "-1", "--format=%s") === SET_ASIDE) git.run("reset", "--quiet", "HEAD~");
   const isLeftBehind = left && !isTaskBranch(left) && !holds(git, "HEAD", left);
   const where = kept ?? (isLeftBehind ? left : undefined);
-  return { branch, notes: where ? [`The work that was here is kept on ${where}.`] : [] };
+  return {
+    branch,
+    notes: [...(where ? [`The work that was here is kept on ${where}.`] : []), ...catchUp(git, task, start)],
+  };
+}
+
+/** HEAD is another task's work. */
+export function checkIsOnTask(git: Git, agent: string, typed: string): void {
+  const [own, current = ""] = [branchPrefix(agent) + taskId(typed), branchOf(git)];
+  if (current !== own && isTaskBranch(current) && commitOf(git, `refs/heads/${own}`))
+    refuse(
+      `The worktree is on ${current}, another task's branch. Run \`aipass task claim ${taskId(typed)}\` first, or add --commit HEAD.`,
+    );
 }
 
 export async function takeUp(caller: Caller, agent: Agent, task: TaskResult): Promise<Claimed> {
@@ -133,7 +164,7 @@ export async function checkNothingStranded(caller: Caller, typed: string): Promi
   const [own, current] = [branchPrefix(agent.name) + id, branchOf(git)];
   const isHere = current === own || !current || !isTaskBranch(current);
   const start = await startingPoint(caller, git);
-  const tips = [...(commitOf(git, `refs/heads/${own}`) ? [`refs/heads/${own}`] : []), ...(isHere ? ["HEAD"] : [])];
+  const tips = [...branchesFor(git, id), ...(isHere ? ["HEAD"] : [])];
   const elsewhere = [
     start ?? [],
     projectGit(caller, caller.team)?.ask("rev-parse", "HEAD") ?? [],
@@ -144,6 +175,6 @@ export async function checkNothingStranded(caller: Caller, typed: string): Promi
   if (!files.length && !hasCommits) return;
   const what = files.length ? `uncommitted changes (${oneLine(files.join(", "), 200)})` : "commits";
   refuse(
-    `${id} has ${what} that are only in @${agent.name}'s worktree. Commit them and run \`aipass task review ${id} @REVIEWER\`, or undo them if they are not wanted.`,
+    `${id} has ${what} that are only in a worktree or on its branch. Commit them and run \`aipass task review ${id} @REVIEWER\`, or undo them if they are not wanted.`,
   );
 }

@@ -13,7 +13,7 @@ import { worktreeGit } from "../../sandbox/protected-files";
 import { checkoutOf, inMainCheckout, LANDED } from "../../team/checkout";
 import { checkNotCopy } from "../../team/place";
 import { branchOf, commitOf, type Git, gitIn, holds, listed } from "../../team/project-git";
-import { readyWorktree, startingPoint } from "../landing/task-branch";
+import { checkIsOnTask, readyWorktree, startingPoint } from "../landing/task-branch";
 import { showTask, stepTask } from "./steps";
 
 export interface ReviewRequest {
@@ -68,6 +68,7 @@ export async function requestReview(caller: Caller, id: string, request: ReviewR
   const name = request.commit ?? "HEAD";
   const commit = commitOf(git, name) ?? refuse(`"${oneLine(name)}" is not a commit in ${git.dir}. Commit your work.`);
   if (!request.commit) {
+    checkIsOnTask(git, caller.name, id);
     checkClean(caller, git, "The reviewer would not see them. Commit them, or add --commit HEAD.");
     const { team } = caller;
     const project = team.agents.get(caller.name)?.worktree && gitIn(caller, team.root);
