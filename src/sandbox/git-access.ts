@@ -55,7 +55,8 @@ export function gitAccess({ team, agent }: AgentSetup): { allow: string[]; deny:
         linksDir(commonDir),
         ...[HELD_REFS, `refs/heads/${LANDED}`].map((it) => path.join(commonDir, it)),
         ...new Set([...theirs, ...others]),
-        ...pointers.filter((it) => it !== commonDir),
+        // In a main checkout, Claude Code leaves an empty config.worktree, which must not renew its settings.
+        ...pointers.filter((it) => gitDir !== commonDir || (it !== commonDir && lstatIfExists(it)?.size)),
       ].filter((it) => fs.existsSync(it)),
     ],
   };

@@ -2,7 +2,12 @@ import { expect, test } from "vitest";
 import { teamWithClients } from "../support/clients";
 import { DAY, fakeClock, HOUR } from "../support/clock";
 
-const wake = async (t) => (await t.json(["dispatch", "@api", "Go"])).wake[0];
+/** One that is refused is dropped, or it would be made up and count in the next window. */
+const wake = async (t) => {
+  const [report] = (await t.json(["dispatch", "@api", "Go"])).wake;
+  if (report.outcome === "refused") await t.json(["stop", "@api"]);
+  return report;
+};
 const outcomes = async (t) => (await t.json(["runs"])).map(({ outcome }) => outcome).reverse();
 
 test("spend from before a clock's error and during it each counts for 24 hours", async () => {

@@ -139,7 +139,7 @@ test("an overload is retried, a bad key is not, and turns and dollars are limite
   expect(await outcomes([{ status: 401 }])).toEqual([expect.stringMatching(/^failed .*401/)]);
   expect(await outcomes(Array(9).fill(bash("true")))).toEqual([expect.stringContaining("turnsPerRun")]);
   await t.json(["config", "set", "agents.api.limits.dollarsPerDay", "0.001"]);
-  expect(await outcomes([])).toEqual([]);
+  expect((await t.json(["dispatch", "@api", "Go"])).wake).toMatchObject([{ outcome: "refused" }]);
   expect(t.commits("wake").at(-1)).toContain("dollarsPerDay");
 });
 

@@ -5,7 +5,12 @@ import { CLOSE, teamOfCommands } from "../support/waking";
 
 const api = { as: "api" };
 const subjects = async (t, args, as = "web") => (await t.json(args, { as })).map(({ subject }) => subject);
-const wake = async (t) => (await t.json(["dispatch", "@web", "Work"], api)).wake[0].outcome;
+/** One that is refused is dropped, or it would be made up and count in the next window. */
+const wake = async (t) => {
+  const [{ outcome }] = (await t.json(["dispatch", "@web", "Work"], api)).wake;
+  if (outcome === "refused") await t.json(["stop", "@web"]);
+  return outcome;
+};
 const endedRuns = async (t) => (await t.json(["runs"])).filter(({ ended }) => ended).length;
 /** Minutes from the real time until a date. */
 const minutesTo = (date) => Math.round((Date.parse(date) - Date.now()) / MINUTE);

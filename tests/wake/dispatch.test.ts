@@ -222,6 +222,7 @@ test("ask ends at once if its question is closed, or its wake refused", async ()
   const t = await teamOfCommands({ web: CLOSE }, { wakesPerHour: 1 });
   for (const why of ["without a reply", "wakesPerHour", "wakesPerHour"]) {
     await expect(t.operator.ask("web", "Why?", { timeout: 3600 })).rejects.toThrow(why);
+    if (why === "wakesPerHour") await t.operator.stop("web");
     await atRest(t);
   }
 });

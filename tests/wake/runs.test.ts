@@ -84,7 +84,7 @@ test("pause covers every wake, survives a restart, and resume makes them up", as
   expect(t.starts().sort()).toEqual(["api", "web"]);
 });
 
-test("past its wakes for the hour, mail is still delivered, and the sender and the operator are told once", async () => {
+test("past its wakes for the hour, mail is still delivered, both are told once, and one run makes the wakes up", async () => {
   const t = await teamOfCommands({ api: {}, web: CLOSE }, { wakesPerHour: 1 });
   await work(t);
   await atRest(t);
@@ -93,6 +93,20 @@ test("past its wakes for the hour, mail is still delivered, and the sender and t
   }
   for (const who of ["api", "operator"]) expect((await notice(t, who)).body).toContain("limits.wakesPerHour");
   expect([t.starts(), t.files("web").length]).toEqual([["web"], 3]);
+  await t.operator.config.set("limits.wakesPerHour", 2);
+  await atRest(t);
+  expect([t.starts(), t.files("web"), t.commits("wake").length]).toEqual([["web", "web"], [], 4]);
+});
+
+test("with the writer gone, status calls a run working only while its process lives", async () => {
+  const t = await teamOfCommands({ api: {}, web: HOLD });
+  await work(t);
+  await expect.poll(t.starts).toEqual(["web"]);
+  await t.operator.writer.stop();
+  const state = async () => (await t.json(["status"])).agents[1].state;
+  expect(await state()).toBe("working");
+  for (const pid of processesWith("runner.js", t.root)) kill(pid);
+  await expect.poll(state).toBe("stopped");
 });
 
 test("runs beyond runsAtOnce wait their turn", async () => {

@@ -14,16 +14,15 @@ import { STOPS_KEPT_MS } from "../mail/guarding";
 import { heldFor, heldMessages } from "../mail/holding";
 import { messageById, type Stored, selectMessages } from "../mail/store";
 import { TASK_KIND, type TaskMail } from "../tasks/mail";
-import { historyOf, selectTasks } from "../tasks/store";
+import { findTask, historyOf, selectTasks } from "../tasks/store";
 import { activeRun, after, before, selectWakes } from "../wake/store";
 import { NEED_KINDS, type Need, type NeedKind } from "./entry";
+import { STALL_HOURS, stuckTasks } from "./stuck";
 
 export const NEEDS_TABLES = `CREATE INDEX copies_for_operator ON copies (id) WHERE member = '${OPERATOR}' AND state = 'new';`;
 
 /** Of each source, the newest so many. */
 const MOST = 200;
-/** How long a dispatch may lie unanswered, with nobody at work on it. */
-const STALL_HOURS = 1;
 
 function ofMail({ id, header, task }: TaskMail & Stored, kind: NeedKind, more: Partial<Need> = {}): Need {
   const agent = header.from === SYSTEM ? null : header.from;
@@ -185,9 +184,13 @@ function prompts({ team, world }: Context): Need[] {
 
 /** The most pressing kind first, and in each kind the oldest. */
 export function needsOf(context: Context): Need[] {
-  return [prompts, mail, held, tasks, proposals, forgotten, sandboxStops]
-    .flatMap((source) => source(context))
-    .sort((a, b) => NEED_KINDS.indexOf(a.kind) - NEED_KINDS.indexOf(b.kind) || a.date.localeCompare(b.date));
+  const needs = [prompts, mail, held, tasks, proposals, forgotten, sandboxStops].flatMap((source) => source(context));
+  const stuck = stuckTasks(context).filter(({ id }) => !needs.some((it) => it.id === id));
+  // A notice that a task's mail went unanswered says less than the task's own item.
+  const threads = new Set(stuck.map(({ task = "" }) => findTask(context.db, task).thread));
+  return [...needs.filter(({ kind, thread }) => !(kind === "stalled" && thread && threads.has(thread))), ...stuck].sort(
+    (a, b) => NEED_KINDS.indexOf(a.kind) - NEED_KINDS.indexOf(b.kind) || a.date.localeCompare(b.date),
+  );
 }
 
 export const needsRule = defineRule({ type: "needs", operatorOnly: true, schema: v.object({}), answer: needsOf });

@@ -5,12 +5,10 @@ import { oneLine } from "../../base/text";
 import { LANDED } from "../../team/checkout";
 import { OPERATOR } from "../../team/names";
 import { memberNamed } from "../../team/team";
-import type { TaskMessage } from "./mail";
 import type { Plan } from "./steps";
-import { type Move, news, requireClaimable, type Step, titled } from "./steps";
+import { type Move, news, requireClaimable, reviewMail, type Step, titled } from "./steps";
 import type { StoredTask } from "./store";
 import { FREED, selectSteps } from "./store";
-import type { Task } from "./task";
 import { approvedReview, type Review, runningCheck, shortCommit } from "./task";
 
 /** Whoever has ever put work on this task up for review has a part in it. */
@@ -18,17 +16,6 @@ function refuseAuthor({ context, task }: Move, name: string, asks: boolean): voi
   if (asks || selectSteps(context.db, task.id, "step = 'review' AND json ->> 'by' = ? LIMIT 1", name).length) {
     refuse(`@${name} worked on ${task.id}, and nobody reviews their own work. It needs another reviewer.`);
   }
-}
-
-export function reviewMail(
-  task: Pick<Task, "id" | "title">,
-  { commit, reviewer, round }: Review,
-  text: string,
-): TaskMessage {
-  const { id } = task;
-  const help = `Commit ${commit}. Read the task with \`aipass task show ${id}\`, and get the commit with \`aipass task checkout ${id}\`. Then \`aipass task approve ${id} ${shortCommit(commit)}\`, or \`aipass task reject ${id} "WHAT TO CHANGE"\`.`;
-  const subject = titled(round > 1 ? `Review (round ${round})` : "Review", task);
-  return { to: [reviewer], subject, body: `${text}\n\n${help}`, dispatch: true, answers: true };
 }
 
 /** With a check, the queue wakes the reviewer once that has passed. */

@@ -10,7 +10,8 @@ import { crossesTrust } from "../mail/holding";
 import { isFresh, leaseOn } from "./leases";
 import { startHelp, type TaskMessage } from "./mail";
 import { FREED, findTask, type StoredTask, withBlocks } from "./store";
-import { type Task, waitsFor } from "./task";
+import type { Review } from "./task";
+import { shortCommit, type Task, waitsFor } from "./task";
 
 export interface Move {
   context: Context;
@@ -81,6 +82,17 @@ function handOver(task: Task, owner: string | null, text: string): TaskMessage {
   return { to: [owner], subject: titled("Task", task), body: `${text}\n\n${startHelp(task.id)}`, dispatch: true };
 }
 
+export function reviewMail(
+  task: Pick<Task, "id" | "title">,
+  { commit, reviewer, round }: Review,
+  text: string,
+): TaskMessage {
+  const { id } = task;
+  const help = `Commit ${commit}. Read the task with \`aipass task show ${id}\`, and get the commit with \`aipass task checkout ${id}\`. Then \`aipass task approve ${id} ${shortCommit(commit)}\`, or \`aipass task reject ${id} "WHAT TO CHANGE"\`.`;
+  const subject = titled(round > 1 ? `Review (round ${round})` : "Review", task);
+  return { to: [reviewer], subject, body: `${text}\n\n${help}`, dispatch: true, answers: true };
+}
+
 export const claim: Step = (move) => {
   const { context, task, from } = move;
   requireClaimable(move);
@@ -94,8 +106,15 @@ export const assign: Step = (move) => {
   requireSay(move);
   const owner = memberNamed(context.team, move.to ?? refuse("Name the new owner."));
   // With new words it asks again, as it must after the owner's run has failed.
-  if (owner === task.owner && !(text && task.state === "open")) return undefined;
+  if (owner === task.owner && !(text && ["open", "claimed", "review"].includes(task.state))) return undefined;
   if (from !== OPERATOR) for (const author of [task.creator, from]) checkTrust(move, author, owner);
+  if (owner === task.owner && task.state === "claimed")
+    return { set: {}, detail: `to @${owner} again`, tell: [handOver(task, owner, text)] };
+  if (owner === task.owner && task.state === "review" && task.review) {
+    if (task.check?.status === "running") return undefined;
+    if (from !== OPERATOR) checkTrust(move, from, task.review.reviewer);
+    return { set: {}, detail: `to @${owner} again`, tell: [reviewMail(task, task.review, text)] };
+  }
   const { to, ...told } = news({ ...move, text: `It is @${owner}'s now.` }, "Reassigned", false);
   return {
     set: { state: "open", owner, lead: from === owner || from === task.owner ? task.lead : from },

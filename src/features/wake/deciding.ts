@@ -14,7 +14,7 @@ import { type MailData, messageById, type Stored } from "../mail/store";
 import { TASK_KIND, type TaskMail } from "../tasks/mail";
 import { type WakeData, wakeEvent } from "./events";
 import { activeRun, after, before, PENDING, PROMISED, RUNG, selectWakes, spent, switchValue } from "./store";
-import { type Verdict, type WakeFacts, wakeVerdict } from "./table";
+import { isMadeUp, type Verdict, type WakeFacts, wakeVerdict } from "./table";
 import { closedInSilence, owesAnswer } from "./unanswered";
 
 /** How long an `ask` gets to take its answer before the asker is woken for it. */
@@ -67,7 +67,8 @@ export function judgeFor(context: Context, name: string, promised = 0): (request
 }
 
 /** The decision and, for a refusal, one notice an hour to the sender and the operator. */
-export function wakeDrafts(context: Context, request: WakeRequest, { outcome, reason, limit }: Verdict): Draft[] {
+export function wakeDrafts(context: Context, request: WakeRequest, verdict: Verdict): Draft[] {
+  const { outcome, reason, limit } = verdict;
   const { db, now, team } = context;
   const { message, agent, cause, depth } = request;
   const decided = wakeEvent.draft(SYSTEM, {
@@ -78,6 +79,7 @@ export function wakeDrafts(context: Context, request: WakeRequest, { outcome, re
     outcome,
     reason,
     notBefore: request.notBefore ?? undefined,
+    pending: isMadeUp(verdict) || undefined,
   });
   const mail: TaskMail | undefined = messageById(db, message);
   if (outcome !== "refused" || !mail) return [decided];
@@ -92,7 +94,10 @@ export function wakeDrafts(context: Context, request: WakeRequest, { outcome, re
   const again = mail.task
     ? `repeat \`aipass task assign\` or \`review\` for ${mail.task}, with some text`
     : "dispatch again";
-  const body = `${shortId(message)} from @${header.from} is in ${agent}'s inbox, but ${agent} was not woken: ${reason}.\nThe wake is not made up later: once it can be woken, ${again}.\nFor the next hour, only the output of a dispatch says so again.\n`;
+  const next = isMadeUp(verdict)
+    ? "It is woken by itself once that limit allows."
+    : `The wake is not made up later: once it can be woken, ${again}.`;
+  const body = `${shortId(message)} from @${header.from} is in ${agent}'s inbox, but ${agent} was not woken: ${reason}.\n${next}\nFor the next hour, only the output of a dispatch says so again.\n`;
   const about = { topic: limit ? "limit" : "not-woken", agent } as const;
   const more = { thread: header.thread, in_reply_to: message, about };
   return to.length ? [decided, noticeDraft(context, to, `${agent} was not woken`, body, more)] : [decided];

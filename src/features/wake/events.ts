@@ -20,13 +20,15 @@ import {
 
 export type WakeData = Pick<Wake, "message" | "agent" | "cause" | "depth" | "outcome" | "reason"> & {
   notBefore?: string;
+  /** It is refused only for now. */
+  pending?: true;
 };
 
 export const wakeEvent = defineEvent<WakeData>({
   type: "wake",
   describe: ({ agent, message, outcome, reason }) => `${agent} ${outcome} for ${shortId(message)}: ${reason}`,
-  apply(db, { at, data: { message, agent, cause, depth, outcome, reason, notBefore = null } }) {
-    const state = outcome === "woken" || outcome === "queued" ? "pending" : "done";
+  apply(db, { at, data: { message, agent, cause, depth, outcome, reason, notBefore = null, pending } }) {
+    const state = outcome === "woken" || outcome === "queued" || pending ? "pending" : "done";
     const sql = `INSERT OR REPLACE INTO wakes (message, agent, cause, depth, outcome, reason, at, state, notBefore, delayed, sender)
       VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?7, (SELECT sender FROM messages WHERE id = ?1))`;
     db.run(sql, message, agent, cause, depth, outcome, reason, at, state, notBefore);

@@ -11,6 +11,8 @@ const REST_MS_A_WAKE = 0.1;
 /** Its `message` is any one of the group's. */
 export interface Group extends WakeRequest {
   messages: string[];
+  /** A limit has refused them already. */
+  refused: 0 | 1;
   /** When its first wake came, and its last. */
   first: string;
   last: string;
@@ -27,9 +29,9 @@ export interface Queue {
 
 function readQueue(db: Db, agent: string): Queue | undefined {
   const rows = db.all<Omit<Group, "messages"> & { messages: string; place: number }>(
-    `SELECT message, agent, cause, depth, notBefore, attempts, json_group_array(message) AS messages,
+    `SELECT message, agent, cause, depth, notBefore, attempts, outcome = 'refused' AS refused, json_group_array(message) AS messages,
       min(at) AS first, max(at) AS last, min(rowid) AS place FROM wakes WHERE ${PENDING} AND agent = ?
-      GROUP BY cause, depth, sender = '${OPERATOR}', notBefore, attempts ORDER BY max(rowid)`,
+      GROUP BY cause, depth, sender = '${OPERATOR}', notBefore, attempts, refused ORDER BY max(rowid)`,
     agent,
   );
   if (!rows.length) return undefined;

@@ -91,6 +91,11 @@ const RULES: ((facts: WakeFacts) => Verdict | false | undefined | "")[] = [
     queued(`it waits its turn (limits.runsAtOnce is ${f.limits.runsAtOnce})`),
 ];
 
+/** It goes once the limit's window has moved on, or the limit is raised. A chain that is too long stays so. */
+export function isMadeUp({ outcome, limit }: Verdict): boolean {
+  return outcome === "refused" && limit !== undefined && limit !== "wakeDepth";
+}
+
 export function wakeVerdict(facts: WakeFacts): Verdict {
   for (const rule of RULES) {
     const verdict = rule(facts);

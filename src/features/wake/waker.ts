@@ -18,6 +18,7 @@ import { clearRun } from "./run-files";
 import { planRun } from "./starting";
 import { pendingAmong, selectRuns, switchValue, type Wake } from "./store";
 import { Supervisor } from "./supervisor";
+import { isMadeUp } from "./table";
 
 /** A run starts once dispatches have paused this long, so that a burst makes one wake; at the latest, after the second. */
 const QUIET_MS = 500;
@@ -145,6 +146,7 @@ export class Waker {
     const wakes = (some: Group[]): Wake[] => pendingAmong(context.db, agent, ids(some));
     for (const { group, verdict } of judged) {
       if (verdict.outcome !== "skipped" && verdict.outcome !== "refused") continue;
+      if (group.refused && isMadeUp(verdict)) continue;
       this.writer.transact((latest, record) => {
         for (const wake of wakes([group])) record(wakeDrafts(latest, wake, verdict));
       });

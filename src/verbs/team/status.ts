@@ -1,11 +1,13 @@
 import fs from "node:fs";
 import { messageOf } from "../../base/errors";
-import { listIfExists, lstatIfExists, realPath } from "../../base/files";
-import { liveness } from "../../base/process";
+import { listIfExists, lstatIfExists, readJson, realPath } from "../../base/files";
+import type { ProcessId } from "../../base/process";
+import { hasEnded, liveness } from "../../base/process";
 import { count, oneLine } from "../../base/text";
 import { waitingIn } from "../../client/lookup";
 import { listMail } from "../../client/maildir";
 import { queueObstacle } from "../../features/landing/branch";
+import { runFiles } from "../../features/wake/run-files";
 import { outboxKind } from "../../message/request";
 import { runtimeOf } from "../../runtimes";
 import { type HookState, hookState } from "../../runtimes/wiring";
@@ -169,11 +171,17 @@ export function status(team: Team): Status {
     const machine = elsewhere(team, name);
     return machine ? { machine, state: "stopped", unread: 0, open: 0, ...relay.agents[name] } : undefined;
   };
+  // With no writer, the board is as old as the last one left it.
+  const runOf = (name: string): string | null => {
+    const id = board.runs[name];
+    const runner = id && !beat ? readJson<ProcessId>(runFiles(team.paths, id).runner) : undefined;
+    return id && (beat || (runner && !hasEnded(runner))) ? id : null;
+  };
   const agents = [...team.agents.values()].map((agent) => ({
     ...agent,
     ...counts(team, agent.name),
-    state: board.runs[agent.name] ? ("working" as const) : activityOf(sessionsOf(team.paths, agent.name)),
-    run: board.runs[agent.name] ?? null,
+    state: runOf(agent.name) ? ("working" as const) : activityOf(sessionsOf(team.paths, agent.name)),
+    run: runOf(agent.name),
     wakes: board.pending[agent.name] ?? null,
     hooks: hooksOf(team, agent, install),
     ...afar(agent.name),
