@@ -2,7 +2,7 @@ import fs from "node:fs";
 import { expect, test } from "vitest";
 import { teamWithClients } from "../support/clients";
 import { bash } from "../support/model";
-import { run, sleep } from "../support/team";
+import { processesWith, run, sleep } from "../support/team";
 import { atRest } from "../support/waking";
 
 const write = (file_path, content = "fixed") => ({ tool: "Write", input: { file_path, content } });
@@ -54,6 +54,8 @@ test("an idle session in tmux is woken by a dispatch, also after a cd, and not b
   await expect.poll(state).toBe("idle");
   await t.as("web").email({ to: "api", subject: "Only news" });
   await sleep(4000);
+  // A briefing that is still being made would list the dispatch too.
+  await expect.poll(() => processesWith("aipass.js hook", t.root)).toEqual([]);
   expect(model.turnsOf("api")).toEqual([]);
 
   fs.mkdirSync(t.at("agents/api/src"));

@@ -34,7 +34,8 @@ test("the digest has what waits, then each run with its commits; each thing aler
   await atRest(t);
   await docs.dispatch({ to: "api", subject: "One too many" });
   await t.operator.dispatch({ to: "search", subject: "Reindex" });
-  await atRest(t);
+  // The wake that api was refused stays pending.
+  await expect.poll(() => t.commits("run-end")).toHaveLength(2);
   const question = await docs.dispatch({ to: "operator", subject: "Drop v1?" });
   const held = await docs.email({ to: "deploy", subject: "Unseen words" });
   await t.operator.task.add("Translate");

@@ -152,6 +152,8 @@ test("two agents that ask each other don't hang, even with one place to run in",
   await t.operator.dispatch({ to: "api", subject: "Go" });
   await expect.poll(() => fs.existsSync(t.at("agents/web/code")) && t.read("agents/web/code")).toBe("0\n");
   expect(t.read("agents/api/code")).toMatch(/^3\n/);
+  // Or the runs would still write while their folder is removed.
+  await t.operator.uninstall();
 });
 
 test("with the writer dead for good, the sender's output and doctor both say that nobody is woken", async () => {
