@@ -34,8 +34,8 @@ export function worktreeGit(place: { env: Env }, dir: string): Git {
   return gitIn(place, dir, patterns?.toString() === PATTERNS ? SETTINGS : []);
 }
 
-/** Outside the sandbox, before it starts. A file that someone has edited in place is left as it is. */
-export function renewProtectedFiles({ team, agent: { name, dir, worktree }, install }: AgentSetup): void {
+/** A file that someone has edited in place is left as it is. */
+function renew({ team, agent: { name, dir, worktree }, install }: AgentSetup): void {
   const checkout = worktree ? checkoutOf(dir) : undefined;
   const project = checkout && projectGit(install, team);
   const patterns = path.join(checkout?.gitDir ?? dir, "info", "sparse-checkout");
@@ -66,4 +66,9 @@ export function renewProtectedFiles({ team, agent: { name, dir, worktree }, inst
   if (renewed.length)
     git.run("--literal-pathspecs", "restore", "--source", base, "--ignore-skip-worktree-bits", "--", ...renewed);
   writeMakingDirs(record, JSON.stringify([...wanted.keys()]));
+}
+
+/** Outside the sandbox, before it starts. Where git can't work, as after a killed run, the agent must still start to mend that. */
+export function renewProtectedFiles(setup: AgentSetup): void {
+  quietly(() => renew(setup));
 }

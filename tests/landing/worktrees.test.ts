@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { landingTeam } from "../support/landing";
 import { emptyProject } from "../support/project";
 import { makeTeam, REPO, run, teamAt } from "../support/team";
-import { atRest } from "../support/waking";
+import { ANSWER, atRest } from "../support/waking";
 
 test("each task has its branch, unfinished work waits there, and done strands none", async () => {
   const t = await landingTeam();
@@ -83,6 +83,13 @@ test("in the sandbox, protected files follow the operator's commits, and hold up
       false,
     ]);
   }
+});
+
+test("a lock that a killed git left in a worktree keeps no run from starting", async () => {
+  const t = await landingTeam({}, { "CLAUDE.md": "Ours" });
+  t.put(".git/worktrees/dev/index.lock", "");
+  await t.operator.agent.set("dev", { command: ANSWER });
+  expect((await t.operator.ask("dev", "There?")).body).toBe("done by dev");
 });
 
 test("submodules and LFS files are in a new worktree, and in a check", async () => {
