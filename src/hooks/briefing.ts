@@ -5,7 +5,7 @@ import { count, inQuotes, oneLine, printable } from "../base/text";
 import { type Listed, listMail, readPreview } from "../client/maildir";
 import { ID, shortId } from "../message/id";
 import { grantsOf } from "../sandbox/policy";
-import { checkoutOf } from "../team/checkout";
+import { topOf } from "../team/checkout";
 import { OPERATOR } from "../team/names";
 import { agentFile } from "../team/paths";
 import { roleDir, skillLines } from "../team/skills";
@@ -187,7 +187,7 @@ function fit(sections: Section[], room: number): string[] {
   return wanted.map(({ text }) => text);
 }
 
-const sharesCheckout = ({ dir }: Agent): boolean => (checkoutOf(dir)?.top ?? dir) !== dir;
+const sharesCheckout = ({ dir }: Agent): boolean => topOf(dir) !== dir;
 
 /** Holds no time of day, so that a resumed session is not told the same thing twice. */
 export function briefing(team: Team, agent: Agent, news: News): string {

@@ -5,7 +5,7 @@ import path from "node:path";
 import { lstatIfExists, readJson, realPath, within } from "../base/files";
 import { covers } from "../base/globs";
 import { valueAt } from "../base/tree";
-import { checkoutOf } from "../team/checkout";
+import { topOf } from "../team/checkout";
 import { peekSettings } from "../team/config";
 import type { Env } from "../team/find";
 import { liveGrants } from "../team/grants";
@@ -87,7 +87,7 @@ export const isCovered = (patterns: Pattern[], target: string): boolean =>
 
 /** A worktree has its own lockfile and `node_modules`, and the main checkout's would go round the review. */
 export function grantsOf(team: Team, agent: Agent): string[] {
-  const top = agent.worktree ? (checkoutOf(team.root)?.top ?? team.root) : undefined;
+  const top = agent.worktree ? topOf(team.root) : undefined;
   const shared = team.config.shared.filter((grant) => !top || !within(top, path.resolve(team.root, grant)));
   return [...agent.writes, ...shared];
 }
@@ -150,7 +150,7 @@ const linkedTo = (file: string): string => (lstatIfExists(file)?.isSymbolicLink(
 
 /** The settings at the top of the repository, which Claude Code skips when it starts in a subfolder. */
 export function rootSettings(team: Team): { top: string; settings: unknown[] } {
-  const top = checkoutOf(team.root)?.top ?? team.root;
+  const top = topOf(team.root);
   const read = (name: string): unknown => peekSettings(path.join(top, ".claude", name));
   return { top, settings: ["settings.json", "settings.local.json"].map(read) };
 }

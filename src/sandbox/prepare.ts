@@ -6,7 +6,7 @@ import { quietly } from "../base/errors";
 import { lstatIfExists, readIfExists, within, writeMakingDirs } from "../base/files";
 import { lines, shellWord } from "../base/text";
 import { valueAt } from "../base/tree";
-import { anchoredPattern, checkoutOf } from "../team/checkout";
+import { anchoredPattern, checkoutOf, topOf } from "../team/checkout";
 import { peekSettings } from "../team/config";
 import type { Install } from "../team/install";
 import type { Agent, Team } from "../team/team";
@@ -48,7 +48,7 @@ function findOutputs(setup: AgentSetup): string[] {
 }
 
 function excludesOf(setup: AgentSetup, dir: string): string {
-  const top = checkoutOf(dir)?.top ?? dir;
+  const top = topOf(dir);
   const named = runGit(setup, dir, ["config", "--path", "core.excludesFile"]).trim();
   const config = process.env.XDG_CONFIG_HOME ?? path.join(homeFolder(setup.install.env), ".config");
   const users = readIfExists(named || path.join(config, "git", "ignore"))?.toString() ?? "";

@@ -32,6 +32,9 @@ export function checkoutOf(dir: string): Checkout | undefined {
   return undefined;
 }
 
+/** The top of the working tree that holds `dir`; outside a repository, `dir` itself. */
+export const topOf = (dir: string): string => checkoutOf(dir)?.top ?? dir;
+
 /** Where git's entry for a linked worktree says that it is. */
 export function worktreeOf(gitDir: string): string {
   return path.dirname(realPath(pointerIn(path.join(gitDir, "gitdir")) ?? "", gitDir));

@@ -2,15 +2,13 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { checkoutOf } from "./checkout";
+import { topOf } from "./checkout";
 
 /** In an agent's `dir`, it stands for the name of the project's folder, so that each clone has its own. */
 const PROJECT = "{project}";
 
 /** Among the worktrees, the checkout in which checks run. No agent can have this name. */
 export const CHECKS_FOLDER = "_aipass-checks";
-
-const topOf = (root: string): string => checkoutOf(root)?.top ?? root;
 
 /** Of a `dir` as team.json has it. */
 export function resolveDir(root: string, dir: string): string {

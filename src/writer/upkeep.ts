@@ -5,7 +5,7 @@ import { messageOf } from "../base/errors";
 import { lstatIfExists } from "../base/files";
 import type { Service, Writer } from "../events/feature";
 import { noticeDraft } from "../features/mail/events";
-import { checkoutOf } from "../team/checkout";
+import { topOf } from "../team/checkout";
 import { OPERATOR } from "../team/names";
 import { setAside } from "../team/strays";
 import { Merger } from "./merger";
@@ -47,7 +47,7 @@ function service(writer: Writer, topic: string, upkeep: Upkeep): Service {
  */
 async function removeCommonDir(writer: Writer): Promise<number> {
   const { root, paths } = writer.context().team;
-  const file = path.join(checkoutOf(root)?.top ?? root, ".git", "commondir");
+  const file = path.join(topOf(root), ".git", "commondir");
   if (!lstatIfExists(path.dirname(file))?.isDirectory() || !lstatIfExists(file)) return 500;
   setAside(paths, file, "commondir");
   const body = `Something made ${file}, by which your git would have used other config and hooks. It was moved away. See what the agents did: aipass runs\n`;

@@ -11,7 +11,7 @@ import { confinementOf } from "../../sandbox/confinement";
 import { sandboxObstacle } from "../../sandbox/machine";
 import type { AgentSetup } from "../../sandbox/policy";
 import { preamble, prepareConfinement } from "../../sandbox/prepare";
-import { checkoutOf } from "../../team/checkout";
+import { topOf } from "../../team/checkout";
 import { requireSetUp } from "../../team/install";
 import { gitIn, listed } from "../../team/project-git";
 import { agentNamed, loadTeam } from "../../team/team";
@@ -51,7 +51,7 @@ async function main([root = "", name = ""]: string[]): Promise<void> {
   // Beside what was installed, so that `git clean` takes both.
   const [stamp, hash] = [".aipass/set-up", fingerprint(setup, line)];
   if (readUntrusted(path.join(dir, ".aipass"), "set-up", 100)?.toString() === hash) return;
-  const below = shellWord(path.relative(checkoutOf(root)?.top ?? root, root));
+  const below = shellWord(path.relative(topOf(root), root));
   const steps = `rm -f ${stamp} && (cd ./${below} && /bin/sh -c ${shellWord(line)}) && printf ${hash} > ${stamp}`;
   const id = `${process.env.AIPASS_RUN ?? ""}${newId()}`.replace(/\W/g, "");
   const { exit, log } = await runLine({ id, line: steps, cwd: dir, minutes, sandbox: sandboxFor(setup) });

@@ -3,7 +3,7 @@ import { readIfExists } from "../../base/files";
 import type { Tree } from "../../base/tree";
 import { insistsOnSandbox } from "../../sandbox/machine";
 import type { AgentSetup } from "../../sandbox/policy";
-import { checkoutOf } from "../../team/checkout";
+import { topOf } from "../../team/checkout";
 import type { Session } from "../../team/presence";
 import type { Launch, RunPlan } from "../runtime";
 import { noSandbox } from "./asking";
@@ -20,7 +20,7 @@ export function interactive(setup: AgentSetup): Launch {
 
 /** Off, unless the project's own settings turn it on. */
 function webSearchOf({ team }: AgentSetup): string {
-  const config = readIfExists(path.join(checkoutOf(team.root)?.top ?? team.root, CONFIG))?.toString() ?? "";
+  const config = readIfExists(path.join(topOf(team.root), CONFIG))?.toString() ?? "";
   return /^web_search\s*=\s*["'](\w+)["']/m.exec(config.split(/^\[/m)[0] ?? "")?.[1] ?? "disabled";
 }
 

@@ -5,7 +5,7 @@ import path from "node:path";
 import { listIfExists, readIfExists, writeIfAbsent } from "../../base/files";
 import { oneLine, shellWord } from "../../base/text";
 import type { Place } from "../../client/caller";
-import { checkoutOf } from "../../team/checkout";
+import { checkoutOf, topOf } from "../../team/checkout";
 import { findProgram, PACKAGE_DIR } from "../../team/install";
 import { agentFile } from "../../team/paths";
 import { gitIn } from "../../team/project-git";
@@ -19,7 +19,7 @@ const usesPrettier = (root: string): boolean =>
 
 /** No one layout of team.json suits every project, so each formatter that it uses is told to skip the folder. */
 export function keepFormattersOut({ root, paths }: Team): void {
-  const tops = [root, checkoutOf(root)?.top ?? root];
+  const tops = [root, topOf(root)];
   const files = {
     "biome.json":
       tops.some((dir) => listIfExists(dir).some((name) => /^\.?biome\.jsonc?$/.test(name))) &&

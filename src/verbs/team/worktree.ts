@@ -17,7 +17,7 @@ import { oneLine } from "../../base/text";
 import { fillSubmodules } from "../../features/landing/submodules";
 import { exclude } from "../../runtimes/ignoring";
 import { AUTHORITY } from "../../sandbox/policy";
-import { branchPrefix, checkoutOf, isCopied, linksDir, worktreeOf } from "../../team/checkout";
+import { branchPrefix, checkoutOf, isCopied, linksDir, topOf, worktreeOf } from "../../team/checkout";
 import { spareFromClean } from "../../team/layout";
 import { agentFile } from "../../team/paths";
 import { commitOf, gitIn } from "../../team/project-git";
@@ -110,7 +110,7 @@ function finishWorktree(team: Team, dir: string): void {
   own.ask("update-index", "-q", "--refresh");
   if (own.run("ls-files", "--deleted"))
     fail(`The worktree in ${dir} is only half made: ${oneLine(missing.stderr, 500)}. Mend that, and run this again.`);
-  fillSubmodules(team, own, checkoutOf(team.root)?.top ?? team.root, "empty");
+  fillSubmodules(team, own, topOf(team.root), "empty");
   fs.rmSync(path.join(checkoutOf(dir)?.gitDir ?? dir, UNFINISHED));
 }
 
