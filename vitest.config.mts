@@ -14,6 +14,7 @@ const long = [
   "tests/journeys/{team,teamwork}",
   "tests/landing/*",
   "tests/monitor/alerts",
+  "tests/schedules/command",
   "tests/tasks/*",
   "tests/team/{checkout,clean,copy}",
   "tests/wake/{clock,dispatch,runs}",

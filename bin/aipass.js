@@ -55,5 +55,5 @@ function main(args) {
   else load(bundles().get(verb) ?? "cli").main(args);
 }
 
-module.exports = { bundles, main, read, run };
+module.exports = { bundles, load, main, read, run };
 if (require.main === module) main(process.argv.slice(2));

@@ -45,7 +45,7 @@ function compileAll(compile) {
 }
 
 async function warm() {
-  for (const name of new Set(["guard", "hook", ...bundles().values(), "cli"])) {
+  for (const name of new Set(["guard", "hook", "session-start", ...bundles().values(), "cli"])) {
     const { cache, compile } = read(name);
     if (fs.existsSync(cache)) continue;
     const script = COMMON_CALLS[name] ? await compileFor(COMMON_CALLS[name], compile) : compileAll(compile);

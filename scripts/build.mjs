@@ -145,6 +145,7 @@ const programs = await bundle({
   index: "src/index.ts",
   guard: "src/hooks/guard.ts",
   hook: "src/hooks/session.ts",
+  "session-start": "src/hooks/session-start.ts",
   writer: "src/writer/main.ts",
   relay: "src/features/relay/nats.ts",
   age: "src/features/relay/age.ts",

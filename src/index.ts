@@ -14,6 +14,7 @@ export type { Held } from "./features/mail/holding";
 export type { ReportEntry } from "./features/mail/reports";
 export type { WakeReport } from "./features/mail/send";
 export type { FeedEntry, Need } from "./features/monitor/entry";
+export type { Schedule } from "./features/schedules/store";
 export type { Lock } from "./features/tasks/locks";
 export type { Check, Task, TaskDetails } from "./features/tasks/task";
 export type { Next } from "./features/wake/next";

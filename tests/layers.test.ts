@@ -63,7 +63,7 @@ test("two rules or events of one name are an error", () => {
 });
 
 /** In KiB. Loading a bundle is most of what a command or a hook costs. */
-const MOST = { "cli-mail": 160, "cli-tasks": 140, "cli-knowledge": 150, hook: 120, guard: 270 };
+const MOST = { "cli-mail": 160, "cli-tasks": 140, "cli-knowledge": 150, hook: 80, "session-start": 140, guard: 270 };
 
 test.each(Object.entries(MOST))("the bundle %s is small, and holds no YAML parser, SQLite or packs", (name, most) => {
   const text = fs.readFileSync(path.join(REPO, `dist/${name}.js`), "utf8");

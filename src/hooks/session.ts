@@ -13,6 +13,7 @@ import { claudeHome } from "../runtimes/claude/home";
 import { PROBE } from "../runtimes/runtime";
 import { isConfined, MAY_BE_STOPPED } from "../sandbox/policy";
 import { bellDir, readBell } from "../team/bell";
+import { PACKAGE_DIR } from "../team/install";
 import { type Activity, noteEnd, notePresence } from "../team/presence";
 import { backUpQueued } from "../team/queued";
 import { type Invocation, invocationOf, text } from "./invocation";
@@ -112,7 +113,11 @@ const EVENTS: Record<string, (invocation: Invocation) => Response | Promise<Resp
   async SessionStart(invocation) {
     // First, so that no run is started beside it while it is being briefed.
     if (invocation.payload.source !== "compact") present(invocation, "idle");
-    return { context: await (await import("./session-start")).startSession(invocation), watch: true };
+    // A bundle of its own, since it holds every runtime and the other hooks run on each tool call.
+    const bin: { load(name: string): typeof import("./session-start") } = require(
+      path.join(PACKAGE_DIR, "bin", "aipass.js"),
+    );
+    return { context: await bin.load("session-start").startSession(invocation), watch: true };
   },
   // Without this, the first `cd` ends the watch.
   CwdChanged: () => ({ watch: true }),

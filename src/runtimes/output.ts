@@ -1,7 +1,7 @@
 // Reading what clients print.
 
-import { isTree, type Tree } from "../base/tree";
-import type { Failure } from "./runtime";
+import { isTree, type Tree, valueAt } from "../base/tree";
+import type { Failure, Meter, Usage } from "./runtime";
 
 export function jsonLines(lines: string[]): Tree[] {
   return lines.flatMap((line) => {
@@ -27,13 +27,31 @@ export function numberOr0(value: unknown): number {
   return typeof value === "number" && Number.isFinite(value) ? value : 0;
 }
 
-const USAGE_LIMIT = /usage.limit|hit your .{0,20}limit|(hour|weekly|session) limit reached|out of (extra )?usage/i;
+/** `names` are the client's own for the input, the output, what is read from a cache and what is written to one. */
+export function usageOf(model: unknown, counts: unknown, names: string[]): Usage {
+  const [input = 0, output = 0, cacheRead = 0, cacheWrite = 0] = names.map((it) => numberOr0(valueAt(counts, [it])));
+  return { model: typeof model === "string" ? model : undefined, input, output, cacheRead, cacheWrite };
+}
+
+export function requestsIn(events: Tree[], meter: Meter): Usage[] {
+  for (const event of events) meter.read(event);
+  return meter.requests();
+}
+
+const USAGE_LIMIT =
+  /usage.limit|(hit|reached) your .{0,30}limit|(hour|weekly|session|opus|sonnet) limit reached|out of (extra )?usage|quota.exceeded|insufficient.quota|credit balance is too low/i;
+const NAMES_MODEL = /\b(opus|sonnet|haiku|fable)\b|limit for \S/i;
+const LOGIN =
+  /\b401\b|authenticat|unauthori[sz]ed|not logged in|log ?in again|sign in again|\/login|(invalid|no|missing)[ \w-]{0,12}api.key|(login|token).{0,30}(expired|revoked|be refreshed)/i;
 const PASSING =
   /\b(408|429|5\d\d)\b|overloaded|high demand|rate.limit|timed? ?out|connection|unable to connect|network|disconnected|ECONN|ENOTFOUND|EAI_AGAIN/i;
 
 /** Classifies a provider's error. `resetsAt` is in seconds; a usage limit that names no time is tried hourly. */
 export function apiFailure(message: string, resetsAt?: number): Failure {
-  if (!resetsAt && !USAGE_LIMIT.test(message)) return { reason: message, passing: PASSING.test(message) };
+  if (!resetsAt && !USAGE_LIMIT.test(message)) {
+    if (LOGIN.test(message)) return { reason: message, login: true };
+    return PASSING.test(message) ? { reason: message, passing: true, remote: true } : { reason: message };
+  }
   const until = resetsAt ? resetsAt * 1000 : Date.now() + 3_600_000;
-  return { reason: message, limitedUntil: new Date(until).toISOString() };
+  return { reason: message, limitedUntil: new Date(until).toISOString(), ofModel: NAMES_MODEL.test(message) };
 }

@@ -1,4 +1,5 @@
 import { shellWord } from "../base/text";
+import type { Tree } from "../base/tree";
 import type { AgentSetup } from "../sandbox/policy";
 import type { Trust } from "../team/config";
 import { binOf } from "../team/install";
@@ -44,6 +45,36 @@ export interface Failure {
   passing?: boolean;
   /** A subscription's usage limit, and when it resets. */
   limitedUntil?: string;
+  /** That limit is one model's, and not the account's. */
+  ofModel?: boolean;
+  /** The login has expired, or the key is refused. */
+  login?: boolean;
+  /** The fault is the provider's or the network's, so other work would meet it too. */
+  remote?: boolean;
+  /** The client ended the run at a limit that we gave it. */
+  cut?: "turns" | "budget";
+}
+
+/** The tokens of one request to a model. `input` is without those of a cache. */
+export interface Usage {
+  model?: string;
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+  /** If the client says so. */
+  dollars?: number;
+}
+
+/** Follows a run's output as it comes. */
+export interface Meter {
+  /** Takes in one event. False if that is no sign of life, as a failed try to reach the model is none. */
+  read(event: Tree): boolean;
+  /** The commands and other tool calls that are under way. */
+  running: Set<unknown>;
+  requests(): Usage[];
+  /** For a client with no limit on turns. */
+  turns?(): number;
 }
 
 /** What a run's output says of it. */
@@ -51,12 +82,13 @@ export interface Report {
   failure?: Failure;
   lastWords: string;
   session?: string;
-  /** This run's cost; or `sessionDollars`, where the client counts a resumed session's earlier runs too. */
-  dollars?: number;
+  /** The client's own figure, which counts a resumed session's earlier runs too. */
   sessionDollars?: number;
   /** Without those read from a cache. */
   tokens: number;
   turns: number;
+  /** Missing where the cost can't be known. */
+  requests?: Usage[];
 }
 
 export interface Runtime {
@@ -81,8 +113,8 @@ export interface Runtime {
   headless(setup: AgentSetup, plan: RunPlan): Launch;
   /** `exit` is the exit code, or the signal's name. */
   report(lines: string[], exit: number | string): Report;
-  /** For a client with no limit on turns: whether this line of its output starts one. */
-  startsTurn?(line: string): boolean;
+  /** Missing for a runtime whose output says nothing of a model. */
+  meter?(): Meter;
   /** Whether this line of its output is not worth keeping in the run's log. */
   isNoise?(line: string): boolean;
   /** For a client whose hooks are code: what runs the installed code as a hook, on a payload from stdin. */

@@ -63,3 +63,6 @@ export function setUpArgs({ team, agent, install }: AgentSetup): string[] | unde
   const isNeeded = agent.worktree && team.config.landing.setup;
   return isNeeded ? [path.join(install.package, "dist", "set-up.js"), team.root, agent.name] : undefined;
 }
+
+/** How that begins to say that the line was not run. */
+export const NO_START = "The sandbox can't start";

@@ -6,6 +6,7 @@ import { warn } from "../base/terminal";
 import { requireSetUp } from "../team/install";
 import { agentNamed, loadTeam } from "../team/team";
 import { confinementOf } from "./confinement";
+import { NO_START } from "./machine";
 import { preambleFile, prepareConfinement } from "./prepare";
 import { runConfined } from "./run";
 
@@ -29,7 +30,7 @@ async function main([root = "", name = "", shell = "", line = ""]: string[]): Pr
 main(process.argv.slice(2)).then(
   (status) => process.exit(status),
   (error) => {
-    warn(`The sandbox can't start, so nothing was run: ${messageOf(error)}. Tell @operator.`);
+    warn(`${NO_START}, so nothing was run: ${messageOf(error)}. Tell @operator.`);
     process.exit(1);
   },
 );

@@ -56,7 +56,7 @@ export async function runConfined(
       network: { allowedDomains: allowedHosts(confinement), deniedDomains, allowLocalBinding: true },
       seccomp: { applyPath: path.join(vendor, `apply-seccomp-${process.arch}`) },
       javaAgentJarPath: path.join(vendor, "srt-proxy-agent.jar"),
-      ripgrep: { command: "true" },
+      ripgrep: { command: "/bin/sh", args: ["-c", ":"] },
       allowPty: true,
     });
     // In variables, because each layer of the wrapping would quote them again.

@@ -61,6 +61,7 @@ const AgentLimitsSchema = v.strictObject({
   wakesPerHour: about("Wakes of one agent in an hour", v.optional(whole)),
   turnsPerRun: about("Model turns in one run", v.optional(whole)),
   minutesPerRun: about("Minutes for one run", v.optional(amount)),
+  silentMinutes: about("Minutes for which a run may be silent with no command running", v.optional(amount)),
   dollarsPerDay: about("Dollars for one agent's runs in 24 hours", v.optional(amount)),
   tokensPerDay: about("Tokens for one agent's runs in 24 hours", v.optional(whole)),
 });
@@ -74,6 +75,7 @@ const LimitsSchema = about(
     wakesPerHour: v.optional(each.wakesPerHour, 20),
     turnsPerRun: v.optional(each.turnsPerRun, 60),
     minutesPerRun: v.optional(each.minutesPerRun, 30),
+    silentMinutes: v.optional(each.silentMinutes, 5),
     dollarsPerDay: v.optional(each.dollarsPerDay, 10),
     tokensPerDay: v.optional(each.tokensPerDay, 2_000_000),
     teamDollarsPerDay: about("Dollars for all runs in 24 hours", v.optional(amount, 25)),
@@ -148,6 +150,13 @@ const LandingSchema = v.strictObject({
   sandbox: about("Whether both lines run in the sandbox", v.optional(v.boolean(), true)),
 });
 
+const PriceSchema = v.strictObject({
+  input: about("Dollars for a million tokens of input", amount),
+  output: about("Dollars for a million tokens of output", amount),
+  cacheRead: about("The same, for input that is read from a cache. Default: as input", v.optional(amount)),
+  cacheWrite: about("The same, for input that is written to a cache. Default: as input", v.optional(amount)),
+});
+
 export const ConfigSchema = v.strictObject({
   $schema: v.optional(v.string()),
   version: about("The format of this file", v.literal(1)),
@@ -176,6 +185,10 @@ export const ConfigSchema = v.strictObject({
     {},
   ),
   limits: v.optional(LimitsSchema, {}),
+  prices: about(
+    "Prices by model, for runs whose client reports no dollars",
+    v.optional(v.record(text, PriceSchema), {}),
+  ),
 });
 
 /** team.json as it is written, without defaults. */

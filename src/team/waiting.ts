@@ -33,6 +33,8 @@ const TEAM_SETTINGS: Record<string, Waits> = {
   "relay.key": differs,
   "guard.strict": goesOff,
   env: grows,
+  // A lower price loosens every limit on dollars.
+  prices: (before, after) => JSON.stringify(before ?? {}) !== JSON.stringify(after ?? {}),
   shared: leavesRoot,
 };
 const AGENT_SETTINGS: Record<string, Waits> = {

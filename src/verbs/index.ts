@@ -5,6 +5,7 @@ import { knowledgeVerbs } from "./knowledge";
 import { mailVerbs } from "./mail";
 import { monitorVerbs } from "./monitor";
 import { relayVerbs } from "./relay";
+import { schedulesVerbs } from "./schedules";
 import { tasksVerbs } from "./tasks";
 import { teamVerbs } from "./team";
 import type { Group, Verb } from "./verb";
@@ -16,6 +17,7 @@ export const VERBS = {
   mail: mailVerbs,
   tasks: tasksVerbs,
   knowledge: knowledgeVerbs,
+  schedules: schedulesVerbs,
   team: teamVerbs,
   watch: watchVerbs,
   import: importVerbs,

@@ -17,11 +17,14 @@ import { monitorFeature, monitorServices } from "../features/monitor/feature";
 import { historyFeature } from "../features/monitor/history/feature";
 import { relayFeature } from "../features/relay/feature";
 import { Relay } from "../features/relay/relay";
+import { schedulesFeature } from "../features/schedules/rules";
+import { Scheduler } from "../features/schedules/scheduler";
 import { tasksFeature } from "../features/tasks/feature";
 import { TaskKeeper } from "../features/tasks/keeper";
+import { Backlog } from "../features/wake/backlog";
 import { copyFeature } from "../features/wake/copy";
-import { nextFeature } from "../features/wake/next";
-import { wakeFeature } from "../features/wake/rules";
+import { dispatchesFeature } from "../features/wake/dispatches";
+import { wakeFeature } from "../features/wake/feature";
 import { Waker } from "../features/wake/waker";
 import { watchFeature } from "../features/watch/rules";
 import { Watcher } from "../features/watch/watcher";
@@ -44,7 +47,8 @@ export const FEATURES: Feature[] = [
   landingFeature,
   knowledgeFeature,
   wakeFeature,
-  nextFeature,
+  dispatchesFeature,
+  schedulesFeature,
   copyFeature,
   relayFeature,
   watchFeature,
@@ -77,6 +81,8 @@ export function startServices(writer: Writer): Service[] {
     new Watcher(writer),
     new TaskKeeper(writer),
     new Queue(writer),
+    new Scheduler(writer),
+    new Backlog(writer),
     new Waker(writer),
     ...startReadingServices(writer),
     ...upkeepServices(writer),

@@ -6,14 +6,17 @@ import fs from "node:fs";
 import path from "node:path";
 import { createExclusive, readJson, writeAtomic } from "../base/files";
 import { groupOf, processId, signal } from "../base/process";
-import type { Exit } from "../features/wake/ending";
+import type { Exit } from "../features/wake/exit";
 import { processesOfRun, signalRun } from "../features/wake/kill";
 import { failedExit, type RunSpec, runFiles, runLog } from "../features/wake/run-files";
+import { RunLimits } from "../features/wake/run-limits";
 import { runtimeOf } from "../runtimes";
 import type { Stop } from "../sandbox/stopped";
 import { stopsIn } from "../sandbox/stopped";
-import { requireSetUp } from "../team/install";
+import { checkoutOf } from "../team/checkout";
+import { findProgram, requireSetUp } from "../team/install";
 import { teamPaths } from "../team/paths";
+import { gitIn } from "../team/project-git";
 import { agentNamed, loadTeam } from "../team/team";
 import { relaunchIfCrashed } from "./launch";
 import { RunLog } from "./run-log";
@@ -31,6 +34,13 @@ function stopsOf(root: string, { runtime, env, cwd }: RunSpec, lines: string[]):
     // Its agent was removed meanwhile.
     return undefined;
   }
+}
+
+/** The agent's newest commit since a time in seconds. Others may share its checkout. */
+function lastCommit({ cwd, env }: RunSpec, since: number): string | undefined {
+  if (!checkoutOf(cwd) || !findProgram("git", process.env)) return undefined;
+  const mine = [`--committer=<${env?.GIT_COMMITTER_EMAIL}>`, "--fixed-strings", `--max-age=${since}`];
+  return gitIn(process, cwd).ask("rev-list", "-1", ...mine, "HEAD", "--");
 }
 
 async function run(root: string, id: string): Promise<void> {
@@ -61,6 +71,8 @@ async function run(root: string, id: string): Promise<void> {
     await once(spawn(process.execPath, spec.setUp, { env, stdio: "ignore" }), "exit");
     if (cut) finish(() => failedExit("it was stopped"));
   }
+  const began = Math.floor(Date.now() / 1000);
+  const hadCommitted = lastCommit(spec, began);
   const child = spawn(spec.program, spec.args, {
     cwd: spec.cwd,
     env,
@@ -80,18 +92,20 @@ async function run(root: string, id: string): Promise<void> {
     if (child.pid) signal(groupOf(child.pid), "SIGINT");
     setTimeout(killAll, GRACE_MS);
   };
-  let turns = 0;
+  const limits = new RunLimits(spec, runtime.meter?.());
+  const keepToLimits = (): void => {
+    // Its folder goes when the team is deleted.
+    const why = fs.existsSync(files.dir) ? limits.reached() : "stopped";
+    if (why && child.exitCode === null) stop(why);
+  };
   log.follow(child.stderr);
   log.follow(child.stdout, (line) => {
-    if (runtime.startsTurn?.(line) && ++turns > spec.turns && spec.turns) stop("turns");
-    return !runtime.isNoise?.(line);
+    limits.read(line);
+    const isKept = !runtime.isNoise?.(line);
+    if (isKept && runtime.meter) keepToLimits();
+    return isKept;
   });
-  const began = performance.now();
-  setInterval(() => {
-    if (spec.minutes && performance.now() - began > spec.minutes * 60_000) stop("timeout");
-    // The team was deleted.
-    if (!fs.existsSync(files.dir)) stop("stopped");
-  }, 250);
+  setInterval(keepToLimits, 250);
 
   child.on("error", (error) => {
     finish(() => failedExit(`${spec.program} can't be started (${error.message})`));
@@ -104,6 +118,7 @@ async function run(root: string, id: string): Promise<void> {
       finish((lines) => ({
         ...runtime.report(lines, code ?? killedBy ?? "unknown"),
         stops: stopsOf(root, spec, lines),
+        committed: ![undefined, "", hadCommitted].includes(lastCommit(spec, began)),
       }));
     child.on("close", report);
     setTimeout(report, 1000);

@@ -1,6 +1,8 @@
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import fs from "node:fs";
-import { expect, test } from "vitest";
+import net from "node:net";
+import { expect, onTestFinished, test } from "vitest";
 import { MOUNT_RECORDS } from "../support/client-litter";
 import { PEEK } from "../support/clients";
 import { patch, shell, teamWithCodex, USER_CONFIG } from "../support/codex";
@@ -190,7 +192,7 @@ test("a follow-up resumes the thread under the trust it has now, and each run co
 test("an API error is reported to the dispatcher, and a passing one is retried", async () => {
   const { t, model, ended } = await teamWithCodex();
   await t.json(["config", "set", "limits.retrySeconds", "0.1"]);
-  model.scripts.web = [{ status: 500 }, shell("true"), { status: 401, message: "no such key" }];
+  model.scripts.web = [{ status: 500 }, shell("true"), { status: 400, message: "no such key" }];
   await t.as("api").dispatch({ to: "web", subject: "Work" });
   expect(await ended("web", 2)).toMatchObject([{ outcome: "failed" }, { outcome: "failed", tokens: 1100 }]);
   const told = await t.as("api").inbox();
@@ -298,4 +300,41 @@ test("a plain codex is a member once its hooks are trusted, and a run then has t
   await ended("web", 1);
   expect(times(model.turnsOf("web").at(-1).seen, "You are @web in team")).toBe(1);
   expect(t.commits("guard")).toHaveLength(2);
+});
+
+test("on its default model, a batch of commands is one turn, and its tokens are priced and held to the budget", async () => {
+  const { t, model, ended } = await teamWithCodex();
+  t.put(USER_CONFIG, t.read(USER_CONFIG).replace(/^model = .*\n/, ""));
+  await t.json(["config", "set", "limits.turnsPerRun", "3"]);
+  const batch = (...lines) => ({
+    tool: "exec",
+    input: lines.map((cmd) => `await tools.exec_command(${JSON.stringify({ cmd })});`).join(""),
+  });
+  model.scripts.web = [batch("true", "true", "true", "true", "aipass close $AIPASS_MESSAGES")];
+  await t.json(["dispatch", "@web", "Go"]);
+  expect(await ended("web", 1)).toMatchObject([{ outcome: "done", turns: 2, dollars: 0.024, estimated: true }]);
+  await t.json(["config", "set", `prices.${model.turnsOf("web")[0].body.model}`, '{"input": 6000, "output": 0}']);
+  model.scripts.web = Array(3).fill(batch("sleep 2"));
+  await t.json(["dispatch", "@web", "Go"]);
+  expect((await ended("web", 2))[1]).toMatchObject({ dollars: 12, reason: expect.stringContaining("dollars") });
+  expect(await t.as("operator").monitor.needs()).toMatchObject([{ kind: "limit" }]);
+});
+
+test("a Codex that can't reach its model is ended after its silent minutes", async () => {
+  const { t, ended } = await teamWithCodex();
+  const server = net.createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  onTestFinished(() => server.close());
+  t.put(
+    USER_CONFIG,
+    t
+      .read(USER_CONFIG)
+      .replace(/127.0.0.1:\d+/, `127.0.0.1:${server.address().port}`)
+      .replace(/^\w+_max_retries.*/gm, ""),
+  );
+  await t.json(["config", "set", "limits", '{"retries": 0, "silentMinutes": 0.1}']);
+  await t.json(["dispatch", "@web", "Go"]);
+  expect(await ended("web", 1)).toMatchObject([
+    { outcome: "timeout", reason: expect.stringContaining("silentMinutes") },
+  ]);
 });

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import { expect, test } from "vitest";
 import { teamWithClients } from "../support/clients";
 import { bash } from "../support/model";
-import { processesWith, run, sleep } from "../support/team";
+import { kill, processesWith, run, sleep } from "../support/team";
 import { atRest } from "../support/waking";
 
 const write = (file_path, content = "fixed") => ({ tool: "Write", input: { file_path, content } });
@@ -124,7 +124,7 @@ test("a run is guarded whatever its local settings say; listed allows only what 
   expect((await t.as("web").wait({ timeout: 0 })).body).toContain("> Seen, but no");
 });
 
-test("an overload is retried, a bad key is not, and turns and dollars are limited", async () => {
+test("an overload is retried, and turns and dollars are limited", async () => {
   const { t, model } = await teamWithClients(["api"]);
   await t.json(["config", "set", "limits", '{"retrySeconds": 0, "turnsPerRun": 2}']);
   const outcomes = async (steps) => {
@@ -138,7 +138,7 @@ test("an overload is retried, a bad key is not, and turns and dollars are limite
       .map(({ outcome, reason }) => `${outcome} ${reason ?? ""}`);
   };
   expect(await outcomes([{ status: 529 }, answer])).toEqual([expect.stringContaining("failed"), "done "]);
-  expect(await outcomes([{ status: 401 }])).toEqual([expect.stringMatching(/^failed .*401/)]);
+  expect(await outcomes([{ status: 401 }, answer])).toEqual([expect.stringMatching(/^failed .*401/), "done "]);
   expect(await outcomes(Array(9).fill(bash("true")))).toEqual([expect.stringContaining("turnsPerRun")]);
   await t.json(["config", "set", "agents.api.limits.dollarsPerDay", "0.001"]);
   expect((await t.json(["dispatch", "@api", "Go"])).wake).toMatchObject([{ outcome: "refused" }]);
@@ -160,4 +160,47 @@ test("a usage limit puts off the runtime's wakes, tells the operator once, and l
   await t.json(["resume"]);
   await atRest(t);
   expect((await t.json(["runs"])).map(({ outcome }) => outcome)).toEqual(["done", "done", "limited"]);
+});
+
+test("a run that hangs is ended and tried again, and one whose command is only slow is not", async () => {
+  const { t, model } = await teamWithClients(["api"]);
+  await t.json(["config", "set", "limits", '{"retrySeconds": 0, "silentMinutes": 0.1}']);
+  model.scripts.api = [() => new Promise(() => {}), bash("sleep 8"), answer];
+  await t.json(["dispatch", "@api", "Go"]);
+  await atRest(t);
+  expect(await t.json(["runs"])).toMatchObject([
+    { outcome: "done" },
+    { outcome: "timeout", reason: expect.stringContaining("silentMinutes") },
+  ]);
+});
+
+test("a run that is killed counts its tokens' price, as an estimate", async () => {
+  const { t, model } = await teamWithClients(["api"]);
+  await t.json(["config", "set", "limits.retries", "0"]);
+  model.scripts.api = [bash("true"), () => new Promise(() => {})];
+  await t.json(["dispatch", "@api", "Go"]);
+  await expect.poll(() => model.turnsOf("api")).toHaveLength(2);
+  for (const pid of processesWith("--output-format", t.root)) kill(pid);
+  await atRest(t);
+  expect(await t.json(["runs"])).toMatchObject([{ tokens: 1100, dollars: 0.006, estimated: true }]);
+  expect((await t.aipass(["digest"])).stdout).toContain("1 run: $0.01 (estimate)");
+});
+
+test("a task's run at its limit on turns goes on in its session while it commits", async () => {
+  const { t, model } = await teamWithClients(["api"], { "a.txt": "" });
+  await t.json(["config", "set", "limits.turnsPerRun", "2"]);
+  const commit = (name) => [bash(`touch ${name} && git add ${name} && git commit -qm ${name} ${name}`), bash("true")];
+  model.scripts.api = [...commit("one"), ...commit("two"), ...commit("three"), bash("aipass task done t1")];
+  await t.json(["task", "add", "Long", "--owner", "@api"]);
+  await atRest(t);
+  const { state, cost, history } = await t.json(["task", "show", "t1"]);
+  expect([state, cost.runs.length, history.map(({ step }) => step)]).toEqual([
+    "done",
+    4,
+    ["continue", "continue", "continue", "done"],
+  ]);
+  expect([cost.dollars.toFixed(3), model.turnsOf("api").at(-1).seen]).toEqual([
+    "0.048",
+    expect.stringContaining("touch one"),
+  ]);
 });

@@ -129,12 +129,12 @@ test("a follow-up resumes the thread's session; an API error and too many turns 
   expect((await settled(2))[1]).toMatchObject({ resumed: true, outcome: "done", tokens: 2200 });
   expect(times(model.turnsOf("web").at(-1).seen, "Remember this.")).toBe(1);
 
-  model.scripts.web = [{ status: 401, message: "bad key" }];
+  model.scripts.web = [{ status: 400, message: "bad key" }];
   await operator.dispatch({ to: "web", subject: "New work" });
   expect((await settled(3))[2]).toMatchObject({ resumed: false, outcome: "failed" });
   const told = (await operator.inbox()).filter(({ from }) => from === "aipass");
   expect(told).toHaveLength(1);
-  expect((await operator.view(told[0].id)).body).toMatch(/401.*bad key/);
+  expect((await operator.view(told[0].id)).body).toMatch(/400.*bad key/);
 
   await operator.config.set("limits.turnsPerRun", 2);
   model.scripts.web = Array(20).fill(sh("aipass whoami"));

@@ -9,6 +9,7 @@ const LESSON = "Names can hold several dots, or start with one: test both.";
 
 const SCRIPTS = {
   coordinator: `
+    if aipass task show t1; then exec aipass reply $AIPASS_MESSAGES "t1 waits for your merge"; fi
     aipass task add "stem() loses dots" "stem('a.b.ts') gives a; it should give a.b" --owner @dev --link $AIPASS_MESSAGES
     aipass reply $AIPASS_MESSAGES "It is t1, with dev"`,
   dev: `
@@ -83,7 +84,7 @@ test("one task goes from the coordinator through two rounds of review to its mer
   await atRest(t);
   const runs = (await operator.runs()).reverse();
   expect(runs.map(({ agent, outcome }) => `${agent} ${outcome}`)).toEqual(
-    ["coordinator", "dev", "reviewer", "dev", "dev", "reviewer"].map((agent) => `${agent} done`),
+    ["coordinator", "dev", "reviewer", "dev", "dev", "reviewer", "coordinator"].map((agent) => `${agent} done`),
   );
   for (const name of Object.keys(SCRIPTS)) expect((await t.as(name).next()).items).toEqual([]);
   expect((await operator.verify()).ok).toBe(true);

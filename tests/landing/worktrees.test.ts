@@ -22,7 +22,7 @@ test("each task has its branch, unfinished work waits there, and done strands no
   expect([t.own("branch", "--show-current"), t.own("status", "--porcelain")]).toEqual(["aipass/dev/t1", status]);
 });
 
-test("a claim brings what the task waited for, and names an earlier owner's work", async () => {
+test("a claim brings what the task waited for, and an earlier owner's work", async () => {
   const t = await landingTeam();
   for (const title of ["Idle", "Begun"]) await t.dev.claim((await t.boss.add(title)).id);
   t.commit("dev", { "lib/begun": "" });
@@ -34,7 +34,7 @@ test("a claim brings what the task waited for, and names an earlier owner's work
   expect(t.own("rev-parse", "HEAD")).toBe(landed);
   expect((await t.dev.claim("t2")).notes.join()).toContain(`git merge ${landed.slice(0, 10)}`);
   await t.dev.release("t2");
-  expect((await t.rev.claim("t2")).notes.join()).toContain("git merge aipass/dev/t2");
+  expect((await t.rev.claim("t2")).notes.join()).toContain("goes on from aipass/dev/t2");
   await expect(t.rev.done("t2")).rejects.toThrow("t2 has commits");
 });
 

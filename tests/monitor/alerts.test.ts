@@ -27,7 +27,7 @@ test("the digest has what waits, then each run with its commits; each thing aler
   await t.operator.config.set("limits.wakesPerHour", 1);
   await t.operator.config.set("notify.command", "cat >> ../told");
   await t.operator.agent.add("web");
-  expect((await t.aipass(["digest"])).stdout).toMatch(/^Nothing waits for you.\n\nNo runs since /);
+  expect((await t.aipass(["digest"])).stdout).toMatch(/^Since .* 0 stuck. No runs.\n\nNothing waits for you/);
 
   const docs = t.as("docs");
   await docs.dispatch({ to: "api", subject: "Dotted names" });
@@ -51,8 +51,8 @@ test("the digest has what waits, then each run with its commits; each thing aler
     "prompt web's session waits at a permission prompt",
     "question docs: Drop v1?",
     "held Mail from docs to deploy is held",
-    "limit api was not woken: it has been woken too often this hour (limits.wakesPerHour is 1)",
-    "stalled No answer from search: Reindex",
+    "limit api is not woken: it has been woken too often this hour (limits.wakesPerHour is 1)",
+    "stalled search hasn't answered operator: Reindex (its command ended with exit 3)",
     "stalled t1 is blocked: Translate (No glossary)",
     "mail docs: For your eyes",
   ]);
@@ -66,7 +66,7 @@ test("the digest has what waits, then each run with its commits; each thing aler
     { agent: "search", outcome: "failed", commits: [] },
   ]);
   expect((await t.aipass(["digest"])).stdout).toMatch(
-    /^Waiting for you \(6\)[\s\S]*2 runs[\s\S]*Fix the parser[\s\S]*exit 3/,
+    /^Since .*3 stuck. 2 runs: unknown[\s\S]*Waiting for you \(3\)[\s\S]*Fix the parser[\s\S]*exit 3/,
   );
   expect((await t.operator.digest({ since: "2999-01-01" })).runs).toEqual([]);
   expect((await t.aipass(["digest", "--since", "dawn"])).code).toBe(2);

@@ -1,60 +1,67 @@
 import { expect, test } from "vitest";
-import { judgeFor } from "../../src/features/wake/deciding";
-import { endDrafts } from "../../src/features/wake/ending";
-import { runEvent } from "../../src/features/wake/events";
-import { activeRun, PENDING, selectWakes } from "../../src/features/wake/store";
-import { newId } from "../../src/message/id";
-import { rulesOf } from "../support/rules";
+import { CREW, diligent, night } from "../support/night";
 
-function team(limits = {}) {
-  const t = rulesOf({ agents: { dev: {}, rev: {} }, limits });
-  const pending = (agent) => selectWakes(t.context.db, `${PENDING} AND agent = ?`, agent);
-  /** A run of an agent, in which `work` happens. */
-  const runOf = (agent, work = () => {}) => {
-    const messages = pending(agent).map(({ message }) => message);
-    t.record([
-      runEvent.draft("aipass", { id: newId(), agent, runtime: "claude", messages, depth: 1, trust: "sandbox" }),
-    ]);
-    work();
-    t.record(endDrafts(t.context, activeRun(t.context.db, agent), { lastWords: "", tokens: 1, turns: 1 }));
-  };
-  const stuck = () => t.ask("operator", "needs").flatMap(({ kind, command }) => (kind === "stalled" ? command : []));
-  return { ...t, pending, runOf, stuck };
-}
+const commands = (t, kind = "stalled") => t.needs(kind).map(({ command }) => command);
+const readAll = (t) => {
+  for (const { data } of t.events("mail"))
+    if (data.header.to.includes("operator")) t.ask("operator", "read", { id: data.header.id });
+};
 
-test("a task that its owner or reviewer has left is listed once, until the command that it names is run", () => {
-  const t = team();
-  t.ask("operator", "task-add", { title: "Work", owner: "dev" });
-  expect(t.stuck()).toEqual([]);
-  t.runOf("dev", () => t.step("dev", "claim", "t1"));
-  expect(t.stuck()).toEqual(['aipass task assign t1 @dev "Carry on"']);
-  expect(t.step("operator", "assign", "t1", { to: "dev", text: "Carry on" })).toMatchObject({
-    changed: true,
-    state: "claimed",
-  });
-  expect([t.pending("dev").length, t.stuck().filter((it) => it.includes("assign"))]).toEqual([1, []]);
-
-  t.runOf("dev", () => t.step("dev", "review", "t1", { to: "rev", commit: "a".repeat(40) }));
-  t.runOf("rev");
-  expect(t.stuck()).toEqual(['aipass task assign t1 @dev "Please give your verdict"']);
+test("a review with no verdict is listed, whatever is read, until the command that it names is run", () => {
+  let isLazy = true;
+  const t = night({ script: (run) => (run.agent === "rev" && isLazy ? {} : diligent(run)) });
+  t.add({ owner: "dev" });
+  t.pass(120);
+  readAll(t);
+  expect([t.runs(), commands(t), t.needs("mail", "notice")]).toEqual([
+    ["dev", "rev", "rev"],
+    ['aipass task assign t1 @dev "Please give your verdict"'],
+    [],
+  ]);
+  isLazy = false;
   t.step("operator", "assign", "t1", { to: "dev", text: "Please give your verdict" });
-  expect(["dev", "rev"].map((name) => t.pending(name).length)).toEqual([0, 1]);
+  expect(commands(t)).toEqual([]);
+  t.pass(5);
+  expect(t.show("t1").landed).toBeTruthy();
 });
 
-test("so is one that waits for a cancelled task, and after an hour one with no owner", () => {
-  const t = team();
-  for (const after of [[], ["t1"], []]) t.ask("operator", "task-add", { title: "Work", after });
+test("so is a task that waits for a cancelled one, and after an hour one with no owner", () => {
+  const t = night();
+  for (const after of [[], ["t1"], []]) t.add({ after });
   t.step("operator", "cancel", "t1");
-  expect(t.stuck()).toEqual(["aipass task unblock t2"]);
-  t.later(61);
-  expect(t.stuck()).toEqual(["aipass task unblock t2", "aipass task assign t3 @NAME"]);
+  expect(commands(t)).toEqual(["aipass task unblock t2"]);
+  t.pass(61);
+  expect(commands(t)).toEqual(["aipass task unblock t2", "aipass task assign t3 @NAME"]);
 });
 
-test("a wake that a limit refuses stays pending, and starts once the window has moved on", () => {
-  const t = team({ wakesPerHour: 1 });
+test("an unanswered dispatch stays listed until it is woken again or dropped", () => {
+  const t = night({ script: () => ({ failure: { reason: "it broke" } }) });
+  const { id } = t.send("rev", { to: ["dev"], dispatch: true });
+  t.pass(5);
+  readAll(t);
+  expect(t.needs("stalled")).toMatchObject([
+    { summary: "dev hasn't answered rev: S (it broke)", command: `aipass wake ${id.slice(-8)}` },
+  ]);
+  expect(() => t.ask("rev", "wake-again", { id })).toThrow("Only the operator");
+  expect(t.ask("operator", "wake-again", { id }).wake).toMatchObject([{ outcome: "woken" }]);
+  expect(commands(t)).toEqual([]);
+  t.pass(5);
+  expect([t.runs(), commands(t).length]).toEqual([["dev", "dev"], 1]);
+  t.ask("operator", "wake-again", { id, drop: true });
+  expect(commands(t)).toEqual([]);
+  expect(() => t.ask("operator", "wake-again", { id })).toThrow("no dispatch");
+});
+
+test("a limit is listed while work waits for it, and the wake goes when the window has moved on", () => {
+  const t = night({
+    agents: { ...CREW, dev: { limits: { wakesPerHour: 1 } } },
+    script: ({ mail }) => void t.send("dev", { inReplyTo: mail[0].id }),
+  });
   t.send("operator", { to: ["dev"], dispatch: true });
-  t.runOf("dev");
+  t.pass(5);
   expect(t.send("operator", { to: ["dev"], dispatch: true }).wake).toMatchObject([{ outcome: "refused" }]);
-  t.later(61);
-  expect(t.pending("dev").map((wake) => judgeFor(t.context, "dev")(wake).action)).toEqual(["start"]);
+  readAll(t);
+  expect(commands(t, "limit")).toEqual(["aipass config set agents.dev.limits.wakesPerHour 2"]);
+  t.pass(60);
+  expect([t.runs(), commands(t, "limit")]).toEqual([["dev", "dev"], []]);
 });

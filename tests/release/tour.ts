@@ -99,6 +99,15 @@ async function wakes({ t, say, as }) {
   }
   await say("stop", "@api");
   await fire(t, "api", "SessionEnd");
+  await say("wake", (await web("dispatch", "@spare", "Nobody is there")).id, "--drop");
+  await say("wake", (await web("dispatch", "@spare", "Nor now")).id);
+  await say("schedule add", "@bot", "Once", "--at", "0s");
+  const { id } = await say("schedule add", "@bot", "Mornings", "Body", "--cron", "0 9 1 1 *");
+  await say("schedule add", "@bot", "Yearly", "--every", "365d", "--if", "false");
+  await say("schedule list");
+  await say("schedule remove", id);
+  await say("writer install");
+  await say("writer uninstall");
   await atRest(t);
   await say("runs");
 }
@@ -139,6 +148,7 @@ async function work({ t, say, as }) {
   await say("task list");
   await dev("task claim", "t2");
   await dev("task done", "t2");
+  await say("task cancel", (await say("task add", "For any", "--role", "developer")).id);
   await say("task cancel", (await say("task add", "Never")).id);
   await say("config set", "landing.check", "true");
   const { id } = await dev("task claim", (await say("task add", "Lands")).id);

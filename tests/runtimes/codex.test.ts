@@ -18,12 +18,15 @@ test("a usage limit lasts until the minute after the local time that Codex names
 });
 
 test.each([
-  ["We’re currently experiencing high demand, which may cause temporary errors.", true],
-  ["exceeded retry limit, last status: 429 Too Many Requests", true],
-  ["unexpected status 401 Unauthorized: no, url: http://127.0.0.1:39417/v1/responses", false],
-  ["Quota exceeded. Check your plan and billing details.", false],
-])("%s: passing is %s", (reason, passing) => {
-  expect(failedWith(reason)).toEqual({ reason, passing });
+  ["We’re currently experiencing high demand, which may cause temporary errors.", { passing: true, remote: true }],
+  ["exceeded retry limit, last status: 429 Too Many Requests", { passing: true, remote: true }],
+  ["unexpected status 401 Unauthorized: no, url: http://127.0.0.1:39417/v1/responses", { login: true }],
+  ["Your access token could not be refreshed. Please log out and sign in again.", { login: true }],
+  ["Quota exceeded. Check your plan and billing details.", { limitedUntil: expect.any(String), ofModel: false }],
+  ["You’ve hit your usage limit for gpt-6-astra.", { limitedUntil: expect.any(String), ofModel: true }],
+  ["The model does not exist", {}],
+])("%s is %j", (reason, kind) => {
+  expect(failedWith(reason)).toEqual({ reason, ...kind });
 });
 
 test.each([
@@ -43,7 +46,7 @@ test("with no record of the thread, the printed tokens count, less the cached on
     { type: "item.completed", item: { type: "agent_message", text: "Bye." } },
     { type: "turn.completed", usage: { input_tokens: 1000, cached_input_tokens: 300, output_tokens: 100 } },
   ].map((event) => JSON.stringify(event));
-  expect(report(lines, 0)).toEqual({ lastWords: "Bye.", session: "01", tokens: 800, turns: 1 });
+  expect(report(lines, 0)).toMatchObject({ lastWords: "Bye.", session: "01", tokens: 800, turns: 1 });
 });
 
 test("the hooks and the pinned identity are hidden from git, and go when the agent does", async () => {

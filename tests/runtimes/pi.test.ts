@@ -98,16 +98,16 @@ test("a report counts no cache reads, survives a log with no middle, and knows w
       [{ type: "session", id: "s" }, ...events].map((it) => JSON.stringify(it)),
       0,
     );
-  expect(of({ type: "message_end", message: said }, { type: "agent_end", messages: [said, said] })).toEqual({
+  expect(of({ type: "message_end", message: said }, { type: "agent_end", messages: [said, said] })).toMatchObject({
     lastWords: "Bye",
     session: "s",
-    dollars: 1,
+    requests: [{ dollars: 0.5 }, { dollars: 0.5 }],
     tokens: 32,
     turns: 2,
   });
   const failing = (errorMessage) =>
     of({ type: "message_end", message: { ...said, stopReason: "error", errorMessage } }).failure;
-  expect([failing("401 bad key").passing, failing("529 overloaded").passing]).toEqual([false, true]);
+  expect([failing("401 bad key").login, failing("529 overloaded").passing]).toEqual([true, true]);
   expect(failing("You have hit your ChatGPT usage limit").limitedUntil).toBeDefined();
   expect(report(["No session found matching 's'"], 1).failure.passing).toBe(true);
 });

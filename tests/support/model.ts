@@ -65,7 +65,7 @@ export async function scriptedModel(scripts = {}) {
     const body = JSON.parse(raw);
     let step = { text: "done" };
     // Requests with no tools are for titles and the like.
-    if (body.tools?.length) {
+    if (body.tools?.length || body.input?.some?.(({ type }) => type === "additional_tools")) {
       const seen = JSON.stringify([body.system, body.messages ?? body.input]);
       const agent = /You are @([\w.-]+) in team/.exec(seen)?.[1] ?? "unknown";
       turns.push({ agent, seen, body });

@@ -9,9 +9,8 @@ import { State } from "../../src/writer/state";
 import { scratch } from "./team";
 
 /** `settings` are those of team.json. */
-export function rulesOf(settings) {
-  const root = scratch();
-  const db = State.empty(`${root}/state`, TABLES);
+export function rulesOf(settings, root = scratch()) {
+  let db = State.empty(`${root}/state`, TABLES);
   onTestFinished(() => db.close());
   const [events, blobs, sessions] = [[], new Map(), {}];
   const context = {
@@ -42,6 +41,20 @@ export function rulesOf(settings) {
   };
   return {
     context,
+    /** As a service sees the writer. */
+    writer: {
+      context: () => context,
+      commit: (decideOn) => void record(decideOn(context)),
+      transact: (work) => work(context, record),
+      lookAgain() {},
+      report() {},
+    },
+    /** Makes the state anew from the events, as a writer does that has lost it. */
+    rebuild() {
+      db.close();
+      db = context.db = State.empty(`${root}/state-${events.length}-${newId()}`, TABLES);
+      for (const event of events) applyEvent(db, event);
+    },
     sessions,
     record,
     ask,

@@ -3,7 +3,8 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 
-const CLIENTS = ["claude", "codex", "pi", "gh"];
+/** Nor a service manager, which would act on this machine. */
+const CLIENTS = ["claude", "codex", "pi", "gh", "systemctl", "loginctl", "launchctl"];
 
 export default function setup({ provide }) {
   const bin = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "aipass-bin-")));

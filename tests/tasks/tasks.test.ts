@@ -117,7 +117,7 @@ test("activity renews a lease at no cost, and an absent agent's runs out", async
 });
 
 test("a run that is under way keeps its claim, and loses it once it has died", async () => {
-  const t = await teamOfCommands({ dev: `aipass task claim t1; ${HOLD}; exit 1`, other: "" });
+  const t = await teamOfCommands({ dev: `aipass task claim t1; ${HOLD}; exit 1`, other: "" }, { retrySeconds: 0 });
   await t.operator.task.add("Long build", { owner: "dev" });
   await expect.poll(async () => (await t.operator.task.show("t1")).state).toBe("claimed");
   await t.operator.config.set("limits.leaseMinutes", 0.00001);
@@ -126,7 +126,7 @@ test("a run that is under way keeps its claim, and loses it once it has died", a
   t.release();
   await atRest(t);
   expect((await t.as("other").task.claim("t1")).changed).toBe(true);
-  expect(t.starts()).toEqual(["dev"]);
+  expect(t.starts()).toEqual(["dev", "dev"]);
 });
 
 test("each agent is woken once, when its task is ready, and never for one that was taken back", async () => {

@@ -175,9 +175,9 @@ test("a runtime that can't be started is no false success", async () => {
   ]);
   const second = await t.operator.dispatch({ to: "web", subject: "T" });
   await t.as("web").close(id);
-  expect((await t.aipass(["digest"])).stdout).toContain("web was not woken");
+  expect((await t.aipass(["digest"])).stdout).toContain("claude is not on the PATH");
   await t.as("web").close(second.id);
-  expect((await t.aipass(["digest"])).stdout).not.toContain("web was not woken");
+  expect((await t.aipass(["digest"])).stdout).not.toContain("claude is not on the PATH");
   expect((await t.aipass(["next"])).stdout).toContain("aipass digest");
   await expect(t.operator.view("t1")).rejects.toThrow("aipass task show t1");
   expect((await t.aipass(["agent", "add", "job", "--command", "true"])).stderr).toContain(

@@ -8,7 +8,7 @@ const none = { dollars: 0, tokens: 0 };
 const manager = { manager: true, runtime: "claude" };
 const BASE = {
   cause: "dispatch",
-  fromOperator: false,
+  wakesManager: false,
   agent: { manager: false, runtime: "claude" },
   session: "stopped",
   running: false,
@@ -35,9 +35,9 @@ test.each([
   [{ agent: { manager: false, runtime: "none" } }, "skipped"],
   [{ agent: manager }, "skipped"],
   [{ agent: manager, session: "idle" }, "skipped"],
-  [{ agent: manager, fromOperator: true }, "woken start"],
+  [{ agent: manager, wakesManager: true }, "woken start"],
   [{ agent: manager, cause: "answer" }, "skipped"],
-  [{ agent: manager, cause: "answer", fromOperator: true }, "skipped"],
+  [{ agent: manager, cause: "answer", wakesManager: true }, "skipped"],
   [{ agent: manager, cause: "answer", session: "idle" }, "woken ring"],
   [{ depth: 10 }, "woken start"],
   [{ depth: 11 }, "refused"],
@@ -52,7 +52,7 @@ test.each([
   [{ teamSpent: { ...none, tokens: 5_000_000 } }, "refused"],
   [{ runsNow: 3 }, "queued"],
   [{ runsNow: 3, session: "idle" }, "woken ring"],
-  [{ limitedUntil: "later" }, "queued"],
+  [{ outage: "later" }, "queued"],
   [{ delay: "back-off" }, "queued"],
   [{ obstacle: "no client" }, "refused"],
 ])("%j: %s", (facts, expected) => {
@@ -65,7 +65,7 @@ test("nothing happens while paused, and no run starts beside a run or a session"
     cause: fc.constantFrom("dispatch", "answer"),
     agent: fc.constantFrom(BASE.agent, manager),
     session: fc.constantFrom("stopped", "idle", "working", "waiting"),
-    ...Object.fromEntries(["fromOperator", "running", "rung", "paused"].map((name) => [name, fc.boolean()])),
+    ...Object.fromEntries(["wakesManager", "running", "rung", "paused"].map((name) => [name, fc.boolean()])),
   });
   const holds = (it) => {
     const { action } = wakeVerdict({ ...BASE, ...it });

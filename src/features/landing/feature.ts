@@ -1,5 +1,7 @@
 import * as v from "valibot";
-import { type Db, defineRule, type Feature } from "../../events/feature";
+import { defineRule, type Feature } from "../../events/feature";
+import type { TaskCost } from "../tasks/cost";
+import { costOfTask } from "../tasks/cost";
 import type { StoredTask } from "../tasks/store";
 import { takeOut } from "./outcomes";
 import {
@@ -13,10 +15,7 @@ import {
   wasTip,
 } from "./store";
 
-export interface LandedTask extends Pick<StoredTask, "id" | "title" | "review" | "check"> {
-  dollars: number;
-  tokens: number;
-}
+export type LandedTask = Pick<StoredTask, "id" | "title" | "review" | "check"> & TaskCost;
 
 export interface LandedWork {
   /** The team's branch, while it has work that the base lacks. */
@@ -26,14 +25,6 @@ export interface LandedWork {
   tasks: LandedTask[];
 }
 
-/** A run that was woken for several threads is shared out evenly. */
-function costOf(db: Db, { thread }: StoredTask): { dollars: number; tokens: number } {
-  const share = "(SELECT count(*) FROM threads WHERE run = runs.id)";
-  const sql = `SELECT total(dollars / ${share}) AS dollars, total(tokens / ${share}) AS tokens
-    FROM runs WHERE id IN (SELECT run FROM threads WHERE thread = ?)`;
-  return db.get(sql, thread) ?? { dollars: 0, tokens: 0 };
-}
-
 export const landedRule = defineRule({
   type: "landed",
   atHome: true,
@@ -41,7 +32,7 @@ export const landedRule = defineRule({
   answer({ db }): LandedWork {
     const tasks = landedTasks(db).map((task) => {
       const { id, title, review, check } = task;
-      return { id, title, review, check, ...costOf(db, task) };
+      return { id, title, review, check, ...costOfTask(db, id) };
     });
     const last = tasks.length ? lastLanding(db) : undefined;
     return { tip: last?.tip ?? null, base: last?.base ?? null, tasks };

@@ -8,9 +8,8 @@ import { LANDED } from "../../team/checkout";
 import { OPERATOR, SYSTEM } from "../../team/names";
 import { checkLog } from "../../team/paths";
 import { noticeDraft } from "../mail/events";
-import { lastDispatch, tellDrafts } from "../tasks/mail";
+import { lastDispatch, stepDrafts, tellDrafts } from "../tasks/mail";
 import { sendBack } from "../tasks/reviews";
-import type { Plan } from "../tasks/steps";
 import { reviewMail } from "../tasks/steps";
 import { findTask, type StoredTask, selectSteps, selectTasks, type TaskData, taskEvent } from "../tasks/store";
 import { type Check, shortCommit } from "../tasks/task";
@@ -19,14 +18,6 @@ import { type CheckData, checkEvent, type Landing, landEvent, landedTasks, lastL
 
 const BRANCH_IS_RED = `The check fails on ${LANDED} without this work too.`;
 const LOG_END = 3000;
-
-export function stepDrafts(context: Context, task: StoredTask, step: string, plan: Plan, text?: string): Draft[] {
-  const data = { task: task.id, step, detail: plan.detail, text, set: plan.set };
-  // So that a loop of red checks is a chain of wakes, which has its limit.
-  const follows = lastDispatch(context.db, task);
-  const tell = (plan.tell ?? []).map((message) => ({ ...message, follows }));
-  return [taskEvent.draft(SYSTEM, data, { trailers: { Task: task.id } }), ...tellDrafts(context, SYSTEM, task, tell)];
-}
 
 function shown({ commit, command, exit, digest, date, seconds, flaky }: CheckData, of = commit): Check {
   return { status: exit ? "failed" : "passed", commit: of, command, date, seconds, flaky, digest };

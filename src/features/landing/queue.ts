@@ -13,12 +13,13 @@ import { findProgram, requireSetUp } from "../../team/install";
 import { OPERATOR } from "../../team/names";
 import { baseOf, commitOf, type Git, projectGit } from "../../team/project-git";
 import { noticeDraft } from "../mail/events";
+import { stepDrafts } from "../tasks/mail";
 import { type StoredTask, selectTasks, UNFINISHED } from "../tasks/store";
 import { runningCheck, shortCommit } from "../tasks/task";
 import { signalRun } from "../wake/kill";
 import { checkedOutAt, holdCommit, moveBranch, queueObstacle } from "./branch";
 import { type Job, jobFiles, type Result } from "./job";
-import { baseDrafts, checkDrafts, stepDrafts, taskDrafts, wakeReviewer } from "./outcomes";
+import { baseDrafts, checkDrafts, taskDrafts, wakeReviewer } from "./outcomes";
 import { isCurrent, planJob, queuedTasks, RED_MS, TO_CHECK } from "./planning";
 import { isBehind, lastLanding, wasTip } from "./store";
 
@@ -164,7 +165,11 @@ export class Queue {
   private startNext(): string | undefined {
     const context = this.writer.context();
     const { db, team } = context;
-    const git = queueObstacle(team) ? undefined : this.git();
+    const hasWork = (base?: string): boolean => !base || isBehind(db, base) || queuedTasks(context).length > 0;
+    const found = team.config.landing.check ? this.git() : undefined;
+    // Asking whether there is a sandbox starts one, which an idle writer shouldn't.
+    if (found && !hasWork(this.baseCommit(found))) return undefined;
+    const git = queueObstacle(team) ? undefined : found;
     const base = git && this.baseCommit(git);
     const last = lastLanding(db);
     if (base && isBehind(db, base) && !this.isResting("")) this.start(planJob(context, base));

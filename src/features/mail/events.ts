@@ -149,6 +149,8 @@ export function noticeDraft(
 }
 
 export const NO_ANSWER = "no-answer";
+/** The kind of the mail that tells a manager how its tasks have ended. */
+export const PLAN_KIND = "plan";
 
 /** Says, in a dispatch's thread, that `member` won't answer it. */
 export function noAnswerDraft(context: Context, to: string[], dispatch: Header, member: string, body: string): Draft {

@@ -31,6 +31,8 @@ export interface MailData {
   closes?: true;
   /** Its wake starts a clean session. */
   fresh?: true;
+  /** Its place in a chain of wakes, where the writer sends it on its own. */
+  depth?: number;
   /** For other machines: the members whose words the system passes on in it. */
   quotes?: string[];
   /** The machine that it came from, and its place in a chain of wakes there. `handled`: those who had dealt with it before a restore. */

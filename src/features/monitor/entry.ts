@@ -1,4 +1,6 @@
-// What the monitor shows. It imports nothing, so that the web page can use it too.
+// What the monitor shows. The web page uses it too.
+
+import type { Cost } from "../../base/cost";
 
 export const FEED_KINDS = ["mail", "wake", "tool", "refusal", "error", "task", "done", "other"] as const;
 export type FeedKind = (typeof FEED_KINDS)[number];
@@ -39,7 +41,8 @@ export function passes(entry: FeedEntry, { agents, events }: FeedFilter): boolea
   );
 }
 
-export interface AgentLine {
+/** Its cost is that of the runs that ended since midnight. */
+export interface AgentLine extends Cost {
   name: string;
   role: string;
   /** `waiting`: at a permission prompt. */
@@ -49,9 +52,6 @@ export interface AgentLine {
   run: string | null;
   task: string | null;
   unread: number;
-  /** Of the runs that ended since midnight. */
-  dollars: number;
-  tokens: number;
 }
 
 /** The most pressing first. */

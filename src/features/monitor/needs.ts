@@ -2,22 +2,22 @@
 
 import * as v from "valibot";
 import { oneLine } from "../../base/text";
+import type { Db } from "../../events/feature";
 import { type Context, defineRule } from "../../events/feature";
 import { shortId } from "../../message/id";
 import type { Stop } from "../../sandbox/stopped";
 import { openingCommand, STOP_KINDS, stopText } from "../../sandbox/stopped";
 import { OPERATOR, SYSTEM } from "../../team/names";
-import { activityOf } from "../../team/presence";
 import { queueObstacle } from "../landing/branch";
 import { NO_ANSWER, type NoticeData } from "../mail/events";
 import { STOPS_KEPT_MS } from "../mail/guarding";
 import { heldFor, heldMessages } from "../mail/holding";
-import { messageById, type Stored, selectMessages } from "../mail/store";
+import { type Stored, selectMessages } from "../mail/store";
 import { TASK_KIND, type TaskMail } from "../tasks/mail";
-import { findTask, historyOf, selectTasks } from "../tasks/store";
-import { activeRun, after, before, selectWakes } from "../wake/store";
+import { historyOf, selectSteps, selectTasks } from "../tasks/store";
+import { selectWakes } from "../wake/store";
 import { NEED_KINDS, type Need, type NeedKind } from "./entry";
-import { STALL_HOURS, stuckTasks } from "./stuck";
+import { limitsReached, stuckDispatches, stuckTasks } from "./stuck";
 
 export const NEEDS_TABLES = `CREATE INDEX copies_for_operator ON copies (id) WHERE member = '${OPERATOR}' AND state = 'new';`;
 
@@ -31,30 +31,30 @@ function ofMail({ id, header, task }: TaskMail & Stored, kind: NeedKind, more: P
   return { id, kind, agent, date: header.date, summary, command, message: id, thread: header.thread, task, ...more };
 }
 
-function owesRefused(db: Context["db"], agent: string): boolean {
-  const owed = "SELECT 1 FROM owing CROSS JOIN wakes USING (message) WHERE member = ? AND agent = member";
-  return db.all(`${owed} AND outcome = 'refused' LIMIT 1`, agent).length > 0;
-}
-
 /** None for a notice of something that is listed in its own right, or has been dealt with. */
 function ofNotice({ db }: Context, notice: Stored & NoticeData): Need | undefined {
-  const { kind, subject, in_reply_to = "" } = notice.header;
-  const { topic, agent } = notice.about ?? {};
-  // Those of another machine are listed only there.
-  if ((topic === "held" || topic === "proposal") && !notice.via) return undefined;
+  const { kind } = notice.header;
+  const { topic } = notice.about ?? {};
   if (kind === "escalation" || kind === "storm" || kind === "bug") return ofMail(notice, "escalation");
-  const stalled = kind === NO_ANSWER || topic === "run-failed" || topic === "not-woken";
-  const [wake] = agent ? selectWakes(db, "message = ? AND agent = ?", in_reply_to, agent) : [];
-  // One notice stands for an hour of refusals, so it stays while any of them is unanswered.
-  if (topic === "not-woken" && wake?.cause === "dispatch" && !owesRefused(db, wake.agent)) return undefined;
-  const more = wake && { agent, summary: `${subject}: ${oneLine(wake.reason, 150)}` };
-  return ofMail(notice, topic === "limit" ? "limit" : stalled ? "stalled" : "notice", more);
+  const stalled = kind === NO_ANSWER || topic === "not-woken";
+  // Those of another machine are listed in their own right only there.
+  if (!notice.via && (topic === "held" || topic === "proposal")) return undefined;
+  if (!notice.via && (stalled || topic === "limit") && !isAboutAnswer(db, notice)) return undefined;
+  return ofMail(notice, topic === "limit" ? "limit" : stalled || topic === "run-failed" ? "stalled" : "notice");
+}
+
+/** A wake for an answer that was refused for good leaves no open dispatch to list. */
+function isAboutAnswer(db: Db, { header, about }: NoticeData): boolean {
+  const where = "message = ? AND agent = ? AND cause = 'answer' AND state = 'done' AND run IS NULL";
+  return selectWakes(db, where, header.in_reply_to ?? "", about?.agent ?? "").length > 0;
 }
 
 /** It tells of a step by which the task itself is listed. */
 function repeatsTask({ db }: Context, { task, header }: TaskMail): boolean {
   const steps = task ? historyOf(db, task) : [];
-  return steps.some(({ step, date }) => date === header.date && ["block", "approve", "lapse", "hold"].includes(step));
+  return steps.some(
+    ({ step, date }) => date === header.date && ["block", "approve", "lapse", "hold", "pass"].includes(step),
+  );
 }
 
 /** A question waits until it is closed; other mail, until it is read. */
@@ -86,27 +86,17 @@ function held({ db }: Context): Need[] {
     );
 }
 
-function tasks({ db, team }: Context): Need[] {
-  const lapsed = "EXISTS (SELECT 1 FROM task_steps s WHERE task = tasks.id AND s.json ->> 'step' = 'lapse')";
-  const where = `state = 'approved' OR (state = 'open' AND (json ->> 'reason' IS NOT NULL OR ${lapsed}))`;
-  return selectTasks(db, where).flatMap(({ id, state, title, owner, reason, landed }) => {
-    const isApproved = state === "approved";
-    if (isApproved && !landed && reason === null && !queueObstacle(team)) return [];
-    const steps = historyOf(db, id).filter(({ step }) => step !== "comment");
-    const blocked = state === "open" && reason !== null;
-    const step =
-      blocked || isApproved ? steps.findLast(({ step }) => step === (blocked ? "block" : "approve")) : steps.at(-1);
-    if (!step || !(isApproved || (blocked && step.by !== OPERATOR) || step.step === "lapse")) return [];
-    const toMerge = isApproved && reason === null;
-    const stuck = isApproved ? "can't land" : blocked ? "is blocked" : "lost its owner";
-    const what = toMerge ? `${landed ? "has landed, and " : ""}waits for your merge` : stuck;
+function toMerge({ db, team }: Context): Need[] {
+  return selectTasks(db, "state = 'approved' AND json ->> 'reason' IS NULL").flatMap(({ id, title, owner, landed }) => {
+    const [step] = selectSteps(db, id, "step = 'approve' ORDER BY seq DESC LIMIT 1");
+    if (!step || !(landed || queueObstacle(team))) return [];
     return {
       id: `${id}-${Date.parse(step.date)}${landed ? "-landed" : ""}`,
-      kind: toMerge ? "review" : "stalled",
+      kind: "review",
       agent: owner,
       date: step.date,
-      summary: `${id} ${what}: ${oneLine(title, 80)}${reason === null ? "" : ` (${oneLine(reason, 80)})`}`,
-      command: `aipass task ${toMerge ? "merge" : "show"} ${landed ? "--all" : id}`,
+      summary: `${id} ${landed ? "has landed, and " : ""}waits for your merge: ${oneLine(title, 80)}`,
+      command: `aipass task merge ${landed ? "--all" : id}`,
       task: id,
     };
   });
@@ -126,28 +116,6 @@ function proposals({ db }: Context): Need[] {
         command: `aipass ${verb} show ${shortId(it.id)}`,
       }));
   return [...of("lessons", "a lesson", "lesson"), ...of("role_changes", "a change to its role", "role")];
-}
-
-/** Dispatches that an agent has heard of and left, of which no notice would tell. A task has its lease. */
-function forgotten({ db, team, now, world }: Context): Need[] {
-  // CROSS keeps SQLite from starting with all the wakes there have been.
-  const owed = db.all<{ message: string; member: string; at: string }>(
-    `SELECT message, member, o.at FROM owing o CROSS JOIN wakes w USING (message) WHERE agent = member AND o.at < ?
-      AND state = 'done' AND outcome IN ('woken', 'queued') ORDER BY o.at DESC LIMIT ${MOST}`,
-    before(now, STALL_HOURS),
-  );
-  return owed.flatMap(({ message, member, at }) => {
-    const dispatch = messageById(db, message);
-    if (!dispatch || dispatch.header.kind === TASK_KIND || !team.agents.has(member)) return [];
-    if (activeRun(db, member) || activityOf(world.sessions(member)) === "working") return [];
-    return ofMail(dispatch, "stalled", {
-      id: `${message}-${member}`,
-      agent: member,
-      date: after(at, STALL_HOURS * 3600),
-      summary: `${member} hasn't answered ${dispatch.header.from}: ${oneLine(dispatch.header.subject, 120)}`,
-      command: `aipass thread ${shortId(message)}`,
-    });
-  });
 }
 
 /** Until it is opened, or for a day. */
@@ -184,13 +152,10 @@ function prompts({ team, world }: Context): Need[] {
 
 /** The most pressing kind first, and in each kind the oldest. */
 export function needsOf(context: Context): Need[] {
-  const needs = [prompts, mail, held, tasks, proposals, forgotten, sandboxStops].flatMap((source) => source(context));
-  const stuck = stuckTasks(context).filter(({ id }) => !needs.some((it) => it.id === id));
-  // A notice that a task's mail went unanswered says less than the task's own item.
-  const threads = new Set(stuck.map(({ task = "" }) => findTask(context.db, task).thread));
-  return [...needs.filter(({ kind, thread }) => !(kind === "stalled" && thread && threads.has(thread))), ...stuck].sort(
-    (a, b) => NEED_KINDS.indexOf(a.kind) - NEED_KINDS.indexOf(b.kind) || a.date.localeCompare(b.date),
-  );
+  const sources = [prompts, mail, held, toMerge, proposals, limitsReached, stuckTasks, stuckDispatches, sandboxStops];
+  return sources
+    .flatMap((source) => source(context))
+    .sort((a, b) => NEED_KINDS.indexOf(a.kind) - NEED_KINDS.indexOf(b.kind) || a.date.localeCompare(b.date));
 }
 
 export const needsRule = defineRule({ type: "needs", operatorOnly: true, schema: v.object({}), answer: needsOf });

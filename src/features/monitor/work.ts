@@ -1,14 +1,19 @@
 // What each agent is on, and what its runs have cost.
+
 import * as v from "valibot";
+import type { Cost } from "../../base/cost";
+import { totalCost } from "../../base/cost";
 import { oneLine } from "../../base/text";
 import { defineRule } from "../../events/feature";
 import { messageById } from "../mail/store";
-import { selectTasks } from "../tasks/store";
+import type { TaskCost } from "../tasks/cost";
+import { costOfTask } from "../tasks/cost";
+import { selectSteps, selectTasks, withBlocks } from "../tasks/store";
+import type { Task, TaskStep } from "../tasks/task";
 import { type RunEntry, runsRule } from "../wake/rules";
-import { selectRuns } from "../wake/store";
-import type { Spend } from "../wake/table";
+import { COST_COLUMNS, selectRuns } from "../wake/store";
 
-export interface Work extends Spend {
+export interface Work extends Cost {
   agent: string;
   /** The subject of the mail that started its run. */
   cause: string | null;
@@ -20,8 +25,8 @@ export const workRule = defineRule({
   operatorOnly: true,
   schema: v.object({ since: v.string() }),
   answer({ db, team }, { input }): Work[] {
-    const spend = db.all<Spend & { agent: string }>(
-      "SELECT agent, total(dollars) AS dollars, total(tokens) AS tokens FROM runs WHERE ended >= ? GROUP BY agent",
+    const spend = db.all<Cost & { agent: string }>(
+      `SELECT agent, ${COST_COLUMNS} FROM runs WHERE ended >= ? GROUP BY agent`,
       input.since,
     );
     const [runs, claimed] = [selectRuns(db, "ended IS NULL"), selectTasks(db, "state = 'claimed'")];
@@ -29,7 +34,8 @@ export const workRule = defineRule({
       const cause = messageById(db, runs.find((run) => run.agent === agent)?.messages[0] ?? "");
       const task = claimed.findLast(({ owner }) => owner === agent);
       return {
-        ...(spend.find((it) => it.agent === agent) ?? { agent, dollars: 0, tokens: 0 }),
+        agent,
+        ...totalCost(spend.filter((it) => it.agent === agent)),
         cause: cause ? oneLine(cause.header.subject) : null,
         task: task ? { id: task.id, title: oneLine(task.title) } : null,
       };
@@ -50,4 +56,32 @@ export const runsSinceRule = defineRule({
     const newest = limit ? runsRule.answer(context, { ...asked, input: { limit } }, []) : [];
     return newest.filter(({ ended }) => ended === null || ended >= since).reverse();
   },
+});
+
+export interface TaskNews extends Pick<Task, "id" | "title" | "state" | "owner" | "landed"> {
+  /** Whether it has landed, or was finished in another way, in that time. */
+  finished: boolean;
+  /** Each time that it went back to its author. */
+  sentBack: Pick<TaskStep, "step" | "by" | "date" | "text">[];
+  /** Of all its runs, also the earlier ones. */
+  cost: TaskCost;
+}
+
+const BACK = ["reject", "red", "conflict", "return"];
+
+/** The tasks in which anything has happened since. */
+export const tasksSinceRule = defineRule({
+  type: "tasks-since",
+  operatorOnly: true,
+  schema: workRule.schema,
+  answer: ({ db }, { input: { since } }): TaskNews[] =>
+    selectTasks(db, "json ->> 'updated' >= ?", since).map((stored) => {
+      const { id, title, state, owner, landed } = withBlocks(db, stored);
+      const steps = selectSteps(db, id, "json ->> 'date' >= ? ORDER BY seq", since);
+      const finished = steps.some(({ step }) => (landed ? step === "land" : step === "done" || step === "merge"));
+      const sentBack = steps
+        .filter(({ step }) => BACK.includes(step))
+        .map(({ step, by, date, text }) => ({ step, by, date, text: oneLine(text ?? "", 200) }));
+      return { id, title, state, owner, landed, finished, sentBack, cost: costOfTask(db, id) };
+    }),
 });

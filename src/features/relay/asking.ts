@@ -10,7 +10,7 @@ import type { Receipt, Request } from "../../message/request";
 import { homeOf } from "../../team/machines";
 import { OPERATOR, SYSTEM } from "../../team/names";
 import { bypasses } from "../mail/holding";
-import { depthOf } from "../wake/deciding";
+import { depthOf } from "../wake/depth";
 import { checkSpeaksFor } from "./arriving";
 import { FRESH_MS } from "./envelope";
 import { refusalDrafts } from "./exchange";

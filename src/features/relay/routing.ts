@@ -10,7 +10,7 @@ import { closeEvent, isMail, readEvent } from "../mail/events";
 import { approveEvent, bypasses, rejectEvent } from "../mail/holding";
 import { type Resolution, resolveEvent } from "../mail/reports";
 import { type MailData, messageById } from "../mail/store";
-import { depthOf } from "../wake/deciding";
+import { depthOf } from "../wake/depth";
 import { noteArrival } from "./events";
 import { type MachineList, machineListEvent, machineListOf } from "./machine-list";
 

@@ -6,7 +6,7 @@ import { SYSTEM } from "../../team/names";
 import { writeFiles } from "./files";
 import { doubtfulLeases, leaseOn, renewEvent, standingOf } from "./leases";
 import { lockLapseDrafts } from "./locks";
-import { lapseDrafts } from "./mail";
+import { lapseDrafts } from "./passing";
 import { findTask } from "./store";
 
 const LOOK_MS = 1000;

@@ -87,12 +87,18 @@ function isAtWork(context: Context, agent: string): boolean {
   );
 }
 
+/** Its wake is put off, or it waits for an answer or for a time. */
+function willBeWoken({ db, world }: Context, agent: string): boolean {
+  const sql = `SELECT 1 FROM wakes WHERE state != 'done' AND state IN ('pending', 'taken') AND agent = ? LIMIT 1`;
+  return !world.sessions(agent).length && db.get(sql, agent) !== undefined;
+}
+
 /** `due`: its time is up, but its holder is at work. */
 export function standingOf(context: Context, lease: Lease): "held" | "due" | "lapsed" {
   if (lease.holder !== OPERATOR && !context.team.agents.has(lease.holder)) return "lapsed";
   const until = leaseUntil(context, lease);
   if (!until || until > context.now.toISOString()) return "held";
-  if (isAtWork(context, lease.holder)) return "due";
+  if (isAtWork(context, lease.holder) || (lease.kind === "task" && willBeWoken(context, lease.holder))) return "due";
   // While this machine was off or cut off, a holder on another could neither renew it nor hand it back.
   const { team, now } = context;
   return elsewhere(team, lease.holder) && now.getTime() > (machineBoard(team).sureUntil ?? 0) ? "held" : "lapsed";

@@ -8,7 +8,9 @@ import { OPERATOR, SYSTEM } from "../../team/names";
 import { closeEvent, isMail, mailDraft, readEvent, stateDraft } from "../mail/events";
 import { heldAmong, heldNotice } from "../mail/holding";
 import { type MailData, OPEN_FOR, type Stored, selectMessages, stateOf } from "../mail/store";
-import { current, dependentsOf, FREED, findTask, type StoredTask, type TaskData, taskEvent, updateTask } from "./store";
+import { agentsWithRole, REVIEWER } from "./roles";
+import type { Plan } from "./steps";
+import { current, dependentsOf, findTask, type StoredTask, type TaskData, taskEvent, updateTask } from "./store";
 
 /** The kind of all a task's mail, but for comments. */
 export const TASK_KIND = "task";
@@ -72,22 +74,26 @@ export function closeDrafts(db: Db, member: string, task: About, claims: boolean
   });
 }
 
-export function startHelp(id: string): string {
-  return `Begin with \`aipass task claim ${id}\`, which shows it whole. End with \`aipass task review ${id} @REVIEWER\`, or \`aipass task done ${id}\` if it needs no review.`;
+export function startHelp({ team }: Context, id: string): string {
+  const reviewer = agentsWithRole(team, REVIEWER).length ? "" : " @REVIEWER";
+  return `Begin with \`aipass task claim ${id}\`, which shows it whole. End with \`aipass task review ${id}${reviewer}\`, or \`aipass task done ${id}\` if it needs no review.`;
 }
 
 // The system's notices hold nobody's words: those would pass for the system's, and get round a hold.
+
+/** A step that the system takes. */
+export function stepDrafts(context: Context, task: StoredTask, step: string, plan: Plan, text?: string): Draft[] {
+  const data = { task: task.id, step, detail: plan.detail, text, set: plan.set };
+  // So that a loop, as of red checks, is a chain of wakes, which has its limit.
+  const follows = lastDispatch(context.db, task);
+  const tell = (plan.tell ?? []).map((message) => ({ ...message, follows }));
+  return [taskEvent.draft(SYSTEM, data, { trailers: { Task: task.id } }), ...tellDrafts(context, SYSTEM, task, tell)];
+}
 
 export function lapseNotice(context: Context, task: StoredTask): Draft[] {
   const { id, owner, lead } = task;
   const body = `${owner} has been inactive for a whole lease, or has left the team, so ${id} is no longer theirs. See \`aipass task show ${id}\`.`;
   return tellDrafts(context, SYSTEM, task, [{ to: [owner, lead], subject: `${owner}'s claim on ${id} ran out`, body }]);
-}
-
-export function lapseDrafts(context: Context, task: StoredTask): Draft[] {
-  const data = { task: task.id, step: "lapse", detail: `of @${task.owner}`, set: FREED };
-  const lapse = taskEvent.draft(SYSTEM, data, { trailers: { Task: task.id } });
-  return [lapse, ...lapseNotice(context, task)];
 }
 
 /** Wakes the owner of each task that has become ready. Where there is none, it only leaves word. */
@@ -98,7 +104,7 @@ export function* tellUnblocked(context: Context, event: Committed): Iterable<Dra
   for (const stored of dependentsOf(context.db, data.task)) {
     const task = current(context, stored);
     const { id, owner, lead, state } = task;
-    if (state !== "open" || (!owner && lead === event.actor)) continue;
+    if (state !== "open" || (!owner && (lead === event.actor || task.role))) continue;
     // As when the team's branch is rebuilt.
     if (
       data.set.landed &&
@@ -112,7 +118,7 @@ export function* tellUnblocked(context: Context, event: Committed): Iterable<Dra
     const subject = `${id} is ready: ${data.task} ${data.set.landed ? "has landed" : "is done"}`;
     yield* tellDrafts(context, SYSTEM, task, [
       owner
-        ? { to: [owner], subject, body: startHelp(id), dispatch: true }
+        ? { to: [owner], subject, body: startHelp(context, id), dispatch: true }
         : { to: [lead], subject, body: `Nobody owns it. To hand it out: \`aipass task assign ${id} @NAME\`.` },
     ]);
   }

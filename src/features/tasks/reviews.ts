@@ -4,16 +4,16 @@ import { refuse } from "../../base/errors";
 import { oneLine } from "../../base/text";
 import { LANDED } from "../../team/checkout";
 import { OPERATOR } from "../../team/names";
-import { memberNamed } from "../../team/team";
+import { memberNamed, members } from "../../team/team";
+import { freeReviewer, hasWorkedOn, REVIEWER } from "./roles";
 import type { Plan } from "./steps";
 import { type Move, news, requireClaimable, reviewMail, type Step, titled } from "./steps";
 import type { StoredTask } from "./store";
-import { FREED, selectSteps } from "./store";
+import { FREED } from "./store";
 import { approvedReview, type Review, runningCheck, shortCommit } from "./task";
 
-/** Whoever has ever put work on this task up for review has a part in it. */
 function refuseAuthor({ context, task }: Move, name: string, asks: boolean): void {
-  if (asks || selectSteps(context.db, task.id, "step = 'review' AND json ->> 'by' = ? LIMIT 1", name).length) {
+  if (asks || hasWorkedOn(context, task.id, name)) {
     refuse(`@${name} worked on ${task.id}, and nobody reviews their own work. It needs another reviewer.`);
   }
 }
@@ -24,7 +24,11 @@ export const review: Step = (move) => {
   const { id, review: last } = task;
   requireClaimable(move);
   if (!/^([0-9a-f]{40}|[0-9a-f]{64})$/.test(commit)) refuse("A review needs the whole id of a commit.");
-  const named = move.to ?? last?.reviewer ?? refuse(`Name the reviewer: aipass task review ${id} @NAME`);
+  const isThere = (name = ""): boolean => name !== from && members(context.team).includes(name);
+  const named =
+    move.to ??
+    (isThere(last?.reviewer) ? last?.reviewer : freeReviewer(context, id, from, REVIEWER)?.name) ??
+    refuse(`Name the reviewer: aipass task review ${id} @NAME`);
   const reviewer = memberNamed(context.team, named);
   refuseAuthor(move, reviewer, reviewer === from);
   // With new words it asks again, as it must after a reviewer's run has failed.

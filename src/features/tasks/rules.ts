@@ -10,9 +10,11 @@ import { memberNamed } from "../../team/team";
 import { refuseSecrets, TextSchema } from "../mail/admit";
 import type { WakeReport } from "../mail/send";
 import { findMessage } from "../mail/store";
+import { costOfTask } from "./cost";
 import { LONG_HISTORY } from "./history";
 import { closeDrafts, lapseNotice, mailOf, tellDrafts } from "./mail";
 import { approve, conflict, merge, reject, review } from "./reviews";
+import { roleNamed } from "./roles";
 import { assign, block, cancel, claim, comment, set as correct, done, type Plan, release, unblock } from "./steps";
 import * as store from "./store";
 import { checkTextSize, TASK_STATES, type Task, type TaskDetails } from "./task";
@@ -76,16 +78,20 @@ export const addRule = defineRule({
     title: TitleSchema,
     body: v.optional(TextSchema, ""),
     owner: v.optional(v.string()),
+    role: v.optional(v.string()),
     priority: v.optional(PrioritySchema, "normal"),
     after: ids,
     link: v.optional(v.string()),
   }),
-  decide(context, { from, input: { title, body, owner, priority, after, link } }): Draft[] {
+  decide(context, { from, input: { title, body, owner, role, priority, after, link } }): Draft[] {
     const { db, now, team } = context;
     admit(context, from, title, body);
+    if (owner !== undefined && role !== undefined) refuse("Give --owner or --role, not both. Nothing was added.");
     const stored: store.StoredTask = {
       id: `t${(db.get<{ n: number }>("SELECT max(rowid) AS n FROM tasks")?.n ?? 0) + 1}`,
       ...{ title, ...store.FREED, priority, creator: from, lead: from },
+      role: role === undefined ? null : roleNamed(team, role),
+      tried: [],
       created: now.toISOString(),
       updated: now.toISOString(),
       after: [...new Set(after.map((typed) => findTask(db, typed).id))],
@@ -150,7 +156,13 @@ export const stepRule = defineRule({
     const text = input.text.trim() ? input.text : "";
     const plan: Plan | undefined = STEPS[step]({ context, from, task, ...input, text });
     if (!plan) return [];
-    const set = { ...(lapsed && store.FREED), ...leavingQueue(task, step, plan), ...plan.set };
+    const startsAnew = task.tried.length > 0 && ["assign", "review", "reject"].includes(step);
+    const set = {
+      ...(lapsed && store.FREED),
+      ...(startsAnew && { tried: [] }),
+      ...leavingQueue(task, step, plan),
+      ...plan.set,
+    };
     const data = { task: task.id, step, detail: plan.detail, text: text || undefined, set };
     return [
       taskEvent.draft(from, data, { trailers: { Task: task.id } }),
@@ -167,8 +179,10 @@ export const showRule = defineRule({
   type: "task-show",
   atHome: true,
   schema: v.object({ id: v.string() }),
-  answer: (context, { input }): TaskDetails =>
-    store.detailsOf(context, current(context, findTask(context.db, input.id))),
+  answer(context, { input }): TaskDetails {
+    const task = current(context, findTask(context.db, input.id));
+    return { ...store.detailsOf(context, task), cost: costOfTask(context.db, task.id) };
+  },
 });
 
 /** The most urgent first, and of those the oldest. */

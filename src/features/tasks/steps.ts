@@ -78,8 +78,17 @@ export function news({ task, text }: Move, word: string, answers = true): TaskMe
   return { to, subject: titled(word, task), body: text || `${word}.`, answers };
 }
 
-function handOver(task: Task, owner: string | null, text: string): TaskMessage {
-  return { to: [owner], subject: titled("Task", task), body: `${text}\n\n${startHelp(task.id)}`, dispatch: true };
+export function handOver(
+  { context, task }: Pick<Move, "context" | "task">,
+  owner: string | null,
+  text: string,
+): TaskMessage {
+  return {
+    to: [owner],
+    subject: titled("Task", task),
+    body: `${text}\n\n${startHelp(context, task.id)}`,
+    dispatch: true,
+  };
 }
 
 export function reviewMail(
@@ -109,7 +118,7 @@ export const assign: Step = (move) => {
   if (owner === task.owner && !(text && ["open", "claimed", "review"].includes(task.state))) return undefined;
   if (from !== OPERATOR) for (const author of [task.creator, from]) checkTrust(move, author, owner);
   if (owner === task.owner && task.state === "claimed")
-    return { set: {}, detail: `to @${owner} again`, tell: [handOver(task, owner, text)] };
+    return { set: {}, detail: `to @${owner} again`, tell: [handOver(move, owner, text)] };
   if (owner === task.owner && task.state === "review" && task.review) {
     if (task.check?.status === "running") return undefined;
     if (from !== OPERATOR) checkTrust(move, from, task.review.reviewer);
@@ -121,14 +130,17 @@ export const assign: Step = (move) => {
     detail: `to @${owner}`,
     tell: [
       ...(task.owner && task.owner !== owner ? [{ ...told, to: to.filter((name) => name !== owner) }] : []),
-      ...(task.state === "blocked" ? [] : [handOver(task, owner, text)]),
+      ...(task.state === "blocked" ? [] : [handOver(move, owner, text)]),
     ],
   };
 };
 
 export const release: Step = (move) => {
   requireSay(move);
-  return move.task.owner ? { set: FREED, tell: [news(move, "Released")] } : undefined;
+  const { owner, role, tried } = move.task;
+  if (!owner) return undefined;
+  // Or the backlog would hand it straight back.
+  return { set: { ...FREED, ...(role && { tried: [...new Set([...tried, owner])] }) }, tell: [news(move, "Released")] };
 };
 
 /** The way from `start` to `goal` along what each task waits for. */
@@ -182,7 +194,7 @@ export const unblock: Step = (move) => {
     refuse(`${task.id} ${waitsFor(task)}. To stop waiting for a task, name it with --on.`);
   }
   const ready = task.state === "blocked" && withBlocks(context.db, { ...task, ...set, state: "open" }).state === "open";
-  return { set, tell: ready ? [handOver(task, task.owner, `It is no longer blocked.\n${text}`)] : [] };
+  return { set, tell: ready ? [handOver(move, task.owner, `It is no longer blocked.\n${text}`)] : [] };
 };
 
 export const done: Step = (move) => {

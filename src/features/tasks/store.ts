@@ -14,6 +14,7 @@ import { type Task, type TaskDetails, type TaskStep, taskId } from "./task";
 export const TASK_TABLES = `
   CREATE TABLE tasks (id TEXT PRIMARY KEY, state TEXT, changed TEXT, json TEXT);
   CREATE INDEX tasks_by_state ON tasks (state);
+  CREATE INDEX tasks_by_role ON tasks (json ->> 'role') WHERE state = 'open';
   CREATE TABLE task_waits (after TEXT, task TEXT, PRIMARY KEY (after, task)) WITHOUT ROWID;
   CREATE INDEX task_waits_by_task ON task_waits (task);
   CREATE TABLE task_steps (seq INTEGER PRIMARY KEY, task TEXT, step TEXT, number INTEGER, end INTEGER,
@@ -36,8 +37,9 @@ export function selectTasks(db: Db, where: string, ...values: SqlValue[]): Store
   const rows = db.all<{ json: string }>(`SELECT json FROM tasks WHERE ${where} ORDER BY rowid`, ...values);
   return rows.map(({ json }) => {
     const task = JSON.parse(json) as StoredTask;
-    // Format 1 has neither.
-    return { ...task, check: task.check ?? null, landed: task.landed ?? null };
+    // Format 1 has none of these.
+    const { role = null, tried = [], check = null, landed = null } = task as Partial<StoredTask>;
+    return { ...task, role, tried, check, landed };
   });
 }
 

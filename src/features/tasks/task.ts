@@ -3,6 +3,7 @@
 import { refuse } from "../../base/errors";
 import { oneLine } from "../../base/text";
 import type { Priority } from "../../message/format";
+import type { TaskCost } from "./cost";
 
 export const TASK_STATES = ["open", "blocked", "claimed", "review", "approved", "done", "cancelled"] as const;
 export type TaskState = (typeof TASK_STATES)[number];
@@ -43,6 +44,10 @@ export interface Task {
   state: TaskState;
   /** Who works on it or, while it is open or blocked, who it is kept for. */
   owner: string | null;
+  /** While it has no owner, a free agent with this role gets it. */
+  role: string | null;
+  /** Those who gave it up or made no progress, since it was last handed out or reviewed. */
+  tried: string[];
   priority: Priority;
   creator: string;
   /** Who hears how it goes: whoever last assigned it, or else its creator. */
@@ -84,6 +89,8 @@ export interface TaskDetails extends Task {
   history: TaskStep[];
   /** Its Markdown file. */
   path: string;
+  /** Given by `task show`. */
+  cost?: TaskCost;
 }
 
 export function taskId(typed: string): string {
@@ -117,4 +124,10 @@ export function approvedReview({ id, state, review }: Task): Review {
   return refuse(
     `${id} is ${state === "review" ? "still in review" : state}, and only an approved task can be merged. See \`aipass task show ${id}\`.`,
   );
+}
+
+/** Who must act for it to go on, unless that is a check, the landing queue or another task. */
+export function turnOf({ state, owner, review, check }: Task): string | undefined {
+  if (state === "review") return check?.status === "running" ? undefined : review?.reviewer;
+  return state === "open" || state === "claimed" ? (owner ?? undefined) : undefined;
 }

@@ -7,15 +7,18 @@ import { elsewhere } from "../../team/machines";
 import { OPERATOR, SYSTEM } from "../../team/names";
 import { activityOf } from "../../team/presence";
 import { limitsOf } from "../../team/team";
-import { closeEvent, mailEvent, NO_ANSWER, noticeDraft } from "../mail/events";
+import { closeEvent, mailEvent, NO_ANSWER, noticeDraft, PLAN_KIND } from "../mail/events";
 import { approveEvent } from "../mail/holding";
 import { endsReport } from "../mail/reports";
 import { type MailData, messageById, type Stored } from "../mail/store";
 import { TASK_KIND, type TaskMail } from "../tasks/mail";
+import { isMetered, reserved, spent } from "./budget";
+import { depthOf } from "./depth";
 import { type WakeData, wakeEvent } from "./events";
-import { activeRun, after, before, PENDING, PROMISED, RUNG, selectWakes, spent, switchValue } from "./store";
+import { outageFor, outageText } from "./outages";
+import { activeRun, after, before, isPaused, PROMISED, RUNG } from "./store";
 import { isMadeUp, type Verdict, type WakeFacts, wakeVerdict } from "./table";
-import { closedInSilence, owesAnswer } from "./unanswered";
+import { awaitsNewsOf, closedInSilence, owesAnswer } from "./unanswered";
 
 /** How long an `ask` gets to take its answer before the asker is woken for it. */
 const ASK_GRACE_S = 10;
@@ -23,6 +26,8 @@ const ASK_GRACE_S = 10;
 export type WakeRequest = Pick<WakeData, "message" | "agent" | "cause" | "depth"> & {
   notBefore?: string | null;
   attempts?: number;
+  /** Who asks for it, if that is not the message's sender. */
+  sender?: string;
 };
 
 /** Runs that use up a place. One that waits in `ask` doesn't, or a full house could never be answered. */
@@ -42,24 +47,28 @@ export function judgeFor(context: Context, name: string, promised = 0): (request
     name,
     before(now, 1),
   );
+  const outage = agent && outageFor(db, agent);
   const standing = {
     agent,
     session: activityOf(world.sessions(name).filter(({ run }) => !run)),
     running: activeRun(db, name) !== undefined,
     rung: db.get(`SELECT 1 FROM wakes WHERE ${RUNG} AND agent = ? LIMIT 1`, name) !== undefined,
-    paused: switchValue(db, "paused") !== undefined,
+    paused: isPaused(db),
     wakesThisHour: woken?.n ?? 0,
     runsNow: runsUnderWay(context) + promised,
     spent: spent(db, now, name),
     teamSpent: spent(db, now, null),
     limits: limitsOf(team, agent),
-    limitedUntil: later(switchValue(db, `limited ${agent?.runtime}`)),
+    reserved: isMetered(agent) ? reserved(db) : undefined,
+    outage: outage && later(outage.until) && `${outageText(outage)}, and is tried again at ${outage.until}`,
   };
-  return ({ message, cause, depth, notBefore, attempts }) => {
-    const fromOperator = messageById(db, message)?.header.from === OPERATOR;
+  return ({ message, cause, depth, notBefore, attempts, sender }) => {
+    const { from, kind } = messageById(db, message)?.header ?? {};
+    const wakesManager =
+      sender === OPERATOR || from === OPERATOR || from === name || (from === SYSTEM && kind === PLAN_KIND);
     const delay =
       later(notBefore) && (attempts ? `it is tried again at ${notBefore}` : "it is already waiting for this answer");
-    const facts: WakeFacts = { ...standing, cause, depth, fromOperator, delay };
+    const facts: WakeFacts = { ...standing, cause, depth, wakesManager, delay };
     // Looking for the runtime costs I/O, so it is done only when it matters.
     const verdict = wakeVerdict(facts);
     return agent && verdict.action === "start" ? wakeVerdict({ ...facts, obstacle: world.obstacle(agent) }) : verdict;
@@ -70,10 +79,11 @@ export function judgeFor(context: Context, name: string, promised = 0): (request
 export function wakeDrafts(context: Context, request: WakeRequest, verdict: Verdict): Draft[] {
   const { outcome, reason, limit } = verdict;
   const { db, now, team } = context;
-  const { message, agent, cause, depth } = request;
+  const { message, agent, cause, depth, sender } = request;
   const decided = wakeEvent.draft(SYSTEM, {
     message,
     agent,
+    sender: sender === OPERATOR ? sender : undefined,
     cause,
     depth,
     outcome,
@@ -93,7 +103,7 @@ export function wakeDrafts(context: Context, request: WakeRequest, verdict: Verd
   ];
   const again = mail.task
     ? `repeat \`aipass task assign\` or \`review\` for ${mail.task}, with some text`
-    : "dispatch again";
+    : `dispatch again, or have the operator run \`aipass wake ${shortId(message)}\``;
   const next = isMadeUp(verdict)
     ? "It is woken by itself once that limit allows."
     : `The wake is not made up later: once it can be woken, ${again}.`;
@@ -103,34 +113,7 @@ export function wakeDrafts(context: Context, request: WakeRequest, verdict: Verd
   return to.length ? [decided, noticeDraft(context, to, `${agent} was not woken`, body, more)] : [decided];
 }
 
-/** A person's prompt starts a new chain; whatever woke the sender since then continues one. */
-export function depthOf(
-  { db, world }: Context,
-  { header, via }: Pick<Stored, "via"> & { header: Pick<Stored["header"], "from" | "in_reply_to"> },
-): number {
-  if (via) return via.depth;
-  if (world.asker?.name === header.from) return world.asker.depth;
-  if (header.from === OPERATOR) return 1;
-  if (header.from === SYSTEM)
-    return 1 + Math.max(0, ...selectWakes(db, "message = ?", header.in_reply_to ?? "").map(({ depth }) => depth));
-  const sessions = world.sessions(header.from).filter(({ run }) => !run);
-  const running = activeRun(db, header.from) !== undefined;
-  const prompted = running
-    ? ""
-    : (sessions
-        .map((session) => session.prompted ?? "")
-        .sort()
-        .at(-1) ?? "");
-  const current = `SELECT depth, at FROM chains WHERE agent = ?1 UNION ALL SELECT * FROM
-    (SELECT depth, at FROM wakes WHERE ${PENDING} AND agent = ?1 AND at > ?2 ORDER BY depth DESC LIMIT 1)`;
-  const links = [
-    ...selectWakes(db, "message = ? AND agent = ?", header.in_reply_to ?? "", header.from),
-    ...(running || sessions.length ? db.all<{ depth: number; at: string }>(current, header.from, prompted) : []),
-  ];
-  return 1 + links.reduce((deepest, { depth, at }) => (at > prompted ? Math.max(deepest, depth) : deepest), 0);
-}
-
-function wakeRequestOf(context: Context, message: Stored, agent: string): WakeRequest | undefined {
+function wakeRequestOf(context: Context, message: Stored & TaskMail, agent: string): WakeRequest | undefined {
   const { db, now } = context;
   const { header } = message;
   const original = message.closes && header.in_reply_to ? messageById(db, header.in_reply_to)?.header : undefined;
@@ -138,7 +121,7 @@ function wakeRequestOf(context: Context, message: Stored, agent: string): WakeRe
     (original?.dispatch && original.from === agent && agent !== header.from) ||
     endsReport(db, header, agent) ||
     (header.from === SYSTEM && header.kind === NO_ANSWER && owesAnswer(db, agent)) ||
-    (header.kind === TASK_KIND && !header.dispatch && owesAnswer(db, agent));
+    (header.kind === TASK_KIND && !header.dispatch && awaitsNewsOf(db, agent, message.task));
   if (!answers && !header.dispatch) return undefined;
   const awaited =
     answers && db.get("SELECT 1 FROM asks WHERE message = ? AND until > ?", original?.id ?? "", now.toISOString());

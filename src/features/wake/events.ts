@@ -6,9 +6,11 @@ import { SYSTEM } from "../../team/names";
 import { closeEvent, isMail, readEvent } from "../mail/events";
 import { type Decision, rejectEvent } from "../mail/holding";
 import { type MailData, messageById } from "../mail/store";
+import { noteOutage } from "./outages";
 import {
   activeRun,
   after,
+  costOfRun,
   PENDING,
   type RunEnd,
   type RunStart,
@@ -20,6 +22,8 @@ import {
 
 export type WakeData = Pick<Wake, "message" | "agent" | "cause" | "depth" | "outcome" | "reason"> & {
   notBefore?: string;
+  /** The operator, where that asks for it and may not be the message's sender. */
+  sender?: string;
   /** It is refused only for now. */
   pending?: true;
 };
@@ -27,11 +31,11 @@ export type WakeData = Pick<Wake, "message" | "agent" | "cause" | "depth" | "out
 export const wakeEvent = defineEvent<WakeData>({
   type: "wake",
   describe: ({ agent, message, outcome, reason }) => `${agent} ${outcome} for ${shortId(message)}: ${reason}`,
-  apply(db, { at, data: { message, agent, cause, depth, outcome, reason, notBefore = null, pending } }) {
+  apply(db, { at, data: { message, agent, cause, depth, outcome, reason, notBefore = null, pending, sender = null } }) {
     const state = outcome === "woken" || outcome === "queued" || pending ? "pending" : "done";
     const sql = `INSERT OR REPLACE INTO wakes (message, agent, cause, depth, outcome, reason, at, state, notBefore, delayed, sender)
-      VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?7, (SELECT sender FROM messages WHERE id = ?1))`;
-    db.run(sql, message, agent, cause, depth, outcome, reason, at, state, notBefore);
+      VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?7, coalesce(?10, (SELECT sender FROM messages WHERE id = ?1)))`;
+    db.run(sql, message, agent, cause, depth, outcome, reason, at, state, notBefore, sender);
   },
 });
 
@@ -120,22 +124,25 @@ export const runEndEvent = defineEvent<RunEnd>({
   describe: ({ id, agent, outcome, reason }) => `${agent}'s ${shortId(id)} ${outcome}${reason ? `: ${reason}` : ""}`,
   apply(db, { at, data }) {
     const { id, agent, retryAt = null } = data;
-    const sql =
-      "UPDATE runs SET ended = ?1, counted = ?1, dollars = ?2, tokens = ?3, json = json_set(json, '$.end', json(?4)) WHERE id = ?5";
-    db.run(sql, at, data.dollars, data.tokens, JSON.stringify(data), id);
-    const limited = data.outcome === "limited";
-    const [again, owed] = [new Set(data.again), new Set(data.owed)];
-    for (const { message } of selectWakes(db, `${TAKEN} AND agent = ?`, agent)) {
-      const state = again.has(message) ? "pending" : owed.has(message) ? "taken" : "done";
+    const { runtime = "", model = "" } = selectRuns(db, "id = ?", id)[0] ?? {};
+    const { dollars, tokens, estimated, unpriced } = costOfRun({ runtime, end: data });
+    const sql = `UPDATE runs SET ended = ?1, counted = ?1, dollars = ?2, tokens = ?3, estimated = ?4, unpriced = ?5,
+      json = json_set(json, '$.end', json(?6)) WHERE id = ?7`;
+    db.run(sql, at, dollars, tokens, estimated ? 1 : 0, unpriced ? 1 : 0, JSON.stringify(data), id);
+    const outage = data.outage ?? (data.outcome === "limited" ? ({ kind: "limit", model: "" } as const) : undefined);
+    const [again, continued, owed] = [new Set(data.again), new Set(data.continued), new Set(data.owed)];
+    for (const { message, attempts } of selectWakes(db, `${TAKEN} AND agent = ?`, agent)) {
+      const isRetry = again.has(message) && !outage;
+      const state = again.has(message) || continued.has(message) ? "pending" : owed.has(message) ? "taken" : "done";
+      const tries = (continued.has(message) || data.progress ? 0 : attempts) + (isRetry ? 1 : 0);
       const update =
-        "UPDATE wakes SET state = ?, notBefore = ?, delayed = ?, attempts = attempts + ?, rung = 0 WHERE message = ? AND agent = ?";
-      db.run(update, state, limited ? null : retryAt, at, state === "pending" && !limited ? 1 : 0, message, agent);
+        "UPDATE wakes SET state = ?, notBefore = ?, delayed = ?, attempts = ?, rung = 0 WHERE message = ? AND agent = ?";
+      db.run(update, state, isRetry ? retryAt : null, at, tries, message, agent);
       if (state === "done") settle(db, message, agent);
     }
     db.run("DELETE FROM asks WHERE asker = ?", agent);
-    const limit = `limited ${selectRuns(db, "id = ?", id)[0]?.runtime}`;
-    if (limited) db.run("INSERT OR REPLACE INTO switches VALUES (?, ?, ?)", limit, retryAt, at);
-    else db.run("DELETE FROM switches WHERE name = ? AND value <= ?", limit, at);
+    if (outage) noteOutage(db, { ...outage, runtime, until: retryAt ?? at }, at);
+    else db.run("DELETE FROM outages WHERE runtime = ? AND model IN ('', ?) AND until <= ?", runtime, model, at);
   },
 });
 
@@ -153,14 +160,17 @@ export const stopEvent = defineEvent<{ agent: string; run: string | null; droppe
 export const pauseEvent = defineEvent<null>({
   type: "pause",
   describe: () => "no wakes until resume",
-  apply: (db, { at }) => db.run("INSERT OR REPLACE INTO switches VALUES ('paused', ?1, ?1)", at),
+  apply: (db, { at }) => db.run("INSERT INTO pauses VALUES (?)", at),
 });
 
 export const resumeEvent = defineEvent<null>({
   type: "resume",
   describe: () => "wakes go on",
-  // Usage limits too: the operator may know that one has been lifted.
-  apply: (db) => db.run("DELETE FROM switches"),
+  apply(db) {
+    db.run("DELETE FROM pauses");
+    // The operator may know that a limit has been lifted, or has logged in again.
+    db.run("DELETE FROM outages");
+  },
 });
 
 function followMail(db: Db, { at, data: { header } }: Committed<MailData>): void {

@@ -2,18 +2,14 @@
 
 import * as v from "valibot";
 import { upTo } from "../../base/limit";
-import type { Committed } from "../../events/event";
-import { type Context, type Db, defineRule, type Feature, LimitSchema } from "../../events/feature";
+import { type Context, defineRule, LimitSchema } from "../../events/feature";
 import { PRIORITIES, type Priority } from "../../message/format";
 import { OPERATOR } from "../../team/names";
-import { closeEvent } from "../mail/events";
 import { crossesTrust } from "../mail/holding";
 import { type Stored, selectMessages, stateOf } from "../mail/store";
-import { mailOf, type TaskMail } from "../tasks/mail";
+import type { TaskMail } from "../tasks/mail";
 import * as tasks from "../tasks/rules";
-import { type TaskData, taskEvent } from "../tasks/store";
-import type { Task } from "../tasks/task";
-import { settle } from "./events";
+import { type Task, turnOf } from "../tasks/task";
 
 export type NextItem =
   /** `waiting`: its sender is in `ask` right now. */
@@ -51,11 +47,10 @@ function mailItems({ db, now }: Context, member: string): v.InferOutput<typeof M
     .sort((a, b) => PRIORITIES.indexOf(b.item.priority) - PRIORITIES.indexOf(a.item.priority));
 }
 
-/** Whose move it is. */
-function turnOf({ state, owner, review, reason, lead, check }: Task): string | null | undefined {
-  if (check?.status === "running") return undefined;
+function moverOf(task: Task): string | undefined {
+  const { state, reason, lead, check } = task;
   if (state === "blocked") return reason === null ? undefined : lead;
-  return state === "review" ? review?.reviewer : state === "approved" ? OPERATOR : owner;
+  return state === "approved" && check?.status !== "running" ? OPERATOR : turnOf(task);
 }
 
 /** A member's mail is on its own machine, and the tasks are on the home machine. So one away from home asks twice. */
@@ -83,42 +78,11 @@ export const nextRule = defineRule({
     const items = [
       ...["waiting", "dispatch"].flatMap((kind) => mail.flatMap(({ item }) => (item.kind === kind ? item : []))),
       ...as("own", (task) => begun.has(task.id)),
-      ...as("own", (task) => turnOf(task) === from && !begun.has(task.id)),
-      ...as("own", (task) => task.owner === from && turnOf(task) !== from),
-      ...as("ready", ({ state, owner }) => state === "open" && !owner),
+      ...as("own", (task) => moverOf(task) === from && !begun.has(task.id)),
+      ...as("own", (task) => task.owner === from && moverOf(task) !== from),
+      ...as("ready", ({ state, owner, role }) => state === "open" && !owner && (!role || from === OPERATOR)),
     ];
     const shown = upTo(items, limit);
     return { member: from, items: shown, more: items.length - shown.length };
   },
 });
-
-/** The task has moved on, so nobody is to be woken for what was asked of them before, nor owes an answer to it. */
-function withdraw(db: Db, { actor, data: { task, step, set } }: Committed<TaskData>): void {
-  if (!set.state || step === "lapse") return;
-  const sql = "DELETE FROM dispatches WHERE task = ? AND member != ? RETURNING id, member";
-  for (const { id, member } of db.all<{ id: string; member: string }>(sql, task, actor)) {
-    db.run("UPDATE wakes SET state = 'done' WHERE message = ? AND agent = ?", id, member);
-    settle(db, id, member);
-  }
-}
-
-function follow(db: Db, event: Committed): void {
-  const { type, actor, data } = event;
-  const mail = mailOf(event);
-  for (const member of mail?.header.dispatch ? mail.header.to : []) {
-    db.run("INSERT INTO dispatches VALUES (?, ?, ?)", member, mail?.header.id ?? "", mail?.task ?? null);
-  }
-  if (type === closeEvent.type) {
-    db.run("DELETE FROM dispatches WHERE member = ? AND id = ?", actor, (data as { id: string }).id);
-  }
-  if (type === taskEvent.type) withdraw(db, event as Committed<TaskData>);
-}
-
-export const nextFeature: Feature = {
-  tables: `
-    CREATE TABLE dispatches (member TEXT, id TEXT, task TEXT, PRIMARY KEY (member, id)) WITHOUT ROWID;
-    CREATE INDEX dispatches_by_task ON dispatches (task) WHERE task IS NOT NULL;`,
-  events: [],
-  rules: [nextMailRule, nextRule],
-  follow,
-};

@@ -29,7 +29,7 @@ export interface Queue {
 
 function readQueue(db: Db, agent: string): Queue | undefined {
   const rows = db.all<Omit<Group, "messages"> & { messages: string; place: number }>(
-    `SELECT message, agent, cause, depth, notBefore, attempts, outcome = 'refused' AS refused, json_group_array(message) AS messages,
+    `SELECT message, agent, sender, cause, depth, notBefore, attempts, outcome = 'refused' AS refused, json_group_array(message) AS messages,
       min(at) AS first, max(at) AS last, min(rowid) AS place FROM wakes WHERE ${PENDING} AND agent = ?
       GROUP BY cause, depth, sender = '${OPERATOR}', notBefore, attempts, refused ORDER BY max(rowid)`,
     agent,

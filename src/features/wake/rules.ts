@@ -1,8 +1,10 @@
 import * as v from "valibot";
+import type { Cost } from "../../base/cost";
 import { refuse } from "../../base/errors";
 import { oneLine } from "../../base/text";
 import type { Draft } from "../../events/event";
-import { type Db, defineRule, type Feature, LimitSchema, type SentMail, sqlLimit } from "../../events/feature";
+import type { Db, SentMail } from "../../events/feature";
+import { defineRule, LimitSchema, sqlLimit } from "../../events/feature";
 import { theMatch } from "../../message/id";
 import { OPERATOR } from "../../team/names";
 import { agentNamed, limitsOf } from "../../team/team";
@@ -11,22 +13,12 @@ import { noAnswerDraft } from "../mail/events";
 import { crossesTrust } from "../mail/holding";
 import type { WakeReport } from "../mail/send";
 import { messageById } from "../mail/store";
-import { react } from "./deciding";
-import {
-  follow,
-  heardEvent,
-  pauseEvent,
-  resumeEvent,
-  ringEvent,
-  runEndEvent,
-  runEvent,
-  stopEvent,
-  unheardEvent,
-  wakeEvent,
-} from "./events";
+import { heardEvent, pauseEvent, resumeEvent, stopEvent, unheardEvent } from "./events";
 import { runLog } from "./run-files";
 import {
   activeRun,
+  costOfRun,
+  isPaused,
   PENDING,
   pendingAmong,
   type Run,
@@ -34,23 +26,10 @@ import {
   retryTime,
   selectRuns,
   selectWakes,
-  switchValue,
-  WAKE_TABLES,
-  WAKE_TIMES,
 } from "./store";
 
-export function wakeReports(db: Db, { id = "", held = [] }: SentMail): WakeReport[] {
-  const message = messageById(db, id);
-  const waiting = message?.header.dispatch ? held : [];
-  return [
-    ...selectWakes(db, "message = ?", id).map(({ agent, outcome, reason }) => ({ agent, outcome, reason })),
-    ...(message ? wakesElsewhere(db, message) : []),
-    ...waiting.map((agent): WakeReport => ({ agent, outcome: "held", reason: "the mail waits for the operator" })),
-  ];
-}
-
 /** From a session's hook, when a turn ends in which the model was told of these. */
-const heardRule = defineRule({
+export const heardRule = defineRule({
   type: "heard",
   schema: v.object({ messages: v.array(v.string()) }),
   decide({ db }, { from, input }): Draft[] {
@@ -61,7 +40,7 @@ const heardRule = defineRule({
 });
 
 /** From a session's hook, when a turn fails in which the model was told of these. */
-const unheardRule = defineRule({
+export const unheardRule = defineRule({
   type: "unheard",
   schema: heardRule.schema,
   decide(context, { from, input }): Draft[] {
@@ -88,8 +67,8 @@ export const pauseRule = defineRule({
   operatorOnly: true,
   schema: v.object({ paused: v.boolean() }),
   decide({ db }, { from, input }): Draft[] {
-    if (input.paused) return switchValue(db, "paused") ? [] : [pauseEvent.draft(from, null)];
-    return db.get("SELECT 1 FROM switches") ? [resumeEvent.draft(from, null)] : [];
+    if (input.paused) return isPaused(db) ? [] : [pauseEvent.draft(from, null)];
+    return isPaused(db) || db.get("SELECT 1 FROM outages") ? [resumeEvent.draft(from, null)] : [];
   },
   answer: ({ db }, { input }): { paused: boolean; waiting: string[]; running: string[] } => ({
     paused: input.paused,
@@ -115,15 +94,13 @@ export const stopRule = defineRule({
 });
 
 /** A run, as `aipass runs` lists it. */
-export interface RunEntry extends Pick<Run, "id" | "agent" | "runtime" | "trust" | "started" | "ended" | "note"> {
+export interface RunEntry extends Cost, Pick<Run, "id" | "agent" | "runtime" | "trust" | "started" | "ended" | "note"> {
   /** The messages that woke it. */
   cause: { id: string; from: string; subject: string }[];
   outcome: RunEnd["outcome"] | "running";
   reason?: string;
   resumed: boolean;
   seconds: number;
-  dollars: number;
-  tokens: number;
   turns: number;
   /** The path of its log. The latest 200 are kept. Null for an agent to which this one's mail would be held. */
   log: string | null;
@@ -147,8 +124,7 @@ export const runsRule = defineRule({
         reason: end?.reason,
         resumed: resumes !== undefined,
         seconds: (Date.parse(counted ?? now.toISOString()) - Date.parse(began)) / 1000,
-        dollars: end?.dollars ?? 0,
-        tokens: end?.tokens ?? 0,
+        ...costOfRun({ runtime, end }),
         turns: end?.turns ?? 0,
         log: crossesTrust(context, agent, from) ? null : runLog(team.paths, id),
       }),
@@ -156,15 +132,12 @@ export const runsRule = defineRule({
   },
 });
 
-export const wakeFeature: Feature = {
-  tables: WAKE_TABLES,
-  times: WAKE_TIMES,
-  events: [wakeEvent, ringEvent, heardEvent, unheardEvent, runEvent, runEndEvent, stopEvent, pauseEvent, resumeEvent],
-  rules: [heardRule, unheardRule, pauseRule, stopRule, runsRule],
-  addToAnswer(db, sent) {
-    const wake = sent.flatMap((message) => wakeReports(db, message));
-    return wake.length ? { wake } : undefined;
-  },
-  follow,
-  react,
-};
+export function wakeReports(db: Db, { id = "", held = [] }: SentMail): WakeReport[] {
+  const message = messageById(db, id);
+  const waiting = message?.header.dispatch ? held : [];
+  return [
+    ...selectWakes(db, "message = ?", id).map(({ agent, outcome, reason }) => ({ agent, outcome, reason })),
+    ...(message ? wakesElsewhere(db, message) : []),
+    ...waiting.map((agent): WakeReport => ({ agent, outcome: "held", reason: "the mail waits for the operator" })),
+  ];
+}

@@ -4,9 +4,11 @@ import fs from "node:fs";
 import path from "node:path";
 import { listIfExists, removeFile } from "../../base/files";
 import type { Db } from "../../events/feature";
+import type { Prices } from "../../runtimes/prices";
 import type { Launch, Report } from "../../runtimes/runtime";
 import type { TeamPaths } from "../../team/paths";
 import type { Agent } from "../../team/team";
+import type { Spend } from "./table";
 
 const LOGS_KEPT = 200;
 
@@ -17,7 +19,10 @@ export interface RunSpec extends Launch {
   setUp?: string[];
   /** 0 for no limit. */
   minutes: number;
+  silentMinutes: number;
   turns: number;
+  reserved?: Partial<Spend>;
+  prices: Prices;
 }
 
 export interface RunFiles {
@@ -51,5 +56,5 @@ export function clearRun(db: Db, paths: TeamPaths, id: string): void {
 
 /** For a run that left no result of its own. */
 export function failedExit(reason: string, passing = false): Report {
-  return { failure: { reason, passing }, lastWords: "", tokens: 0, turns: 0 };
+  return { failure: { reason, passing }, lastWords: "", tokens: 0, turns: 0, requests: [] };
 }

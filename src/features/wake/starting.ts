@@ -16,8 +16,10 @@ import { sessionEnv } from "../../team/install";
 import { limitsOf } from "../../team/team";
 import { messageById } from "../mail/store";
 import { TASK_KIND } from "../tasks/mail";
+import { shareFor } from "./budget";
+import { modelOf } from "./outages";
 import { type RunSpec, runFiles } from "./run-files";
-import { type Run, type RunStart, selectRuns, spent, type Wake } from "./store";
+import { type Run, type RunStart, selectRuns, type Wake } from "./store";
 
 /** Only a session that a run of this agent recorded for this thread is ever resumed. */
 function sessionFor(db: Db, { agent }: AgentSetup, wakes: Wake[]): string | undefined {
@@ -29,20 +31,25 @@ function sessionFor(db: Db, { agent }: AgentSetup, wakes: Wake[]): string | unde
   return runs.find(({ runtime, end }) => runtime === agent.runtime && end?.session)?.end?.session;
 }
 
-export function planRun({ db }: Context, setup: AgentSetup, wakes: Wake[]): RunStart {
+export function planRun(context: Context, setup: AgentSetup, wakes: Wake[]): RunStart {
   return {
     id: newId(),
     agent: setup.agent.name,
     runtime: setup.agent.runtime,
     messages: wakes.map(({ message }) => message),
     depth: wakes.reduce((deepest, { depth }) => Math.max(deepest, depth), 0),
-    resumes: sessionFor(db, setup, wakes),
+    resumes: sessionFor(context.db, setup, wakes),
+    model: modelOf(setup.agent),
+    reserved: shareFor(context, setup.agent),
     ...effectiveTrust(setup),
   };
 }
 
 /** Holds ids and names, never a message's text. */
-function promptFor(db: Db, { messages }: Run): string {
+function promptFor(db: Db, { agent, messages }: Run): string {
+  const [last] = selectRuns(db, "agent = ? AND ended IS NOT NULL ORDER BY rowid DESC LIMIT 1", agent);
+  const earlier = new Set([...(last?.end?.continued ?? []), ...(last?.end?.again ?? [])]);
+  const goesOn = (last?.end?.tokens || last?.end?.progress) && messages.some((id) => earlier.has(id));
   const lines = messages.slice(0, 20).flatMap((id) => {
     const header = messageById(db, id)?.header;
     const what = header?.waits
@@ -57,6 +64,9 @@ function promptFor(db: Db, { messages }: Run): string {
     "You were woken by mail. No person is watching.",
     ...lines,
     ...(messages.length > lines.length ? ["- and more: `aipass inbox --limit 0`"] : []),
+    ...(goesOn
+      ? ["Your last run left this unfinished. See what it has done, go on from there, and commit as you go."]
+      : []),
     "Read each with `aipass view ID` and do what your role calls for.",
     ...(asks.includes(true) ? ['Finish a dispatch with `aipass reply ID "RESULT"`.'] : []),
     ...(asks.includes(false) ? ["Finish an answer with `aipass close ID`."] : []),
@@ -72,20 +82,11 @@ function promptFor(db: Db, { messages }: Run): string {
   ].join("\n");
 }
 
-function dollarsLeft({ db, team, now }: Context, { agent }: AgentSetup): number | undefined {
-  const { dollarsPerDay, teamDollarsPerDay } = limitsOf(team, agent);
-  const left = [
-    ...(dollarsPerDay ? [dollarsPerDay - spent(db, now, agent.name).dollars] : []),
-    ...(teamDollarsPerDay ? [teamDollarsPerDay - spent(db, now, null).dollars] : []),
-  ];
-  return left.length ? Math.max(Math.min(...left), 0.0001) : undefined;
-}
-
 /** Safe to repeat: of two runners, only one can claim the run. `ended` is a hint to look at its files. */
 export function startRunner(context: Context, setup: AgentSetup, run: Run, ended: () => void): void {
   const { team, agent, install } = setup;
   const files = runFiles(team.paths, run.id);
-  const { turnsPerRun: turns, minutesPerRun: minutes } = limitsOf(team, agent);
+  const { turnsPerRun: turns, minutesPerRun: minutes, silentMinutes } = limitsOf(team, agent);
   const runtime = runtimeOf(agent) ?? fail("it has no runtime");
   const prompt = promptFor(context.db, run);
   if (run.trust === "sandbox" || agent.runtime === "codex") {
@@ -97,7 +98,7 @@ export function startRunner(context: Context, setup: AgentSetup, run: Run, ended
     trust: run.trust,
     resumes: run.resumes,
     turns,
-    dollars: dollarsLeft(context, setup),
+    dollars: run.reserved?.dollars === undefined ? undefined : Math.max(run.reserved.dollars, 0.0001),
     put(name, content) {
       writeMakingDirs(path.join(files.dir, name), content, { mode: 0o600 });
       return path.join(files.dir, name);
@@ -111,6 +112,9 @@ export function startRunner(context: Context, setup: AgentSetup, run: Run, ended
     runtime: agent.runtime,
     cwd: agent.dir,
     minutes,
+    silentMinutes,
+    reserved: run.reserved,
+    prices: team.config.prices,
     turns,
     setUp: setUpArgs(setup),
   };

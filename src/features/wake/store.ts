@@ -1,6 +1,9 @@
 // Wakes and runs in the writer's state.
+import type { Cost } from "../../base/cost";
+import { totalCost } from "../../base/cost";
 import type { Db, SqlValue, Timed } from "../../events/feature";
 import type { Limits, Trust } from "../../team/config";
+import type { Outage } from "./outages";
 import type { Spend, WakeFacts, WakeOutcome } from "./table";
 
 /** Spelt out so that SQLite uses the partial indexes. */
@@ -27,8 +30,10 @@ export const WAKE_TABLES = `
     )
     .join("\n")}
   CREATE TABLE runs (id TEXT PRIMARY KEY, agent TEXT, started TEXT, ended TEXT, began TEXT, counted TEXT,
-    stopping INTEGER DEFAULT 0, dollars REAL DEFAULT 0, tokens INTEGER DEFAULT 0, json TEXT);
+    stopping INTEGER DEFAULT 0, dollars REAL DEFAULT 0, tokens INTEGER DEFAULT 0, estimated INTEGER DEFAULT 0,
+    unpriced INTEGER DEFAULT 0, json TEXT);
   CREATE INDEX runs_by_end ON runs (ended);
+  CREATE INDEX runs_by_agent ON runs (agent);
   CREATE INDEX runs_counted ON runs (counted);
   CREATE TABLE wakings (agent TEXT, at TEXT);
   CREATE INDEX wakings_by_agent ON wakings (agent, at);
@@ -37,7 +42,8 @@ export const WAKE_TABLES = `
   CREATE INDEX owing_by_sender ON owing (sender, at);
   CREATE TABLE asks (message TEXT PRIMARY KEY, asker TEXT, until TEXT, at TEXT);
   CREATE TABLE threads (agent TEXT, thread TEXT, run TEXT, PRIMARY KEY (agent, thread, run));
-  CREATE TABLE switches (name TEXT PRIMARY KEY, value TEXT, at TEXT);`;
+  CREATE INDEX threads_by_run ON threads (run);
+  CREATE TABLE pauses (at TEXT);`;
 
 /** A run's `started` and `ended` stay as the clock showed them; `began` and `counted` are the same times, and move. */
 export const WAKE_TIMES: Timed[] = [
@@ -46,13 +52,15 @@ export const WAKE_TIMES: Timed[] = [
   { table: "runs", at: "began" },
   { table: "runs", at: "counted" },
   { table: "asks", at: "at", until: "until" },
-  { table: "switches", at: "at", until: "value" },
+  { table: "outages", at: "at", until: "until" },
 ];
 
 /** One message's claim on one agent's attention. */
 export interface Wake {
   message: string;
   agent: string;
+  /** Who asked for it: the message's sender, or the operator. */
+  sender: string;
   cause: WakeFacts["cause"];
   /** How many wakes led to this one, itself included. */
   depth: number;
@@ -71,6 +79,8 @@ export interface RunStart {
   id: string;
   agent: string;
   runtime: string;
+  /** As its agent's settings name it. */
+  model?: string;
   /** Those that woke it. */
   messages: string[];
   depth: number;
@@ -79,9 +89,14 @@ export interface RunStart {
   resumes?: string;
   /** A setting that could not be honoured. */
   note?: string;
+  /** The most that it may spend. Runs beside it can't count on that. */
+  reserved?: Partial<Spend>;
 }
 
-export interface RunEnd extends Spend {
+/** Why a run was ended early. */
+export type Cut = "timeout" | "turns" | "budget" | "silent" | "stopped";
+
+export interface RunEnd extends Cost {
   id: string;
   agent: string;
   outcome: "done" | "unanswered" | "failed" | "timeout" | "stopped" | "limited";
@@ -93,6 +108,13 @@ export interface RunEnd extends Spend {
   /** When the messages in `again` are tried again. */
   retryAt?: string;
   again: string[];
+  /** Those that the next run goes on with at once, in the same session. */
+  continued?: string[];
+  cut?: Cut;
+  /** It committed, or took a step in a task. */
+  progress?: boolean;
+  /** What keeps other runs from starting, until `retryAt`. Format 1 has none, and its limits bind the whole runtime. */
+  outage?: Pick<Outage, "kind" | "model">;
   /** Dispatches that it still owes, while it waits for an answer of its own. */
   owed: string[];
 }
@@ -127,10 +149,6 @@ export function activeRun(db: Db, agent: string): Run | undefined {
   return selectRuns(db, "ended IS NULL AND agent = ?", agent)[0];
 }
 
-export function switchValue(db: Db, name: string): string | undefined {
-  return db.get<{ value: string }>("SELECT value FROM switches WHERE name = ?", name)?.value;
-}
-
 export function before(now: Date, hours: number): string {
   return new Date(now.getTime() - hours * 3_600_000).toISOString();
 }
@@ -139,14 +157,25 @@ export function after(now: Date | string, seconds: number): string {
   return new Date(new Date(now).getTime() + seconds * 1000).toISOString();
 }
 
-/** In the last 24 hours, by one agent or by all. */
-export function spent(db: Db, now: Date, agent: string | null): Spend {
-  const sql =
-    "SELECT total(dollars) AS dollars, total(tokens) AS tokens FROM runs WHERE counted > ? AND agent = coalesce(?, agent)";
-  return db.get<Spend>(sql, before(now, 24), agent) ?? { dollars: 0, tokens: 0 };
-}
-
 /** Each wait is four times the one before, and a day at most. */
 export function retryTime(now: Date, { retrySeconds }: Limits, attempts: number): string {
   return after(now, Math.min(retrySeconds * 4 ** Math.min(attempts, 20), 86_400));
+}
+
+export function isPaused(db: Db): boolean {
+  return db.get("SELECT 1 FROM pauses") !== undefined;
+}
+
+export function hasPending(db: Db, agent: string): boolean {
+  return db.get(`SELECT 1 FROM wakes WHERE ${PENDING} AND agent = ? LIMIT 1`, agent) !== undefined;
+}
+
+/** A run's row as a `Cost`, summed over a group. */
+export const COST_COLUMNS =
+  "total(dollars) AS dollars, total(tokens) AS tokens, max(estimated) AS estimated, max(unpriced) AS unpriced";
+
+/** What a run has cost is known only once it has ended. Format 1 gave an unknown cost as 0. */
+export function costOfRun({ runtime, end }: Pick<Run, "runtime" | "end">): Cost {
+  if (!end) return { dollars: 0, tokens: 0, unpriced: true };
+  return totalCost([{ ...end, unpriced: end.unpriced || (!end.dollars && (end.tokens > 0 || runtime === "command")) }]);
 }

@@ -8,7 +8,7 @@ import { outboxKind } from "../../message/request";
 import { runtimeOf } from "../../runtimes";
 import type { AgentSetup } from "../../sandbox/policy";
 import { outboxOf, type Team } from "../../team/team";
-import type { Exit } from "./ending";
+import type { Exit } from "./exit";
 import { signalRun } from "./kill";
 import { failedExit, runFiles, runLog } from "./run-files";
 import { startRunner } from "./starting";
@@ -63,7 +63,7 @@ export class Supervisor {
       const lines = readIfExists(runLog(context.team.paths, run.id))?.toString().split("\n") ?? [];
       const report = setup && runtimeOf(setup.agent)?.report(lines, "SIGKILL");
       const lost = failedExit("its process was killed, or the machine stopped", true);
-      return { ...lost, ...report, failure: lost.failure };
+      return { ...lost, ...report, requests: lines.length ? report?.requests : undefined, failure: lost.failure };
     }
     if (runner) {
       if ((run.stopping || !setup) && this.age("stop", run) === undefined) signal(runner.pid, "SIGTERM");

@@ -11,7 +11,8 @@ export interface Spend {
 export interface WakeFacts {
   /** `answer`: the reply that closes a dispatch of this agent's. */
   cause: "dispatch" | "answer";
-  fromOperator: boolean;
+  /** It is the operator's, the agent's own, or the end of its plan. */
+  wakesManager: boolean;
   /** None for the operator, or an agent that has been removed. */
   agent: Pick<Agent, "manager" | "runtime"> | undefined;
   /** Of the sessions that a person has opened. */
@@ -27,8 +28,10 @@ export interface WakeFacts {
   spent: Spend;
   teamSpent: Spend;
   limits: Limits;
-  /** When its runtime's usage limit resets, if it has reached that. */
-  limitedUntil?: string;
+  /** What runs under way have reserved, if this one would need a share too. */
+  reserved?: Spend;
+  /** What keeps it from its model, and until when. */
+  outage?: string;
   /** Why this wake must wait, if it must: a retry's back-off, or an `ask` that may yet take the answer. */
   delay?: string;
   /** Why its runtime can't be started. */
@@ -47,6 +50,9 @@ export interface Verdict {
   limit?: keyof Limits;
 }
 
+/** Shares that use up a budget may add up to a little less. */
+const ROUNDING = 1e-6;
+
 const skipped = (reason: string): Verdict => ({ outcome: "skipped", reason });
 const queued = (reason: string): Verdict => ({ outcome: "queued", reason });
 const refused = (reason: string): Verdict => ({ outcome: "refused", reason });
@@ -63,7 +69,7 @@ const RULES: ((facts: WakeFacts) => Verdict | false | undefined | "")[] = [
   (f) =>
     f.agent?.manager &&
     f.cause === "dispatch" &&
-    !f.fromOperator &&
+    !f.wakesManager &&
     skipped("only the operator's dispatch wakes a manager"),
   (f) =>
     f.agent?.manager &&
@@ -83,12 +89,17 @@ const RULES: ((facts: WakeFacts) => Verdict | false | undefined | "")[] = [
   (f) => reached(f, "tokensPerDay", f.spent.tokens, "it has spent its tokens for the day"),
   (f) => reached(f, "teamDollarsPerDay", f.teamSpent.dollars, "the team has spent its dollars for the day"),
   (f) => reached(f, "teamTokensPerDay", f.teamSpent.tokens, "the team has spent its tokens for the day"),
-  (f) => f.limitedUntil && queued(`its runtime is at its usage limit until ${f.limitedUntil}`),
+  (f) => f.outage && queued(f.outage),
   (f) => f.session === "idle" && { outcome: "woken", reason: "its idle session is being rung", action: "ring" },
   (f) => f.obstacle && refused(f.obstacle),
   (f) =>
     reached(f, "runsAtOnce", f.runsNow, "") &&
     queued(`it waits its turn (limits.runsAtOnce is ${f.limits.runsAtOnce})`),
+  (f) =>
+    f.reserved &&
+    (reached(f, "teamDollarsPerDay", f.teamSpent.dollars + f.reserved.dollars + ROUNDING, "") ||
+      reached(f, "teamTokensPerDay", f.teamSpent.tokens + f.reserved.tokens + ROUNDING, "")) &&
+    queued("the runs under way have reserved the rest of the team's budget"),
 ];
 
 /** It goes once the limit's window has moved on, or the limit is raised. A chain that is too long stays so. */

@@ -13,10 +13,12 @@ import { countHeld } from "../mail/holding";
 import { judgeFor, runsUnderWay, wakeDrafts } from "./deciding";
 import { endDrafts } from "./ending";
 import { ringEvent, runEvent } from "./events";
+import type { Outage } from "./outages";
+import { outageName } from "./outages";
 import { type Group, Pending } from "./pending";
 import { clearRun } from "./run-files";
 import { planRun } from "./starting";
-import { pendingAmong, selectRuns, switchValue, type Wake } from "./store";
+import { isPaused, pendingAmong, selectRuns, type Wake } from "./store";
 import { Supervisor } from "./supervisor";
 import { isMadeUp } from "./table";
 
@@ -38,7 +40,7 @@ interface Served {
 
 export class Waker {
   private readonly writer: Writer;
-  private readonly supervisor: Supervisor;
+  private readonly supervisor: Pick<Supervisor, "tend">;
   private readonly pending = new Pending();
   private readonly served = new Map<string, Served>();
   /** The agents whose bells may be out of date. */
@@ -49,9 +51,9 @@ export class Waker {
   private judged = { facts: "", at: 0 };
   private timer: NodeJS.Timeout | undefined;
 
-  constructor(writer: Writer) {
+  constructor(writer: Writer, supervisor: Pick<Supervisor, "tend"> = new Supervisor(writer.lookAgain)) {
     this.writer = writer;
-    this.supervisor = new Supervisor(writer.lookAgain);
+    this.supervisor = supervisor;
   }
 
   tick(): void {
@@ -98,14 +100,11 @@ export class Waker {
 
   private standing(): Pick<Board, "paused" | "limited" | "runs"> {
     const { db, now } = this.writer.context();
-    const limits = db.all<{ name: string; value: string }>(
-      "SELECT name, value FROM switches WHERE name LIKE 'limited %' AND value > ?",
-      now.toISOString(),
-    );
+    const limits = db.all<Outage>("SELECT * FROM outages WHERE kind = 'limit' AND until > ?", now.toISOString());
     const runs = db.all<{ agent: string; id: string }>("SELECT agent, id FROM runs WHERE ended IS NULL");
     return {
-      paused: Boolean(switchValue(db, "paused")),
-      limited: Object.fromEntries(limits.map(({ name, value }) => [name.slice("limited ".length), value])),
+      paused: isPaused(db),
+      limited: Object.fromEntries(limits.map((it) => [outageName(it), it.until])),
       runs: Object.fromEntries(runs.map(({ agent, id }) => [agent, id])),
     };
   }
@@ -132,6 +131,8 @@ export class Waker {
       if (!exit) continue;
       this.writer.commit((latest) => endDrafts(latest, run, exit));
       clearRun(context.db, context.team.paths, run.id);
+      // Its agent may now be free for the backlog.
+      this.writer.lookAgain();
     }
   }
 

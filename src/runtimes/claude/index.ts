@@ -3,7 +3,8 @@ import { sandboxesSessions, sandboxObstacle } from "../../sandbox/machine";
 import type { Runtime } from "../runtime";
 import { caveats } from "./inherited";
 import { agentInside, checkLayout, layoutObstacle, obstacles, runObstacle, selfCheck } from "./obstacles";
-import { headless, report } from "./run";
+import { isNoise, meter, report } from "./report";
+import { headless } from "./run";
 import { LOCAL_SETTINGS, memberSettings, sandboxSettings } from "./settings";
 
 export const claude: Runtime = {
@@ -29,4 +30,6 @@ export const claude: Runtime = {
   },
   headless,
   report,
+  meter,
+  isNoise,
 };

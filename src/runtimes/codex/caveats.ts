@@ -3,7 +3,8 @@
 import { readIfExists } from "../../base/files";
 import { confinementOf } from "../../sandbox/confinement";
 import type { AgentSetup } from "../../sandbox/policy";
-import { limitsOf, teamPath } from "../../team/team";
+import { teamPath } from "../../team/team";
+import { priceOf } from "../prices";
 import { isOurHook } from "../runtime";
 import { listHooks, willRun } from "./asking";
 import { canOpen } from "./sandbox";
@@ -35,7 +36,6 @@ export function unguarded(setup: AgentSetup): string | undefined {
 
 export function caveats(setup: AgentSetup): string[] {
   const { team, agent } = setup;
-  const { dollarsPerDay, teamDollarsPerDay } = limitsOf(team, agent);
   const run = `\`aipass run @${agent.name}\``;
   const files = confinementOf(setup).allowWrite.flatMap((it) => (canOpen(it) ? [] : teamPath(team.root, it)));
   const notes = [
@@ -43,7 +43,9 @@ export function caveats(setup: AgentSetup): string[] {
       `Its ${CONFIG} is yours, so a plain \`codex\` isn't pinned to ${agent.name} and could send mail as another. Use ${run}.`,
     agent.ports.length && "Codex's sandbox can't tell ports apart, so one in `ports` opens them all.",
     agent.sandbox && `A plain \`codex\` keeps its own sandbox settings; ${run} gives it the team's.`,
-    (dollarsPerDay || teamDollarsPerDay) && "Codex reports no dollars, so only the limits on tokens hold its spend.",
+    agent.model &&
+      !priceOf(agent.model, team.config.prices) &&
+      `${agent.model} has no price, so only the limits on tokens hold its spend. Add one to the setting prices.`,
     agent.trust === "sandbox" && "Codex's sandbox leaves /tmp writable, and protects an AGENTS.md only once it exists.",
     agent.trust !== "bypass" &&
       files.length &&

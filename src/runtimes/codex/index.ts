@@ -2,8 +2,9 @@ import type { Runtime } from "../runtime";
 import { noSandbox } from "./asking";
 import { caveats, managedObstacle, unguarded } from "./caveats";
 import { headless, interactive, ring, sandboxed } from "./launch";
-import { report, startsTurn } from "./report";
+import { report } from "./report";
 import { wiring } from "./settings";
+import { meter } from "./usage";
 
 export const codex: Runtime = {
   client: { program: "codex", minVersion: "0.177.3" },
@@ -17,6 +18,6 @@ export const codex: Runtime = {
   interactive,
   headless,
   report,
-  startsTurn,
+  meter,
   ring,
 };

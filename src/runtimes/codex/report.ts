@@ -1,14 +1,10 @@
 // Reading what `codex exec --json` prints.
 
 import { type Tree, valueAt } from "../../base/tree";
-import { apiFailure, jsonLines, plainTail } from "../output";
+import { apiFailure, jsonLines, plainTail, requestsIn } from "../output";
+import { tokensOf } from "../prices";
 import type { Failure, Report } from "../runtime";
-import { latestRequests, tokensOf } from "./usage";
-
-/** Codex doesn't print its requests to the model, but one follows the prompt and each tool call. */
-export function startsTurn(line: string): boolean {
-  return /^\{"type":"(turn|item)\.started"/.test(line);
-}
+import { codexUsage, meter } from "./usage";
 
 /** It is given in local time and cut to the minute, with no date if it is today. */
 function resetOf(message: string): number | undefined {
@@ -40,13 +36,15 @@ export function report(lines: string[], exit: number | string): Report {
   const session = typeof thread === "string" ? thread : undefined;
   const end = last("turn.completed", "turn.failed");
   const said = events.findLast(({ item }) => valueAt(item, ["type"]) === "agent_message");
-  const requests = session && last("turn.started") ? latestRequests(session) : [];
+  const recorded = requestsIn(events, meter(0));
+  // With no record, the thread's total errs on the side of the limits.
+  const requests = recorded.length || !end?.usage ? recorded : [codexUsage(undefined, end.usage)];
   return {
     failure: failureOf(end, lines, exit),
     lastWords: String(valueAt(said, ["item", "text"]) ?? (end ? "" : plainTail(lines))).slice(-4000),
     session,
-    // With no record, the thread's total errs on the side of the limits.
-    tokens: requests.reduce((sum, tokens) => sum + tokens, 0) || tokensOf(end?.usage),
-    turns: requests.length || lines.filter(startsTurn).length,
+    tokens: requests.reduce((sum, usage) => sum + tokensOf(usage), 0),
+    turns: requests.length,
+    requests,
   };
 }

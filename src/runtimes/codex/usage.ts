@@ -3,30 +3,70 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { readIfExists, stampSafely } from "../../base/files";
 import { valueAt } from "../../base/tree";
-import { jsonLines, numberOr0 } from "../output";
+import { jsonLines, usageOf } from "../output";
+import type { Meter, Usage } from "../runtime";
 
-export function tokensOf(usage: unknown): number {
-  const count = (key: string): number => numberOr0(valueAt(usage, [key]));
-  return count("input_tokens") - count("cached_input_tokens") + count("output_tokens");
+/** Its count of the input has what a cache held, too. */
+export function codexUsage(model: unknown, counts: unknown): Usage {
+  const usage = usageOf(model, counts, [
+    "input_tokens",
+    "output_tokens",
+    "cached_input_tokens",
+    "cache_write_input_tokens",
+  ]);
+  return { ...usage, input: Math.max(0, usage.input - usage.cacheRead - usage.cacheWrite) };
 }
 
-function recordOf(thread: string): string {
+function recordOf(thread: string): string | undefined {
   const dir = path.join(process.env.CODEX_HOME ?? path.join(os.homedir(), ".codex"), "sessions");
   try {
-    const names = fs.readdirSync(dir, { recursive: true, encoding: "utf8" });
-    const name = names.find((it) => it.endsWith(`-${thread}.jsonl`));
-    return name ? fs.readFileSync(path.join(dir, name), "utf8") : "";
+    const name = fs
+      .readdirSync(dir, { recursive: true, encoding: "utf8" })
+      .find((it) => it.endsWith(`-${thread}.jsonl`));
+    return name && path.join(dir, name);
   } catch {
-    return "";
+    return undefined;
   }
 }
 
-/** The tokens of each model request since the thread was last prompted. */
-export function latestRequests(thread: string): number[] {
-  const lines = recordOf(thread).split("\n");
+/** Each request since the thread was last prompted. None if that was before `since`, in an earlier run. */
+function latestRequests(record: string, since: number): Usage[] {
+  const lines = (readIfExists(record)?.toString() ?? "").split("\n");
   const entries = jsonLines(lines.filter((line) => /"(task_started|token_usage_record)"/.test(line)));
+  const start = entries.findLastIndex(({ payload }) => valueAt(payload, ["type"]) === "task_started");
+  if (Date.parse(String(entries[start]?.timestamp)) < since) return [];
   return entries
-    .slice(entries.findLastIndex(({ payload }) => valueAt(payload, ["type"]) === "task_started") + 1)
-    .flatMap(({ type, payload }) => (type === "token_usage_record" ? tokensOf(valueAt(payload, ["usage"])) : []));
+    .slice(start + 1)
+    .flatMap(({ type, payload }) =>
+      type === "token_usage_record" ? codexUsage(valueAt(payload, ["model"]), valueAt(payload, ["usage"])) : [],
+    );
+}
+
+export function meter(since = Date.now()): Meter {
+  const running = new Set<unknown>();
+  let [thread, isPrompted] = ["", false];
+  let record: string | undefined;
+  let known = { stamp: "", requests: [] as Usage[] };
+  const requests = (): Usage[] => {
+    record ??= isPrompted ? recordOf(thread) : undefined;
+    const stamp = record ? stampSafely(record) : "";
+    if (record && stamp !== known.stamp) known = { stamp, requests: latestRequests(record, since) };
+    return known.requests;
+  };
+  return {
+    running,
+    requests,
+    turns: () => requests().length,
+    read({ type, item, thread_id }) {
+      const [id, kind] = [valueAt(item, ["id"]), valueAt(item, ["type"])];
+      if (type === "thread.started") thread = String(thread_id);
+      if (type === "turn.started") isPrompted = true;
+      // A to-do list is open for the whole turn.
+      if (type === "item.started" && kind !== "todo_list") running.add(id);
+      if (type === "item.completed") running.delete(id);
+      return type !== "error" && kind !== "error";
+    },
+  };
 }

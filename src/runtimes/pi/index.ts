@@ -1,33 +1,22 @@
 import path from "node:path";
 import { sandboxesSessions, sandboxObstacle } from "../../sandbox/machine";
-import type { AgentSetup } from "../../sandbox/policy";
-import { limitsOf } from "../../team/team";
 import type { Runtime } from "../runtime";
 import { EXTENSION, extensionText, obstacles, probe, unguarded } from "./installed";
-import { headless, report } from "./run";
-
-function caveats({ team, agent }: AgentSetup): string[] {
-  const { dollarsPerDay, teamDollarsPerDay } = limitsOf(team, agent);
-  return [
-    ...(dollarsPerDay || teamDollarsPerDay
-      ? ["Pi can't stop a run at a budget, so the day's dollars are checked only between runs."]
-      : []),
-  ];
-}
+import { headless, meter, report } from "./run";
 
 export const pi: Runtime = {
   client: { program: "pi", minVersion: "1.0.0" },
   wiring: (setup) => [{ file: EXTENSION, settings: {}, text: extensionText(setup, sandboxesSessions(setup)) }],
   obstacles,
   runObstacle: () => undefined,
-  caveats,
+  caveats: () => [],
   noSandbox: ({ install }) => sandboxObstacle(install.env),
   unguarded,
   // Named, since Pi loads a folder's extensions only once that is trusted.
   interactive: ({ agent }) => ({ program: "pi", args: ["--extension", path.join(agent.dir, EXTENSION)] }),
   headless,
   report,
-  startsTurn: (line) => line.startsWith('{"type":"turn_start"'),
+  meter,
   // Each of these repeats the whole message or output so far.
   isNoise: (line) => /^\{"type":"(message|tool_execution)_update"/.test(line),
   probe,

@@ -1,8 +1,9 @@
 // For a protected base: the team's branch goes to the remote, with one draft pull request.
 
 import { spawnSync } from "node:child_process";
+import { costText, totalCost } from "../../base/cost";
 import { fail, refuse } from "../../base/errors";
-import { count, money, oneLine, shellWord } from "../../base/text";
+import { count, oneLine, shellWord } from "../../base/text";
 import type { Caller } from "../../client/caller";
 import { ask } from "../../client/link";
 import type { LandedTask, wasTipRule } from "../../features/landing/feature";
@@ -29,10 +30,10 @@ const MAX_BODY = 60_000;
 /** In a cell of a table. As code, it mentions nobody, closes no issue and holds no markup. */
 const literal = (text: string): string => `\`${oneLine(text, 200).replaceAll("`", "'").replaceAll("|", "\\|")}\``;
 
-function rowOf({ id, title, review, check, dollars, tokens }: LandedTask): string {
+function rowOf({ id, title, review, check, ...spent }: LandedTask): string {
   const checked = check ? `${literal(check.command)} ${check.status}${check.flaky ? ", flaky" : ""}` : "";
   const people = [review?.author, review?.reviewer].map((name) => literal(name ?? ""));
-  const cost = `${money(dollars)}, ${count(Math.round(tokens), "token")}`;
+  const cost = `${costText(spent)}, ${count(Math.round(spent.tokens), "token")}`;
   return `| ${[`${id} ${literal(title)}`, ...people, checked, cost].join(" | ")} |\n`;
 }
 
@@ -42,7 +43,7 @@ function bodyOf(tasks: LandedTask[]): string {
     table.length > MAX_BODY
       ? `${table.slice(0, table.lastIndexOf("\n", MAX_BODY))}\n\nThe commits name the other tasks.\n`
       : table;
-  return `${shown}\nTotal: ${money(tasks.reduce((sum, { dollars }) => sum + dollars, 0))}.\n`;
+  return `${shown}\nTotal: ${costText(totalCost(tasks))}.\n`;
 }
 
 async function push(operator: Caller, git: Git, remote: string, tip: string): Promise<void> {

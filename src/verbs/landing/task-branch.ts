@@ -3,6 +3,7 @@
 import { spawnSync } from "node:child_process";
 import { messageOf, refuse } from "../../base/errors";
 import { oneLine } from "../../base/text";
+import { readUntrusted } from "../../base/untrusted";
 import type { Caller } from "../../client/caller";
 import { ask } from "../../client/link";
 import type { landedRule } from "../../features/landing/feature";
@@ -100,7 +101,10 @@ function branchInUse(
 
 /** Every agent's branch for a task, as refs. */
 function branchesFor(git: Git, id: string): string[] {
-  return git.run("for-each-ref", "--format=%(refname)", `refs/heads/aipass/*/${id}`).split("\n").filter(Boolean);
+  return git
+    .run("for-each-ref", "--sort=-committerdate", "--format=%(refname)", `refs/heads/aipass/*/${id}`)
+    .split("\n")
+    .filter(Boolean);
 }
 
 /** Goes forward where that loses nothing. Returns what else the task's work may need. */
@@ -108,13 +112,49 @@ function catchUp(git: Git, { id, after }: TaskResult, start: string): string[] {
   const isIdle = holds(git, start, "HEAD") && !changedFiles(git).length;
   if (isIdle) git.run("merge", "--quiet", "--ff-only", start);
   const lacks = after.length > 0 && !holds(git, "HEAD", start);
-  const others = branchesFor(git, id).filter((ref) => !holds(git, "HEAD", ref) && !holds(git, start, ref));
+  const workOn = (ref: string): string =>
+    git.run("log", "-1", "--format=%s", ref, "--") === SET_ASIDE ? `${ref}~` : ref;
+  const others = branchesFor(git, id).filter((ref) => !holds(git, "HEAD", workOn(ref)) && !holds(git, start, ref));
   return [
     ...(lacks ? [`To get the work that it waited for: git merge ${shortCommit(start)}`] : []),
     ...others.map(
       (ref) => `An earlier owner has begun it. To go on from there: git merge ${ref.slice("refs/heads/".length)}`,
     ),
   ];
+}
+
+/** The newest branch on which someone else began the task. */
+function earlierBranch(git: Git, id: string, start: string): string | undefined {
+  const branches = branchesFor(git, id);
+  return (branches.find((ref) => !holds(git, start, ref)) ?? branches[0])?.slice("refs/heads/".length);
+}
+
+/** Copies what an earlier owner has left uncommitted. This worktree is clean, and at that one's commit. */
+function takeUncommitted({ team }: Caller, git: Git, branch: string): boolean {
+  const dir = [...team.agents.values()].find(
+    ({ name, worktree }) => worktree && branch.startsWith(branchPrefix(name)),
+  )?.dir;
+  const theirs = dir && checkoutOf(dir);
+  if (!theirs || String(readUntrusted(theirs.gitDir, "HEAD", 1000)).trim() !== `ref: refs/heads/${branch}`)
+    return false;
+  // With this worktree's index and settings, so that nothing of theirs is written or run.
+  git.attempt(
+    `--git-dir=${checkoutOf(git.dir)?.gitDir}`,
+    `--work-tree=${dir}`,
+    "-C",
+    dir,
+    "add",
+    "--all",
+    "--ignore-errors",
+    "--",
+    ":/",
+  );
+  git.run("reset", "--quiet", "HEAD", "--", ".aipass", ...PROTECTED);
+  const tree = git.run("write-tree");
+  git.run("reset", "--quiet", "--refresh");
+  git.run("read-tree", "-m", "-u", "HEAD", tree);
+  git.run("reset", "--quiet");
+  return changedFiles(git).length > 0;
 }
 
 async function moveTo(caller: Caller, git: Git, task: TaskResult): Promise<{ branch: string; notes: string[] }> {
@@ -126,13 +166,25 @@ async function moveTo(caller: Caller, git: Git, task: TaskResult): Promise<{ bra
   if (["MERGE_HEAD", "CHERRY_PICK_HEAD"].some((name) => commitOf(git, name)) || git.run("ls-files", "--unmerged"))
     refuse("A merge is under way. Commit it or abort it.");
   const kept = setAside(git, caller.name);
-  git.run("switch", "--quiet", "--no-guess", ...(known ? [known] : ["--no-track", "--create", own, start]));
-  if (known && git.run("log", "-1", "--format=%s") === SET_ASIDE) git.run("reset", "--quiet", "HEAD~");
+  const earlier = known ? undefined : earlierBranch(git, task.id, start);
+  git.run(
+    "switch",
+    "--quiet",
+    "--no-guess",
+    ...(known ? [known] : ["--no-track", "--create", own, earlier ? `refs/heads/${earlier}` : start]),
+  );
+  const wasSetAside = (known || earlier) && git.run("log", "-1", "--format=%s") === SET_ASIDE;
+  if (wasSetAside) git.run("reset", "--quiet", "HEAD~");
+  const goesOn = earlier && (wasSetAside || takeUncommitted(caller, git, earlier) || !holds(git, start, "HEAD"));
   const isLeftBehind = left && !isTaskBranch(left) && !holds(git, "HEAD", left);
   const where = kept ?? (isLeftBehind ? left : undefined);
   return {
     branch,
-    notes: [...(where ? [`The work that was here is kept on ${where}.`] : []), ...catchUp(git, task, start)],
+    notes: [
+      ...(where ? [`The work that was here is kept on ${where}.`] : []),
+      ...(goesOn ? [`It goes on from ${earlier}, with what was not yet committed. See git status and git log.`] : []),
+      ...catchUp(git, task, start),
+    ],
   };
 }
 

@@ -1,12 +1,15 @@
-// The morning's account: what waits for the operator, then what the runs did and cost.
+// The morning's account: what became of the tasks, what waits for the operator, and what the runs did and cost.
+
 import fs from "node:fs";
 import path from "node:path";
+import type { Cost } from "../../base/cost";
+import { totalCost } from "../../base/cost";
 import { within } from "../../base/files";
 import { oneLine } from "../../base/text";
 import type { Caller } from "../../client/caller";
 import { ask } from "../../client/link";
 import type { Need } from "../../features/monitor/entry";
-import type { runsSinceRule } from "../../features/monitor/work";
+import type { runsSinceRule, TaskNews, tasksSinceRule } from "../../features/monitor/work";
 import type { RunEntry } from "../../features/wake/rules";
 import { findProgram } from "../../team/install";
 import { gitIn } from "../../team/project-git";
@@ -26,17 +29,16 @@ export interface DigestRun extends RunEntry {
   commits: ProjectCommit[];
 }
 
-export interface Digest {
+export interface Digest extends Cost {
   since: string;
   /** All that waits, however old. */
   needs: Need[];
   paused: boolean;
   /** As `status` gives them. */
   problems: string[];
+  tasks: TaskNews[];
   /** Oldest first. */
   runs: DigestRun[];
-  dollars: number;
-  tokens: number;
 }
 
 /** From the checkout's reflog, which has what was committed there on any branch, and nothing that was pulled. */
@@ -78,7 +80,6 @@ export async function digest(operator: Caller, options: { since?: string } = {})
       its.find(during)?.commits.push(commit);
     }
   }
-  const total = (key: "dollars" | "tokens"): number => runs.reduce((sum, run) => sum + run[key], 0);
   const { paused, problems } = status(operator.team);
   return {
     since,
@@ -86,7 +87,7 @@ export async function digest(operator: Caller, options: { since?: string } = {})
     paused,
     problems,
     runs,
-    dollars: total("dollars"),
-    tokens: total("tokens"),
+    tasks: await ask<typeof tasksSinceRule>(operator, "tasks-since", { since }),
+    ...totalCost(runs),
   };
 }

@@ -1,6 +1,8 @@
 // Watching the team. The writer is asked only when the audit has moved.
+
 import path from "node:path";
 import { refFolder } from "../../audit/ref";
+import { totalCost } from "../../base/cost";
 import { misuse } from "../../base/errors";
 import { stampSafely } from "../../base/files";
 import { sleep } from "../../base/process";
@@ -129,7 +131,8 @@ export function agentWatcher({ paths }: Caller["team"]): (operator: Caller) => P
     const [board, work] = [readBoard(paths), known.work];
     const sightings = machineBoard(operator.team).agents;
     return [...operator.team.agents.values()].map(({ name, role }): AgentLine => {
-      const { cause, task, dollars = 0, tokens = 0 } = work.find(({ agent }) => agent === name) ?? {};
+      const its = work.filter(({ agent }) => agent === name);
+      const { cause, task } = its[0] ?? {};
       const run = board.runs[name] ?? null;
       const sessions = sessionsOf(paths, name);
       const state = sightings[name]?.state ?? (run ? "working" : activityOf(sessions));
@@ -148,7 +151,7 @@ export function agentWatcher({ paths }: Caller["team"]): (operator: Caller) => P
       ];
       return {
         ...{ name, role, state, doing: doing.filter(Boolean).join(" · "), run, task: task?.id ?? null },
-        ...{ unread: machine ? (sightings[name]?.unread ?? 0) : unreadOf(name), dollars, tokens },
+        ...{ unread: machine ? (sightings[name]?.unread ?? 0) : unreadOf(name), ...totalCost(its) },
       };
     });
   };

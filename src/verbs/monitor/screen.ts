@@ -1,7 +1,8 @@
 // The monitor's screen: a pure function from what is known to lines of text.
 
+import { shortCost, totalCost } from "../../base/cost";
 import { age } from "../../base/table";
-import { count, money, oneLine } from "../../base/text";
+import { count, oneLine } from "../../base/text";
 import type { AgentLine, FeedEntry, FeedFilter, FeedKind, Need } from "../../features/monitor/entry";
 import { clock, day, tokenCount } from "./text";
 
@@ -77,7 +78,7 @@ function heading(title: Line, { columns }: Screen): Line {
 
 function titleLine({ team, alerts, agents }: View): Line {
   const working = agents.filter(({ state }) => state === "working").length;
-  const spent = money(agents.reduce((sum, { dollars }) => sum + dollars, 0));
+  const spent = shortCost(totalCost(agents));
   return [
     [team, BOLD],
     ...alerts.map((alert): Span => [`  ${alert}`, YELLOW]),
@@ -103,10 +104,10 @@ function agentLines({ agents, filter }: View, room: number, { columns }: Screen)
   const lines = agents
     .filter((agent) => kept.includes(agent))
     .map(
-      ({ name, role, state, doing, unread, dollars, tokens }): Line => [
+      ({ name, role, state, doing, unread, ...cost }): Line => [
         [`${cut(name, names).padEnd(names)}  `, BOLD],
         STATES[state],
-        ...figures(String(unread), money(dollars), tokenCount(tokens)),
+        ...figures(String(unread), shortCost(cost), tokenCount(cost.tokens)),
         doing ? [doing] : [oneLine(role), DIM],
       ],
     );

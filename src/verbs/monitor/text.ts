@@ -1,7 +1,9 @@
+import { costText } from "../../base/cost";
 import { age, duration, table } from "../../base/table";
 import { bold, dim, yellow } from "../../base/terminal";
-import { count, money, oneLine, printable } from "../../base/text";
+import { count, lines, oneLine, printable } from "../../base/text";
 import type { FeedEntry, Need } from "../../features/monitor/entry";
+import type { TaskNews } from "../../features/monitor/work";
 import { shortId } from "../../message/id";
 import type { Digest, DigestRun } from "./digest";
 
@@ -18,7 +20,7 @@ export function day(date: string): string {
   return [at.getFullYear(), at.getMonth() + 1, at.getDate()].map(two).join("-");
 }
 
-const minute = (date: string): string => `${day(date)} ${clock(date).slice(0, 5)}`;
+export const minute = (date: string): string => `${day(date)} ${clock(date).slice(0, 5)}`;
 
 export function tokenCount(n: number): string {
   return n < 1000 ? String(n) : n < 999_500 ? `${Math.round(n / 1000)}k` : `${(n / 1e6).toFixed(1)}M`;
@@ -34,10 +36,9 @@ function needsText(needs: Need[]): string {
 }
 
 function runsText(runs: DigestRun[]): string {
-  const rows = runs.map(({ id, agent, started, outcome, seconds, dollars, tokens, turns }) => [
-    ...[minute(started), shortId(id), agent, outcome],
-    duration(seconds),
-    ...[money(dollars), `${tokenCount(tokens)} tokens`, count(turns, "turn")],
+  const rows = runs.map((run) => [
+    ...[minute(run.started), shortId(run.id), run.agent, run.outcome, duration(run.seconds)],
+    ...[costText(run), `${tokenCount(run.tokens)} tokens`, count(run.turns, "turn")],
   ]);
   return table(rows, (line, i) => {
     const { outcome, reason, cause, commits } = runs[i] as DigestRun;
@@ -52,18 +53,53 @@ function runsText(runs: DigestRun[]): string {
   });
 }
 
-export function digestText({ since, needs, paused, problems, runs, dollars, tokens }: Digest): string {
+const BACK: Record<string, string> = {
+  red: "the check failed",
+  conflict: "a conflict",
+  return: "it holds unapproved work",
+};
+
+function tasksText(tasks: TaskNews[], noteOf: (task: TaskNews) => string[] = () => []): string {
+  const rows = tasks.map(({ id, title, state, owner, landed, cost }) => [
+    ...[id, landed && state !== "done" ? "landed" : state, owner ?? "-", cost.runs.length ? costText(cost) : "no runs"],
+    oneLine(title),
+  ]);
+  return table(rows, (line, i) => [`  ${line}`, ...noteOf(tasks[i] as TaskNews)].join("\n      "));
+}
+
+export function digestText(digest: Digest): string {
+  const { since, needs, paused, problems, tasks, runs, tokens } = digest;
   const trouble = [...(paused ? ["Wakes are paused until `aipass resume`."] : []), ...problems];
-  const waiting = needs.length + trouble.length;
-  const usage = `${money(dollars)}, ${tokenCount(tokens)} tokens`;
+  const finished = tasks.filter((task) => task.finished);
+  const [landed, sentBack] = [finished.filter((task) => task.landed), tasks.filter((task) => task.sentBack.length)];
+  const others = tasks.filter((task) => task.cost.runs.length && !task.finished && !task.sentBack.length);
+  const stuck = needs.filter(({ kind }) => kind === "stalled" || kind === "limit");
+  const waiting = needs.filter((need) => !stuck.includes(need));
+  const whyBack = (task: TaskNews): string[] =>
+    task.sentBack.slice(-3).map(({ step, by, text }) => BACK[step] ?? `${by}: ${oneLine(text ?? "", 150)}`);
+  const section = (title: string, n: number, text: string): string[] =>
+    n ? [`${bold(`${title} (${n})`)}\n${text}`] : [];
+  const done = finished.filter((task) => !task.landed);
+  const counts = `${landed.length} landed, ${sentBack.length} sent back, ${stuck.length} stuck`;
+  const total = runs.length
+    ? `${count(runs.length, "run")}: ${costText(digest)}, ${tokenCount(tokens)} tokens`
+    : "No runs";
   return [
-    bold(waiting ? `Waiting for you (${waiting})` : "Nothing waits for you."),
-    ...(needs.length ? [needsText(needs)] : []),
-    ...trouble.map((text) => `  ${yellow(printable(text))}`),
-    "",
-    bold(
-      runs.length ? `${count(runs.length, "run")} since ${minute(since)}: ${usage}` : `No runs since ${minute(since)}.`,
+    bold(`Since ${minute(since)}: ${counts}. ${total}.`),
+    ...section("Landed", landed.length, tasksText(landed)),
+    ...section("Sent back", sentBack.length, tasksText(sentBack, whyBack)),
+    ...section("Stuck", stuck.length, needsText(stuck)),
+    ...section(
+      "Waiting for you",
+      waiting.length + trouble.length,
+      lines(
+        needsText(waiting),
+        trouble.map((text) => `  ${yellow(printable(text))}`),
+      ),
     ),
-    ...(runs.length ? [runsText(runs)] : []),
-  ].join("\n");
+    ...(needs.length + trouble.length ? [] : [bold("Nothing waits for you.")]),
+    ...section("Done", done.length, tasksText(done)),
+    ...section("Other tasks", others.length, tasksText(others)),
+    ...section("Runs", runs.length, runsText(runs)),
+  ].join("\n\n");
 }

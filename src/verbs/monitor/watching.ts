@@ -91,7 +91,7 @@ export const verbs = [
     name: "digest",
     access: "operator",
     section: "steer",
-    about: "show what waits for you, and each run's commits and cost",
+    about: "show what landed, what is stuck, what waits for you, and the cost",
     examples: ["digest --since 12h"],
     input: { since: field.since("24h") },
     run: digest,

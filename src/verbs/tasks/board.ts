@@ -16,6 +16,8 @@ const newTask = {
   body: taskBody("[text...]"),
   /** It is kept for this member, who is dispatched once it is ready. */
   owner: field.once("--owner <@name>", "who it is for"),
+  /** Instead of an owner: a free agent with this role gets it once it is ready. */
+  role: field.once("--role <role>", "give it to a free agent with this role, such as developer"),
   priority: field.priority,
   /** The tasks that must be done first. */
   after: field.commaList("--after <id>", "a task that must be done first; may be repeated"),
@@ -64,6 +66,7 @@ export const verbs = [
         title: "",
         body: "",
         owner: "Owner, or reviewer",
+        role: "",
         after: "Tasks it waits for",
         link: "A message's id",
         priority: "",

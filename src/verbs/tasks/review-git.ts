@@ -17,7 +17,7 @@ import { checkIsOnTask, readyWorktree, startingPoint } from "../landing/task-bra
 import { showTask, stepTask } from "./steps";
 
 export interface ReviewRequest {
-  /** The last round's, unless given. */
+  /** Unless given: the last round's, or else a free agent with the role reviewer. */
   reviewer?: string;
   text?: string;
   /** Anything that git takes for a commit; HEAD unless given. */

@@ -1,3 +1,4 @@
+import { costText } from "../../base/cost";
 import { age, headed, table } from "../../base/table";
 import { count, lines, oneLine, printable, quoted } from "../../base/text";
 import { LESSON_PROMPT } from "../../features/knowledge/prompt";
@@ -14,7 +15,11 @@ const TEXT_CAP = 8000;
 const NOTE_CAP = 2000;
 const STEPS_SHOWN = 8;
 
+const awaitedRole = ({ state, owner, role }: Task): string =>
+  state === "open" && !owner && role ? `waits for a free ${role}` : "";
+
 function waiting(task: Task): string {
+  if (awaitedRole(task)) return awaitedRole(task);
   if (task.reason !== null && task.state === "approved") return `${waitsFor(task)}: ${oneLine(task.reason, 400)}`;
   if (task.reason === null || task.state !== "blocked") return waitsFor(task);
   return [task.blockedBy.length ? waitsFor(task) : "", JSON.stringify(oneLine(task.reason))].filter(Boolean).join("; ");
@@ -29,7 +34,7 @@ export function taskListText(tasks: Task[]): string {
 }
 
 export function taskText(task: TaskDetails, full = false): string {
-  const { id, review, check, history } = task;
+  const { id, review, check, history, cost } = task;
   const rest = `aipass task show ${id} --full`;
   const words = (text: string, cap: number): string =>
     full || text.length <= cap ? quoted(text) : `${quoted(text.slice(0, cap).toWellFormed())}\n[Cut: ${rest}]`;
@@ -37,6 +42,7 @@ export function taskText(task: TaskDetails, full = false): string {
     ["Task:", `${id} ${oneLine(task.title, 200)}`],
     ["State:", [task.state, waiting(task)].filter(Boolean).join(": ")],
     ["Owner:", `${task.owner ?? "nobody"}${task.leaseUntil ? ` (until ${task.leaseUntil}, if inactive)` : ""}`],
+    ["Role:", task.role],
     ["From:", `${task.creator}, ${task.created}`],
     ["Priority:", task.priority === "normal" ? "" : task.priority],
     ["After:", oneLine(task.after.join(", "), 500)],
@@ -52,6 +58,10 @@ export function taskText(task: TaskDetails, full = false): string {
     ],
     ["Log:", printable(check?.log ?? "")],
     ["Landed:", task.landed],
+    [
+      "Cost:",
+      cost?.runs.length ? `${costText(cost)}, ${count(cost.tokens, "token")} in ${count(cost.runs.length, "run")}` : "",
+    ],
   ];
   const shown = full ? history : history.slice(-STEPS_SHOWN);
   return [
@@ -66,7 +76,7 @@ export function taskText(task: TaskDetails, full = false): string {
 }
 
 function standing(task: Task): string {
-  const why = waitsFor(task);
+  const why = waitsFor(task) || awaitedRole(task);
   const owner = task.owner ? `, @${task.owner}'s` : "";
   return `${task.id} is ${task.state === "review" ? "in review" : task.state}${owner}${why && `; it ${why}`}.`;
 }

@@ -30,7 +30,7 @@ import { stop } from "../wake/runs";
 import { keepFormattersOut } from "./advice";
 import { addAgents, drain, type FolderOptions, release, setSetting, setUpFolder } from "./agents";
 import { unownedPackages, type WorkspacePackage } from "./packages";
-import { installPack, readPack } from "./packs";
+import { installPack, readPack, withWorkers } from "./packs";
 import {
   bringBackFolders,
   cleanedAgents,
@@ -40,6 +40,7 @@ import {
   separate,
 } from "./recovering";
 import { namedRole, seedRoles } from "./roles";
+import { uninstallService } from "./service";
 import { accept, editTeam } from "./settings";
 import { pendingChanges, status } from "./status";
 import { workspacePaths, workspaceProblems } from "./workspace";
@@ -50,6 +51,8 @@ export const initFields = {
   name: field.text("--name <team>", "the team's name (default: the folder's)"),
   /** `pair`, `crew` or a pack's folder, whose agents, roles and lessons are added. */
   pack: field.text("--pack <pack>", "add a pack's agents, roles and lessons: pair, crew or a folder"),
+  /** The further ones are developer-2, developer-3 and so on. */
+  workers: field.count("--workers <n>", "how many developers the pack adds (default: 1)"),
   workspaces: field.toggle("--workspaces", "add an agent for each package of a monorepo", {
     flags: [field.toggle("--no-workspaces", "don't offer to")],
   }),
@@ -156,7 +159,8 @@ export async function init(place: Place, options: InitOptions, join?: () => Prom
     refuse(`"${oneLine(name, 70)}" can't be a team's name. Use ${NAME_RULE}.`);
   const cwd = realPath(path.resolve(place.cwd));
   const root = (options.here ? undefined : (findRoot(cwd, place.env) ?? ancestors(cwd).find(hasBackup))) ?? cwd;
-  const pack = options.pack === undefined ? undefined : readPack(options.pack, cwd, root);
+  if (options.workers !== undefined && options.pack === undefined) refuse("--workers is for a pack. Add --pack crew.");
+  const pack = options.pack === undefined ? undefined : withWorkers(readPack(options.pack, cwd, root), options.workers);
   const paths = teamPaths(root);
   const recovered = bringBackAudit(root);
   const setUp = fs.existsSync(paths.local);
@@ -239,6 +243,7 @@ export async function uninstall(operator: Caller): Promise<{ files: string[] }> 
       return [];
     }
   });
+  uninstallService(operator);
   await stopWriter(team);
   if (failures.length) fail([...failures, "The other hooks are out. Mend that, then uninstall again."].join("\n"));
   return { files };

@@ -33,6 +33,8 @@ import { requireCommit } from "./worktree";
 export const PACK_FILE = "pack.json";
 export const PACKED_SETTINGS = ["role", "roleName", "dir", "worktree", "manager", "runtime"] as const;
 
+const MOST_WORKERS = 50;
+
 export interface Pack {
   name: string;
   agents: Record<string, AgentSettings>;
@@ -104,6 +106,18 @@ export function readPack(typed: string, cwd: string, root: string): Pack {
   });
   const name = path.basename(folder.dir);
   return { name, agents, roles, identities: new Map([...identities.files.keys()].map(identity)), lessons };
+}
+
+/** With its developer that many times. Each needs a checkout of its own. */
+export function withWorkers(pack: Pack, workers = 1): Pack {
+  if (!Number.isInteger(workers) || workers < 1 || workers > MOST_WORKERS)
+    refuse(`Give --workers from 1 to ${MOST_WORKERS}.`);
+  if (workers === 1) return pack;
+  const [name, { dir: _, ...settings }] =
+    Object.entries(pack.agents).find(([, it]) => it.roleName === "developer" && it.worktree) ??
+    refuse("That pack has no developer in a worktree, so --workers can't add more. Leave it out.");
+  const more = Array.from({ length: workers - 1 }, (_, i) => [`${name}-${i + 2}`, settings]);
+  return { ...pack, agents: { ...pack.agents, ...Object.fromEntries(more) } };
 }
 
 /** Adds what the team lacks of it, and runs nothing. An agent that the team has already stays as it is. */

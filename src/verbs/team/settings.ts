@@ -60,7 +60,7 @@ export async function editTeam(
     // Only what this command sets is accepted, not what else has arrived in the file.
     const inForce = teamInForce(root)?.file;
     mine = waitingChanges(inForce, after.file).filter(({ key }) =>
-      changes.some((change) => change.key.every((step, i) => step === key[i])),
+      changes.some((change) => change.key.every((step, i) => step === (key[i] ?? step))),
     );
     prepare?.(teamFrom(root, withoutWaiting(inForce, after.file, mine)), loadTeam(root));
     // proper-lockfile renews its lock on a timer, which a slow `prepare` holds up; and an editor takes no lock.
@@ -74,8 +74,10 @@ export async function editTeam(
   return after;
 }
 
-/** An agent's name may hold dots too. */
+/** An agent's name may hold dots too, and so may a model's. */
 function keyOf(team: Team, dotted: string): string[] {
+  const [, model, part] = /^prices\.(.+?)(?:\.(input|output|cacheRead|cacheWrite))?$/.exec(dotted) ?? [];
+  if (model) return ["prices", model, ...(part ? [part] : [])];
   const agent = [...team.agents.keys()]
     .filter((name) => `${dotted}.`.startsWith(`agents.${name}.`))
     .sort((a, b) => b.length - a.length)[0];

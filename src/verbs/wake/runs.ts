@@ -1,16 +1,18 @@
+import { costText } from "../../base/cost";
 import { fail, refuse } from "../../base/errors";
 import { readIfExists } from "../../base/files";
 import { sleep } from "../../base/process";
 import { age, duration, headed } from "../../base/table";
 import { dim } from "../../base/terminal";
-import { count, lines, money, oneLine, printable, quoted } from "../../base/text";
+import { count, lines, oneLine, printable, quoted } from "../../base/text";
 import type { Caller } from "../../client/caller";
 import { ask } from "../../client/link";
+import type { wakeAgainRule } from "../../features/wake/dispatches";
 import type { pauseRule, RunEntry, runsRule, stopRule } from "../../features/wake/rules";
 import { idPart, shortId } from "../../message/id";
 import { normalName } from "../../team/names";
 import * as field from "../fields";
-import { BODY_CAP } from "../mail/text";
+import { BODY_CAP, wakeLines } from "../mail/text";
 import { defineVerb, type Output } from "../verb";
 import { openSession } from "./session";
 
@@ -46,18 +48,11 @@ export async function stop(operator: Caller, agent: string): Promise<Stopped> {
   return { stopped: null, dropped };
 }
 
-function runRow({
-  id,
-  agent,
-  started,
-  seconds,
-  outcome,
-  dollars,
-  tokens,
-  cause: [first, ...more],
-}: RunEntry): string[] {
+function runRow(run: RunEntry): string[] {
+  const { id, agent, started, seconds, outcome, tokens } = run;
+  const [first, ...more] = run.cause;
   const cause = first ? `${first.from}: ${oneLine(first.subject, 50)}${more.length ? ` (+${more.length})` : ""}` : "";
-  return [shortId(id), agent, age(started), duration(seconds), outcome, money(dollars), String(tokens), cause];
+  return [shortId(id), agent, age(started), duration(seconds), outcome, costText(run), String(tokens), cause];
 }
 
 const runTable = (entries: RunEntry[]): string =>
@@ -124,6 +119,19 @@ export const verbs = [
     text: ({ waiting }) => `Resumed.${waiting.length ? ` Wakes are due for ${waiting.join(", ")}.` : ""}`,
     method: true,
     page: {},
+  }),
+  defineVerb({
+    name: "wake",
+    access: "operator",
+    section: "steer",
+    about: "wake an agent again for a dispatch that it has left open",
+    examples: ["wake 7k2m9x4q", "wake 7k2m9x4q --drop"],
+    input: { id: field.text("<id>"), drop: field.toggle("--drop", "instead, stop waiting for an answer") },
+    run: (operator, input) => ask<typeof wakeAgainRule>(operator, "wake-again", input),
+    text: ({ id, wake }) =>
+      lines(wakeLines(wake)) || `No answer to ${shortId(id)} is expected any more. The mail stays in its inbox.`,
+    method: (id: string, options?: { drop?: boolean }) => ({ ...options, id }),
+    page: { fields: ["id", "drop"] },
   }),
   defineVerb({
     name: "stop",

@@ -1,5 +1,5 @@
-import { money } from "../../base/text";
-import type { RunEnd } from "../../features/wake/store";
+import type { Cost } from "../../base/cost";
+import { costText } from "../../base/cost";
 
 const COMPACT = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 
@@ -7,9 +7,8 @@ export function compact(n: number): string {
   return COMPACT.format(n);
 }
 
-/** Some runtimes count only tokens, and a command counts nothing. */
-export function cost({ dollars, tokens }: Pick<RunEnd, "dollars" | "tokens">): string {
-  return dollars ? money(dollars) : tokens ? `${compact(tokens)} tokens` : "";
+export function cost(spent: Cost): string {
+  return spent.dollars ? costText(spent) : spent.tokens ? `${compact(spent.tokens)} tokens` : "";
 }
 
 export function duration(seconds: number): string {

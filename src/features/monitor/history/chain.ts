@@ -1,18 +1,20 @@
 // Why a run happened, and what came of it.
+
 import * as v from "valibot";
+import type { Cost } from "../../../base/cost";
 import { refuse } from "../../../base/errors";
 import { oneLine } from "../../../base/text";
 import { type Db, defineRule } from "../../../events/feature";
 import type { Header } from "../../../message/format";
 import { heldEvent, mailEvent } from "../../mail/events";
 import { messageById } from "../../mail/store";
-import { type Run, type RunEnd, selectRuns } from "../../wake/store";
+import { costOfRun, type Run, type RunEnd, selectRuns } from "../../wake/store";
 import { type ErrorEntry, selectErrors } from "../../watch/store";
 
 /** Of runs going back, and of messages at each step. */
 const MOST = 20;
 
-export interface ChainRun extends Pick<Run, "id" | "agent" | "started">, Pick<RunEnd, "dollars" | "tokens"> {
+export interface ChainRun extends Pick<Run, "id" | "agent" | "started">, Cost {
   outcome: RunEnd["outcome"] | "running";
 }
 
@@ -39,14 +41,13 @@ export function runsWokenBy(db: Db, message: string): Run[] {
   return selectRuns(db, "id IN (SELECT run FROM wakes WHERE message = ?)", message);
 }
 
-function brief({ id, agent, started, end }: Run): ChainRun {
+function brief({ id, agent, runtime, started, end }: Run): ChainRun {
   return {
     id,
     agent,
     started,
     outcome: end?.outcome ?? "running",
-    dollars: end?.dollars ?? 0,
-    tokens: end?.tokens ?? 0,
+    ...costOfRun({ runtime, end }),
   };
 }
 

@@ -1,8 +1,10 @@
 // Spend and errors over time. The asker gives the edges of the bars, so that days are its own.
 
 import * as v from "valibot";
+import type { Cost } from "../../../base/cost";
 import type { Committed } from "../../../events/event";
 import { type Db, defineRule } from "../../../events/feature";
+import { COST_COLUMNS } from "../../wake/store";
 import { errorEvent, errorsEvent, type Sighting } from "../../watch/store";
 
 /** Every time zone's midnight falls on a quarter of an hour. */
@@ -34,10 +36,8 @@ function bars<Bar>(edges: number[], between: (from: number, to: number) => Bar):
   return edges.slice(1).map((to, i) => between(edges[i] ?? 0, to));
 }
 
-export interface Spent {
+export interface Spent extends Cost {
   agent: string;
-  dollars: number;
-  tokens: number;
   runs: number;
 }
 
@@ -49,7 +49,7 @@ export const spendRule = defineRule({
   answer: ({ db }, { input }): Spent[][] =>
     bars(input.edges, (from, to) =>
       db.all<Spent>(
-        `SELECT agent, total(dollars) AS dollars, total(tokens) AS tokens, count(*) AS runs FROM runs
+        `SELECT agent, ${COST_COLUMNS}, count(*) AS runs FROM runs
           WHERE ended >= ? AND ended < ? GROUP BY agent`,
         ...[from, to].map((time) => new Date(time).toISOString()),
       ),

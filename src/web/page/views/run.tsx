@@ -1,13 +1,15 @@
 // One run: why it happened, what came of it, and its log.
+
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import { count, money, oneLine, printable } from "../../../base/text";
+import { costText, totalCost } from "../../../base/cost";
+import { count, oneLine, printable } from "../../../base/text";
 import type { Chain, ChainRun, Link } from "../../../features/monitor/history/chain";
 import type { RunEntry } from "../../../features/wake/rules";
 import { shortId } from "../../../message/id";
 import { Stop } from "../actions";
 import { useQuery } from "../api";
-import { compact, cost, duration, sum } from "../format";
+import { compact, cost, duration } from "../format";
 import { Icon } from "../icons";
 import { Badge, Card, Facts, FromTo, Head, Loaded, Pager, Tabs, Time, Who } from "../parts";
 import { href, pageIn, type Route } from "../route";
@@ -74,7 +76,7 @@ function Step({ link, current }: { link: Link; current: string }): VNode {
 function ChainCard({ chain: { links, cut }, current }: { chain: Chain; current: string }): VNode {
   const all = links.flatMap((link) => ("run" in link ? link.run : "mail" in link ? (link.woke ?? []) : []));
   const runs = [...new Map(all.map((run) => [run.id, run])).values()];
-  const total = cost({ dollars: sum(runs, (run) => run.dollars), tokens: sum(runs, (run) => run.tokens) });
+  const total = cost(totalCost(runs));
   return (
     <Card
       title="Cause and effect"
@@ -143,7 +145,7 @@ export function Run(route: Route & { id: string }): VNode {
               of={{
                 Started: new Date(run.started).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" }),
                 Took: run.ended && duration(run.seconds),
-                Cost: run.dollars && money(run.dollars),
+                Cost: costText(run),
                 Tokens: run.tokens && compact(run.tokens),
                 Turns: run.turns,
                 Runtime: `${run.runtime}${run.resumed ? ", resumed" : ""}`,

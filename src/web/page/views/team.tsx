@@ -1,10 +1,11 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { totalCost } from "../../../base/cost";
 import { count } from "../../../base/text";
 import type { AgentLine, Concerns, FeedKind, Need } from "../../../features/monitor/entry";
 import { Stop } from "../actions";
 import { writing } from "../compose";
-import { cost, sum } from "../format";
+import { cost } from "../format";
 import { Icon } from "../icons";
 import { feed, glance } from "../live";
 import { Badge, Card, Empty, Head, MemberFilter, Time, Who } from "../parts";
@@ -136,7 +137,7 @@ export function Team(route: Route): VNode {
   const listed =
     agents.length > 8 ? agents.toSorted((a, b) => STATES.indexOf(a.state) - STATES.indexOf(b.state)) : agents;
   const working = agents.filter(({ state }) => state === "working").length;
-  const spent = cost({ dollars: sum(agents, (it) => it.dollars), tokens: sum(agents, (it) => it.tokens) });
+  const spent = cost(totalCost(agents));
   return (
     <>
       <Head title="Team">
