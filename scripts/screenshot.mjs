@@ -1,6 +1,6 @@
 // Takes docs/web.png from the real page. With a folder as its argument, it takes every view there instead: light, dark
 // and at phone width. The team's work and its costs are made up, and a script stands in for each agent's client.
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import os from "node:os";
@@ -20,6 +20,19 @@ const CLIENT = `#!${process.execPath}
 const team = require(${JSON.stringify(here("../dist/index.js"))}).openTeam();
 const print = (line) => console.log(JSON.stringify(line));
 const say = (...content) => print({ type: "assistant", message: { id: Math.random(), content } });
+const git = (...args) => require("node:child_process").execFileSync("git", args);
+async function work(id) {
+  const { title, review, state } = await team.task.show(id);
+  if (state === "review" && /coupon/.test(title) && review.round < 2) return team.task.reject(id, "An expired coupon still applies.");
+  if (state === "review") return team.task.approve(id, review.commit, "The new test fails without the change.");
+  await team.task.claim(id);
+  if (/receipts/.test(title)) return team.task.block(id, { text: "The mail service's key is missing" });
+  const lines = ["// " + title, "export function " + id + "(cart) {", "  return cart.items.filter((item) => item.count > " + (review ? 0 : 1) + ");", "}", ""];
+  require("node:fs").writeFileSync(id + ".js", lines.join("\\n"));
+  git("add", ".");
+  git("commit", "-m", title);
+  await team.task.review(id);
+}
 (async () => {
   let dollars = 0;
   for (const id of process.env.AIPASS_MESSAGES?.split(" ") ?? []) {
@@ -27,6 +40,10 @@ const say = (...content) => print({ type: "assistant", message: { id: Math.rando
     say({ type: "text", text: "I'll start with the tests." }, { type: "tool_use", name: "Bash", input: { command: "npm test" } });
     print({ type: "user", message: { content: [{ type: "tool_result", content: "41 passed\\n1 failed: totals an empty cart" }] } });
     dollars += subject.length / 70;
+    if (kind === "task") {
+      if (dispatch) await work(/t\\d+/.exec(subject)[0]);
+      continue;
+    }
     if (/^(Move|Cover)/.test(subject)) await new Promise(() => setInterval(() => {}, 1000));
     if (subject.includes("'total'")) await team.dispatch({ to: "db", subject: "Carts can have no total", body: "Give it a default of 0." });
     if (kind === "bug") await team.resolve(id, { as: "fixed", ref: "4be91c2" });
@@ -82,19 +99,15 @@ async function work() {
   }
   for (const title of [
     "Guest checkout",
-    "Gift cards",
+    "Keep the coupon on reload",
     "Rate-limit the search",
-    "Send receipts by email",
     "Cache product pages",
+    "Send receipts by email",
   ])
-    await lead.task.add(title, {
-      body: "Keep it behind a flag until `qa` has covered it.",
-      priority: title[0] === "R" ? "high" : "normal",
-    });
-  await lead.task.add("Release 2.4", { after: ["t1"] });
-  await as("web").task.claim("t1");
-  await as("api").task.claim("t5");
-  await as("api").task.done("t5");
+    await operator.task.add(title, { body: "Keep it behind a flag until `qa` has covered it.", role: "developer" });
+  await operator.task.add("Release 2.4", { after: ["t5"] });
+  await operator.schedule.add("qa", "Run the nightly suite", { cron: "0 3 * * *" });
+  while ((await operator.task.list()).filter(({ landed }) => landed).length < 4) await sleep(500);
   await operator.dispatch({ to: "lead", subject: "Plan this week's checkout work" });
   await as("qa").bug({
     to: "@web",
@@ -123,11 +136,11 @@ async function work() {
   await rest(2);
   const { id: run } = (await operator.runs({ agent: "db" })).find(({ cause }) => cause[0].from === "api");
   const [[error], [held]] = [await operator.errors.list(), await operator.held()];
-  const plain = ["team", "mail", "bugs", "tasks", "runs", "errors"].map((view) => [view, view]);
+  const plain = ["morning", "team", "mail", "bugs", "tasks", "runs", "errors"].map((view) => [view, view]);
   const one = {
     thread: `mail/${asked.id}`,
     held: `mail/${held.id}`,
-    task: "tasks/t5",
+    task: "tasks/t2",
     run: `runs/${run}`,
     error: `errors/${error.id}`,
   };
@@ -147,7 +160,7 @@ async function shoot(url, views, folder) {
   };
   try {
     await page.goto(url);
-    if (!folder) return await take("team", here("../docs/web.png"), {});
+    if (!folder) return await take("morning", here("../docs/web.png"), {});
     const looks = { light: {}, dark: { colorScheme: "dark" }, phone: { width: 390, height: 844 } };
     for (const [look, options] of Object.entries(looks))
       for (const [name, view] of Object.entries(views))
@@ -159,12 +172,21 @@ async function shoot(url, views, folder) {
 
 for (const dir of [root, tools]) fs.mkdirSync(dir);
 fs.writeFileSync(path.join(tools, "claude"), CLIENT, { mode: 0o755 });
+for (const name of ["git", "sh", "true"]) fs.symlinkSync(`/usr/bin/${name}`, path.join(tools, name));
+for (const args of [
+  ["init", "-qb", "main"],
+  ["-c", "user.name=you", "-c", "user.email=you@shop", "commit", "-qm", "Start", "--allow-empty"],
+])
+  execFileSync("git", args, { cwd: root, env });
 await aipass.initTeam({ cwd: root, env });
 let server;
 try {
   await as("operator").config.set("limits.mailPerMinute", 0);
   for (const [name, role] of Object.entries(ROLES))
     await as("operator").agent.add(name, { role, runtime: "claude", trust: name === "ops" ? "bypass" : "listed" });
+  for (const role of ["developer", "reviewer"])
+    await as("operator").agent.add(role, { role, worktree: true, trust: "listed" });
+  await as("operator").config.set("landing", { check: "true", sandbox: false });
   const views = await work();
   server = spawn(process.execPath, [here("../bin/aipass.js"), "monitor", "--web", "--json"], { cwd: root, env });
   await shoot(JSON.parse(await once(server.stdout, "data")).url, views, process.argv[2]);

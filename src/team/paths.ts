@@ -69,6 +69,11 @@ export function machineFile(paths: TeamPaths): string {
   return path.join(paths.local, "machine");
 }
 
+/** For what only the operator may read. It lies among the keys, which no sandbox or guard lets an agent read. */
+export function privateFile(paths: TeamPaths, name: string): string {
+  return path.join(paths.keys, "operator-only", name);
+}
+
 export function checkLog(paths: TeamPaths, digest: string): string {
   return path.join(paths.local, "landing", "logs", `${digest}.log`);
 }

@@ -12,6 +12,7 @@ import { teamProblems } from "../verbs/team/status";
 import { pageJson } from "./json";
 
 const FEED_LENGTH = 100;
+const PULSE_MS = 1500;
 const GLANCE_MS = 700;
 /** Work can stall, and problems arise, with no event to say so. */
 const RECHECK_MS = 20_000;
@@ -27,8 +28,9 @@ export interface LiveState extends Pick<Board, "paused" | "limited" | "pending">
   problems: string[];
 }
 
-/** The `past` begins a stream. After a `failure`, it ends. */
-export type News = { past: FeedEntry[] } | { entries: FeedEntry[] } | { glance: LiveState } | { failure: string };
+/** The `past` begins a stream. After a `failure`, it ends. By `alive`, a page tells a quiet team from a server that hangs. */
+export type News =
+  { alive: true } | { past: FeedEntry[] } | { entries: FeedEntry[] } | { glance: LiveState } | { failure: string };
 
 export async function streamNews(operator: () => Caller, response: ServerResponse): Promise<void> {
   const gone = new AbortController();
@@ -40,6 +42,7 @@ export async function streamNews(operator: () => Caller, response: ServerRespons
     // A page that has stopped reading starts afresh when it reconnects.
     if (response.writableLength > 8 << 20) response.destroy();
   };
+  const pulse = setInterval(() => send({ alive: true }), PULSE_MS);
   let commits = 0;
 
   async function feed(): Promise<void> {
@@ -85,6 +88,7 @@ export async function streamNews(operator: () => Caller, response: ServerRespons
   }
 
   await Promise.all([feed(), glances()]).catch((error: unknown) => send({ failure: messageOf(error) }));
+  clearInterval(pulse);
   gone.abort();
   response.end();
 }

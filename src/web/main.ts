@@ -1,4 +1,5 @@
 // `aipass monitor --web`, in a bundle of its own.
+
 import { once } from "node:events";
 import fs from "node:fs";
 import type { AddressInfo } from "node:net";
@@ -6,6 +7,7 @@ import { fail, refuse } from "../base/errors";
 import { errorCode } from "../base/files";
 import { warn, write } from "../base/terminal";
 import { operatorAt, type Place } from "../client/caller";
+import { ping } from "../client/link";
 import { overLimit } from "../message/limits";
 import { requireSetUp } from "../team/install";
 import { Access, LINK_MINUTES } from "./access";
@@ -37,6 +39,8 @@ export async function serve(
   if (fs.fstatSync(1).isFile())
     refuse("The page's link would be written to a file, where agents could read it. Run this in a terminal.");
 
+  // Only now: a writer that the operator stops later stays stopped. If it can't start, the page says so.
+  await ping(operatorAt(place)).catch(() => {});
   const access = new Access();
   const server = pageServer(
     () => operatorAt(place),

@@ -84,7 +84,7 @@ export function pageServer(operator: () => Caller, access: Access, onOpened: () 
     }
     if (!access.admits(bearerOf(request)))
       return json(response, 401, { error: "That needs the link that `aipass monitor --web` prints." });
-    if (route === "GET /api/events") return streamNews(operator, response);
+    if (route === "GET /api/events") return streamNews(() => ({ ...operator(), startsNoWriter: true }), response);
     const call = route.startsWith("POST /api/") ? callOf(pathname.slice("/api/".length)) : undefined;
     if (!call) return json(response, 404, { error: "There is no such call." });
     json(response, 200, await call(operator(), await inputOf(request)));

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { openPage } from "../support/browser";
 import { teamWithClients } from "../support/clients";
 import { PROJECT } from "../support/landing";
 import { bash } from "../support/model";
@@ -14,7 +15,7 @@ const WORK = {
   t5: ["git rm -q lib/old", "git rm -qf uses/old"],
 };
 
-test("five tasks reach a green aipass-landed with no operator: a chain, a conflict, and two that are red together", async () => {
+test("five tasks reach a green aipass-landed with no operator: a chain, a conflict, and two that are red together; the morning is done in the browser", async () => {
   const manifest = JSON.stringify({ name: "shop", private: true, scripts: { test: "sh check.sh" } });
   const { t, model } = await teamWithClients([], {
     ...PROJECT,
@@ -79,7 +80,18 @@ test("five tasks reach a green aipass-landed with no operator: a chain, a confli
   );
 
   const runs = t.commits("run").length;
-  expect((await t.json(["task", "merge", "--all"])).merged).toHaveLength(5);
+  const { page, go, press, confirm, sees } = await openPage(t);
+  await sees("5 landed");
+  await sees("a conflict. Now landed.");
+  await page.getByRole("link", { name: "the check failed" }).click();
+  await page.locator("summary", { hasText: "failed" }).click();
+  await page.getByRole("group", { name: "The check's log" }).getByText("uses/old needs lib/old").waitFor();
+  await page.locator("summary", { hasText: "uses/old" }).waitFor();
+  expect(await page.locator(".facts").textContent()).toMatch(/Approved byreviewer.*Cost\$\d/);
+  await go("morning");
+  await press("Merge all");
+  await confirm("Merge");
+  await sees("Merged 5 tasks into");
   expect((await tasks()).map(({ state }) => state)).toEqual(Array(5).fill("done"));
   expect([(await run("pnpm", ["test"], { cwd: t.root, env: t.env })).code, t.read("title.txt")]).toEqual([0, "both\n"]);
   await atRest(t);

@@ -5,31 +5,11 @@ import http from "node:http";
 import path from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { openBrowser } from "../../scripts/browser.mjs";
+import { openPage } from "../support/browser";
 import { servePage } from "../support/page";
-import { scratch } from "../support/team";
 import { ANSWER, atRest, CLOSE, HOLD, teamOfCommands } from "../support/waking";
 
 vi.setConfig({ testTimeout: 180_000 });
-
-async function openPage(t) {
-  const server = await servePage(t);
-  const home = scratch();
-  const browser = await openBrowser(home);
-  onTestFinished(() => browser.close());
-  const [page] = browser.pages();
-  const seen = { errors: [], requests: [] };
-  page.on("pageerror", (error) => seen.errors.push(error.message));
-  page.on("console", (line) => line.type() === "error" && seen.errors.push(line.text()));
-  page.on("request", (request) => seen.requests.push(request));
-  await page.goto(server.link.href);
-  await page.getByRole("heading", { name: "Team" }).waitFor();
-  return {
-    ...{ server, browser, home, page, seen },
-    go: (view) => page.goto(`${server.link.origin}/#/${view}`),
-    press: (name) => page.getByRole("button", { name, exact: true }).click(),
-    sees: (text) => page.getByText(text).first().waitFor(),
-  };
-}
 
 test("mail appears without a reload, sounds once asked to, and a hostile subject and body stay text", async () => {
   const t = await teamOfCommands({ api: {}, web: {} });
@@ -90,7 +70,7 @@ test("mail appears without a reload, sounds once asked to, and a hostile subject
 
 test("the operator approves, rejects, writes, replies, dispatches, pauses and stops", async () => {
   const t = await teamOfCommands({ api: {}, web: ANSWER, slow: HOLD, root: { line: CLOSE, trust: "bypass" } });
-  const { page, seen, go, press, sees } = await openPage(t);
+  const { page, seen, go, press, confirm, sees } = await openPage(t);
   for (const [subject, button] of [
     ["Deploy it", "Approve"],
     ["Drop the table", "Reject"],
@@ -99,12 +79,21 @@ test("the operator approves, rejects, writes, replies, dispatches, pauses and st
     await page.getByRole("link", { name: "Mail from api to root is held" }).click();
     await sees("words that Markdown hides");
     await press(button);
+    if (button === "Reject")
+      await page
+        .getByLabel("Reason")
+        .fill("Not tonight")
+        .then(() => confirm("Reject"));
     await sees(button === "Approve" ? "Delivered to root. root: woken" : "Rejected. root won't get it.");
     await go("team");
     await sees("Nothing waits for you");
   }
   await atRest(t);
   expect([t.starts(), await t.subjects("root"), t.commits("reject").length]).toEqual([["root"], ["Deploy it"], 1]);
+  expect([await t.operator.inbox(), (await t.as("api").wait({ timeout: 0 })).body]).toEqual([
+    [],
+    expect.stringContaining("Not tonight"),
+  ]);
 
   // By keyboard alone. A refusal keeps the draft.
   await page.keyboard.press("c");
@@ -115,7 +104,11 @@ test("the operator approves, rejects, writes, replies, dispatches, pauses and st
   await page.keyboard.press("Control+Enter");
   await page.getByRole("alert").getByText("apj").waitFor();
   await page.getByLabel("To", { exact: true }).fill("@api");
-  await page.keyboard.press("Enter");
+  for (const next of ["input[name=subject]", "textarea"]) {
+    await page.keyboard.press("Enter");
+    await page.locator(`dialog ${next}:focus`).waitFor();
+  }
+  await page.keyboard.press("Control+Enter");
   await sees("Delivered to api.");
   const hello = await t.as("api").view((await t.as("api").inbox())[0].id);
   expect(hello).toMatchObject({ from: "operator", subject: "Hello", body: "Two\nlines" });
@@ -162,22 +155,24 @@ test("the operator approves, rejects, writes, replies, dispatches, pauses and st
   expect(seen.errors).toEqual([expect.stringContaining("400")]);
 });
 
-test("every view shows its part, and fits a phone", async () => {
+test("every view shows its part, fits a phone, and has no serious fault of accessibility", async () => {
   const t = await teamOfCommands({ api: "echo looking into it; aipass close $AIPASS_MESSAGES --fixed", web: {} });
-  const { page, seen, go, press, sees } = await openPage(t);
+  const { page, seen, go, press, sees, expectAccessible } = await openPage(t);
   await page.setViewportSize({ width: 360, height: 700 });
   const long = "x".repeat(150);
   const error = await t.as("api").errors.report(`Error: no total ${long}`);
   await t.as("web").task.add(`Guest checkout ${long}`, { body: "Behind a *flag*" });
   await atRest(t);
   const [run] = await t.operator.runs();
+  await t.operator.schedule.add("web", `Nightly ${long}`, { cron: "0 3 1 1 *" });
   const views = {
+    morning: ["0 landed", "1 run"],
     team: ["Who writes to whom", "aipass to api: 1 message", "Guest checkout"],
     mail: ["no total"],
     [`mail/${error.report}`]: ["Find out why", "Woke api"],
     "search?q=total": ["no total"],
     bugs: ["no total", "fixed"],
-    tasks: ["Guest checkout"],
+    tasks: ["Guest checkout", "Nightly", "Nothing lands by itself"],
     "tasks/t1": ["Behind a flag"],
     "runs?measure=runs": ["1 in all", "no total"],
     [`runs/${run.id}`]: ["Error, seen 1 time", "This run", "looking into it"],
@@ -191,10 +186,13 @@ test("every view shows its part, and fits a phone", async () => {
       .poll(() => page.locator("main").textContent(), { message: view })
       .toSatisfy((all) => texts.every((it) => all.includes(it)));
     expect(await page.evaluate(() => document.documentElement.scrollWidth), view).toBe(360);
+    await expectAccessible(view);
   }
   expect(seen.errors).toEqual([expect.stringContaining("400")]);
 
   await t.operator.writer.stop();
+  await sees("The writer is stopped");
+  await page.reload();
   await sees("The writer is stopped");
   await go("mail");
   await sees("That needs the writer");

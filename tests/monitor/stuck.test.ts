@@ -28,10 +28,11 @@ test("a review with no verdict is listed, whatever is read, until the command th
 test("so is a task that waits for a cancelled one, and after an hour one with no owner", () => {
   const t = night();
   for (const after of [[], ["t1"], []]) t.add({ after });
+  t.add({ owner: "operator" });
   t.step("operator", "cancel", "t1");
   expect(commands(t)).toEqual(["aipass task unblock t2"]);
   t.pass(61);
-  expect(commands(t)).toEqual(["aipass task unblock t2", "aipass task assign t3 @NAME"]);
+  expect(commands(t)).toEqual(["aipass task unblock t2", "aipass task assign t3 @NAME", "aipass task done t4"]);
 });
 
 test("an unanswered dispatch stays listed until it is woken again or dropped", () => {

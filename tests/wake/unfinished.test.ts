@@ -173,3 +173,32 @@ test("work that lands starts a new chain, and a loop of tasks still ends", () =>
   loop.pass(60);
   expect([loop.runs().length, stuck(loop).length]).toEqual([4, 1]);
 });
+
+test.each([
+  ["files a task that waits for its own", (t) => t.add({ role: "developer", after: ["t1"] }, "dev"), 2],
+  ["files a task that only it could take", (t) => t.runs().length < 2 && t.add({ role: "developer" }, "dev"), 2],
+  ["files other tasks", (t) => t.add({}, "dev"), 2],
+  ["only ever commits", () => ({ committed: true }), 5],
+])("an agent that %s and stops is not waited for", (_, act, runs) => {
+  const t = night({
+    agents: { dev: CREW.dev, rev: CREW.rev },
+    script: (run) => (run.tasks[0].id === "t1" ? { committed: act(t).committed } : diligent(run)),
+  });
+  t.ask("dev", "schedule-add", { to: "dev", subject: "Unrelated", at: "2026-06-01T00:00:00.000Z" });
+  t.pass(1);
+  t.add({ owner: "dev" });
+  t.pass(30);
+  expect([t.show("t1").cost.runs.length, stuck(t)]).toEqual([runs, [expect.stringContaining("t1 got nowhere")]]);
+});
+
+test("last words don't get round the hold on mail", () => {
+  const t = night({ agents: { dev: { accepts: ["lead"] }, lead: { trust: "bypass" } }, script: () => ({}) });
+  t.add({ owner: "dev" }, "lead");
+  t.pass(30);
+  const bodies = (who) =>
+    t.events("mail").flatMap(({ data }) => (data.header.to.includes(who) ? bodyOf(t.context, data) : []));
+  expect([bodies("lead"), bodies("operator")]).toEqual([
+    ["See `aipass task show t1`.\n"],
+    [expect.stringContaining("Last words")],
+  ]);
+});

@@ -2,6 +2,7 @@
 
 import * as v from "valibot";
 import { refuse } from "../../base/errors";
+import { upTo } from "../../base/limit";
 import {
   type Context,
   type Db,
@@ -13,6 +14,7 @@ import {
 } from "../../events/feature";
 import type { LogEntry } from "../../events/log";
 import type { Entry } from "../../message/entry";
+import { SHORT } from "../../message/id";
 import { excerpt, spaced } from "../../message/words";
 import { bodyOf, entryFor, findMessage, type Stored, selectMessages } from "./store";
 
@@ -99,7 +101,6 @@ export const searchRule = defineRule({
     const { terms, kind } = input;
     const complete = !terms.length || extendIndex(context, CATCH_UP_MS);
     const { sql, values } = conditions([
-      ["words MATCH ?", terms.length ? matchOf(terms) : undefined],
       ["sender = ?", input.from],
       ["EXISTS (SELECT 1 FROM copies WHERE id = m.id AND member = ?)", input.to],
       ["json_extract(json, '$.header.date') >= ?", input.since],
@@ -112,15 +113,20 @@ export const searchRule = defineRule({
         viewer,
       ],
     ]);
-    const [source, order] = terms.length
-      ? ["words CROSS JOIN messages m ON m.seq = words.rowid", "words.rowid"]
-      : ["messages m", "seq"];
-    const rows = db.all<{ json: string }>(
-      `SELECT json FROM ${source} WHERE ${sql} ORDER BY ${order} DESC LIMIT ?`,
-      ...values,
-      sqlLimit(input.limit),
-    );
-    const found = rows.flatMap(({ json }) => {
+    const newest = (source: string, order: string, ...given: SqlValue[]): { json: string }[] =>
+      db.all(
+        `SELECT json FROM ${source} AND ${sql} ORDER BY ${order} DESC LIMIT ?`,
+        ...given,
+        ...values,
+        sqlLimit(input.limit),
+      );
+    const id = terms.length === 1 ? (terms[0] ?? "").toLowerCase() : "";
+    const byId = newest("messages m WHERE short = ? AND instr(id, ?)", "seq", id.slice(-SHORT), id);
+    const byWords = terms.length
+      ? newest("words CROSS JOIN messages m ON m.seq = words.rowid WHERE words MATCH ?", "words.rowid", matchOf(terms))
+      : newest("messages m WHERE 1", "seq");
+    const rows = upTo([...new Set([...byId, ...byWords].map(({ json }) => json))], input.limit);
+    const found = rows.flatMap((json) => {
       const message = JSON.parse(json) as Stored;
       const entry = entryFor(db, team.paths, message, viewer);
       return entry ? { ...entry, excerpt: excerpt(bodyOf(context, message), terms) } : [];

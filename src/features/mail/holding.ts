@@ -11,9 +11,9 @@ import { idPart, shortId, theMatch } from "../../message/id";
 import { elsewhere } from "../../team/machines";
 import { OPERATOR, SYSTEM } from "../../team/names";
 import { refuseSecrets } from "./admit";
-import { deliveryViews, entriesOf, NO_ANSWER, noAnswerDraft, noticeDraft } from "./events";
+import { closeEvent, deliveryViews, entriesOf, NO_ANSWER, noAnswerDraft, noticeDraft, stateDraft } from "./events";
 import type { WakeReport } from "./send";
-import { bodyOf, messageById, type Stored, selectMessages } from "./store";
+import { bodyOf, messageById, type Stored, selectMessages, stateOf } from "./store";
 
 export function bypasses({ team, world }: Context, name: string): boolean {
   return (
@@ -89,7 +89,9 @@ export const approveEvent = defineEvent<Decision>({
   apply(db, { data: { id, members } }) {
     const sql = "INSERT INTO copies SELECT id, member, 'new', place FROM holds WHERE id = ? AND member = ?";
     for (const member of members) db.run(sql, id, member);
-    db.run("DELETE FROM holds WHERE id = ?", id);
+    db.run("DELETE FROM holds WHERE id = ? AND member IN (SELECT member FROM copies WHERE id = ?1)", id);
+    // For recipients who have left the team.
+    db.run("UPDATE holds SET rejected = 1 WHERE id = ?", id);
     db.run("DELETE FROM undecided WHERE id = ?", id);
   },
   views(db, root, { data }) {
@@ -111,6 +113,8 @@ export interface Held extends Header {
   /** The recipients who don't have it yet. */
   held: string[];
   body: string;
+  /** Where one message is asked for, each has the path of a copy that only the operator can read. */
+  attachments?: { name: string; size: number; path?: string }[];
 }
 
 export const heldRule = defineRule({
@@ -137,13 +141,26 @@ function decided(db: Db, status: Decided["status"], events: Committed[]): Decide
   return { id: data.id, status, commit, from: messageById(db, data.id)?.header.from ?? "", to: data.members };
 }
 
+/** The notice that a message is held is the first such notice after it. */
+function closeNotice(db: Db, id: string): Draft[] {
+  const where =
+    "seq > (SELECT seq FROM messages WHERE id = ?) AND json ->> '$.about.topic' = 'held' AND json ->> 'via' IS NULL ORDER BY seq LIMIT 1";
+  return selectMessages(db, where, id).flatMap((notice) =>
+    ["new", "read"].includes(stateOf(db, notice.id, OPERATOR) ?? "") ? stateDraft(closeEvent, OPERATOR, notice) : [],
+  );
+}
+
 export const approveRule = defineRule({
   type: "approve",
   operatorOnly: true,
   schema: v.object({ id: v.string() }),
-  decide({ db, blob }, { from, input }): Draft[] {
+  decide({ db, team, blob }, { from, input }): Draft[] {
     const { id, header, file, blobs } = findHeld(db, input.id);
-    const members = heldFor(db, id);
+    const members = heldFor(db, id).filter((name) => team.agents.has(name));
+    if (!members.length)
+      refuse(
+        `The team has no agent ${oneLine(heldFor(db, id).join(", "))}, so nothing was delivered. Add that agent, or: aipass reject ${shortId(id)}`,
+      );
     const entries = entriesOf(id, file, blobs.map(blob));
     const trailers = { "Message-Id": id, From: header.from, To: members.join(", "), Thread: header.thread };
     return [
@@ -152,6 +169,7 @@ export const approveRule = defineRule({
         { id, members },
         { trailers, files: members.map((it) => ({ folder: `mail/${it}`, entries })) },
       ),
+      ...closeNotice(db, id),
     ];
   },
   answer: ({ db }, _, events): Decided & { wake?: WakeReport[] } => decided(db, "delivered", events),
@@ -186,7 +204,12 @@ export const rejectRule = defineRule({
           ]
         : [];
     const sender = header.from === SYSTEM ? [] : [told];
-    return [rejectEvent.draft(from, { id, members }, { trailers: { "Message-Id": id } }), ...sender, ...waiting];
+    return [
+      rejectEvent.draft(from, { id, members }, { trailers: { "Message-Id": id } }),
+      ...sender,
+      ...waiting,
+      ...closeNotice(context.db, id),
+    ];
   },
   answer: ({ db }, _, events): Decided => decided(db, "rejected", events),
 });

@@ -40,14 +40,20 @@ export interface ReportEntry {
 
 const COLUMNS = 'id, kind, state, sender AS "from", owner, subject, date, ref';
 
+export function reportById(db: Db, id: string): ReportEntry | undefined {
+  return db.get<ReportEntry>(`SELECT ${COLUMNS} FROM reports WHERE id = ?`, id);
+}
+
 function reportOf(db: Db, { header }: Stored): ReportEntry {
-  const report = db.get<ReportEntry>(`SELECT ${COLUMNS} FROM reports WHERE id = ?`, header.thread);
-  return report ?? refuse(`${shortId(header.id)} is not a bug report or a brief. Answer it with \`aipass reply\`.`);
+  return (
+    reportById(db, header.thread) ??
+    refuse(`${shortId(header.id)} is not a bug report or a brief. Answer it with \`aipass reply\`.`)
+  );
 }
 
 /** Whether this is the message that tells a report's sender how it ended. */
 export function endsReport(db: Db, { thread, kind = "", from }: Header, reader: string): boolean {
-  const sql = "SELECT 1 FROM reports WHERE id = ? AND state = ? AND sender = ? AND owner = ?";
+  const sql = `SELECT 1 FROM reports WHERE id = ? AND state = ? AND sender = ? AND ?4 IN (owner, '${OPERATOR}')`;
   return Object.hasOwn(WORDS, kind) && db.get(sql, thread, kind, reader, from) !== undefined;
 }
 
@@ -60,8 +66,8 @@ function openIn(db: Db, thread: string, member: string): Stored[] {
 function answerDrafts(context: Context, asked: Asked, report: ReportEntry, send: Partial<Send>, body: string): Draft[] {
   const { db, team } = context;
   const open = openIn(db, report.id, asked.from);
-  const other = asked.from === report.owner ? report.from : report.owner;
-  const to = [team.agents.has(other) ? other : OPERATOR];
+  const others = [report.owner, report.from].filter((name) => name !== asked.from && team.agents.has(name));
+  const to = others.length ? others : [OPERATOR];
   const last = open.at(-1);
   const input = v.parse(SendSchema, { to, inReplyTo: last?.id ?? report.id, ...send });
   const closes = open.slice(0, -1).map((message) => stateDraft(closeEvent, asked.from, message));

@@ -81,3 +81,17 @@ export interface Need extends Concerns {
   /** The command to begin with, if there is one. */
   command: string | null;
 }
+
+export function isStuck({ kind }: Need): boolean {
+  return kind === "stalled" || kind === "limit";
+}
+
+const SENT_BACK: Record<string, string> = {
+  red: "the check failed",
+  conflict: "a conflict",
+  return: "it holds unapproved work",
+};
+
+export function whySentBack({ step, by, text }: { step: string; by: string; text?: string }): string {
+  return SENT_BACK[step] ?? `${by}: ${text}`;
+}

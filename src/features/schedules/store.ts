@@ -4,7 +4,7 @@ import { type Db, defineEvent, type SqlValue } from "../../events/feature";
 import { shortId } from "../../message/id";
 
 export const SCHEDULE_TABLES = `
-  CREATE TABLE schedules (id TEXT PRIMARY KEY, maker TEXT, recipient TEXT, next TEXT, json TEXT);
+  CREATE TABLE schedules (id TEXT PRIMARY KEY, maker TEXT, recipient TEXT, made TEXT, next TEXT, json TEXT);
   CREATE INDEX schedules_by_next ON schedules (next);`;
 
 /** One of `at`, `every` and `cron`. */
@@ -57,10 +57,11 @@ export const scheduleEvent = defineEvent<ScheduleData>({
     step === "due"
       ? `${shortId(id)} is due: ${outcome}`
       : `${actor}: ${step} ${shortId(id)}${set ? ` for ${set.to}: ${set.subject}` : ""}`,
-  apply(db, { data: { id, set } }) {
+  apply(db, { at, data: { id, set } }) {
     if (!set) return db.run("DELETE FROM schedules WHERE id = ?", id);
     const schedule = { ...selectSchedules(db, "id = ?", id)[0], ...set } as StoredSchedule;
     const { from, to, next } = schedule;
-    db.run("INSERT OR REPLACE INTO schedules VALUES (?, ?, ?, ?, ?)", id, from, to, next, JSON.stringify(schedule));
+    const sql = "INSERT INTO schedules VALUES (?, ?, ?, ?, ?5, ?6) ON CONFLICT DO UPDATE SET next = ?5, json = ?6";
+    db.run(sql, id, from, to, at, next, JSON.stringify(schedule));
   },
 });

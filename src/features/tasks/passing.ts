@@ -33,7 +33,7 @@ export function briefing(context: Context, { id, tried }: Task, to: string, last
 }
 
 function tellOperator(task: Task, why: string, command: string): TaskMessage {
-  return { to: [OPERATOR, task.lead], subject: titled("Stuck", task), body: `${why}\nTo go on: \`${command}\`` };
+  return { to: [OPERATOR], subject: titled("Stuck", task), body: `${why}\nTo go on: \`${command}\`` };
 }
 
 /** A manager hears of it when none of its plan can move. */
@@ -60,7 +60,7 @@ function passReview(context: Context, task: Task, review: Review, words: string)
   return {
     set: { state: "review" },
     detail: `${from} to its lead`,
-    tell: [lead ? { ...told, to: [lead], dispatch: true } : told],
+    tell: [lead ? { ...told, to: [lead], dispatch: true } : { ...told, to: [OPERATOR, task.lead] }],
   };
 }
 
@@ -83,7 +83,12 @@ function passWork(context: Context, task: Task, owner: string, words: string): P
     briefing(context, task, OPERATOR, words),
     `aipass task assign ${task.id} @NAME "Carry on"`,
   );
-  return { set: { ...FREED, role: null }, detail: `${from} to its lead`, tell: [told] };
+  const plain = {
+    ...told,
+    to: task.lead === OPERATOR ? [] : [task.lead],
+    body: `See \`aipass task show ${task.id}\`.`,
+  };
+  return { set: { ...FREED, role: null }, detail: `${from} to its lead`, tell: [told, plain] };
 }
 
 export function passDrafts(context: Context, before: Task, member: string, lastWords = ""): Draft[] {

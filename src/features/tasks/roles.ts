@@ -24,12 +24,16 @@ export function agentsWithRole(team: Team, role: string | null | undefined): Age
   return role ? [...team.agents.values()].filter((agent) => roleOf(agent) === role) : [];
 }
 
+/** Those that a task can be for. */
+export function rolesOf(team: Team): string[] {
+  return [...new Set([...team.agents.values()].flatMap((agent) => (agent.manager ? [] : (roleOf(agent) ?? []))))];
+}
+
 export function roleNamed(team: Team, typed: string): string {
-  const role = typed.trim().toLowerCase();
-  if (agentsWithRole(team, role).some(({ manager }) => !manager)) return role;
-  const known = new Set([...team.agents.values()].flatMap((agent) => (agent.manager ? [] : (roleOf(agent) ?? []))));
-  const help = known.size
-    ? `The team has: ${[...known].join(", ")}.`
+  const [role, known] = [typed.trim().toLowerCase(), rolesOf(team)];
+  if (known.includes(role)) return role;
+  const help = known.length
+    ? `The team has: ${known.join(", ")}.`
     : "Give one a role: aipass agent set NAME --role developer";
   return refuse(`No agent that takes tasks has the role ${oneLine(typed, 70)}. ${help}`);
 }

@@ -17,7 +17,7 @@ import { approve, conflict, merge, reject, review } from "./reviews";
 import { roleNamed } from "./roles";
 import { assign, block, cancel, claim, comment, set as correct, done, type Plan, release, unblock } from "./steps";
 import * as store from "./store";
-import { checkTextSize, TASK_STATES, type Task, type TaskDetails } from "./task";
+import { checkSeen, checkTextSize, TASK_STATES, type Task, type TaskDetails } from "./task";
 
 const { current, findTask, taskEvent } = store;
 
@@ -140,12 +140,14 @@ export const stepRule = defineRule({
     title: v.optional(TitleSchema),
     priority: v.optional(PrioritySchema),
     commit: v.optional(v.string()),
+    seen: v.optional(v.string()),
     branch: v.optional(v.pipe(TextSchema, v.regex(/^[^\s\p{C}]{1,250}$/u, "must be the name of a branch"))),
   }),
-  decide(context, { from, input: { step, id, ...input } }): Draft[] {
+  decide(context, { from, input: { step, id, seen, ...input } }): Draft[] {
     const { db } = context;
     admit(context, from, input.text, input.title ?? "");
     const stored = findTask(db, id);
+    checkSeen(stored, seen);
     // An owner that turns up before anyone has noticed its absence is in time.
     const lapsed = stored.owner !== from && store.isAbandoned(context, stored);
     const task = store.withBlocks(db, lapsed ? { ...stored, ...store.FREED } : stored);

@@ -119,6 +119,12 @@ export function waitsFor({ state, blockedBy, review, check, landed, reason }: Ta
   return reason ? "can't land" : check ? "waits to land" : "waits for the operator's merge";
 }
 
+/** `seen` is the commit that whoever acts was looking at, or empty if the task had none. */
+export function checkSeen({ id, review }: Pick<Task, "id" | "review">, seen: string | undefined): void {
+  if (seen !== undefined && seen !== (review?.commit ?? ""))
+    refuse(`${id} has a newer commit than the one that you saw. Nothing was changed. Look at it again.`);
+}
+
 export function approvedReview({ id, state, review }: Task): Review {
   if (state === "approved" && review) return review;
   return refuse(
@@ -130,4 +136,15 @@ export function approvedReview({ id, state, review }: Task): Review {
 export function turnOf({ state, owner, review, check }: Task): string | undefined {
   if (state === "review") return check?.status === "running" ? undefined : review?.reviewer;
   return state === "open" || state === "claimed" ? (owner ?? undefined) : undefined;
+}
+
+export const awaitedRole = ({ state, owner, role }: Task): string =>
+  state === "open" && !owner && role ? `waits for a free ${role}` : "";
+
+/** As `waitsFor`, with the reason that someone gave. */
+export function nowOf(task: Task): string {
+  if (awaitedRole(task)) return awaitedRole(task);
+  if (task.reason !== null && task.state === "approved") return `${waitsFor(task)}: ${oneLine(task.reason, 400)}`;
+  if (task.reason === null || task.state !== "blocked") return waitsFor(task);
+  return [task.blockedBy.length ? waitsFor(task) : "", JSON.stringify(oneLine(task.reason))].filter(Boolean).join("; ");
 }

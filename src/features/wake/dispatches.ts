@@ -7,6 +7,8 @@ import { type Context, type Db, defineEvent, defineRule, type Feature } from "..
 import { shortId } from "../../message/id";
 import { OPERATOR } from "../../team/names";
 import { closeEvent } from "../mail/events";
+import type { Resolution } from "../mail/reports";
+import { resolveEvent } from "../mail/reports";
 import type { WakeReport } from "../mail/send";
 import { findMessage, stateOf } from "../mail/store";
 import { mailOf } from "../tasks/mail";
@@ -83,6 +85,12 @@ function follow(db: Db, event: Committed): void {
   }
   if (type === closeEvent.type) {
     db.run("DELETE FROM dispatches WHERE member = ? AND id = ?", actor, (data as { id: string }).id);
+  }
+  if (type === resolveEvent.type) {
+    // Nobody is to be woken for a report that someone else has ended.
+    const sql = "SELECT id, member FROM messages CROSS JOIN copies USING (id) WHERE thread = ? AND member != ?";
+    for (const { id, member } of db.all<{ id: string; member: string }>(sql, (data as Resolution).report, actor))
+      if (isOpen(db, id, member)) end(db, id, member);
   }
   if (type === taskEvent.type) withdraw(db, event as Committed<TaskData>);
 }

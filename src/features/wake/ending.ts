@@ -13,8 +13,8 @@ import { guardEvent } from "../mail/guarding";
 import { messageById } from "../mail/store";
 import { runEndEvent } from "./events";
 import type { Exit } from "./exit";
-import { costOf, endingOf, isSpared, madeProgress, outageOf } from "./exit";
-import { awaitsAnother } from "./moving";
+import { costOf, endingOf, isSpared, madeProgress, movedTask, outageOf } from "./exit";
+import { awaitsAnother, handedOut } from "./moving";
 import { outageFor, outageText } from "./outages";
 import { awaitsPlan } from "./plans";
 import { type Run, type RunEnd, retryTime, selectWakes, TAKEN, type Wake } from "./store";
@@ -63,13 +63,17 @@ export function endDrafts(context: Context, run: Run, exit: Exit): Draft[] {
   const continued = new Set(goesOn ? mine : []);
 
   const awaits = (since: string, owes: "task" | "answer"): boolean =>
-    awaitsAnother(context, agent, since, owes) || awaitsPlan(context, agent);
+    awaitsAnother(context, agent, since, owes) ||
+    awaitsPlan(context, agent) ||
+    (owes === "answer" && handedOut(context, agent, since).length > 0);
   const fates = left.flatMap((unfinished): [Unfinished, Fate][] => {
     const { task, wakes } = unfinished;
     if (outcome === "stopped") return [[unfinished, "stop"]];
     if (outcome === "done" && awaits(wakes[0]?.at ?? run.began, "task")) return [];
-    const isLast = !retried.length && isLastTry(context, task);
-    const fate = progress ? "continue" : outage || goesOn ? "wait" : isLast ? "pass" : "stall";
+    const wentOn = progress && (outcome !== "done" || movedTask(context, run));
+    const tried = progress && task.state !== "review" ? "remind" : "stall";
+    const plain = wentOn ? "continue" : outage || goesOn ? "wait" : tried;
+    const fate = !retried.length && isLastTry(context, task, plain) ? "pass" : plain;
     // After a failure the next run starts clean, and not at once.
     const next = outage || isPassing || (outcome === "failed" && !cut) ? again : continued;
     if (fate !== "pass")

@@ -58,10 +58,16 @@ export function endingOf(limits: Limits, run: Run, { cut: ours, failure }: Exit)
   return { outcome: failure.limitedUntil ? "limited" : "failed", reason: oneLine(maskSecrets(failure.reason), 300) };
 }
 
-/** A claim is no work yet. Nor is a comment where the agent then chose to stop, or it could be woken to comment for ever. */
-export function madeProgress({ db }: Context, { id }: Run, { committed }: Exit, { cut }: Ending): boolean {
-  const idle = cut ? "'claim'" : "'claim', 'comment', 'set'";
-  return Boolean(committed || db.get(`SELECT 1 FROM run_steps WHERE run = ? AND step NOT IN (${idle})`, id));
+/** Whether its agent has taken a task out of its own hands in it. */
+export function movedTask({ db }: Context, { id }: Run): boolean {
+  const steps = "'review', 'approve', 'reject', 'done', 'block', 'release', 'cancel'";
+  return db.get(`SELECT 1 FROM run_steps WHERE run = ? AND step IN (${steps})`, id) !== undefined;
+}
+
+/** A claim is no work yet. Other steps count only in a run that was cut short, or an agent could be woken to comment for ever. */
+export function madeProgress(context: Context, run: Run, { committed }: Exit, { cut }: Ending): boolean {
+  const tookStep = cut && context.db.get("SELECT 1 FROM run_steps WHERE run = ? AND step != 'claim'", run.id);
+  return Boolean(committed || tookStep || movedTask(context, run));
 }
 
 /** A share of the budget may be too small for any progress, so a run that ends at one is not held to account at once. */

@@ -80,10 +80,12 @@ export const pauseRule = defineRule({
 export const stopRule = defineRule({
   type: "stop",
   operatorOnly: true,
-  schema: v.object({ agent: v.string() }),
+  schema: v.object({ agent: v.string(), run: v.optional(v.string()) }),
   decide({ db, team }, { from, input }): Draft[] {
     const agent = agentNamed(team, input.agent).name;
     const run = activeRun(db, agent);
+    if (input.run !== undefined && input.run !== (run?.id ?? ""))
+      refuse(`${input.run ? "That run has ended" : `${agent} has started a run since`}, so nothing was stopped.`);
     const dropped = selectWakes(db, `${PENDING} AND agent = ?`, agent).length;
     return dropped || (run && !run.stopping) ? [stopEvent.draft(from, { agent, run: run?.id ?? null, dropped })] : [];
   },

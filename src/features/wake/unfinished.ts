@@ -10,7 +10,7 @@ import { selectTasks, withBlocks } from "../tasks/store";
 import { type Task, turnOf } from "../tasks/task";
 import type { Run, RunEnd, Wake } from "./store";
 
-const RUNS_WITHOUT_PROGRESS = 2;
+const MOST_IN_A_ROW = { stall: 2, remind: 5 };
 
 export interface Unfinished {
   task: Task;
@@ -32,13 +32,13 @@ export function unfinishedBy({ db }: Context, { id, agent }: Run): Unfinished[] 
   });
 }
 
-/** Whether this run, if it made no progress, is the last that its agent gets for the task. */
-export function isLastTry({ db }: Context, { id }: Task): boolean {
-  return latestSteps(db, id, "stall").length + 1 >= RUNS_WITHOUT_PROGRESS;
-}
+/** `remind`: its agent made commits, and then chose to stop. `stall`: it made no progress. `wait`: through no fault of its own. */
+export type Fate = "continue" | "remind" | "stall" | "pass" | "stop" | "wait";
 
-/** `stall`: it made no progress, but gets another run. `wait`: that was through no fault of its own. */
-export type Fate = "continue" | "stall" | "pass" | "stop" | "wait";
+/** Whether so many runs in a row have ended in this way that the task is passed on. */
+export function isLastTry({ db }: Context, { id }: Task, fate: Fate): boolean {
+  return (fate === "remind" || fate === "stall") && latestSteps(db, id, fate).length + 1 >= MOST_IN_A_ROW[fate];
+}
 
 /** Notes in the task's history how the run ended, and asks again where no wake is left to repeat. */
 export function fateDrafts(

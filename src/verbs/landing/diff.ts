@@ -1,7 +1,9 @@
 import { refuse } from "../../base/errors";
 import type { Caller } from "../../client/caller";
 import { changesOf } from "../../features/landing/refusals";
+import { checkSeen } from "../../features/tasks/task";
 import { checkoutOf } from "../../team/checkout";
+import type { Git } from "../../team/project-git";
 import { commitOf, listed } from "../../team/project-git";
 import { targetOf } from "../tasks/review-git";
 import { showTask } from "../tasks/steps";
@@ -17,8 +19,22 @@ export interface TaskDiff {
   diff: string;
 }
 
-export async function diffOf(caller: Caller, typed: string): Promise<TaskDiff> {
+export type Change = Omit<TaskDiff, "files" | "diff"> & { git: Git };
+
+/** It runs no program that the repository names. */
+export const PLAIN_DIFF = [
+  "diff-tree",
+  "-r",
+  "-M",
+  "--no-commit-id",
+  "--no-ext-diff",
+  "--no-textconv",
+  "--ignore-submodules=none",
+];
+
+export async function changeOf(caller: Caller, typed: string, seen?: string): Promise<Change> {
   const { id, review, landed } = await showTask(caller, typed);
+  checkSeen({ id, review }, seen);
   if (!review) refuse(`No review of ${id} has been asked for, so it has no commit. See \`aipass task show ${id}\`.`);
   const git = targetOf(caller, review);
   const commit = (landed && commitOf(git, landed)) || review.commit;
@@ -36,7 +52,12 @@ export async function diffOf(caller: Caller, typed: string): Promise<TaskDiff> {
     const [hash = "", author = "", subject = ""] = entry.split("\n");
     return { commit: hash, author, subject };
   });
-  const plain = ["-p", "-M", "--no-commit-id", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"];
-  const diff = git.run("diff-tree", ...plain, base ?? "--root", commit);
-  return { id, base: base ?? null, commit, commits, files: changesOf(git, base, commit), diff };
+  return { id, base: base ?? null, commit, commits, git };
+}
+
+export async function diffOf(caller: Caller, typed: string): Promise<TaskDiff> {
+  const { git, ...change } = await changeOf(caller, typed);
+  const { base, commit } = change;
+  const diff = git.run(...PLAIN_DIFF, "-p", base ?? "--root", commit);
+  return { ...change, files: changesOf(git, base ?? undefined, commit), diff };
 }

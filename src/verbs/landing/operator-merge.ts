@@ -15,7 +15,8 @@ import {
   unapprovedWork,
 } from "../../features/landing/refusals";
 import type { TaskResult } from "../../features/tasks/rules";
-import { approvedReview, type Review, shortCommit } from "../../features/tasks/task";
+import type { Task } from "../../features/tasks/task";
+import { approvedReview, checkSeen, type Review, shortCommit } from "../../features/tasks/task";
 import { checkoutOf, LANDED } from "../../team/checkout";
 import { checkNotCopy } from "../../team/place";
 import { baseOf, branchOf, commitOf, type Git, holds, listed, projectGit } from "../../team/project-git";
@@ -116,10 +117,11 @@ function recordMerge(operator: Caller, id: string, commit: string, into: string)
 }
 
 /** Safe to repeat: a commit that is already in the branch is only recorded. */
-export async function mergeTask(operator: Caller, typed: string, named?: string): Promise<Merged> {
+export async function mergeTask(operator: Caller, typed: string, named?: string, seen?: string): Promise<Merged> {
   checkNotCopy(operator.team.root);
   const task = await showTask(operator, typed);
   const { id, title } = task;
+  checkSeen(task, seen);
   const review = approvedReview(task);
   const { commit, author, reviewer } = review;
   const git = targetOf(operator, review);
@@ -142,8 +144,10 @@ export async function mergeTask(operator: Caller, typed: string, named?: string)
 }
 
 /** Refuses while the team's branch still has commits that the operator has taken out of the base. */
-export async function landedWork(operator: Caller): Promise<LandedWork> {
+export async function landedWork(operator: Caller, seen?: string[]): Promise<LandedWork> {
   const work = await ask<typeof landedRule>(operator, "landed", {});
+  if (seen && work.tip && !seen.includes(work.tip))
+    refuse(`${LANDED} has moved since you saw it. Nothing was changed. Look at it again.`);
   const git = projectGit(operator, operator.team);
   if (git && work.base && !holds(git, `refs/heads/${baseOf(operator.team, git)}`, work.base))
     refuse(
@@ -153,10 +157,10 @@ export async function landedWork(operator: Caller): Promise<LandedWork> {
 }
 
 /** Merges the commit that the audit has for the team's branch, wherever the ref is. With no queue, each approved task. */
-export async function mergeAll(operator: Caller, named?: string): Promise<MergedAll> {
+export async function mergeAll(operator: Caller, named?: string, seen?: string[]): Promise<MergedAll> {
   const { team } = operator;
   checkNotCopy(team.root);
-  const { tip, tasks } = await landedWork(operator);
+  const { tip, tasks } = await landedWork(operator, seen);
   const all: MergedAll = { merged: [], left: [], into: null };
   const git = tip && projectGit(operator, team);
   if (git) {
@@ -175,13 +179,18 @@ export async function mergeAll(operator: Caller, named?: string): Promise<Merged
     all.into = into;
   }
   const approved = await listTasks(operator, { state: "approved", limit: 0 });
-  for (const { id } of approved.sort((a, b) => a.updated.localeCompare(b.updated))) {
+  const isUnseen = ({ review }: Task): boolean => seen !== undefined && !seen.includes(review?.commit ?? "");
+  if (queueObstacle(team) && approved.some(isUnseen))
+    refuse("More has been approved since you saw the list, and that was not merged. Look at it again.");
+  for (const { id, review } of approved.sort((a, b) => a.updated.localeCompare(b.updated))) {
     if (!queueObstacle(team)) {
       all.left.push(id);
       continue;
     }
     const before = all.merged.length ? `Merged ${oneLine(all.merged.join(", "), 500)}, and stopped at ${id}. ` : "";
-    all.into = (await mergeTask(operator, id, named).catch((error) => refuse(before + messageOf(error)))).into;
+    all.into = (
+      await mergeTask(operator, id, named, review?.commit).catch((error) => refuse(before + messageOf(error)))
+    ).into;
     all.merged.push(id);
   }
   return all;

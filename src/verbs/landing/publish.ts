@@ -78,10 +78,10 @@ function pullRequest({ env }: Caller, git: Git, base: string, tasks: LandedTask[
   return found?.url ?? said.split("\n").at(-1) ?? "";
 }
 
-export async function publish(operator: Caller, named?: string): Promise<Published> {
+export async function publish(operator: Caller, named?: string, seen?: string[]): Promise<Published> {
   const { team, env } = operator;
   checkNotCopy(team.root);
-  const { tip, tasks } = await landedWork(operator);
+  const { tip, tasks } = await landedWork(operator, seen);
   const git = projectGit(operator, team);
   const base = git && baseOf(team, git);
   if (!tip || !git || !base) refuse("No landed work waits for the base. See `aipass task list`.");

@@ -3,11 +3,14 @@ import { count, lines, oneLine, printable } from "../../base/text";
 import { shortCommit } from "../../features/tasks/task";
 import { LANDED } from "../../team/checkout";
 import * as field from "../fields";
+import { seen } from "../tasks/steps";
 import { mergedText } from "../tasks/text";
 import { byId, defineVerb } from "../verb";
 import type { MergedAll } from "./operator-merge";
 
 const into = field.once("--into <branch>", "the branch that you are on, if that is not the base");
+/** The commits that were on the page: the team's branch, and each approved one. */
+const seenAll = field.list();
 const some = (ids: string[]): string => oneLine(ids.join(", "), 500);
 
 function mergedAllText({ merged, left, into: branch }: MergedAll): string {
@@ -41,10 +44,11 @@ export const verbs = [
     access: "operator",
     about: "merge a task's approved commit, or all that has landed",
     examples: ["task merge --all", "task merge t1"],
-    input: { id: field.text("[id]"), all: field.toggle("--all", "all that has landed"), into },
-    async run(operator, { id, into }) {
+    input: { id: field.text("[id]"), all: field.toggle("--all", "all that has landed"), into, seen },
+    page: { fields: ["id", "seen"] },
+    async run(operator, { id, into, seen }) {
       const named = id ?? misuse("Name a task, or give --all.");
-      return (await import("./operator-merge")).mergeTask(operator, named, into);
+      return (await import("./operator-merge")).mergeTask(operator, named, into, seen);
     },
     async terminal(operator, input, { usual }) {
       if (!input.all) return usual(input);
@@ -58,8 +62,9 @@ export const verbs = [
   defineVerb({
     name: "task mergeAll",
     access: "operator",
-    input: { into },
-    run: async (operator, { into }) => (await import("./operator-merge")).mergeAll(operator, into),
+    input: { into, seen: seenAll },
+    page: { fields: ["seen"] },
+    run: async (operator, { into, seen }) => (await import("./operator-merge")).mergeAll(operator, into, seen),
     method: true,
   }),
   defineVerb({
@@ -67,8 +72,12 @@ export const verbs = [
     access: "operator",
     about: `push ${LANDED}, and open or update its draft pull request`,
     examples: ["task publish"],
-    input: { remote: field.once("--remote <name>", "where to push (default: the base's remote, or origin)") },
-    run: async (operator, { remote }) => (await import("./publish")).publish(operator, remote),
+    input: {
+      remote: field.once("--remote <name>", "where to push (default: the base's remote, or origin)"),
+      seen: seenAll,
+    },
+    page: { fields: ["seen"] },
+    run: async (operator, { remote, seen }) => (await import("./publish")).publish(operator, remote, seen),
     text: ({ commit, remote, base, tasks, pullRequest }) =>
       lines(
         `Pushed ${LANDED} (${shortCommit(commit)}) to ${printable(remote)}, with ${some(tasks)}.`,

@@ -48,7 +48,7 @@ export const verbs = [
     text: (message, { full }) => messageText(message, capOf(full)),
     method: byId,
     tool: { about: "Show a message and mark it read.", fields: { id: "", full: "" } },
-    page: { fields: ["id"] },
+    page: { fields: ["id"], automatic: true },
   }),
   defineVerb({
     name: "close",

@@ -105,6 +105,7 @@ export const verbs = [
     run: resolve,
     text: answeredText,
     method: (id: string, how: Ending) => ({ ...how, id }),
+    page: {},
     tool: { about: "End a report.", fields: { id: "", as: "", ref: "Commit, URL or the other's id", note: "" } },
   }),
   defineVerb({

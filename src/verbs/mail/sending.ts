@@ -89,7 +89,7 @@ export const verbs = [
     warnings: sentWarnings,
     method: (mail: Email) => mail,
     tool: { about: "Leave a message. It wakes nobody. The reader has none of your context.", fields: EMAIL_TOOL },
-    page: { fields: ["to", "subject", "body", "priority"] },
+    page: { fields: ["to", "subject", "body", "priority", "key"] },
   }),
   defineVerb({
     name: "dispatch",
@@ -107,7 +107,7 @@ export const verbs = [
       about: "Email, and get the recipient working. Their reply comes as mail.",
       fields: { ...EMAIL_TOOL, fresh: FRESH },
     },
-    page: { fields: ["to", "subject", "body", "priority"] },
+    page: { fields: ["to", "subject", "body", "priority", "key"] },
   }),
   defineVerb({
     name: "ask",
@@ -172,6 +172,6 @@ export const verbs = [
       },
       required: ["body"],
     },
-    page: { fields: ["id", "body", "dispatch", "all", "to"] },
+    page: { fields: ["id", "body", "dispatch", "all", "to", "key"] },
   }),
 ];

@@ -125,10 +125,10 @@ export function agentWatcher({ paths }: Caller["team"]): (operator: Caller) => P
       stamp,
       work: await ask<typeof workRule>(me, "work", { since }),
     });
-    known ??= await workOf(operator);
-    if (known.stamp !== stamp) known = (await ifWriterRuns(operator, workOf)) ?? known;
+    if (!operator.startsNoWriter) known ??= await workOf(operator);
+    if (known?.stamp !== stamp) known = (await ifWriterRuns(operator, workOf)) ?? known;
     for (const entry of tools()) lastTool.set(entry.agents[0] ?? "", entry);
-    const [board, work] = [readBoard(paths), known.work];
+    const [board, work] = [readBoard(paths), known?.work ?? []];
     const sightings = machineBoard(operator.team).agents;
     return [...operator.team.agents.values()].map(({ name, role }): AgentLine => {
       const its = work.filter(({ agent }) => agent === name);

@@ -1,10 +1,11 @@
 import fs from "node:fs";
 import { stripVTControlCharacters } from "node:util";
-import { misuse } from "../../base/errors";
-import { lstatIfExists } from "../../base/files";
+import { misuse, refuse } from "../../base/errors";
+import { lstatIfExists, readIfExists } from "../../base/files";
 import { runLog } from "../../features/wake/run-files";
 import { ID } from "../../message/id";
 import type { TeamPaths } from "../../team/paths";
+import { checkLog } from "../../team/paths";
 import { readable } from "./log-text";
 
 const PART = 128 * 1024;
@@ -19,4 +20,9 @@ export function readLog(
   const text = raw ? log : readable(log);
   const end = Math.max(0, text.length - page * PART);
   return { text: stripVTControlCharacters(text.slice(Math.max(0, end - PART), end)), more: end > PART };
+}
+
+export function readCheckLog(paths: TeamPaths, digest: string): string {
+  const log = /^[0-9a-f]{64}$/.test(digest) ? readIfExists(checkLog(paths, digest)) : misuse("Give a log's digest.");
+  return stripVTControlCharacters(log?.toString() ?? refuse("That log is not on this machine."));
 }

@@ -3,6 +3,7 @@ import { age, duration, table } from "../../base/table";
 import { bold, dim, yellow } from "../../base/terminal";
 import { count, lines, oneLine, printable } from "../../base/text";
 import type { FeedEntry, Need } from "../../features/monitor/entry";
+import { isStuck, whySentBack } from "../../features/monitor/entry";
 import type { TaskNews } from "../../features/monitor/work";
 import { shortId } from "../../message/id";
 import type { Digest, DigestRun } from "./digest";
@@ -53,12 +54,6 @@ function runsText(runs: DigestRun[]): string {
   });
 }
 
-const BACK: Record<string, string> = {
-  red: "the check failed",
-  conflict: "a conflict",
-  return: "it holds unapproved work",
-};
-
 function tasksText(tasks: TaskNews[], noteOf: (task: TaskNews) => string[] = () => []): string {
   const rows = tasks.map(({ id, title, state, owner, landed, cost }) => [
     ...[id, landed && state !== "done" ? "landed" : state, owner ?? "-", cost.runs.length ? costText(cost) : "no runs"],
@@ -73,10 +68,9 @@ export function digestText(digest: Digest): string {
   const finished = tasks.filter((task) => task.finished);
   const [landed, sentBack] = [finished.filter((task) => task.landed), tasks.filter((task) => task.sentBack.length)];
   const others = tasks.filter((task) => task.cost.runs.length && !task.finished && !task.sentBack.length);
-  const stuck = needs.filter(({ kind }) => kind === "stalled" || kind === "limit");
+  const stuck = needs.filter(isStuck);
   const waiting = needs.filter((need) => !stuck.includes(need));
-  const whyBack = (task: TaskNews): string[] =>
-    task.sentBack.slice(-3).map(({ step, by, text }) => BACK[step] ?? `${by}: ${oneLine(text ?? "", 150)}`);
+  const whyBack = (task: TaskNews): string[] => task.sentBack.slice(-3).map(whySentBack);
   const section = (title: string, n: number, text: string): string[] =>
     n ? [`${bold(`${title} (${n})`)}\n${text}`] : [];
   const done = finished.filter((task) => !task.landed);

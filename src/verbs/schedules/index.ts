@@ -4,13 +4,13 @@ import { oneLine } from "../../base/text";
 import { isSkipped, parseDuration, parseTime } from "../../base/time";
 import { ask } from "../../client/link";
 import type { addScheduleRule, removeScheduleRule, schedulesRule } from "../../features/schedules/rules";
-import type { Schedule } from "../../features/schedules/store";
 import { checkTextSize } from "../../features/tasks/task";
 import { shortId } from "../../message/id";
 import type { InputOf } from "../fields";
 import * as field from "../fields";
 import { minute } from "../monitor/text";
 import { byId, defineGroup, defineVerb } from "../verb";
+import { whenText } from "./text";
 
 /** A time that has only just passed means now. */
 const LATE_MS = 60_000;
@@ -34,15 +34,6 @@ function timeOf(typed: string): string {
     misuse(`${said} is no time here: the clocks go forward over it. Give another, or name a zone.`);
   if (time < Date.now() - LATE_MS) misuse(`${said} has passed. Give a time to come, or use \`aipass dispatch\`.`);
   return new Date(time).toISOString();
-}
-
-function spanText(seconds: number): string {
-  const [unit, size] = Object.entries({ d: 86_400, h: 3600, m: 60 }).find(([, it]) => seconds % it === 0) ?? ["s", 1];
-  return `${seconds / size}${unit}`;
-}
-
-function whenText({ every, cron, zone }: Schedule): string {
-  return cron ? oneLine(`${cron} (${zone})`) : every ? `every ${spanText(every)}` : "once";
 }
 
 const options = {

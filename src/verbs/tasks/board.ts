@@ -7,7 +7,7 @@ import * as field from "../fields";
 import type { Claimed } from "../landing/task-branch";
 import { byId, defineGroup, defineVerb } from "../verb";
 import { NEXT_LIMIT, next, nextText } from "./next";
-import { listTasks, showTask, stepTask, stepVerb, taskBody } from "./steps";
+import { listTasks, seen, showTask, stepTask, stepVerb, taskBody } from "./steps";
 import { claimedText, stepText, taskListText, taskText } from "./text";
 
 const id = field.text("<id>");
@@ -73,6 +73,7 @@ export const verbs = [
       },
       rename: { body: "text", owner: "to", after: "on" },
     },
+    page: {},
   }),
   defineVerb({
     name: "task list",
@@ -129,7 +130,8 @@ export const verbs = [
     ...stepVerb("assign"),
     about: "hand a task to a teammate",
     examples: ["task assign t1 @dev"],
-    input: { id, to: field.text("<@name>"), text: taskBody("[text...]") },
+    input: { id, to: field.text("<@name>"), text: taskBody("[text...]"), seen },
+    page: {},
     method: (id: string, owner: string, text?: string) => ({ id, to: owner, text }),
     tool: { fields: { id: "", to: "", text: "" } },
   }),
@@ -161,7 +163,9 @@ export const verbs = [
       id,
       text: taskBody("[text...]"),
       on: field.commaList("--on <id>", "stop waiting for this task; may be repeated"),
+      seen,
     },
+    page: {},
     method: (id: string, options?: { text?: string; on?: string[] }) => ({ ...options, id }),
     tool: { fields: { id: "", text: "", on: "" } },
   }),
@@ -191,7 +195,8 @@ export const verbs = [
     ...stepVerb("cancel"),
     about: "end a task undone",
     examples: ['task cancel t1 "No longer needed"'],
-    input: { id, text: taskBody("[reason...]") },
+    input: { id, text: taskBody("[reason...]"), seen },
+    page: {},
     method: withOptionalText,
     tool: { fields: { id: "", text: "" } },
   }),

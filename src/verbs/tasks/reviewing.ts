@@ -3,7 +3,7 @@ import { members } from "../../team/team";
 import * as field from "../fields";
 import { byId, defineVerb } from "../verb";
 import type { ReviewRequest } from "./review-git";
-import { stepVerb, taskBody } from "./steps";
+import { seen, stepVerb, taskBody } from "./steps";
 import { checkedOutText, stepText } from "./text";
 
 const id = field.text("<id>");
@@ -47,6 +47,7 @@ export const verbs = [
     about: "approve the commit that you tested",
     examples: ["task approve t1 3f9c2ab"],
     input: { id, commit: field.text("<commit>"), text: taskBody("[text...]") },
+    page: {},
     method: (id: string, commit: string, text?: string) => ({ id, commit, text }),
     tool: { fields: { id: "", commit: "", text: "" } },
   }),
@@ -54,7 +55,8 @@ export const verbs = [
     ...stepVerb("reject"),
     about: "send the work back, saying what must change",
     examples: ['task reject t1 "It needs a test"'],
-    input: { id, text: taskBody("[reason...]") },
+    input: { id, text: taskBody("[reason...]"), seen },
+    page: {},
     method: (id: string, text: string) => ({ id, text }),
     tool: { fields: { id: "", text: "" } },
   }),

@@ -60,3 +60,6 @@ export function stepVerb<Step extends StepName>(
 export function taskBody(syntax: `[${string}`): Field<string, false> {
   return field.body(syntax, "the text", checkTextSize);
 }
+
+/** The commit that was on the page. The step is refused if the task has another by now. */
+export const seen = field.text();

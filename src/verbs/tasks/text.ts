@@ -3,7 +3,7 @@ import { age, headed, table } from "../../base/table";
 import { count, lines, oneLine, printable, quoted } from "../../base/text";
 import { LESSON_PROMPT } from "../../features/knowledge/prompt";
 import type { StepName, TaskResult } from "../../features/tasks/rules";
-import { shortCommit, type Task, type TaskDetails, waitsFor } from "../../features/tasks/task";
+import { awaitedRole, nowOf, shortCommit, type Task, type TaskDetails, waitsFor } from "../../features/tasks/task";
 import { shortId } from "../../message/id";
 import { OPERATOR } from "../../team/names";
 import type { Merged } from "../landing/operator-merge";
@@ -15,19 +15,9 @@ const TEXT_CAP = 8000;
 const NOTE_CAP = 2000;
 const STEPS_SHOWN = 8;
 
-const awaitedRole = ({ state, owner, role }: Task): string =>
-  state === "open" && !owner && role ? `waits for a free ${role}` : "";
-
-function waiting(task: Task): string {
-  if (awaitedRole(task)) return awaitedRole(task);
-  if (task.reason !== null && task.state === "approved") return `${waitsFor(task)}: ${oneLine(task.reason, 400)}`;
-  if (task.reason === null || task.state !== "blocked") return waitsFor(task);
-  return [task.blockedBy.length ? waitsFor(task) : "", JSON.stringify(oneLine(task.reason))].filter(Boolean).join("; ");
-}
-
 export function taskListText(tasks: Task[]): string {
   const rows = tasks.map((task) => {
-    const why = waiting(task);
+    const why = nowOf(task);
     return [task.id, task.state, task.owner ?? "-", task.priority, `${oneLine(task.title)}${why && ` (${why})`}`];
   });
   return headed(["ID", "STATE", "OWNER", "PRIORITY", "TITLE"], rows) || "No tasks.";
@@ -40,7 +30,7 @@ export function taskText(task: TaskDetails, full = false): string {
     full || text.length <= cap ? quoted(text) : `${quoted(text.slice(0, cap).toWellFormed())}\n[Cut: ${rest}]`;
   const rows = [
     ["Task:", `${id} ${oneLine(task.title, 200)}`],
-    ["State:", [task.state, waiting(task)].filter(Boolean).join(": ")],
+    ["State:", [task.state, nowOf(task)].filter(Boolean).join(": ")],
     ["Owner:", `${task.owner ?? "nobody"}${task.leaseUntil ? ` (until ${task.leaseUntil}, if inactive)` : ""}`],
     ["Role:", task.role],
     ["From:", `${task.creator}, ${task.created}`],

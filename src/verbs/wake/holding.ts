@@ -1,9 +1,16 @@
+import fs from "node:fs";
+import path from "node:path";
+import { writeMakingDirs } from "../../base/files";
 import { age, table } from "../../base/table";
 import { count, lines, oneLine, printable, quoted } from "../../base/text";
+import type { Caller } from "../../client/caller";
 import { ask } from "../../client/link";
 import type { approveRule, Held, heldRule, rejectRule } from "../../features/mail/holding";
+import { attachmentName } from "../../message/format";
 import { shortId } from "../../message/id";
+import { privateFile } from "../../team/paths";
 import * as field from "../fields";
+import { readAttachment } from "../mail/attachments";
 import { BODY_CAP, wakeLines } from "../mail/text";
 import { setSetting } from "../team/agents";
 import { defineVerb } from "../verb";
@@ -17,10 +24,21 @@ function heldText(messages: Held[], isWhole: boolean): string {
     oneLine(subject, isWhole ? BODY_CAP : 100),
   ]);
   const contents = (isWhole ? messages : []).flatMap(({ attachments = [], body }) => [
-    ...attachments.map(({ name, size }) => `File: ${printable(name)} (${count(size, "byte")})`),
+    ...attachments.map(({ name, size, path }) => `File: ${printable(path ?? name)} (${count(size, "byte")})`),
     quoted(body),
   ]);
   return lines(table(rows) || "No mail is held.", contents);
+}
+
+/** Only the copies of the message that was last asked for are kept. */
+async function withFiles(operator: Caller, message: Held): Promise<Held> {
+  const dir = privateFile(operator.team.paths, "held");
+  fs.rmSync(dir, { recursive: true, force: true });
+  for (const [i, attachment] of (message.attachments ?? []).entries()) {
+    attachment.path = path.join(dir, attachmentName(attachment.name));
+    writeMakingDirs(attachment.path, await readAttachment(operator, message.id, i), { mode: 0o600 });
+  }
+  return message;
 }
 
 export const verbs = [
@@ -31,7 +49,10 @@ export const verbs = [
     about: "list the mail that waits for you, or show one message",
     examples: ["held", "held 7k2m9x4q"],
     input: { id: field.text("[id]"), limit: field.limit() },
-    run: (operator, { id }) => ask<typeof heldRule>(operator, "held", { id }),
+    async run(operator, { id }) {
+      const messages = await ask<typeof heldRule>(operator, "held", { id });
+      return id ? Promise.all(messages.map((message) => withFiles(operator, message))) : messages;
+    },
     paged: true,
     text: (messages, { id }) => heldText(messages, !!id),
     json: (messages, { id }) => (id ? messages[0] : messages),

@@ -37,9 +37,9 @@ export interface Stopped {
   dropped: number;
 }
 
-/** Returns once the run and its children are gone. */
-export async function stop(operator: Caller, agent: string): Promise<Stopped> {
-  const { run: id, dropped } = await ask<typeof stopRule>(operator, "stop", { agent });
+/** Returns once the run and its children are gone. `only` is the run that is meant, or empty for none. */
+export async function stop(operator: Caller, agent: string, only?: string): Promise<Stopped> {
+  const { run: id, dropped } = await ask<typeof stopRule>(operator, "stop", { agent, run: only });
   for (const until = performance.now() + 30_000; id; await sleep(100)) {
     const run = await runById(operator, id);
     if (run.ended) return { stopped: run, dropped };
@@ -139,8 +139,8 @@ export const verbs = [
     section: "steer",
     about: "end an agent's run and its children",
     examples: ["stop @web"],
-    input: { agent: field.text("<@agent>") },
-    run: (operator, { agent }) => stop(operator, agent),
+    input: { agent: field.text("<@agent>"), run: field.text() },
+    run: (operator, { agent, run }) => stop(operator, agent, run),
     text({ stopped: run, dropped }) {
       const ended = run ? `Stopped ${run.agent}'s run ${shortId(run.id)}.` : "It has no run under way.";
       return `${ended}${dropped ? ` Dropped ${count(dropped, "pending wake")}.` : ""}`;

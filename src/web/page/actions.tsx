@@ -3,11 +3,13 @@ import type { VNode } from "preact";
 import { count } from "../../base/text";
 import type { Sent } from "../../verbs/mail/send";
 import { call } from "./api";
+import type { Fields } from "./drafts";
+import { Prompt, Text } from "./form";
 import { Icon } from "./icons";
 import { glance } from "./live";
 import { Action } from "./parts";
 
-function wakes({ wake = [] }: Pick<Sent, "wake">): string {
+export function wakes({ wake = [] }: Pick<Sent, "wake">): string {
   return wake.map(({ agent, outcome, reason }) => ` ${agent}: ${outcome} (${reason}).`).join("");
 }
 
@@ -23,23 +25,25 @@ export function Decide({ id }: { id: string }): VNode {
     const later = always ? ` Later mail from ${approved.from} to them won't be held.` : "";
     return `Delivered to ${approved.to.join(", ")}.${wakes(approved)}${later}`;
   };
-  const reject = async (): Promise<string> => `Rejected. ${(await call("reject", { id })).to.join(", ")} won't get it.`;
+  const reject = async ({ text }: Fields): Promise<string> =>
+    `Rejected. ${(await call("reject", { id, reason: text })).to.join(", ")} won't get it.`;
   return (
     <div class="tools">
       <Action kind="primary" run={approve(false)}>
         Approve
       </Action>
       <Action run={approve(true)}>Always allow</Action>
-      <Action kind="danger" run={reject}>
-        Reject
-      </Action>
+      <Prompt kind="danger" label="Reject" title="Reject this message" draft={`held ${id}`} send={reject}>
+        <Text label="Reason, for its sender (optional)" />
+      </Prompt>
     </div>
   );
 }
 
-export function Stop({ agent }: { agent: string }): VNode {
+/** `run` is the one that is on the page. Another that has started since is left alone. */
+export function Stop({ agent, run: shown }: { agent: string; run: string | null }): VNode {
   const stop = async (): Promise<string> => {
-    const { stopped, dropped } = await call("stop", { agent });
+    const { stopped, dropped } = await call("stop", { agent, run: shown ?? "" });
     const run = stopped ? `Stopped ${agent}'s run.` : `${agent} had no run under way.`;
     return dropped ? `${run} Dropped ${count(dropped, "pending wake")}.` : run;
   };

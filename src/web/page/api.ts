@@ -1,14 +1,18 @@
 import { useEffect, useState } from "preact/hooks";
 import { messageOf } from "../../base/errors";
 import type { AnswerOf, CallName, InputOf } from "../calls";
-import { outdate, version } from "./live";
+import { glance, outdate, version } from "./live";
 import { request } from "./session";
 import { store } from "./store";
 
 const REST_MS = 400;
 
-export async function call<Name extends CallName>(name: Name, input: InputOf<Name>): Promise<AnswerOf<Name>> {
-  return (await request(name.replace(" ", "/"), { method: "POST", body: JSON.stringify(input) })).json();
+export async function call<Name extends CallName>(
+  name: Name,
+  input: InputOf<Name>,
+  keepalive = false,
+): Promise<AnswerOf<Name>> {
+  return (await request(name.replace(" ", "/"), { method: "POST", body: JSON.stringify(input), keepalive })).json();
 }
 
 export interface Query<Data> {
@@ -18,14 +22,17 @@ export interface Query<Data> {
   stale?: boolean;
 }
 
+/** For an answer that never changes. It is asked for again only if that failed. */
+export const ONCE = -1;
+
 /** Asks again after each change in the team, and also every `everyMs` if that is given. */
 export function useQuery<Name extends CallName>(name: Name, input: InputOf<Name>, everyMs = 0): Query<AnswerOf<Name>> {
   const key = JSON.stringify([name, input]);
   const [query, setQuery] = useState<Query<AnswerOf<Name>> & { key?: string }>({});
   useEffect(() => {
-    let [wanted, busy, ended] = [false, false, false];
+    let [wanted, busy, ended, known] = [false, false, false, false];
     async function load(): Promise<void> {
-      wanted = true;
+      wanted = !known;
       if (busy) return;
       for (busy = true; wanted && !ended && !document.hidden; ) {
         wanted = false;
@@ -34,6 +41,7 @@ export function useQuery<Name extends CallName>(name: Name, input: InputOf<Name>
           (data) => ({ data }),
           (error: unknown) => ({ error: messageOf(error) }),
         );
+        known = everyMs === ONCE && "data" in result;
         if (!ended) setQuery((old) => ({ ...(old.key === key && { data: old.data }), ...result, key }));
         // However busy the team, the writer spends little of its time on the page.
         await new Promise((resolve) => setTimeout(resolve, Math.max(REST_MS, 4 * (performance.now() - began))));
@@ -41,7 +49,7 @@ export function useQuery<Name extends CallName>(name: Name, input: InputOf<Name>
       busy = false;
     }
     const resume = (): unknown => wanted && load();
-    const timer = everyMs ? setInterval(load, everyMs) : undefined;
+    const timer = everyMs > 0 ? setInterval(load, everyMs) : undefined;
     version.listeners.add(load);
     document.addEventListener("visibilitychange", resume);
     load();
@@ -53,6 +61,11 @@ export function useQuery<Name extends CallName>(name: Name, input: InputOf<Name>
     };
   }, [key, everyMs]);
   return { ...query, stale: query.key !== key };
+}
+
+/** For what is kept on the home machine: a change there makes no commit on the others, so they must ask. */
+export function homeMs(): number {
+  return glance.value?.machine ? 10_000 : 0;
 }
 
 export const toast = store<{ text: string; bad: boolean } | undefined>(undefined);

@@ -1,132 +1,64 @@
-// Writing and replying. A draft is kept, in memory, until it has been sent.
-import type { ComponentChildren, VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
-import { messageOf } from "../../base/errors";
+// Writing and replying. Each draft is for its own recipient, so nothing that happens later can readdress it.
+import type { VNode } from "preact";
+import { oneLine } from "../../base/text";
 import type { ThreadMessage } from "../../features/monitor/history/threads";
-import { PRIORITIES, type Priority } from "../../message/format";
-import type { Sent } from "../../verbs/mail/send";
+import type { Priority } from "../../message/format";
 import { sentWords } from "./actions";
-import { call, toast } from "./api";
-import { outdate } from "./live";
-import { agentNames, Said } from "./parts";
+import { call } from "./api";
+import { drafts, type Fields } from "./drafts";
+import { Dialog, Form, type FormProps, PrioritySelect, Text } from "./form";
+import { agentNames } from "./parts";
 import { store, useStore } from "./store";
 
-/** Whom the dialog opens for. Undefined while it is shut. */
-export const writing = store<string | undefined>(undefined);
-const drafts = new Map<string, string>();
-addEventListener("beforeunload", (event) => [...drafts.values()].some(Boolean) && event.preventDefault());
+const NEW = "new ";
 
-interface FormProps {
-  draft: string;
-  label: string;
-  /** The words on the button that wakes nobody, and on the one that does. */
-  verbs: [plain: string, waking: string];
-  send(field: (name: string) => string, wake: boolean): Promise<Sent>;
-  onSent?(): void;
-  tools?: ComponentChildren;
-  children?: ComponentChildren;
+/** The draft that the dialog is open on. */
+const writing = store<{ draft: string; to: string } | undefined>(undefined);
+
+function unsent(): [id: string, fields: Fields][] {
+  return [...(drafts.value ?? [])].filter(([id]) => id.startsWith(NEW));
 }
 
-function MailForm({ draft, label, verbs, send, onSent, tools, children }: FormProps): VNode {
-  const [{ busy, error }, setState] = useState<{ busy?: boolean; error?: string }>({});
-  const form = useRef<HTMLFormElement>(null);
-  useEffect(() => {
-    const body = form.current?.querySelector("textarea");
-    if (body) body.value = drafts.get(draft) ?? "";
-  }, [draft]);
+/** Goes on with the latest draft to that member or, with none named, to anyone. */
+export function write(to = ""): void {
+  const [draft = NEW + crypto.randomUUID()] = unsent().findLast(([, fields]) => !to || fields.to === to) ?? [];
+  writing.set({ draft, to });
+}
 
-  async function submit(event: SubmitEvent): Promise<void> {
-    event.preventDefault();
-    if (busy || !form.current) return;
-    const fields = new FormData(form.current, event.submitter);
-    setState({ busy: true });
-    try {
-      const sent = await send((name) => String(fields.get(name) ?? ""), fields.has("wake"));
-      drafts.delete(draft);
-      form.current?.reset();
-      setState({});
-      toast.set({ text: sentWords(sent), bad: false });
-      outdate();
-      onSent?.();
-    } catch (error) {
-      setState({ error: messageOf(error) });
-    }
-  }
-
+function Buttons({ plain, waking }: { plain: string; waking: string }): VNode {
   return (
-    <form
-      ref={form}
-      class="mail-form"
-      onSubmit={submit}
-      onKeyDown={({ key, ctrlKey, metaKey }) =>
-        key === "Enter" && (ctrlKey || metaKey) && form.current?.requestSubmit()
-      }
-    >
-      {children}
-      <label>
-        {label}
-        <textarea
-          name="body"
-          rows={5}
-          placeholder="Markdown"
-          required={draft !== "new"}
-          onInput={(event) => drafts.set(draft, event.currentTarget.value)}
-        />
-      </label>
-      {error && (
-        <p class="banner bad" role="alert">
-          <Said text={error} />
-        </p>
-      )}
-      <div class="tools">
-        <button type="submit" class="primary" aria-disabled={busy} title="Ctrl+Enter">
-          {verbs[0]}
-        </button>
-        <button type="submit" name="wake" aria-disabled={busy} title="Send it, and wake them to act on it">
-          {verbs[1]}
-        </button>
-        {tools}
-      </div>
-    </form>
-  );
-}
-
-export function Compose(): VNode {
-  const to = useStore(writing);
-  const dialog = useRef<HTMLDialogElement>(null);
-  useEffect(() => {
-    if (to === undefined) return dialog.current?.close();
-    dialog.current?.showModal();
-    const [first, second] = dialog.current?.querySelectorAll("input") ?? [];
-    if (first && to) first.value = to;
-    (to ? second : first)?.focus();
-  }, [to]);
-  const shut = (): void => writing.set(undefined);
-  const send: FormProps["send"] = (field, wake) =>
-    call(wake ? "dispatch" : "email", {
-      to: field("to").match(/[^\s,]+/g) ?? [],
-      subject: field("subject"),
-      body: field("body"),
-      priority: (field("priority") || undefined) as Priority | undefined,
-    });
-  const tools = (
     <>
-      <select name="priority" aria-label="Priority">
-        <option value="">normal priority</option>
-        {PRIORITIES.filter((it) => it !== "normal").map((it) => (
-          <option key={it}>{it}</option>
-        ))}
-      </select>
-      <button type="button" class="plain last" onClick={shut}>
-        Close
+      <button type="submit" class="primary" title="Ctrl+Enter">
+        {plain}
+      </button>
+      <button type="submit" name="wake" value="on" title="Send it, and wake them to act on it">
+        {waking}
       </button>
     </>
   );
+}
+
+export function Compose(): VNode | null {
+  const open = useStore(writing);
+  useStore(drafts);
+  if (!open) return null;
+  const shut = (): void => writing.set(undefined);
+  const send: FormProps["send"] = ({ to = "", subject = "", body, priority, wake, key }) =>
+    call(wake ? "dispatch" : "email", {
+      ...{ to: to.match(/[^\s,]+/g) ?? [], subject, body, key },
+      priority: (priority || undefined) as Priority | undefined,
+    }).then(sentWords);
+  const others = unsent().filter(([id]) => id !== open.draft);
+  const tools = (
+    <>
+      <Buttons plain="Send" waking="Dispatch" />
+      <PrioritySelect />
+    </>
+  );
   return (
-    <dialog ref={dialog} onClose={shut} aria-label="Write">
-      <h2>Write as the operator</h2>
+    <Dialog title="Write as the operator" onClose={shut}>
       <p class="faint">Send leaves it in their inbox. Dispatch also wakes them.</p>
-      <MailForm draft="new" label="Message" verbs={["Send", "Dispatch"]} send={send} onSent={shut} tools={tools}>
+      <Form draft={open.draft} start={{ to: open.to }} send={send} onDone={shut} tools={tools}>
         <label>
           To
           <input name="to" list="members" required autocomplete="off" placeholder="Names, or @all" />
@@ -138,36 +70,49 @@ export function Compose(): VNode {
         </datalist>
         <label>
           Subject
-          <input name="subject" required autocomplete="off" />
+          <input name="subject" required autocomplete="off" data-text />
         </label>
-      </MailForm>
-    </dialog>
+        <Text label="Message" name="body" />
+      </Form>
+      {others.map(([draft, { to, subject }]) => (
+        <button key={draft} type="button" class="more" onClick={() => writing.set({ draft, to: "" })}>
+          {oneLine(`Draft for ${to || "nobody yet"}: ${subject}`, 80)}
+        </button>
+      ))}
+    </Dialog>
   );
 }
 
-export function Reply({ to: message, onSent }: { to: ThreadMessage; onSent(): void }): VNode {
-  const { id, from, to, thread, states } = message;
+export function replyDraft({ id }: ThreadMessage): string {
+  return `reply ${id}`;
+}
+
+export function Reply({ to: message, onSent }: { to: ThreadMessage; onSent(id: string): void }): VNode {
+  const { id, from, to, states } = message;
   const recipients = to.filter((name) => name !== "operator");
   const [first, others] = from === "operator" || from === "aipass" ? [to, []] : [[from], recipients];
-  const send: FormProps["send"] = (field, wake) => {
-    const all = field("all") !== "";
+  const send: FormProps["send"] = async ({ body, all, wake, key }) => {
     // To step into others' mail, the operator names whom it is for.
     const named = from === "operator" || states.operator ? undefined : [...first, ...(all ? others : [])];
-    return call("reply", { id, body: field("body"), dispatch: wake, all, to: named });
+    const sent = await call("reply", { id, body, dispatch: Boolean(wake), all: Boolean(all), to: named, key });
+    if (sent.commit) setTimeout(() => onSent(sent.id));
+    return sentWords(sent);
   };
-  const tools = others.length > 0 && (
-    <label class="check">
-      <input type="checkbox" name="all" /> Also to {others.length > 3 ? `${others.length} others` : others.join(", ")}
-    </label>
+  const tools = (
+    <>
+      <Buttons plain="Reply" waking="Reply and wake" />
+      {others.length > 0 && (
+        <label class="check">
+          <input type="checkbox" name="all" /> Also to{" "}
+          {others.length > 3 ? `${others.length} others` : others.join(", ")}
+        </label>
+      )}
+    </>
   );
   return (
-    <MailForm
-      draft={thread}
-      label={`Reply to ${first.join(", ")}`}
-      verbs={["Reply", "Reply and wake"]}
-      send={send}
-      onSent={onSent}
-      tools={tools}
-    />
+    <Form draft={replyDraft(message)} send={send} tools={tools}>
+      <p class="clip faint">{oneLine(`In answer to: ${message.body || message.subject}`, 200)}</p>
+      <Text label={`Reply to ${first.join(", ")}`} name="body" required />
+    </Form>
   );
 }

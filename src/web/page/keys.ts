@@ -1,4 +1,4 @@
-import { writing } from "./compose";
+import { write } from "./compose";
 import { href } from "./route";
 
 function stepThroughRows(step: number): void {
@@ -11,8 +11,8 @@ export function listenForKeys(views: string[]): void {
   const keys: Record<string, () => void> = {
     ...Object.fromEntries(views.map((view, i) => [i + 1, () => location.assign(href(view))])),
     "/": () => document.querySelector<HTMLElement>("input[type=search]")?.focus(),
-    c: () => writing.set(""),
-    r: () => document.querySelector<HTMLElement>("main textarea")?.focus(),
+    c: () => write(),
+    r: () => document.querySelector<HTMLElement>("main form textarea")?.focus(),
     j: () => stepThroughRows(1),
     k: () => stepThroughRows(-1),
   };

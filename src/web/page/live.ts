@@ -9,6 +9,7 @@ import { store } from "./store";
 
 const FEED_LENGTH = 200;
 const RETRY_MS = 2000;
+const STALE_MS = 5000;
 const tabs = new BroadcastChannel("news");
 
 export const glance = store<LiveState | undefined>(undefined);
@@ -23,7 +24,16 @@ export function outdate(): void {
   version.set(version.value + 1);
 }
 
+/** The server has said nothing for a while, although the connection stands. */
+export const stale = store(false);
+let silence: ReturnType<typeof setTimeout> | undefined;
+
 function take(news: News): void {
+  if (stale.value) outdate();
+  if (stale.value) stale.set(false);
+  clearTimeout(silence);
+  silence = setTimeout(() => stale.set(true), STALE_MS);
+  if ("alive" in news) return;
   if ("failure" in news) failure.set(news.failure);
   else if ("glance" in news) {
     if (news.glance.sound !== glance.value?.sound) sound.set(news.glance.sound);

@@ -1,13 +1,13 @@
 import { render, type VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import { nobodyWoken, Pause } from "./actions";
-import { call, toast } from "./api";
-import { Compose, writing } from "./compose";
-import { when } from "./format";
+import { Pause } from "./actions";
+import { Compose, write } from "./compose";
+import { drafts, loadDrafts } from "./drafts";
 import { Icon, type IconName } from "./icons";
 import { listenForKeys } from "./keys";
-import { failure, glance, goLive } from "./live";
-import { Action, Empty, Said } from "./parts";
+import { failure, glance, goLive, stale } from "./live";
+import { Banners, Toast } from "./notices";
+import { Empty } from "./parts";
 import { href, type Route, route } from "./route";
 import { token, unlock } from "./session";
 import { sound, toggleSound } from "./sound";
@@ -15,13 +15,14 @@ import { setting, useStore } from "./store";
 import { Bugs } from "./views/bugs";
 import { Errors, OneError } from "./views/errors";
 import { Search, Threads } from "./views/mail";
+import { Morning } from "./views/morning";
 import { Run } from "./views/run";
 import { Runs } from "./views/runs";
-import { Board, OneTask } from "./views/tasks";
+import { OneTask } from "./views/task";
+import { Board } from "./views/tasks";
 import { Team } from "./views/team";
 import { Thread } from "./views/thread";
-
-const TOAST_MS = 6000;
+import { followVisit } from "./visit";
 
 interface View {
   /** With none, it is not in the menu. */
@@ -31,6 +32,7 @@ interface View {
 }
 
 const VIEWS = new Map<string, View>([
+  ["morning", { icon: "morning", All: Morning }],
   ["team", { icon: "team", All: Team }],
   ["mail", { icon: "mail", All: Threads, One: Thread }],
   ["bugs", { icon: "bug", All: Bugs }],
@@ -48,61 +50,6 @@ function flipTheme(): void {
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   const next = (theme.value || system) === "dark" ? "light" : "dark";
   theme.set(next === system ? "" : next);
-}
-
-function Banners(): VNode {
-  const { writer = true, paused, limited = {}, problems = [] } = useStore(glance) ?? {};
-  const broken = useStore(failure);
-  const start = async (): Promise<string> => `The writer runs (pid ${(await call("writer start", {})).pid}).`;
-  const warnings = [
-    ...(paused ? [`The team is paused: mail is delivered, but ${nobodyWoken()}.`] : []),
-    ...Object.entries(limited).map(
-      ([name, until]) => `${name} has reached its usage limit, until ${when(new Date(until))}.`,
-    ),
-    ...problems.slice(0, 3),
-    ...(problems.length > 3 ? [`\`aipass status\` lists ${problems.length - 3} more.`] : []),
-  ];
-  return (
-    <div class="banners" aria-live="polite">
-      {broken && (
-        <p class="banner bad">
-          <Said text={`Not live. ${broken} Trying again…`} />
-        </p>
-      )}
-      {!broken && !writer && (
-        <p class="banner warn">
-          The writer is stopped, so no mail is delivered. <Action run={start}>Start it</Action>
-        </p>
-      )}
-      {warnings.map((text) => (
-        <p key={text} class="banner warn">
-          <Said text={text} />
-        </p>
-      ))}
-    </div>
-  );
-}
-
-function Toast(): VNode {
-  const said = useStore(toast);
-  useEffect(() => {
-    const timer = said && !said.bad ? setTimeout(() => toast.set(undefined), TOAST_MS) : undefined;
-    return () => clearTimeout(timer);
-  }, [said]);
-  return (
-    <div role="status">
-      {said && (
-        <button
-          type="button"
-          class={`toast ${said.bad ? "bad" : ""}`}
-          title="Dismiss"
-          onClick={() => toast.set(undefined)}
-        >
-          <Said text={said.text} />
-        </button>
-      )}
-    </div>
-  );
 }
 
 function TopBar({ paused }: { paused: boolean }): VNode {
@@ -132,7 +79,7 @@ function TopBar({ paused }: { paused: boolean }): VNode {
         <Icon name="theme" />
       </button>
       <Pause paused={paused} />
-      <button type="button" class="primary" onClick={() => writing.set("")}>
+      <button type="button" class="primary" onClick={() => write()}>
         <Icon name="write" />
         <span class="label">Write</span>
       </button>
@@ -144,6 +91,13 @@ function Page(): VNode {
   const here = useStore(route);
   const now = useStore(glance);
   const broken = useStore(failure);
+  const isStale = useStore(stale);
+  const isReady = useStore(drafts) && now;
+  const link = !now || broken ? "offline" : isStale ? "stale" : "live";
+  useEffect(() => {
+    followVisit();
+    void loadDrafts();
+  }, []);
   const main = useRef<HTMLElement>(null);
   const waiting = now?.needs.length ?? 0;
   useEffect(() => {
@@ -153,33 +107,33 @@ function Page(): VNode {
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
   }, [here.view, here.id, here.params.page]);
-  const { All, One } = VIEWS.get(here.view) ?? { All: Team };
+  const { All, One } = VIEWS.get(here.view) ?? { All: Morning };
   return (
     <div class="page">
       <nav class="menu" aria-label="Views">
         <div class="brand">
           <img src="/icon.svg" alt="" />
           <strong>{now?.team ?? "aipass"}</strong>
-          <span class={`state ${now && !broken ? "working" : "stopped"}`}>{now && !broken ? "live" : "offline"}</span>
+          <span class={`state ${link === "live" ? "working" : "stopped"}`}>{link}</span>
         </div>
         {MENU.map(({ view, icon }) => (
           <a key={view} href={href(view)} aria-current={view === here.view && "page"}>
             <Icon name={icon} />
             {view}
-            {view === "team" && waiting > 0 && <b title="Things that need you">{waiting}</b>}
+            {view === "morning" && waiting > 0 && <b title="Things that need you">{waiting}</b>}
           </a>
         ))}
         <p class="keys">
-          <kbd>1–6</kbd> views <kbd>/</kbd> search <kbd>j k</kbd> move <kbd>c</kbd> write <kbd>r</kbd> reply
+          <kbd>1–7</kbd> views <kbd>/</kbd> search <kbd>j k</kbd> move <kbd>c</kbd> write <kbd>r</kbd> reply
         </p>
       </nav>
       <TopBar paused={now?.paused ?? false} />
       <main ref={main} tabIndex={-1}>
         <Banners />
-        {now && (One && here.id ? <One key={here.id} {...here} id={here.id} /> : <All {...here} />)}
-        {!now && !broken && <p class="loading">Loading…</p>}
+        {isReady && (One && here.id ? <One key={here.id} {...here} id={here.id} /> : <All {...here} />)}
+        {!isReady && !broken && <p class="loading">Loading…</p>}
       </main>
-      <Compose />
+      {isReady && <Compose />}
       <Toast />
     </div>
   );

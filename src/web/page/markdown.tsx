@@ -3,12 +3,15 @@ import MarkdownIt from "markdown-it";
 import { type ComponentChild, Fragment, h, type VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { printable } from "../../base/text";
+import { scrolls } from "./parts";
 
 const parser = new MarkdownIt({ html: false, linkify: true, breaks: true });
 // Or every file name, such as main.py, would be a link.
 parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
 // Or a line such as "[ERROR]: timeout" would define a link, and not be shown.
 parser.disable("reference");
+// Agents write paths, patterns and markup as they are, and mean each backslash and ampersand.
+parser.disable(["escape", "entity"]);
 type Token = ReturnType<typeof parser.parse>[number];
 
 const TAGS = new Set("p h1 h2 h3 h4 h5 h6 ul ol li blockquote strong em s table thead tbody tr th td".split(" "));
@@ -25,15 +28,36 @@ function link(target: unknown, children: ComponentChild): ComponentChild {
   );
 }
 
+/** Stars are emphasis only around whole words, and underscores never: `__init__.py` and `src/**` are names. */
+function withLiteralMarks(tokens: Token[]): Token[] {
+  const textAt = (i: number): string => (tokens[i]?.type === "text" ? (tokens[i]?.content ?? "") : " ");
+  const inner = (i: number): string => (tokens[i]?.type === "text" ? tokens[i]?.content || "a" : "a");
+  const opened: number[] = [];
+  for (const [end, token] of tokens.entries()) {
+    if (token.tag !== "em" && token.tag !== "strong") continue;
+    const start = token.nesting === 1 ? void opened.push(end) : opened.pop();
+    if (start === undefined) continue;
+    const isProse =
+      token.markup.startsWith("*") &&
+      /^[\s(["'“‘—]?$/.test(textAt(start - 1).slice(-1)) &&
+      /^[\p{L}\p{N}(["'“‘@$~]/u.test(inner(start + 1)) &&
+      /[\p{L}\p{N}.:!?)\]"'”’%]$/u.test(inner(end - 1).slice(-2)) &&
+      /^($|[\s)\]"'”’—,;:!?]|\.(\s|$))/.test(textAt(end + 1));
+    for (const mark of isProse ? [] : [tokens[start] as Token, token])
+      Object.assign(mark, { type: "text", tag: "", nesting: 0, content: mark.markup });
+  }
+  return tokens;
+}
+
 function leaf(token: Token): ComponentChild {
   switch (token.type) {
     case "inline":
-      return nodesOf(token.children ?? []);
+      return nodesOf(withLiteralMarks(token.children ?? []));
     case "code_inline":
       return <code>{token.content}</code>;
     case "fence":
     case "code_block":
-      return <pre>{token.content}</pre>;
+      return <pre {...scrolls("Code")}>{token.content}</pre>;
     case "softbreak":
     case "hardbreak":
       return <br />;
@@ -42,14 +66,19 @@ function leaf(token: Token): ComponentChild {
     case "image":
       return link(token.attrGet("src"), `[image${token.content && `: ${token.content}`}]`);
     default:
-      // An entity can spell a control character.
-      return printable(token.content);
+      return token.content;
   }
 }
 
 function branch(token: Token, children: ComponentChild[]): ComponentChild {
   if (token.tag === "a") return link(token.attrGet("href"), children);
   if (token.hidden || !TAGS.has(token.tag)) return h(Fragment, null, children);
+  if (token.tag === "table")
+    return (
+      <div class="wide" {...scrolls("Table")}>
+        <table>{children}</table>
+      </div>
+    );
   const align = /left|center|right/.exec(String(token.attrGet("style")))?.[0];
   return h(token.tag, { start: token.attrGet("start") ?? undefined, class: align }, children);
 }

@@ -1,18 +1,18 @@
 // Small pieces that the views share.
 import type { ComponentChildren, VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { printable } from "../../base/text";
 import { act, type Query } from "./api";
-import { when } from "./format";
 import { Icon, type IconName } from "./icons";
 import { glance } from "./live";
-import { hrefWith, route } from "./route";
+import { hrefWith, lastList, route } from "./route";
 import { useStore } from "./store";
 
 interface Parent {
   children?: ComponentChildren;
 }
 
-const HUES = 8;
+const HUES = 16;
 
 export function agentNames(): string[] {
   return glance.value?.agents.map(({ name }) => name) ?? [];
@@ -37,19 +37,36 @@ export function FromTo({ from, to }: { from: string; to: string[] }): VNode {
   );
 }
 
-export function Time({ date }: { date: string }): VNode {
-  const time = new Date(date);
+/** For a box that scrolls, so that the keyboard can reach it. */
+export function scrolls(label: string): { role: "group"; tabIndex: 0; "aria-label": string } {
+  return { role: "group", tabIndex: 0, "aria-label": label };
+}
+
+/** It shows its end, and stays there as it grows. */
+export function Log({ text, label }: { text: string; label: string }): VNode {
+  const box = useRef<HTMLPreElement>(null);
+  const atEnd = useRef(true);
+  useEffect(() => {
+    if (atEnd.current) box.current?.scrollTo(0, box.current.scrollHeight);
+  }, [text]);
   return (
-    <time dateTime={date} title={time.toLocaleString()}>
-      {Number.isNaN(time.getTime()) ? "" : when(time)}
-    </time>
+    <pre
+      ref={box}
+      class="log"
+      {...scrolls(label)}
+      onScroll={({ currentTarget: it }) => {
+        atEnd.current = it.scrollHeight - it.scrollTop - it.clientHeight < 20;
+      }}
+    >
+      {printable(text)}
+    </pre>
   );
 }
 
 const TONES = Object.entries({
-  good: "done fixed resolved approved working",
+  good: "done fixed resolved approved working landed passed",
   warn: "held waiting question needs-info unanswered limited limit stalled blocked high prompt told",
-  bad: "failed timeout escalated escalation urgent rejected bug",
+  bad: "reopened failed timeout escalated escalation urgent rejected bug",
   info: "running open new claimed review dispatch",
 });
 
@@ -62,16 +79,14 @@ export function Said({ text }: { text: string }): VNode {
   return <span>{text.split("`").map((part, i) => (i % 2 ? <code key={i}>{part}</code> : part))}</span>;
 }
 
-export function Head({
-  title,
-  back,
-  children,
-}: Parent & { title: string; back?: [label: string, href: string] }): VNode {
+/** `back` is the view of the list that it belongs to, unless the operator came from another. */
+export function Head({ title, back, children }: Parent & { title: string; back?: string }): VNode {
+  const list = back && lastList(back);
   return (
     <header class="head">
-      {back && (
-        <a class="back" href={back[1]}>
-          ← {back[0]}
+      {list && (
+        <a class="back" href={list.href}>
+          ← {list.view.charAt(0).toUpperCase() + list.view.slice(1)}
         </a>
       )}
       <h1>{title}</h1>
@@ -201,5 +216,20 @@ export function Facts({ of }: { of: Record<string, ComponentChildren> }): VNode 
           </div>
         ))}
     </dl>
+  );
+}
+
+/** The first few rows, and the rest on request. */
+export function Few({ rows, most }: { rows: VNode[]; most: number }): VNode {
+  const [shown, setShown] = useState(most);
+  return (
+    <>
+      {rows.slice(0, shown)}
+      {rows.length > shown && (
+        <button type="button" class="more" onClick={() => setShown(shown + 50)}>
+          {rows.length - shown} more
+        </button>
+      )}
+    </>
   );
 }

@@ -2,8 +2,6 @@ import type { VNode } from "preact";
 import { sum } from "./format";
 import { hue, Who } from "./parts";
 
-const LEGEND = 8;
-
 /** Each member's share of one bar. */
 type Bar = Record<string, number>;
 
@@ -19,11 +17,14 @@ export function Plot({
   labels,
   format,
   none,
+  total,
 }: {
   bars: Bar[];
   labels: string[];
   format: (n: number) => string;
   none: string;
+  /** In place of the sum of the bars. */
+  total?: string;
 }): VNode {
   const totals = bars.map((bar) => sum(Object.values(bar), Number));
   if (!totals.some(Boolean)) return <p class="quiet">{none}</p>;
@@ -56,13 +57,12 @@ export function Plot({
         })}
       </div>
       <figcaption>
-        <strong>{format(sum(totals, Number))} in all</strong>
-        {members.slice(0, LEGEND).map(({ name, total }) => (
+        <strong>{total ?? format(sum(totals, Number))} in all</strong>
+        {members.map(({ name, total }) => (
           <span key={name}>
             <Who name={name} /> {format(total)}
           </span>
         ))}
-        {members.length > LEGEND && <span>and {members.length - LEGEND} more</span>}
       </figcaption>
     </figure>
   );

@@ -12,11 +12,20 @@ export interface Route {
 function current(): Route {
   const [path = "", query] = location.hash.slice(2).split("?");
   const [view, id] = path.split("/");
-  return { view: view || "team", id: id || undefined, params: Object.fromEntries(new URLSearchParams(query)) };
+  return { view: view || "morning", id: id || undefined, params: Object.fromEntries(new URLSearchParams(query)) };
 }
 
 export const route = store(current());
-addEventListener("hashchange", () => route.set(current()));
+let list: Route | undefined;
+addEventListener("hashchange", () => {
+  if (!route.value.id) list = route.value;
+  route.set(current());
+});
+
+/** The list that the operator was last on, with its filters and its page; or else this view's. */
+export function lastList(view: string): { view: string; href: string } {
+  return { view: list?.view ?? view, href: href(list?.view ?? view, null, list?.params) };
+}
 
 export function href(view: string, id?: string | null, params: Params = {}): string {
   const query = new URLSearchParams(Object.entries(params).filter((pair): pair is [string, string] => !!pair[1]));

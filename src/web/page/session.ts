@@ -27,6 +27,9 @@ async function redeem(code: string): Promise<string | undefined> {
   return ((await response.json()) as { token?: string }).token;
 }
 
+/** Whether this tab has just used a link, as against being reloaded or opened from another. */
+export let hasArrived = false;
+
 export async function unlock(): Promise<void> {
   const code = new URLSearchParams(location.search).get("code");
   history.replaceState(null, "", `/${location.hash}`);
@@ -34,9 +37,9 @@ export async function unlock(): Promise<void> {
     if (!data && token.value) tabs.postMessage(token.value);
     else if (data && !token.value && !refused.has(data)) keep(data);
   };
-  const mine =
-    (code && (await redeem(code).catch(() => undefined))) ||
-    (window.name.startsWith(MARK) ? window.name.slice(MARK.length) : "");
+  const bought = code && (await redeem(code).catch(() => undefined));
+  hasArrived = Boolean(bought);
+  const mine = bought || (window.name.startsWith(MARK) ? window.name.slice(MARK.length) : "");
   if (mine) keep(mine);
   else setTimeout(() => token.value || lock(), ANSWER_MS);
   // With a token this unlocks the other tabs; with none it asks them.

@@ -41,7 +41,7 @@ export function runsWokenBy(db: Db, message: string): Run[] {
   return selectRuns(db, "id IN (SELECT run FROM wakes WHERE message = ?)", message);
 }
 
-function brief({ id, agent, runtime, started, end }: Run): ChainRun {
+export function brief({ id, agent, runtime, started, end }: Run): ChainRun {
   return {
     id,
     agent,

@@ -2,6 +2,7 @@
 
 import * as v from "valibot";
 import type { Cost } from "../../../base/cost";
+import { totalCost } from "../../../base/cost";
 import type { Committed } from "../../../events/event";
 import { type Db, defineRule } from "../../../events/feature";
 import { COST_COLUMNS } from "../../wake/store";
@@ -48,11 +49,13 @@ export const spendRule = defineRule({
   schema: v.object({ edges: EdgesSchema }),
   answer: ({ db }, { input }): Spent[][] =>
     bars(input.edges, (from, to) =>
-      db.all<Spent>(
-        `SELECT agent, ${COST_COLUMNS}, count(*) AS runs FROM runs
+      db
+        .all<Spent>(
+          `SELECT agent, ${COST_COLUMNS}, count(*) AS runs FROM runs
           WHERE ended >= ? AND ended < ? GROUP BY agent`,
-        ...[from, to].map((time) => new Date(time).toISOString()),
-      ),
+          ...[from, to].map((time) => new Date(time).toISOString()),
+        )
+        .map(({ agent, runs, ...cost }) => ({ agent, runs, ...totalCost([cost]) })),
     ),
 });
 

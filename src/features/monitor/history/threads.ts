@@ -7,6 +7,8 @@ import type { Header } from "../../../message/format";
 import { OPERATOR } from "../../../team/names";
 import { undelivered } from "../../mail/crossings";
 import { heldFor } from "../../mail/holding";
+import type { ReportEntry } from "../../mail/reports";
+import { reportById } from "../../mail/reports";
 import { bodyOf, findMessage, type Stored, selectMessages, statesOf } from "../../mail/store";
 import { runsWokenBy, runThatSent } from "./chain";
 import { PAGE, type Paged, PageSchema, paged } from "./paging";
@@ -88,6 +90,8 @@ export interface ThreadPage extends Paged<ThreadMessage> {
   count: number;
   /** Counted from the newest, though a page is oldest first. */
   page: number;
+  /** If the thread is a bug report or a brief. */
+  report?: ReportEntry;
 }
 
 /** With no page given, the one that holds the message. Held mail is shown too, since the operator decides on it. */
@@ -116,7 +120,14 @@ export const threadPageRule = defineRule({
       };
     });
     const { subject } = firstOf(db, thread);
-    return { subject, count, page, rows: rows.reverse(), more: count > (page + 1) * THREAD_PAGE };
+    return {
+      subject,
+      count,
+      page,
+      report: reportById(db, thread),
+      rows: rows.reverse(),
+      more: count > (page + 1) * THREAD_PAGE,
+    };
   },
 });
 
@@ -125,6 +136,14 @@ export const bodyRule = defineRule({
   operatorOnly: true,
   schema: v.object({ id: v.string() }),
   answer: (context, { input }): string => bodyOf(context, findMessage(context.db, input.id)),
+});
+
+/** Their ids in the audit, from which the operator's process reads them itself. */
+export const attachmentsRule = defineRule({
+  type: "history-attachments",
+  operatorOnly: true,
+  schema: v.object({ id: v.string() }),
+  answer: ({ db }, { input }): string[] => findMessage(db, input.id).blobs.slice(1),
 });
 
 export interface Traffic {

@@ -1,8 +1,13 @@
 import type { VNode } from "preact";
 import { oneLine } from "../../../base/text";
-import { useQuery } from "../api";
-import { Badge, Card, Empty, FromTo, Head, Loaded, MemberFilter, Pager, Tabs, Time } from "../parts";
+import type { ReportEntry } from "../../../features/mail/reports";
+import { wakes } from "../actions";
+import { call, useQuery } from "../api";
+import type { Fields } from "../drafts";
+import { Prompt, Text } from "../form";
+import { Badge, Card, Empty, FromTo, Head, Loaded, MemberFilter, Pager, Tabs, Who } from "../parts";
 import { href, pageIn, type Route } from "../route";
+import { Time } from "../time";
 
 export function Bugs({ params }: Route): VNode {
   const [page, open] = [pageIn(params), params.show === "Open"];
@@ -39,5 +44,42 @@ export function Bugs({ params }: Route): VNode {
         )}
       </Loaded>
     </>
+  );
+}
+
+/** Above a report's thread. */
+export function ReportState({ report: { id, kind, state, owner, ref } }: { report: ReportEntry }): VNode {
+  const end =
+    (as: "fixed" | "wontfix" | "duplicate") =>
+    async ({ ref, text }: Fields): Promise<string> => {
+      const { status, reason, wake } = await call("resolve", { id, as, ref: ref || undefined, note: text });
+      return status === "queued" ? `Queued, and not yet ended: ${reason}.` : `Ended as ${as}.${wakes({ wake })}`;
+    };
+  const prompt = (as: "fixed" | "wontfix" | "duplicate", label: string, asks?: string): VNode => (
+    <Prompt label={label} verb="End it" title={`End this ${kind}: ${label}`} draft={`${as} ${id}`} send={end(as)}>
+      {asks && (
+        <label>
+          {asks}
+          <input name="ref" required={as === "duplicate"} autocomplete="off" />
+        </label>
+      )}
+      <Text label="A note (optional)" />
+    </Prompt>
+  );
+  return (
+    <section class="card" aria-label="The report">
+      <div class="row task">
+        <span class="grow">
+          This {kind} for <Who name={owner} /> is <Badge of={state} /> {ref && <code>{oneLine(ref, 80)}</code>}
+        </span>
+        {["open", "needs-info", "closed"].includes(state) && (
+          <div class="tools">
+            {prompt("fixed", "Fixed", "The commit or URL of the fix (optional)")}
+            {prompt("wontfix", "Won't fix")}
+            {prompt("duplicate", "Duplicate", "The id of the report that it repeats")}
+          </div>
+        )}
+      </div>
+    </section>
   );
 }

@@ -2,9 +2,10 @@ import type { VNode } from "preact";
 import { oneLine, printable } from "../../../base/text";
 import { call, useQuery } from "../api";
 import { compact, RANGES, spanOf } from "../format";
-import { Action, Badge, Card, Empty, Facts, Head, Loaded, MemberFilter, Pager, Tabs, Time, Who } from "../parts";
+import { Action, Badge, Card, Empty, Facts, Head, Loaded, MemberFilter, Pager, scrolls, Tabs, Who } from "../parts";
 import { Plot, Sparkline } from "../plot";
 import { href, pageIn, type Route } from "../route";
+import { Time } from "../time";
 
 function OverTime({ bars, labels }: { bars: Record<string, number>[]; labels: string[] }): VNode {
   return (
@@ -70,7 +71,7 @@ export function OneError({ id, params }: Route & { id: string }): VNode {
     <Loaded query={useQuery("page error", { id, edges })}>
       {({ error, bars }) => (
         <>
-          <Head title={oneLine(error.message, 200)} back={["Errors", href("errors")]}>
+          <Head title={oneLine(error.message, 200)} back="errors">
             <Badge of={error.state} />
             {error.state !== "resolved" && <Action run={take("resolve")}>Resolve</Action>}
             <Action run={take(error.state === "muted" ? "unmute" : "mute")}>
@@ -92,7 +93,9 @@ export function OneError({ id, params }: Route & { id: string }): VNode {
           </Card>
           <OverTime bars={bars.map(({ errors }) => ({ [error.owner]: errors[error.id] ?? 0 }))} labels={labels} />
           <Card title="Sample">
-            <pre class="log">{printable(error.sample)}</pre>
+            <pre class="log" {...scrolls("The sample")}>
+              {printable(error.sample)}
+            </pre>
           </Card>
         </>
       )}

@@ -73,7 +73,6 @@ function Picture({ agents, pairs }: { agents: AgentLine[]; pairs: Traffic["pairs
               key={name}
               class={`node ${hue(name)} ${state}`}
               href={href("mail", null, { who: name })}
-              aria-label={`${name}'s mail`}
               onMouseEnter={enter}
               onMouseLeave={leave}
               onFocus={enter}

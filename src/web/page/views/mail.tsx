@@ -3,8 +3,9 @@ import { oneLine } from "../../../base/text";
 import type { Found } from "../../../features/mail/finding";
 import type { ThreadRow } from "../../../features/monitor/history/threads";
 import { useQuery } from "../api";
-import { Badge, Card, Empty, FromTo, Head, Loaded, MemberFilter, Pager, Time, Who } from "../parts";
+import { Badge, Card, Empty, FromTo, Head, Loaded, MemberFilter, Pager, Who } from "../parts";
 import { href, pageIn, type Route } from "../route";
+import { Time } from "../time";
 
 function ThreadLine({ row: { subject, kind, count, last, preview, unread, held } }: { row: ThreadRow }): VNode {
   return (
@@ -18,7 +19,7 @@ function ThreadLine({ row: { subject, kind, count, last, preview, unread, held }
           {held && <Badge of="held" />}
           {unread && <Badge of="new" />}
         </span>
-        <span class="clip faint">{oneLine(preview.replace(/^(#+ |\||```).*|^> |[`*]/gm, ""), 200)}</span>
+        <span class="clip faint">{oneLine(preview.replace(/^(#+ |\||```).*|^> |`/gm, ""), 200)}</span>
       </span>
       <Time date={last.date} />
     </a>

@@ -1,22 +1,22 @@
 // One run: why it happened, what came of it, and its log.
 
 import type { VNode } from "preact";
-import { useEffect, useRef } from "preact/hooks";
 import { costText, totalCost } from "../../../base/cost";
-import { count, oneLine, printable } from "../../../base/text";
+import { count, oneLine } from "../../../base/text";
 import type { Chain, ChainRun, Link } from "../../../features/monitor/history/chain";
 import type { RunEntry } from "../../../features/wake/rules";
 import { shortId } from "../../../message/id";
 import { Stop } from "../actions";
 import { useQuery } from "../api";
-import { compact, cost, duration } from "../format";
+import { compact, cost } from "../format";
 import { Icon } from "../icons";
-import { Badge, Card, Facts, FromTo, Head, Loaded, Pager, Tabs, Time, Who } from "../parts";
+import { Badge, Card, Facts, FromTo, Head, Loaded, Log, Pager, Tabs, Who } from "../parts";
 import { href, pageIn, type Route } from "../route";
+import { Time, Took } from "../time";
 
 const LOG_REFRESH_MS = 1500;
 
-function RunLine({ run }: { run: ChainRun }): VNode {
+export function RunLine({ run }: { run: ChainRun }): VNode {
   return (
     <span class="line">
       <Who name={run.agent} /> <Badge of={run.outcome} /> <b>{cost(run)}</b>
@@ -92,26 +92,7 @@ function ChainCard({ chain: { links, cut }, current }: { chain: Chain; current: 
   );
 }
 
-function LogText({ text }: { text: string }): VNode {
-  const box = useRef<HTMLPreElement>(null);
-  const atEnd = useRef(true);
-  useEffect(() => {
-    if (atEnd.current) box.current?.scrollTo(0, box.current.scrollHeight);
-  }, [text]);
-  return (
-    <pre
-      ref={box}
-      class="log"
-      onScroll={({ currentTarget: it }) => {
-        atEnd.current = it.scrollHeight - it.scrollTop - it.clientHeight < 20;
-      }}
-    >
-      {printable(text)}
-    </pre>
-  );
-}
-
-function Log({ run: { id, ended, runtime }, params }: Route & { run: RunEntry }): VNode {
+function RunLog({ run: { id, ended, runtime }, params }: Route & { run: RunEntry }): VNode {
   const [page, running, plain] = [pageIn(params), !ended, runtime === "command"];
   const raw = plain || params.log === "Raw";
   const none = running
@@ -122,7 +103,7 @@ function Log({ run: { id, ended, runtime }, params }: Route & { run: RunEntry })
       <Loaded query={useQuery("page log", { id, page, raw }, running ? LOG_REFRESH_MS : 0)}>
         {({ text, more }) => (
           <>
-            {text ? <LogText text={text} /> : <p class="quiet">{none}</p>}
+            {text ? <Log text={text} label="The log" /> : <p class="quiet">{none}</p>}
             <Pager page={page} more={more} />
           </>
         )}
@@ -136,16 +117,16 @@ export function Run(route: Route & { id: string }): VNode {
     <Loaded query={useQuery("page run", { id: route.id })}>
       {({ run, chain }) => (
         <>
-          <Head title={`${run.agent}'s run ${shortId(run.id)}`} back={["Runs", href("runs")]}>
+          <Head title={`${run.agent}'s run ${shortId(run.id)}`} back="runs">
             <Badge of={run.outcome} />
-            {!run.ended && <Stop agent={run.agent} />}
+            {!run.ended && <Stop agent={run.agent} run={run.id} />}
           </Head>
           <Card>
             <Facts
               of={{
                 Started: new Date(run.started).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" }),
-                Took: run.ended && duration(run.seconds),
-                Cost: costText(run),
+                [run.ended ? "Took" : "So far"]: <Took {...run} />,
+                Cost: run.ended && costText(run),
                 Tokens: run.tokens && compact(run.tokens),
                 Turns: run.turns,
                 Runtime: `${run.runtime}${run.resumed ? ", resumed" : ""}`,
@@ -158,7 +139,7 @@ export function Run(route: Route & { id: string }): VNode {
           </Card>
           <div class="columns">
             <ChainCard chain={chain} current={run.id} />
-            <Log {...route} run={run} />
+            <RunLog {...route} run={run} />
           </div>
         </>
       )}

@@ -1,15 +1,17 @@
 import type { VNode } from "preact";
+import { costText, shortCost, totalCost } from "../../../base/cost";
 import { money, oneLine } from "../../../base/text";
 import { useQuery } from "../api";
-import { compact, cost, duration, RANGES, spanOf } from "../format";
-import { Badge, Card, Empty, Head, Loaded, MemberFilter, Pager, Tabs, Time, Who } from "../parts";
+import { compact, RANGES, spanOf } from "../format";
+import { Badge, Card, Empty, Head, Loaded, MemberFilter, Pager, Tabs, Who } from "../parts";
 import { Plot } from "../plot";
 import { href, pageIn, type Route } from "../route";
+import { Time, Took } from "../time";
 
 const MEASURES = { dollars: money, tokens: compact, runs: compact };
 
 function Spend({ params: { who, range, measure } }: Route): VNode {
-  const { edges, labels } = spanOf(range);
+  const { edges, labels, hours } = spanOf(range);
   const field = measure === "tokens" || measure === "runs" ? measure : "dollars";
   const tools = (
     <>
@@ -19,15 +21,20 @@ function Spend({ params: { who, range, measure } }: Route): VNode {
   );
   return (
     <Card title="Spend" tools={tools}>
-      <Loaded query={useQuery("page spend", { edges })}>
+      <Loaded query={useQuery("page spend", { edges, hours })}>
         {(spent) => (
           <Plot
             bars={spent.map((bar) =>
               Object.fromEntries(bar.filter(({ agent }) => !who || agent === who).map((it) => [it.agent, it[field]])),
             )}
             labels={labels}
+            total={
+              field === "dollars"
+                ? costText(totalCost(spent.flat().filter(({ agent }) => !who || agent === who)))
+                : undefined
+            }
             format={MEASURES[field]}
-            none={`No ${field} were counted in this time.${field === "dollars" ? " Some runtimes count only tokens." : ""}`}
+            none={`No ${field} were counted in this time.${field === "dollars" && spent.flat().some(({ unpriced }) => unpriced) ? " The cost of some runs is unknown." : ""}`}
           />
         )}
       </Loaded>
@@ -56,8 +63,10 @@ export function Runs(route: Route): VNode {
                   {run.cause.length > 1 && <span class="faint">+{run.cause.length - 1}</span>}
                 </span>
                 <Badge of={run.outcome} />
-                <span class="figure faint wide">{duration(run.seconds)}</span>
-                <span class="figure">{cost(run)}</span>
+                <span class="figure faint wide">
+                  <Took {...run} />
+                </span>
+                <span class="figure">{run.ended && shortCost(run)}</span>
                 <Time date={run.started} />
               </a>
             ))}

@@ -1,29 +1,28 @@
 import type { VNode } from "preact";
 import { oneLine } from "../../../base/text";
-import { shortCommit, type Task, type TaskState, waitsFor } from "../../../features/tasks/task";
+import { nowOf, type Task, type TaskState } from "../../../features/tasks/task";
 import type { AnswerOf } from "../../calls";
-import { type Query, useQuery } from "../api";
-import { glance } from "../live";
-import { Markdown } from "../markdown";
-import { Badge, Card, Empty, Facts, Head, Loaded, MemberFilter, Pager, Tabs, Time, Who } from "../parts";
+import { homeMs, type Query, useQuery } from "../api";
+import { Badge, Empty, Head, Loaded, MemberFilter, Pager, Tabs, Who } from "../parts";
 import { href, hrefWith, pageIn, type Route } from "../route";
+
+import { Queue, ToMerge } from "./landing";
+import { Schedules } from "./schedules";
+import { AddTask } from "./task-actions";
 
 const COLUMNS: [TaskState, string][] = [
   ["open", "Open"],
   ["blocked", "Blocked"],
   ["claimed", "In progress"],
   ["review", "In review"],
-  ["approved", "To merge"],
+  ["approved", "Approved"],
   ["done", "Done"],
 ];
 const IN_COLUMN = 12;
 
-/** A change on the home machine makes no commit on the others, so they must ask. */
-const refreshMs = (): number => (glance.value?.machine ? 10_000 : 0);
-
 function Ticket({ task }: { task: Task }): VNode {
-  const { id, title, owner, priority, reason } = task;
-  const note = reason ?? waitsFor(task);
+  const { id, title, owner, priority } = task;
+  const note = task.landed ? "has landed" : nowOf(task);
   return (
     <a class="card ticket" href={href("tasks", id)}>
       <span class="line">
@@ -31,7 +30,7 @@ function Ticket({ task }: { task: Task }): VNode {
         {priority !== "normal" && <Badge of={priority} />}
       </span>
       <strong>{oneLine(title, 200)}</strong>
-      {note && <span class="faint">{oneLine(note)}</span>}
+      {note && <span class="faint">{oneLine(note, 200)}</span>}
       {owner && <Who name={owner} />}
     </a>
   );
@@ -67,18 +66,12 @@ function Columns({ owner }: { owner?: string }): VNode {
   const columns = COLUMNS.map(([state, title]) => ({
     state,
     title,
-    query: useQuery("page tasks", { state, owner }, refreshMs()),
+    query: useQuery("page tasks", { state, owner }, homeMs()),
   }));
   const error = columns.find(({ query }) => query.error)?.query.error;
   if (error) return <Empty icon="error" title="That can't be shown" hint={error} />;
   if (columns.every(({ query }) => query.data?.rows.length === 0))
-    return (
-      <Empty
-        icon="task"
-        title="No tasks"
-        hint='Add one with `aipass task add "TITLE"`. Agents claim them from there.'
-      />
-    );
+    return <Empty icon="task" title="No tasks" hint="Press Add task to give the team work." />;
   return (
     <div class="board">
       {columns.map((column) => (
@@ -91,7 +84,7 @@ function Columns({ owner }: { owner?: string }): VNode {
 function OfState({ state, params }: Route & { state: TaskState }): VNode {
   const page = pageIn(params);
   return (
-    <Loaded query={useQuery("page tasks", { state, owner: params.who, page }, refreshMs())}>
+    <Loaded query={useQuery("page tasks", { state, owner: params.who, page }, homeMs())}>
       {({ rows, more }) => (
         <>
           <div class="tickets">
@@ -109,65 +102,22 @@ function OfState({ state, params }: Route & { state: TaskState }): VNode {
 
 export function Board(route: Route): VNode {
   const { state = "Board", who } = route.params;
+  const landing = useQuery("page landing", {}, homeMs()).data;
   return (
     <>
       <Head title="Tasks">
         <Tabs param="state" options={[...new Set(["Board", "done", "cancelled", state])]} />
         <MemberFilter label="Any owner" />
+        <AddTask />
       </Head>
-      {state === "Board" ? <Columns owner={who} /> : <OfState {...route} state={state as TaskState} />}
-    </>
-  );
-}
-
-export function OneTask({ id }: Route & { id: string }): VNode {
-  return (
-    <Loaded query={useQuery("task show", { id }, refreshMs())}>
-      {(task) => (
-        <div class="narrow">
-          <Head title={`${task.id}: ${oneLine(task.title, 200)}`} back={["Tasks", href("tasks")]}>
-            <Badge of={task.state} />
-          </Head>
-          <Card>
-            <Facts
-              of={{
-                Owner: task.owner ? <Who name={task.owner} /> : "nobody",
-                "Added by": <Who name={task.creator} />,
-                Priority: task.priority,
-                After:
-                  task.after.length > 0 &&
-                  task.after.map((it) => (
-                    <a key={it} href={href("tasks", it)}>
-                      {it}{" "}
-                    </a>
-                  )),
-                Now: oneLine(task.reason ?? waitsFor(task), 300),
-                Commit: task.review && <code>{shortCommit(task.review.commit)}</code>,
-                "To merge": task.state === "approved" && <code>aipass task merge {task.id}</code>,
-                Mail: task.thread && <a href={href("mail", task.thread)}>Its thread</a>,
-                About: task.link && <a href={href("mail", task.link)}>This message</a>,
-              }}
-            />
-            {task.body && <Markdown text={task.body} />}
-          </Card>
-          <Card title="History">
-            {[{ step: "add", by: task.creator, date: task.created }, ...task.history.slice(-100)].map(
-              (step: (typeof task.history)[number], i) => (
-                <div key={i} class="row step">
-                  <span class="grow">
-                    <span class="line">
-                      <Who name={step.by} /> {step.step} {oneLine(step.detail ?? "")}
-                    </span>
-                    {step.text && <Markdown text={step.text} />}
-                  </span>
-                  <Time date={step.date} />
-                </div>
-              ),
-            )}
-            {task.history.length > 100 && <p class="quiet">Only the latest 100 steps are shown.</p>}
-          </Card>
+      {state === "Board" && (
+        <div class="columns">
+          {landing && <Queue landing={landing} />}
+          <Schedules />
         </div>
       )}
-    </Loaded>
+      {state === "Board" ? <Columns owner={who} /> : <OfState {...route} state={state as TaskState} />}
+      {state === "Board" && landing && <ToMerge landing={landing} />}
+    </>
   );
 }

@@ -1,57 +1,22 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
 import { totalCost } from "../../../base/cost";
 import { count } from "../../../base/text";
-import type { AgentLine, Concerns, FeedKind, Need } from "../../../features/monitor/entry";
+import type { AgentLine, FeedKind } from "../../../features/monitor/entry";
 import { Stop } from "../actions";
-import { writing } from "../compose";
+import { write } from "../compose";
 import { cost } from "../format";
 import { Icon } from "../icons";
 import { feed, glance } from "../live";
-import { Badge, Card, Empty, Head, MemberFilter, Time, Who } from "../parts";
+import { Card, Empty, Few, Head, MemberFilter, scrolls, Who } from "../parts";
 import { href, hrefWith, type Route } from "../route";
 import { useStore } from "../store";
+import { Time } from "../time";
 import { Graph } from "./graph";
+import { NeedRows, placeOf } from "./needs";
 
 const STATES: AgentLine["state"][] = ["waiting", "working", "idle", "stopped"];
 const FEED_FILTERS: FeedKind[] = ["mail", "wake", "tool", "refusal", "error", "task", "done"];
 const FEED_SHOWN = 40;
-
-function placeOf({ message, run, task, error }: Concerns): string | undefined {
-  const places = Object.entries({ errors: error, tasks: task, runs: run, mail: message });
-  const place = places.find(([, id]) => id);
-  return place && href(...place);
-}
-
-/** The first few rows, and the rest on request. */
-function Few({ rows, most }: { rows: VNode[]; most: number }): VNode {
-  const [shown, setShown] = useState(most);
-  return (
-    <>
-      {rows.slice(0, shown)}
-      {rows.length > shown && (
-        <button type="button" class="more" onClick={() => setShown(shown + 50)}>
-          {rows.length - shown} more
-        </button>
-      )}
-    </>
-  );
-}
-
-function NeedRow({ need }: { need: Need }): VNode {
-  const { kind, summary, date, command, message } = need;
-  const place = kind === "held" || kind === "question" ? href("mail", message) : placeOf(need);
-  return (
-    <a class="row need" href={place}>
-      <Badge of={kind} />
-      <span class="grow">
-        {summary}
-        {command && !message && <code>{command}</code>}
-      </span>
-      <Time date={date} />
-    </a>
-  );
-}
 
 function AgentRow({ agent, pending }: { agent: AgentLine; pending: boolean }): VNode {
   const { name, role, state, doing, run, task, unread } = agent;
@@ -72,13 +37,13 @@ function AgentRow({ agent, pending }: { agent: AgentLine; pending: boolean }): V
           {doing || role}
         </span>
       </a>
-      {(run || pending) && <Stop agent={name} />}
+      {(run || pending) && <Stop agent={name} run={run} />}
       <button
         type="button"
         class="plain"
         aria-label={`Write to ${name}`}
         title={`Write to ${name}`}
-        onClick={() => writing.set(name)}
+        onClick={() => write(name)}
       >
         <Icon name="write" />
       </button>
@@ -106,7 +71,7 @@ function Feed({ params: { who, kind = "" } }: Route): VNode {
   );
   return (
     <Card title="Activity" tools={tools}>
-      <div class="feed">
+      <div class="feed" {...scrolls("Events")}>
         {entries
           .slice(-FEED_SHOWN)
           .reverse()
@@ -148,7 +113,7 @@ export function Team(route: Route): VNode {
       <div class="columns">
         <div>
           <Card title="Needs you">
-            <Few most={5} rows={needs.map((need) => <NeedRow key={need.id} need={need} />)} />
+            <NeedRows needs={needs} most={5} />
             {!needs.length && (
               <Empty
                 icon="done"

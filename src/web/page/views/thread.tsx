@@ -1,16 +1,20 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { count, oneLine, printable } from "../../../base/text";
+import { count, printable } from "../../../base/text";
 import type { ThreadMessage, ThreadPage } from "../../../features/monitor/history/threads";
 import { shortId } from "../../../message/id";
 import { Decide } from "../actions";
 import { call, useQuery } from "../api";
-import { Reply } from "../compose";
-import { compact } from "../format";
+import { Reply, replyDraft } from "../compose";
+import { drafts } from "../drafts";
 import { Icon } from "../icons";
 import { Markdown } from "../markdown";
-import { Action, agentNames, Badge, FromTo, Head, Loaded, Pager, Time } from "../parts";
+import { Action, agentNames, Badge, FromTo, Head, Loaded, Pager } from "../parts";
 import { href, pageIn, type Route } from "../route";
+import { Time } from "../time";
+
+import { Attachment } from "./attachment";
+import { ReportState } from "./bugs";
 
 const STATE_WORDS: Record<string, string> = { new: "unread", done: "closed" };
 
@@ -68,24 +72,21 @@ function Letter({ message, thread, aimed, answer }: LetterProps): VNode {
         <Proof {...message} />
         <Time date={message.date} />
       </header>
-      {subject.replace(/^Re: /, "") !== thread && <h3>{printable(subject)}</h3>}
+      {subject.replace(/^Re: /, "") !== thread && <h2>{printable(subject)}</h2>}
       {source ? <pre class="source">{printable(body)}</pre> : <Markdown text={body} />}
       {cut && (
         <Action kind="more" run={showAll}>
           Show the whole message
         </Action>
       )}
-      {attachments.length > 0 && (
-        <p class="attached faint">
-          Attached: {attachments.map(({ name, size }) => `${oneLine(name)} (${compact(size)} bytes)`).join(", ")}.{" "}
-          <code>aipass view {shortId(id)}</code> gives the paths.
-        </p>
-      )}
+      {attachments.map((file, index) => (
+        <Attachment key={index} {...file} id={id} index={index} />
+      ))}
       {held && (
         <div class="banner warn">
           <span>
             {unknown
-              ? `Held: team.json on this machine has no agent ${unknown}.`
+              ? `Held: the team has no agent ${unknown} on this machine.`
               : "Held: it passes between an agent that bypasses permissions and one that doesn't."}
           </span>
           {cut ? "Show all of it to decide." : <Decide id={id} />}
@@ -123,16 +124,27 @@ function canAnswer({ from, dispatch, states }: ThreadMessage): boolean {
 function Letters({ thread, id }: { thread: ThreadPage; id: string }): VNode {
   const [chosen, choose] = useState<ThreadMessage>();
   const answerable = thread.rows.filter(canAnswer);
-  const answered = chosen ?? answerable.findLast((it) => it.dispatch && isOpen(it)) ?? answerable.at(-1);
+  const questions = answerable.filter((it) => it.dispatch && isOpen(it));
+  const answered =
+    chosen ??
+    questions.find((it) => it.id === id) ??
+    answerable.findLast((it) => drafts.value?.has(replyDraft(it))) ??
+    questions.at(-1) ??
+    answerable.at(-1);
+  const show = (sent: string): void => {
+    choose(undefined);
+    location.replace(href("mail", sent));
+  };
   const answer = (message: ThreadMessage) => (): void => {
     choose(message);
-    document.querySelector<HTMLElement>("main textarea")?.focus();
+    document.querySelector<HTMLElement>("main form textarea")?.focus();
   };
   return (
     <div class="narrow">
-      <Head title={printable(thread.subject)} back={["Mail", href("mail")]}>
+      <Head title={printable(thread.subject)} back="mail">
         <span class="faint">{count(thread.count, "message")}</span>
       </Head>
+      {thread.report && <ReportState report={thread.report} />}
       <Pager {...thread} />
       {thread.rows.map((message, i) => (
         <Letter
@@ -146,8 +158,8 @@ function Letters({ thread, id }: { thread: ThreadPage; id: string }): VNode {
       <Pager {...thread} />
       {answered && (
         // Once a reply is begun, new mail must not change whom it goes to.
-        <div class="card" onInput={() => choose(answered)}>
-          <Reply to={answered} onSent={() => choose(undefined)} />
+        <div class="card" onFocusIn={() => choose((earlier) => earlier ?? answered)}>
+          <Reply to={answered} onSent={show} />
         </div>
       )}
     </div>

@@ -1,0 +1,49 @@
+// What has been typed into a form and not sent. The server keeps it, so that it outlasts the tab and the server itself.
+import { call } from "./api";
+import { version } from "./live";
+import { store } from "./store";
+
+export type Fields = Record<string, string>;
+
+/** By their forms' ids, the one that was last changed last. Undefined until they are loaded. */
+export const drafts = store<Map<string, Fields> | undefined>(undefined);
+const unsaved = new Set<string>();
+let isSaving = false;
+
+function send(id: string, keepalive = false): Promise<null> {
+  const fields = drafts.value?.get(id);
+  return call("page draft", { id, fields: fields && JSON.stringify(fields) }, keepalive);
+}
+
+/** One at a time, so that an older text never overtakes a newer. After a failure, the next change in the team tries again. */
+async function save(): Promise<void> {
+  if (isSaving) return;
+  isSaving = true;
+  for (const id of unsaved) {
+    const sent = drafts.value?.get(id);
+    if ((await send(id).catch(() => undefined)) === undefined) break;
+    unsaved.delete(id);
+    if (drafts.value?.get(id) !== sent) unsaved.add(id);
+  }
+  isSaving = false;
+}
+
+/** With no fields, it is discarded. */
+export function keepDraft(id: string, fields?: Fields): void {
+  const all = new Map(drafts.value);
+  if (!all.delete(id) && !fields) return;
+  drafts.set(fields ? all.set(id, fields) : all);
+  unsaved.add(id);
+  void save();
+}
+
+export async function loadDrafts(): Promise<void> {
+  const kept = await call("page drafts", {}).catch(() => []);
+  if (!drafts.value) drafts.set(new Map(kept.map(([id, fields]) => [id, JSON.parse(fields) as Fields])));
+}
+
+version.listeners.add(save);
+addEventListener("pagehide", () => {
+  for (const id of unsaved) send(id, true).catch(() => {});
+});
+addEventListener("beforeunload", (event) => unsaved.size > 0 && !isSaving && event.preventDefault());
