@@ -64,6 +64,37 @@ test("a draft keeps its recipient, outlasts a reload and the server, and is sent
   expect([await t.subjects("api"), await fields()]).toEqual([["Half"], ["", "", ""]]);
 });
 
+test("a draft is the same in two tabs, is loaded at the second try, and a slow send leaves the next one alone", async () => {
+  const t = await teamOfCommands({ api: {}, web: {} });
+  const { browser, page, go, press, sees } = await openPage(t);
+  const { id } = await t.as("api").email({ to: "operator", subject: "Question" });
+  await go(`mail/${id}`);
+  const other = await browser.newPage();
+  await other.goto(page.url());
+  await other.locator("main textarea").waitFor();
+  await page.locator("main textarea").fill("From the first");
+  await expect.poll(() => other.locator("main textarea").inputValue()).toBe("From the first");
+  await other.close();
+  await page.route("**/api/page/drafts", (route) => route.abort(), { times: 1 });
+  await page.reload();
+  expect(await page.locator("main textarea").inputValue()).toBe("From the first");
+
+  await go("team");
+  let release = () => {};
+  const held = new Promise((resolve) => (release = resolve));
+  await page.route("**/api/email", (route) => held.then(() => route.continue()), { times: 1 });
+  await press("Write to api");
+  await page.getByLabel("Subject").fill("Slow");
+  await press("Send");
+  await expect.poll(() => page.getByLabel("Subject").isEditable()).toBe(false);
+  await press("Close");
+  await press("Write to web");
+  await page.getByLabel("Subject").fill("Next");
+  release();
+  await sees("Delivered to api.");
+  expect(await page.getByLabel("Subject").inputValue()).toBe("Next");
+});
+
 test("attachments can be opened and saved, also of held mail, and are never run", async () => {
   const t = await teamOfCommands({ api: {}, root: { trust: "bypass" } });
   const { page, go, press, sees } = await openPage(t);
@@ -100,6 +131,8 @@ test("names and patterns keep their marks, an id is found, and a list keeps its 
     "*.js and *.ts",
     "src/**/*.js or lib/**/*.ts",
     "2*3*4",
+    "ls *test*",
+    "handlers[name](payload) and [the spec](docs/spec.md)",
     "f(*args, **kwargs) g(*a)",
     "C:\\_x\\*.txt &lt;",
   ];
@@ -110,7 +143,14 @@ test("names and patterns keep their marks, an id is found, and a list keeps its 
   await page.keyboard.press("Enter");
   await page.getByRole("link", { name: "Marks" }).click();
   await sees("slanted");
-  expect(await page.locator(".markdown p").allTextContents()).toEqual([...plain, "Bold: and slanted, code."]);
+  expect(await page.locator(".markdown p").allTextContents()).toEqual([...plain, "Bold: and *slanted*, code."]);
+  for (const [body, shown] of [
+    ["a | b\n-|-\nx | grep foo | rm -rf bar", "rm -rf bar"],
+    ["``` run this first\nls\n```", "run this first"],
+  ]) {
+    await go(`mail/${(await t.as("api").email({ to: "operator", subject: "More", body })).id}`);
+    await page.locator(".markdown").getByText(shown).waitFor();
+  }
 
   await go("mail");
   await page.getByLabel("Member").selectOption("web");

@@ -1,4 +1,5 @@
 // The morning's job, in the browser alone.
+import fs from "node:fs";
 import { launch } from "puppeteer-core";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { openPage } from "../support/browser";
@@ -95,6 +96,35 @@ test("a task is read, sent back, approved, published and merged, and never at a 
   await sees("2 landed");
 });
 
+test("each file shows its own lines whatever its name, and Merge names the tasks that come with it", async () => {
+  const t = await landingTeam();
+  const { page, go, press, confirm, sees } = await openPage(t);
+  await t.land({ "lib/tool": "old\n" });
+  const dir = t.dirOf("dev");
+  const { id } = await t.boss.add("Odd names", { owner: "dev" });
+  await t.dev.claim(id);
+  fs.rmSync(`${dir}/lib/tool`);
+  fs.writeFileSync(Buffer.from(`${dir}/lib/caf\xe9.js`, "latin1"), "latin\n");
+  t.commit("dev", { "lib/tool/one.js": "one\n", "lib/*": "star\n", "title.txt ": "space\n" });
+  await t.dev.review(id, { reviewer: "rev" });
+  await go(`tasks/${id}`);
+  await sees("5 changed files");
+  const files = await page.locator("details.file:has(.name)").all();
+  expect(await Promise.all(files.map((it) => it.locator(".name, td:last-child").allTextContents()))).toEqual([
+    ["lib/*", "+star"],
+    ['"lib/caf\\351.js"', "+latin"],
+    ["lib/tool", "-old"],
+    ["lib/tool/one.js", "+one"],
+    ['"title.txt "', "+space"],
+  ]);
+  await press("Approve");
+  await t.landed(id);
+  await press("Merge");
+  await page.getByRole("dialog").getByRole("link", { name: "t1" }).waitFor();
+  await confirm("Merge");
+  await sees("Merged t2 at");
+});
+
 test("tasks are added, assigned, unblocked and cancelled, the board says what each waits for, and a schedule is removed", async () => {
   const t = await landingTeam({ check: "sleep 600" });
   const { page, go, press, confirm, sees } = await openPage(t);
@@ -105,7 +135,11 @@ test("tasks are added, assigned, unblocked and cancelled, the board says what ea
   await press("Add task");
   await page.getByLabel("Title").fill("From the page");
   await page.getByLabel("After these tasks").fill("t1");
+  await page.route("**/api/task/add", (route) => route.fetch().then(() => route.abort()), { times: 1 });
   await confirm("Add");
+  await page.getByRole("alert").waitFor();
+  await confirm("Add");
+  await sees("It was added the first time, as t2.");
   await press("Remove Nightly");
   await sees("There are none");
   await page.getByRole("region", { name: "Blocked" }).getByText("waits for t1").click();

@@ -27,21 +27,45 @@ export interface FileDiffs extends Omit<Change, "git"> {
   more: number;
 }
 
-function filesOf({ git, base, commit }: Change): ChangedFile[] {
+interface Listed extends ChangedFile {
+  /** What picks it out of the change. Wildcards stand for the bytes of a name that is not UTF-8. */
+  pathspecs: string[];
+  /** The first line of its patch. */
+  heading: string;
+}
+
+const QUOTING = ["-c", "core.quotePath=true", ...PLAIN_DIFF];
+
+/** In quotes, if it would otherwise read as another name. */
+function shownName(name: string, quoted: string): string {
+  if (!/^\s|\s$|\s\s|[^\S ]|\ufffd/.test(name)) return name;
+  return quoted.startsWith('"') ? quoted : `"${name}"`;
+}
+
+function filesOf({ git, base, commit }: Change): Listed[] {
   const listing = git.run(...PLAIN_DIFF, "--numstat", "-z", base ?? "--root", commit);
+  const statuses = git.run(...QUOTING, "--name-status", base ?? "--root", commit).split("\n");
   return [...listing.matchAll(/([\d-]+)\t([\d-]+)\t(?:\0([^\0]+)\0)?([^\0]+)\0/g)].map(
-    ([, added, removed, from, path = ""]) => ({
-      ...{ path, from, binary: added === "-" },
-      added: Number(added) || 0,
-      removed: Number(removed) || 0,
-    }),
+    ([, added, removed, from, path = ""], i) => {
+      const [, before = "", after = before] = statuses[i]?.split("\t") ?? [];
+      return {
+        ...{ path: shownName(path, after), from: from && shownName(from, before), binary: added === "-" },
+        added: Number(added) || 0,
+        removed: Number(removed) || 0,
+        pathspecs: [from ?? [], path]
+          .flat()
+          .map((it) => `:(top)${it.replace(/[*?[\\]/g, "\\$&").replace(/\ufffd/g, "*")}`),
+        heading: `diff --git ${before.replace(/^"?/, "$&a/")} ${after.replace(/^"?/, "$&b/")}\n`,
+      };
+    },
   );
 }
 
 /** As text even if git takes it for binary, since one NUL would otherwise hide a source file from its reader. */
-function patchOf({ git, base, commit }: Change, { path, from }: ChangedFile): string {
-  const paths = [from ?? [], path].flat();
-  return git.run("--literal-pathspecs", ...PLAIN_DIFF, "-p", "--text", base ?? "--root", commit, "--", ...paths);
+function patchOf({ git, base, commit }: Change, { pathspecs, heading }: Listed): string {
+  const found = git.run(...QUOTING, "-p", "--text", base ?? "--root", commit, "--", ...pathspecs);
+  const own = found.split(/\n(?=diff --git )/).filter((part) => part.startsWith(heading));
+  return own.join("\n") || found;
 }
 
 export async function fileDiffs(caller: Caller, id: string, seen: string): Promise<FileDiffs> {
@@ -53,7 +77,8 @@ export async function fileDiffs(caller: Caller, id: string, seen: string): Promi
     if (patch.length <= FOLD.characters) file.patch = patch;
   }
   const { git: _, ...rest } = change;
-  return { ...rest, files: all.slice(0, FILES_LISTED), more: Math.max(0, all.length - FILES_LISTED) };
+  const files = all.slice(0, FILES_LISTED).map(({ pathspecs: _, heading: __, ...file }) => file);
+  return { ...rest, files, more: Math.max(0, all.length - FILES_LISTED) };
 }
 
 /** By its place in the list, since the page gets names with their invisible characters spelt out. */

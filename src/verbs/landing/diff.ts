@@ -1,10 +1,12 @@
 import { refuse } from "../../base/errors";
 import type { Caller } from "../../client/caller";
+import { ask } from "../../client/link";
+import type { reviewedRule } from "../../features/landing/feature";
 import { changesOf } from "../../features/landing/refusals";
 import { checkSeen } from "../../features/tasks/task";
 import { checkoutOf } from "../../team/checkout";
 import type { Git } from "../../team/project-git";
-import { commitOf, listed } from "../../team/project-git";
+import { branchOf, commitOf, listed } from "../../team/project-git";
 import { targetOf } from "../tasks/review-git";
 import { showTask } from "../tasks/steps";
 import { startingPoint } from "./task-branch";
@@ -32,6 +34,24 @@ export const PLAIN_DIFF = [
   "--ignore-submodules=none",
 ];
 
+/** Where the branch was before it got `commit`. A merge commit says so, and after a fast-forward the reflog does. */
+function beforeMerge(git: Git, commit: string, tip: string): string | undefined {
+  const merges = git.run("rev-list", "--merges", "--parents", "--ancestry-path", `${commit}..${tip}`).split("\n");
+  const holders = new Set([commit, ...git.run("rev-list", "--ancestry-path", `${commit}..${tip}`).split("\n")]);
+  const places = git.ask("rev-list", "--walk-reflogs", branchOf(git) ?? "HEAD", "--")?.split("\n") ?? [];
+  const merged = merges.map((line) => line.split(" ")).findLast((it) => it[2] === commit);
+  return merged?.[1] ?? places[places.findLastIndex((it) => holders.has(it)) + 1];
+}
+
+/** The other tasks whose work a merge of this one would bring in. */
+export async function mergedWith(caller: Caller, typed: string): Promise<string[]> {
+  const { id, review } = await showTask(caller, typed);
+  if (!review) return [];
+  const brought = new Set(targetOf(caller, review).run("rev-list", `HEAD..${review.commit}`, "--").split("\n"));
+  const tasks = await ask<typeof reviewedRule>(caller, "reviewed", {});
+  return tasks.filter((it) => it.id !== id && it.commits.some((commit) => brought.has(commit))).map((it) => it.id);
+}
+
 export async function changeOf(caller: Caller, typed: string, seen?: string): Promise<Change> {
   const { id, review, landed } = await showTask(caller, typed);
   checkSeen({ id, review }, seen);
@@ -42,9 +62,7 @@ export async function changeOf(caller: Caller, typed: string, seen?: string): Pr
   const start = (isProject && (await startingPoint(caller, git))) || "HEAD";
   let base = commit === landed ? commitOf(git, `${commit}^`) : git.ask("merge-base", start, commit);
   if (base === commit) {
-    // It has been merged. A merge commit tells where the branch was; after a fast-forward only its last commit is known.
-    const merges = git.run("rev-list", "--merges", "--parents", "--ancestry-path", `${commit}..${start}`).split("\n");
-    const before = merges.map((line) => line.split(" ")).findLast((it) => it[2] === commit)?.[1];
+    const before = beforeMerge(git, commit, start);
     base = before ? git.ask("merge-base", before, commit) : commitOf(git, `${commit}^`);
   }
   const log = ["log", "-z", "--reverse", "--no-show-signature", "--format=%H%n%an%n%s"];

@@ -13,6 +13,7 @@ import { rolesOf } from "../../features/tasks/roles";
 import { TASK_STATES } from "../../features/tasks/task";
 import type { Fields, InputOf } from "../fields";
 import * as field from "../fields";
+import { mergedWith } from "../landing/diff";
 import { fileDiffs, filePatch } from "../landing/diff-by-file";
 import { readAttachment } from "../mail/attachments";
 import { listReports } from "../mail/reports";
@@ -86,6 +87,7 @@ export const verbs = [
   query("landing", {}, (me) => ask<typeof landingStateRule>(me, "history-landing", {})),
   query("evidence", { id }, (me, input) => ask<typeof evidenceRule>(me, "history-task", input)),
   query("diff", { id, seen }, (me, input) => fileDiffs(me, input.id, input.seen)),
+  query("merged-with", { id }, (me, input) => mergedWith(me, input.id)),
   query("patch", { id, seen, index }, (me, input) => filePatch(me, input.id, input.seen, input.index)),
   query("check", { id }, ({ team }, input) => readCheckLog(team.paths, input.id)),
   query("file", { id, index }, async (me, input) =>

@@ -9,6 +9,9 @@ export type Fields = Record<string, string>;
 export const drafts = store<Map<string, Fields> | undefined>(undefined);
 const unsaved = new Set<string>();
 let isSaving = false;
+/** The id of the draft that another tab has just changed. */
+export const changedElsewhere = store("");
+const tabs = new BroadcastChannel("drafts");
 
 function send(id: string, keepalive = false): Promise<null> {
   const fields = drafts.value?.get(id);
@@ -28,20 +31,32 @@ async function save(): Promise<void> {
   isSaving = false;
 }
 
+function put(id: string, fields?: Fields): void {
+  const all = new Map(drafts.value);
+  all.delete(id);
+  drafts.set(fields ? all.set(id, fields) : all);
+}
+
 /** With no fields, it is discarded. */
 export function keepDraft(id: string, fields?: Fields): void {
-  const all = new Map(drafts.value);
-  if (!all.delete(id) && !fields) return;
-  drafts.set(fields ? all.set(id, fields) : all);
+  if (!drafts.value?.has(id) && !fields) return;
+  put(id, fields);
+  tabs.postMessage([id, fields]);
   unsaved.add(id);
   void save();
 }
 
+/** No form is shown until this has worked, since an empty one would overwrite its draft. */
 export async function loadDrafts(): Promise<void> {
-  const kept = await call("page drafts", {}).catch(() => []);
-  if (!drafts.value) drafts.set(new Map(kept.map(([id, fields]) => [id, JSON.parse(fields) as Fields])));
+  const kept = await call("page drafts", {}).catch(() => void setTimeout(loadDrafts, 1000));
+  if (kept) drafts.set(new Map(kept.map(([id, fields]) => [id, JSON.parse(fields) as Fields])));
 }
 
+tabs.onmessage = ({ data: [id, fields] }: MessageEvent<[string, Fields | undefined]>) => {
+  if (!drafts.value) return;
+  put(id, fields);
+  changedElsewhere.set(id);
+};
 version.listeners.add(save);
 addEventListener("pagehide", () => {
   for (const id of unsaved) send(id, true).catch(() => {});

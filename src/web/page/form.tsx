@@ -4,7 +4,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../../base/errors";
 import { PRIORITIES } from "../../message/format";
 import { toast } from "./api";
-import { drafts, type Fields, keepDraft } from "./drafts";
+import { changedElsewhere, drafts, type Fields, keepDraft } from "./drafts";
 import { outdate } from "./live";
 import { Said } from "./parts";
 import { useStore } from "./store";
@@ -14,7 +14,7 @@ export interface FormProps {
   draft: string;
   /** The fields that it starts with, if there is no draft. */
   start?: Fields;
-  /** Gives the words for what came of it. `key` is the same each time that one draft is sent. */
+  /** Gives the words for what came of it. `key` is the same each time that one draft is sent, and `tried` is when that first failed. */
   send(fields: Fields & { key: string }): Promise<string>;
   onDone?(): void;
   /** The first is the button that Ctrl+Enter presses. */
@@ -43,11 +43,13 @@ function onKeyDown(event: KeyboardEvent): void {
 export function Form({ draft, start, send, onDone, tools, children }: FormProps): VNode {
   const [{ busy, error }, setState] = useState<{ busy?: boolean; error?: string }>({});
   const form = useRef<HTMLFormElement>(null);
-  const key = useRef("");
-  const isKept = useStore(drafts)?.has(draft);
+  const marks = useRef<{ key: string; tried?: string }>({ key: "" });
+  /** The draft that is in the form, until the form is gone. */
+  const shown = useRef<string | undefined>(draft);
+  const kept = useStore(drafts)?.get(draft);
   const fill = (fields: Fields = {}): void => {
     form.current?.reset();
-    key.current = fields.key ?? crypto.randomUUID();
+    marks.current = { key: fields.key ?? crypto.randomUUID(), tried: fields.tried };
     for (const control of controlsOf(form.current)) {
       const value = fields[control.name];
       if (value === undefined) continue;
@@ -56,17 +58,30 @@ export function Form({ draft, start, send, onDone, tools, children }: FormProps)
     }
   };
   useLayoutEffect(() => {
-    fill(drafts.value?.get(draft) ?? start);
+    shown.current = draft;
+    fill(kept ?? start);
     setState({});
+    return () => {
+      shown.current = undefined;
+    };
   }, [draft]);
+  useLayoutEffect(() => {
+    const follow = (id: string): void => void (id === draft && fill(drafts.value?.get(draft) ?? start));
+    changedElsewhere.listeners.add(follow);
+    return () => void changedElsewhere.listeners.delete(follow);
+  }, [draft]);
+  useLayoutEffect(() => {
+    for (const control of controlsOf(form.current)) control.toggleAttribute("readonly", !!busy);
+  }, [busy]);
   const read = (submitter?: HTMLElement | null): Fields & { key: string } => ({
     ...(Object.fromEntries(new FormData(form.current ?? undefined, submitter)) as Fields),
-    key: key.current,
+    ...marks.current,
   });
   const hasText = (): boolean => controlsOf(form.current).some((it) => it.matches("textarea, [data-text]") && it.value);
   const keep = (): void => keepDraft(draft, hasText() ? read() : undefined);
   const finish = (): void => {
     keepDraft(draft);
+    if (shown.current !== draft) return;
     fill(start);
     setState({});
     onDone?.();
@@ -76,15 +91,18 @@ export function Form({ draft, start, send, onDone, tools, children }: FormProps)
     event.preventDefault();
     if (busy) return;
     setState({ busy: true });
+    const [began, fields] = [new Date().toISOString(), read(event.submitter)];
     try {
-      toast.set({ text: await send(read(event.submitter)), bad: false });
+      toast.set({ text: await send(fields), bad: false });
       finish();
     } catch (failure) {
       const isChanged = /key already sent/.test(messageOf(failure));
-      if (isChanged) key.current = crypto.randomUUID();
       const again = "It was sent the first time, before you changed it. Press the button again to send this too.";
-      setState({ error: isChanged ? again : messageOf(failure) });
-      keep();
+      if (shown.current === draft) {
+        marks.current = { key: isChanged ? crypto.randomUUID() : fields.key, tried: fields.tried ?? began };
+        setState({ error: isChanged ? again : messageOf(failure) });
+        keep();
+      } else toast.set({ text: messageOf(failure), bad: true });
     }
     outdate();
   }
@@ -99,7 +117,7 @@ export function Form({ draft, start, send, onDone, tools, children }: FormProps)
       )}
       <div class="tools">
         {tools}
-        {isKept && (
+        {kept && (
           <button type="button" class="plain last" onClick={finish}>
             Discard
           </button>

@@ -12,15 +12,17 @@ parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
 parser.disable("reference");
 // Agents write paths, patterns and markup as they are, and mean each backslash and ampersand.
 parser.disable(["escape", "entity"]);
+// Anything else, such as `handlers[name](payload)`, stays as it was written.
+parser.validateLink = (url) => /^(https?:\/\/|mailto:)/i.test(url);
 type Token = ReturnType<typeof parser.parse>[number];
 
-const TAGS = new Set("p h1 h2 h3 h4 h5 h6 ul ol li blockquote strong em s table thead tbody tr th td".split(" "));
+const TAGS = new Set("p h1 h2 h3 h4 h5 h6 ul ol li blockquote strong s table thead tbody tr th td".split(" "));
 /** Longer text is shown as it is: a page of a million elements would hang the tab. */
 const LONGEST = 200_000;
 
 function link(target: unknown, children: ComponentChild): ComponentChild {
   const url = String(target);
-  if (!/^(https?:\/\/|mailto:)/i.test(url)) return children;
+  if (!parser.validateLink(url)) return children;
   return (
     <a href={url} title={url} target="_blank" rel="noopener noreferrer">
       {children}
@@ -28,7 +30,7 @@ function link(target: unknown, children: ComponentChild): ComponentChild {
   );
 }
 
-/** Stars are emphasis only around whole words, and underscores never: `__init__.py` and `src/**` are names. */
+/** Only double stars around whole words are emphasis: `__init__.py`, `*test*` and `src/**` are names. */
 function withLiteralMarks(tokens: Token[]): Token[] {
   const textAt = (i: number): string => (tokens[i]?.type === "text" ? (tokens[i]?.content ?? "") : " ");
   const inner = (i: number): string => (tokens[i]?.type === "text" ? tokens[i]?.content || "a" : "a");
@@ -38,7 +40,7 @@ function withLiteralMarks(tokens: Token[]): Token[] {
     const start = token.nesting === 1 ? void opened.push(end) : opened.pop();
     if (start === undefined) continue;
     const isProse =
-      token.markup.startsWith("*") &&
+      token.markup === "**" &&
       /^[\s(["'“‘—]?$/.test(textAt(start - 1).slice(-1)) &&
       /^[\p{L}\p{N}(["'“‘@$~]/u.test(inner(start + 1)) &&
       /[\p{L}\p{N}.:!?)\]"'”’%]$/u.test(inner(end - 1).slice(-2)) &&
@@ -57,7 +59,12 @@ function leaf(token: Token): ComponentChild {
       return <code>{token.content}</code>;
     case "fence":
     case "code_block":
-      return <pre {...scrolls("Code")}>{token.content}</pre>;
+      // One word after the opening marks only names the language.
+      return (
+        <pre {...scrolls("Code")}>
+          {/^[\w+#-]*$/.test(token.info.trim()) ? token.content : `${token.info}\n${token.content}`}
+        </pre>
+      );
     case "softbreak":
     case "hardbreak":
       return <br />;
@@ -80,7 +87,7 @@ function branch(token: Token, children: ComponentChild[]): ComponentChild {
       </div>
     );
   const align = /left|center|right/.exec(String(token.attrGet("style")))?.[0];
-  return h(token.tag, { start: token.attrGet("start") ?? undefined, class: align }, children);
+  return h(token.tag, { value: (token.tag === "li" && token.info) || undefined, class: align }, children);
 }
 
 function nodesOf(tokens: Token[]): ComponentChild[] {
@@ -100,11 +107,20 @@ function nodesOf(tokens: Token[]): ComponentChild[] {
   return nodes;
 }
 
+/** Markdown drops the cells of a row that its table's heading has no column for. */
+function losesCells(tokens: Token[], lines: string[]): boolean {
+  const cells = (line = ""): number => line.replace(/^[\s>]*\||\|\s*$/g, "").split(/(?<!\\)\|/).length;
+  return tokens.some(
+    ({ type, map }) =>
+      type === "table_open" && map && lines.slice(...map).some((line) => cells(line) > cells(lines[map[0]])),
+  );
+}
+
 export function Markdown({ text }: { text: string }): VNode {
   return useMemo(() => {
     const source = printable(text);
-    return (
-      <div class="markdown">{text.length > LONGEST ? <pre>{source}</pre> : nodesOf(parser.parse(source, {}))}</div>
-    );
+    const tokens = text.length > LONGEST ? undefined : parser.parse(source, {});
+    const isPlain = !tokens || losesCells(tokens, source.split("\n"));
+    return <div class="markdown">{isPlain ? <pre {...scrolls("Text")}>{source}</pre> : nodesOf(tokens)}</div>;
   }, [text]);
 }

@@ -74,7 +74,7 @@ function File({ file: { path, from, added, removed, binary, patch }, ...place }:
   return (
     <details class="file" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>
-        <code>{oneLine(from ? `${from} → ${path}` : path, 600)}</code>{" "}
+        <code class="name">{printable(from ? `${from} → ${path}` : path)}</code>{" "}
         {binary ? (
           <Badge of="binary" />
         ) : (

@@ -8,6 +8,7 @@ import { call, useQuery } from "../api";
 import type { Fields } from "../drafts";
 import { PrioritySelect, Prompt, Text } from "../form";
 import { Action, agentNames } from "../parts";
+import { href } from "../route";
 
 function words({ id, state, owner, changed, wake }: TaskResult): string {
   const now = `${id} is ${state === "review" ? "in review" : state}${owner ? `, ${owner}'s` : ""}.`;
@@ -18,16 +19,20 @@ const ROLE = "role ";
 
 export function AddTask(): VNode {
   const roles = useQuery("page roles", {}).data ?? [];
-  const add = ({ title = "", body, to = "", after = "", priority }: Fields): Promise<string> =>
-    call("task add", {
-      ...{
-        title,
-        body,
-        after: after.match(/[^\s,]+/g) ?? [],
-        priority: (priority || undefined) as Priority | undefined,
-      },
+  const add = async ({ title = "", body, to = "", after = "", priority, tried }: Fields): Promise<string> => {
+    // An earlier try may have arrived, and only its answer been lost.
+    const tasks = tried ? await call("task list", { all: true, limit: 0 }) : [];
+    const earlier = tasks.find(
+      (it) => it.creator === "operator" && it.title === title.trim() && it.created >= (tried ?? ""),
+    );
+    if (earlier) return `It was added the first time, as ${earlier.id}.`;
+    const added = await call("task add", {
+      ...{ title, body, after: after.match(/[^\s,]+/g) ?? [] },
+      priority: (priority || undefined) as Priority | undefined,
       ...(to.startsWith(ROLE) ? { role: to.slice(ROLE.length) } : { owner: to || undefined }),
-    }).then((added) => `Added. ${words(added)}`);
+    });
+    return `Added. ${words(added)}`;
+  };
   const start = { to: roles.includes("developer") ? `${ROLE}developer` : "" };
   return (
     <Prompt kind="primary" label="Add task" verb="Add" title="Add a task" draft="task" start={start} send={add}>
@@ -57,13 +62,34 @@ export function AddTask(): VNode {
   );
 }
 
+function Merge({ id, seen, at }: { id: string; seen: string; at: string }): VNode | null {
+  const { data: others, error } = useQuery("page merged-with", { id });
+  const merge = async (): Promise<string> => `Merged ${at} into ${(await call("task merge", { id, seen })).into}.`;
+  if (!others && !error) return null;
+  return others?.length ? (
+    <Prompt kind="primary" label="Merge" title={`Merge ${at}`} draft={`merge ${id}`} send={merge}>
+      <p>
+        It is built on other tasks, whose work is merged with it:{" "}
+        {others.map((other) => (
+          <a key={other} href={href("tasks", other)}>
+            {other}{" "}
+          </a>
+        ))}
+      </p>
+    </Prompt>
+  ) : (
+    <Action kind="primary" run={merge}>
+      Merge
+    </Action>
+  );
+}
+
 /** `seen` is the commit whose change is on the page, or empty. */
 export function TaskActions({ task, seen }: { task: Task; seen: string }): VNode | null {
   const { id, state, owner, landed, reason, blockedBy, tried } = task;
   if (state === "done" || state === "cancelled") return null;
   const at = `${id} at ${shortCommit(seen)}`;
   const approve = (): Promise<string> => call("task approve", { id, commit: seen }).then(words);
-  const merge = async (): Promise<string> => `Merged ${at} into ${(await call("task merge", { id, seen })).into}.`;
   const unblock = ({ text, stop }: Fields): Promise<string> =>
     call("task unblock", { id, text, seen, on: stop ? blockedBy : undefined }).then(words);
   const assign = ({ to = "", text }: Fields): Promise<string> =>
@@ -75,11 +101,7 @@ export function TaskActions({ task, seen }: { task: Task; seen: string }): VNode
           Approve
         </Action>
       )}
-      {state === "approved" && (
-        <Action kind="primary" run={merge}>
-          Merge
-        </Action>
-      )}
+      {state === "approved" && <Merge {...{ id, seen, at }} />}
       {(state === "review" || state === "approved") && (
         <Prompt
           label="Reject"

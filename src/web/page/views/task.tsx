@@ -86,7 +86,7 @@ function History({ task: { history, creator, created } }: { task: TaskDetails })
   );
 }
 
-function Summary({ task }: { task: TaskDetails }): VNode {
+function Summary({ task, seen }: { task: TaskDetails; seen: string }): VNode {
   const { owner, creator, role, priority, after, review, landed, cost, thread, link, body } = task;
   const verdict = { approved: "Approved by", rejected: "Rejected by", none: "Reviewer" }[review?.verdict ?? "none"];
   return (
@@ -105,7 +105,7 @@ function Summary({ task }: { task: TaskDetails }): VNode {
               </a>
             )),
           Now: oneLine(nowOf(task), 500),
-          Commit: review && <code>{shortCommit(review.commit)}</code>,
+          Commit: seen && <code>{shortCommit(seen)}</code>,
           [verdict]: review && <Who name={review.reviewer} />,
           "Landed as": landed && <code>{shortCommit(landed)}</code>,
           Cost: cost?.runs.length && `${costText(cost)}, ${compact(cost.tokens)} tokens`,
@@ -139,7 +139,7 @@ function Review({ task }: { task: TaskDetails }): VNode {
           </button>
         </p>
       )}
-      <Summary task={task} />
+      <Summary task={task} seen={seen} />
       <div class={seen ? "columns review" : "narrow"}>
         {seen && <Change key={seen} id={id} seen={seen} />}
         <div class="loaded">

@@ -125,10 +125,12 @@ function Letters({ thread, id }: { thread: ThreadPage; id: string }): VNode {
   const [chosen, choose] = useState<ThreadMessage>();
   const answerable = thread.rows.filter(canAnswer);
   const questions = answerable.filter((it) => it.dispatch && isOpen(it));
+  const drafted = answerable.filter((it) => drafts.value?.has(replyDraft(it)));
   const answered =
     chosen ??
+    drafted.find((it) => it.id === id) ??
+    drafted.at(-1) ??
     questions.find((it) => it.id === id) ??
-    answerable.findLast((it) => drafts.value?.has(replyDraft(it))) ??
     questions.at(-1) ??
     answerable.at(-1);
   const show = (sent: string): void => {
