@@ -134,7 +134,9 @@ async function work() {
     body: QUESTION,
   });
   await rest(2);
-  const { id: run } = (await operator.runs({ agent: "db" })).find(({ cause }) => cause[0].from === "api");
+  const { id: run } = (await operator.runs({ agent: "db" })).find(({ cause }) =>
+    cause.some(({ from }) => from === "api"),
+  );
   const [[error], [held]] = [await operator.errors.list(), await operator.held()];
   const plain = ["morning", "team", "mail", "bugs", "tasks", "runs", "errors"].map((view) => [view, view]);
   const one = {

@@ -105,6 +105,7 @@ test("each file shows its own lines whatever its name, and Merge names the tasks
   await t.dev.claim(id);
   fs.rmSync(`${dir}/lib/tool`);
   fs.writeFileSync(Buffer.from(`${dir}/lib/caf\xe9.js`, "latin1"), "latin\n");
+  t.own("add", "lib");
   t.commit("dev", { "lib/tool/one.js": "one\n", "lib/*": "star\n", "title.txt ": "space\n" });
   await t.dev.review(id, { reviewer: "rev" });
   await go(`tasks/${id}`);

@@ -47,7 +47,7 @@ test("mail appears without a reload, sounds once asked to, and a hostile subject
   expect(await letter.locator(".markdown :is(strong, td)").allTextContents()).toEqual(["Bold", "1"]);
   expect(await letter.textContent()).toContain("<script>window.ran=1</script>");
   expect(await letter.textContent()).toContain("[ERROR]: timeout");
-  expect(await letter.locator("ol").getAttribute("start")).toBe("0");
+  expect(await letter.locator("ol > li").first().getAttribute("value")).toBe("0");
   const targets = await letter.locator(".markdown a").evaluateAll((links) => links.map(({ href }) => href));
   expect([...new Set(targets)]).toEqual(["https://example.test/page", image]);
   await expect.poll(() => t.files("operator", "cur")).toHaveLength(1);
@@ -161,7 +161,7 @@ test("every view shows its part, fits a phone, and has no serious fault of acces
   await page.setViewportSize({ width: 360, height: 700 });
   const long = "x".repeat(150);
   const error = await t.as("api").errors.report(`Error: no total ${long}`);
-  await t.as("web").task.add(`Guest checkout ${long}`, { body: "Behind a *flag*" });
+  await t.as("web").task.add(`Guest checkout ${long}`, { body: "Behind a **flag**" });
   await atRest(t);
   const [run] = await t.operator.runs();
   await t.operator.schedule.add("web", `Nightly ${long}`, { cron: "0 3 1 1 *" });

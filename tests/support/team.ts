@@ -4,7 +4,7 @@ import fs from "node:fs";
 import { createRequire } from "node:module";
 import os from "node:os";
 import path from "node:path";
-import { expect, inject, onTestFinished } from "vitest";
+import { expect, inject, onTestFinished, vi } from "vitest";
 import { explainFailure } from "./explain";
 
 export const REPO = path.resolve(import.meta.dirname, "../..");
@@ -44,11 +44,17 @@ export function kill(pid, signal = "SIGKILL") {
 export function scratch(parent = os.tmpdir()) {
   const dir = fs.realpathSync(fs.mkdtempSync(path.join(parent, "aipass-test-")));
   onTestFinished(async () => {
-    for (let left = processesWith(dir); left.length; left = processesWith(dir)) {
-      for (const pid of left) kill(pid);
-      await sleep(10);
-    }
-    fs.rmSync(dir, { recursive: true, force: true, maxRetries: 5 });
+    // A process that is in the middle of starting has no command line yet, and is found the next time.
+    await vi.waitFor(
+      async () => {
+        for (let left = processesWith(dir); left.length; left = processesWith(dir)) {
+          for (const pid of left) kill(pid);
+          await sleep(10);
+        }
+        fs.rmSync(dir, { recursive: true, force: true });
+      },
+      { timeout: 9000 },
+    );
   });
   return dir;
 }

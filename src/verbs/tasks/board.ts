@@ -91,6 +91,7 @@ export const verbs = [
     text: taskListText,
     method: true,
     tool: { fields: { owner: "", all: "", limit: "" }, rename: { owner: "to" } },
+    page: {},
   }),
   defineVerb({
     name: "task show",
