@@ -44,9 +44,11 @@ export function isDamage(error: unknown): boolean {
   return /database disk image is malformed|file is not a database|malformed database schema/.test(messageOf(error));
 }
 
-/** Letting go of a damaged file, or on a bad disk, throws the same error again. */
-export function quietly(release: () => void): void {
+/** For what may fail with no harm, such as letting go of a damaged file. */
+export function quietly<T>(attempt: () => T): T | undefined {
   try {
-    release();
-  } catch {}
+    return attempt();
+  } catch {
+    return undefined;
+  }
 }

@@ -72,6 +72,20 @@ test("a red commit, a conflict and a red merge go back to their author, and wake
   expect(t.landedFiles()).toEqual(["title.txt", "uses/old"]);
 });
 
+test("the author of a red commit gets its failures and their places, from anywhere in the log", async () => {
+  const t = await landingTeam({
+    check: `[ ! -e a.test.js ] || ${process.execPath} --test a.test.js; status=$?; seq 2000; exit $status`,
+  });
+  const id = await t.submit({
+    "lib/split.js": "\nexports.split = (order) => order.net.cents;",
+    "a.test.js": 'require("node:test")("splits", () => require("./lib/split.js").split({}));',
+  });
+  const { history } = await t.until(id, { state: "claimed", check: { status: "failed" } });
+  expect(history.at(-1).text).toMatch(
+    /1 failure:\n\n> TypeError.*'cents'\) \(in splits\)\n> {3}at lib\/split.js:2, from a.test.js:1\n/,
+  );
+});
+
 test("rejecting a landed task rebuilds the branch, and sends back only what was built on it", async () => {
   const t = await landingTeam();
   const [first, apart] = [await t.submit({ "lib/b": "" }), await t.submit({ "lib/c": "" })];

@@ -76,6 +76,22 @@ describe.each(VERSIONS)("release %s", (version) => {
     t.fsck();
   });
 
+  test("its errors keep their ids and counts, and a mute holds for the same words in any place", async () => {
+    const t = emptyProject({ "a.txt": "" });
+    execFileSync("tar", ["-xzf", path.join(STORED, `${version}.tgz`), ".aipass"], { cwd: t.root });
+    await t.json(["init"]);
+    const { errors } = t.as("operator");
+    const stored = await errors.list();
+    expect(stored.length).toBeGreaterThan(1);
+    for (const { id, sample, source } of stored) {
+      await errors.mute(id);
+      expect(await t.as(source).errors.report(sample)).toMatchObject({ id, count: 2, dispatched: false });
+    }
+    if (version !== "0.1.0") return;
+    const moved = await errors.report(`${stored[0].message}\n    at save (${t.at("agents/api/a.js")}:1:1)`);
+    expect(moved).toMatchObject({ id: stored[0].id, state: "muted" });
+  });
+
   test("the library still has the types that it declared", async () => {
     const dir = scratch();
     execFileSync("tar", ["-xzf", path.join(STORED, `${version}-types.tgz`)], { cwd: dir });

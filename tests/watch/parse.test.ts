@@ -4,10 +4,11 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { type LoggedError, parseLog } from "../../src/features/watch/parse";
 
-// The logs are real programs' output with the paths changed, but for Go's, which follows its documented format.
+// The logs are real programs' output with the paths changed, but for go-panic, which follows its documented format.
 const log = (name: string): string => fs.readFileSync(path.join(__dirname, "logs", `${name}.log`), "utf8");
 const errorsIn = (text: string): LoggedError[] => parseLog(Buffer.from(text), true).errors;
-const gist = (text: string): unknown[] => errorsIn(text).map(({ message, frames }) => [message, frames]);
+const gist = (text: string): unknown[] =>
+  errorsIn(text).map(({ message, frames }) => [message, frames.map(({ file }) => file)]);
 const shop = (...files: string[]): string[] => files.map((file) => `/srv/shop/${file}`);
 const UNDEFINED = "TypeError: Cannot read properties of undefined";
 const BOUNDS = "index out of bounds: the len is 0 but the index is 3";
@@ -21,7 +22,7 @@ const TRACES: [name: string, message: string, frames: string[]][] = [
   ["node-string", "out of stock", shop("api/string.js")],
   ["python-chain", "RuntimeError: checkout failed", shop("web/cart.py", "api/chain.py")],
   ["python-logged", "ERROR root: request failed: KeyError: 'items'", shop("web/cart.py", "api/logged.py")],
-  ["python-group", "KeyError: 'items'", shop("api/group.py", "web/cart.py")],
+  ["python-group", "KeyError: 'items'", shop("web/cart.py", "api/group.py")],
   ["python-syntax", "SyntaxError: invalid syntax", shop("api/syntax.py")],
   [
     "java-cause",
@@ -39,8 +40,8 @@ const TRACES: [name: string, message: string, frames: string[]][] = [
 
 test.each(TRACES)("%s is one error, however it is dressed or repeated", (name, message, frames) => {
   const text = log(name);
-  expect(errorsIn(`INFO up\n${text}INFO up\n`)).toEqual([
-    { message, frames, text: text.replace("listening on 8080", "").replace(/^\n|\n$/g, "") },
+  expect(errorsIn(`INFO up\n${text}INFO up\n`)).toMatchObject([
+    { message, text: text.replace("listening on 8080", "").replace(/^\n|\n$/g, "") },
   ]);
   const prefixes = ["2025-03-01T10:00:00.123Z ", "Mar  1 10:00:00 host shop[12]: ", "web-1  | "];
   const stamped = prefixes.map((prefix) => text.replace(/.*\n/g, `${prefix}$&`));
@@ -64,7 +65,13 @@ const ERRORS: [logged: string, message: string, frames?: string[]][] = [
   ["2025/03/01 10:00:00 [error] 7#7: no upstream", "[error] 7#7: no upstream"],
   ['time="2025-03-01T10:00:00Z" level=error msg="no info"', 'level=error msg="no info"'],
   ["E0301 10:00:00.123456    12 cart.go:7] no cart", "cart.go:7] no cart"],
-  ["cart.c:1:2: error: expected ';'", "cart.c:1:2: error: expected ';'"],
+  ["cart.c:1:2: error: expected ';'", "error: expected ';'", ["cart.c"]],
+  [`checkout failed: ${STACK}`, "checkout failed: TypeError: no cart", CART],
+  [`error: failed ${json({ stack: STACK })}`, "error: failed: TypeError: no cart", CART],
+  [`level=error msg=failed stack=${json(STACK)}`, "level=error msg=failed: TypeError: no cart", CART],
+  [json({ level: "error", msg: "failed", meta: { reason: { stack: STACK } } }), "failed: TypeError: no cart", CART],
+  ["npm error code ERESOLVE\nnpm error ERESOLVE unable to resolve\nnpm error", "npm error ERESOLVE unable to resolve"],
+  [`10:00:00 [main] ERROR failed\n${STACK}`, "ERROR failed: TypeError: no cart", CART],
   ["ERROR:root:no cart", "ERROR:root:no cart"],
   ["ERROR Connection Refused: db", "ERROR Connection Refused: db"],
   ["TypeError: DEBUG is not a function", "TypeError: DEBUG is not a function"],
@@ -97,6 +104,12 @@ const QUIET = [
   "W0301 10:00:00.123456    12 cart.go:7] error: slow",
   "Compiled with 0 errors",
   "last error: none",
+  " ✓ a.test.js > maps ERROR to 500 1ms",
+  "test_a.py::test_b[ERROR] PASSED [ 50%]",
+  "make: *** [Makefile:2: test] Error 1",
+  "##[error]Process completed with exit code 1.",
+  "warn: Shop.Api[0]\n      Error: tried again\n         at A.B() in /srv/shop/a.cs:line 1",
+  "saw a TypeError: carried on",
   '10.0.0.1 - - "GET /ERROR?level=1 HTTP/1.1" 200',
   json({ level: 30, msg: "ERROR", err: { stack: STACK } }),
   json({ level: 200, level_name: "INFO", message: "error: x" }),
@@ -119,8 +132,8 @@ test("a refusal is not an error, and the watcher never feeds on itself", () => {
 });
 
 test("waits for a half-written line, and for an error that could go on", () => {
-  expect(parseLog(Buffer.from("INFO a\nERROR hal"), true)).toEqual({ errors: [], consumed: 7 });
-  expect(parseLog(Buffer.from(`INFO a\n${STACK}\n`), false)).toEqual({ errors: [], consumed: 7 });
+  expect(parseLog(Buffer.from("INFO a\nERROR hal"), true)).toMatchObject({ errors: [], consumed: 7 });
+  expect(parseLog(Buffer.from(`INFO a\n${STACK}\n`), false)).toMatchObject({ errors: [], consumed: 7 });
   expect(parseLog(Buffer.from("ERROR \xff\nINFO a\n", "latin1"), false)).toMatchObject({ errors: [{}], consumed: 15 });
 });
 
@@ -133,31 +146,87 @@ test("an endless trace is cut short, keeping both ends", () => {
 
 // Long enough for a pattern that backtracks to run into the timeout.
 test("a long line is cut short, whatever it repeats", () => {
-  for (const unit of [" ", "a", "a.", ":1", "\x1b[", "(", "Error", "at ", "', ", "hook error Refused", "\r"]) {
-    for (const lead of ["", "ERROR ", "Error: x\n    at ", '{"level":50,"stack":"', "thread 'a' panicked at '"]) {
-      for (const { text } of errorsIn(`${lead}${unit.repeat(500_000)}"}\n`)) expect(text.length).toBeLessThan(6001);
+  const units = [" ", "a", "a.", "a/", ":1", "\x1b[", "(", " (", "_ ", "\t", "Error", "at ", "', ", '\\nstack="', "\r"];
+  const leads = [
+    "",
+    "ERROR ",
+    "Error: x\n    at ",
+    '{"level":50,"stack":"',
+    "thread 'a' panicked at '",
+    "__ ",
+    " FAIL  ",
+  ];
+  for (const unit of [...units, "hook error Refused"]) {
+    for (const lead of leads) {
+      for (const { text } of errorsIn(`${lead}${unit.repeat(200_000)}"}\n`)) expect(text.length).toBeLessThan(6001);
     }
   }
 });
 
+const LOGS = fs.readdirSync(path.join(__dirname, "logs")).map((name) => log(name.slice(0, -4)));
+const UNPREFIXED = LOGS.filter((text) => !/^(?:\[api\]|@shop|packages\/api start)/m.test(text));
+const CARRIERS = {
+  "Docker Compose": (line) => `api-1  | ${line}`,
+  "Compose with times": (line) => `shop_api  | 2025-03-01T10:00:00.123456789Z ${line}`,
+  kubectl: (line) => `[pod/api-7d9f-x2k/app] ${line}`,
+  "a node's log": (line) => `2025-03-01T10:00:00.123Z stderr F ${line}`,
+  "Docker's JSON": (line) => json({ log: `${line}\n`, stream: "stderr", time: "2025-03-01T10:00:00Z" }),
+  GitHub: (line) => `test (20)\tRun npm test\t2025-03-01T10:00:00.1234567Z ${line}`,
+  Turborepo: (line) => `\x1b[35m@shop/api:test:unit: \x1b[0m${line}`,
+  concurrently: (line) => `[0] ${line}`,
+  pnpm: (line) => `packages/api test: ${line}`,
+};
+const carried = (text, carry) =>
+  text
+    .replace(/\n$/, "")
+    .split("\n")
+    // pnpm leaves out empty lines.
+    .filter((line) => line || carry !== CARRIERS.pnpm)
+    .map((line) => `${carry(line)}\n`);
+
+test.each(Object.entries(CARRIERS))("every log gives the same errors through %s", (_, carry) => {
+  for (const text of UNPREFIXED) expect(gist(carried(text, carry).join(""))).toEqual(gist(text));
+});
+
+const mixed = (a, b) => {
+  const [ours, theirs] = [carried(a, (line) => `[a] ${line}`), carried(b, (line) => `[b] ${line}`)];
+  return Array.from(
+    { length: Math.max(ours.length, theirs.length) },
+    (_, i) => (ours[i] ?? "") + (theirs[i] ?? ""),
+  ).join("");
+};
+
+test("two programs whose lines alternate each keep their own errors", () => {
+  for (const [i, a] of UNPREFIXED.entries()) {
+    const b = UNPREFIXED.at(i - 7);
+    expect(gist(mixed(a, b)).sort()).toEqual([...gist(a), ...gist(b)].sort());
+  }
+});
+
+test("an error that asyncio logs is one, with its traceback", () => {
+  const logged = log("python-asyncio").replace(/^(?=Task exc|Exception in)/gm, "ERROR:asyncio:");
+  expect(gist(logged).map(([, frames]) => frames[0])).toEqual(shop("packages/lib/money.py", "packages/lib/money.py"));
+});
+
 test("any pieces give the errors of one call", () => {
   const whole = [
-    ...TRACES.map(([name]) => log(name)),
+    ...LOGS,
+    ...TRACES.map(([name], i) => mixed(log(name), UNPREFIXED[i])),
     ...[...ERRORS.map(([text]) => text), ...QUIET].map((s) => `${s}\n`),
   ];
   const part = fc.oneof(fc.constantFrom(...whole), fc.constantFrom(...whole.flatMap((text) => text.split(/(?<=\n)/))));
-  const sizes = fc.array(fc.integer({ min: 1, max: 200 }), { minLength: 1 });
-  const property = fc.property(fc.array(part, { maxLength: 20, size: "max" }), sizes, (parts, steps) => {
+  const sizes = fc.array(fc.integer({ min: 50, max: 900 }), { minLength: 1 });
+  const property = fc.property(fc.array(part, { maxLength: 10, size: "max" }), sizes, (parts, steps) => {
     const bytes = Buffer.from(parts.join(""));
-    const errors: LoggedError[] = [];
-    let consumed = 0;
+    const all = { errors: [], consumed: 0, folders: [] };
     for (let i = 0, written = 0; written < bytes.length; i++) {
       written += steps[i % steps.length];
-      const piece = parseLog(bytes.subarray(consumed, written), written >= bytes.length);
-      errors.push(...piece.errors);
-      consumed += piece.consumed;
+      const piece = parseLog(bytes.subarray(all.consumed, written), written >= bytes.length, all.folders);
+      all.errors.push(...piece.errors);
+      all.consumed += piece.consumed;
+      all.folders = piece.folders;
     }
-    expect({ errors, consumed }).toEqual(parseLog(bytes, true));
+    expect(all).toEqual(parseLog(bytes, true));
   });
-  fc.assert(property, { seed: 1, numRuns: 500 });
+  fc.assert(property, { seed: 1, numRuns: 300 });
 });

@@ -229,6 +229,35 @@ test("when a storm is over, one dispatch names what it left", async () => {
   await expect.poll(t.starts).toEqual(["api"]);
   await atRest(t);
   expect(await t.subjects("api")).toEqual(["A storm of errors for api", "Errors left by a storm"]);
+  t.append("ERROR the ledger is corrupt\nERROR payments time out\nINFO on\n");
+  await t.counted(2, 2);
+  await atRest(t);
+  expect([(await t.operator.errors.list()).map(({ state }) => state), t.starts()]).toEqual([["told", "told"], ["api"]]);
+});
+
+test("muting or resolving ends the report and its wake, and after an unmute that report is taken up again", async () => {
+  const t = await teamOfCommands({ api: CLOSE });
+  const { errors } = t.operator;
+  const states = async () => (await t.operator.bugs()).map(({ state }) => state);
+  await t.operator.pause();
+  const [muted, fixed] = (await errors.report("ERROR no disk\nERROR no net", { agent: "api" })).errors;
+  await errors.mute(muted.id);
+  await errors.resolve(fixed.id);
+  await t.operator.resume();
+  await atRest(t);
+  expect([await states(), await t.as("api").inbox(), t.starts()]).toEqual([["fixed", "wontfix"], [], []]);
+
+  await errors.unmute(muted.id);
+  await t.operator.pause();
+  const again = await errors.report("ERROR no disk", { agent: "api" });
+  expect([again.dispatched, again.report, await states()]).toEqual([true, muted.report, ["open", "fixed"]]);
+  await t.operator.resume();
+  await expect.poll(t.starts).toEqual(["api"]);
+
+  expect(await errors.report("ERROR no net", { agent: "api" })).toMatchObject({ reopened: expect.any(String) });
+  expect((await t.aipass(["errors", "list"])).stdout).toMatch(new RegExp(`${fixed.id} +reopened`));
+  expect((await errors.show(fixed.id)).notices).toMatchObject([{ to: "api", message: fixed.report }, { to: "api" }]);
+  expect((await t.aipass(["verify"])).code).toBe(0);
 });
 
 test("of too many files the newest are followed, and old ones are never read from their start", async () => {

@@ -1,32 +1,58 @@
 // From what the worker found to events and mail. A job's events are committed together, so a task lands exactly once.
 
 import { readIfExists } from "../../base/files";
-import { oneLine, quoted } from "../../base/text";
+import { count, oneLine, quoted } from "../../base/text";
 import type { Committed, Draft } from "../../events/event";
 import type { Context } from "../../events/feature";
 import { LANDED } from "../../team/checkout";
 import { OPERATOR, SYSTEM } from "../../team/names";
 import { checkLog } from "../../team/paths";
+import { CHECKS_FOLDER, worktreePlace } from "../../team/worktrees";
 import { noticeDraft } from "../mail/events";
 import { lastDispatch, stepDrafts, tellDrafts } from "../tasks/mail";
 import { sendBack } from "../tasks/reviews";
 import { reviewMail } from "../tasks/steps";
 import { findTask, type StoredTask, selectSteps, selectTasks, type TaskData, taskEvent } from "../tasks/store";
 import { type Check, shortCommit } from "../tasks/task";
+import { parseLog } from "../watch/parse";
+import { isForeign } from "../watch/places";
+import { headlineOf } from "../watch/tally";
 import type { BaseJob, Outcome, TaskJob } from "./job";
 import { type CheckData, checkEvent, type Landing, landEvent, landedTasks, lastLanding } from "./store";
 
 const BRANCH_IS_RED = `The check fails on ${LANDED} without this work too.`;
+const FAILURES_LISTED = 10;
 const LOG_END = 3000;
 
 function shown({ commit, command, exit, digest, date, seconds, flaky }: CheckData, of = commit): Check {
   return { status: exit ? "failed" : "passed", commit: of, command, date, seconds, flaky, digest };
 }
 
+/** The failures in a check's log, each once, with its places in the project, which its author has in another folder. */
+function failuresIn(log: Buffer, checkout: string): string[] {
+  const { errors } = parseLog(Buffer.from(`${log}\n`.replaceAll(`${checkout}/`, "").replaceAll(checkout, ".")), true);
+  const lines = errors.flatMap((error) => {
+    const own = error.frames.filter(({ file }) => !isForeign(file)).slice(0, 2);
+    const places = own.map(({ file, line }) => (line ? `${file}:${line}` : file)).join(", from ");
+    const where =
+      places &&
+      `\n  at ${oneLine(places, 400)}${error.folder && error.folder !== "." ? ` (in ${oneLine(error.folder, 200)})` : ""}`;
+    return places || error.test ? `${oneLine(headlineOf(error), 300)}${where}` : [];
+  });
+  return [...new Set(lines)];
+}
+
 function failure({ team }: Context, { command, exit, digest }: CheckData): string {
   const file = checkLog(team.paths, digest);
-  const end = (readIfExists(file)?.toString() ?? "").slice(-LOG_END).toWellFormed();
-  return `\`${command}\` exits with ${exit}. The end of ${file}:\n\n${quoted(end)}`;
+  const log = readIfExists(file) ?? Buffer.alloc(0);
+  const failures = failuresIn(log, worktreePlace(team.root, CHECKS_FOLDER).dir);
+  const first = failures.length > FAILURES_LISTED ? `, the first ${FAILURES_LISTED} of them` : "";
+  const list = `${count(failures.length, "failure")}${first}:\n\n${quoted(failures.slice(0, FAILURES_LISTED).join("\n"))}\n\n`;
+  const end = log
+    .toString()
+    .slice(failures.length ? -LOG_END / 3 : -LOG_END)
+    .toWellFormed();
+  return `\`${command}\` exits with ${exit}. ${failures.length ? list : ""}The end of ${file}:\n\n${quoted(end)}`;
 }
 
 /** Sends the request for a review, which has waited for the check. */

@@ -13,6 +13,9 @@ const JSON_KEY: RegExp = /["'](?<=[{,] ?.)([\w.-]+)["'] ?: ?/g;
 const WORDING: RegExp =
   /\b((?:msg|message|reason|code|error_code|errorCode)(?= ?[=:])|err(?:or)?(?==)) ?[=:] ?(?:"((?:[^"\\]|\\.)*)"|'([^']*)')?/g;
 const REQUEST: RegExp = /"((?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) )[^"]*"/g;
+/** What nginx adds about the request. */
+const NGINX: RegExp = /, client: \S+, server: .*/;
+const HTTP_STATUS: RegExp = /\bHTTP (?=[1-5]\d\d\b)/g;
 // A quote inside a word is an apostrophe.
 const QUOTED: RegExp = /(?<![\w\\])(?:"(?:[^"\\]|\\.)*"|'[^']*'|`[^`']*[`']|‘[^‘’]*’|“[^“”]*”)(?!\w)/g;
 const VALUE: RegExp = /=(?<=[\w\]] ?=)(?![=>])(?:(?<= =) )?([^\s,;()[\]{}]*)/g;
@@ -49,7 +52,7 @@ const VARIES: RegExp = anyOf("", [
 ]);
 /** Codes, classes and flags tell failures apart, so they stay: even quoted, as a value or with digits in them. */
 const NAMES_FAILURE: RegExp =
-  /^(?:E[A-Z]{4,}|E2BIG|EIO|SIG[A-Z]+|E(?:RR|AI)_\w+|(?:E|TS|CS|ORA-)\d{3,5}|[\w.$]*(?:Error|Exception)|true|false)\.?$/;
+  /^(?:E[A-Z]{4,}|E2BIG|EIO|SIG[A-Z]+|E(?:RR|AI)_\w+|(?:E|TS|CS|ORA-|HTTP-)\d{3,5}|[\w.$]*(?:Error|Exception)|true|false)\.?$/;
 const GAP: RegExp = /[^\p{L}\d]{2,}|\*/gu;
 const REPEAT: RegExp = /( \* \w{1,20}\b)\1+\b/g;
 
@@ -67,6 +70,8 @@ export function shapeOf(message: string): string {
     .slice(0, MAX_CHARS)
     .replace(COLOUR, "")
     .replace(SPACES, " ")
+    .replace(NGINX, "")
+    .replace(HTTP_STATUS, "HTTP-")
     .replace(JSON_KEY, "$1=")
     .replace(WORDING, "$1: $2$3")
     .replace(REQUEST, `$1${MASK}`)

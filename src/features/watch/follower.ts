@@ -6,7 +6,7 @@ import { readAt } from "../../base/files";
 import { LOG_MARK } from "../../base/text";
 import { pastTime } from "../../base/time";
 import { entriesOf, findLogs, markAt, type OpenLog, openLog } from "./log-files";
-import { type LoggedError, parseLog } from "./parse";
+import { type Folders, type LoggedError, parseLog } from "./parse";
 import type { Cursor, Position } from "./store";
 
 /** What is read of a file in one go, so that mail never waits long. */
@@ -24,6 +24,7 @@ interface Tail extends OpenLog, Cursor {
   modified: number;
   /** A later time of change at the same size, seen once. */
   doubt?: number;
+  folders?: Folders;
 }
 
 export class Follower {
@@ -157,10 +158,12 @@ export class Follower {
       this.checkTruncation(tail);
       const bytes = readAt(tail.fd, tail.offset, Math.min(SLICE, Math.max(0, size - tail.offset)));
       const full = bytes.length === SLICE;
-      let { errors, consumed } = parseLog(bytes, !full && performance.now() - tail.grew > QUIET_MS);
+      let parsed = parseLog(bytes, !full && performance.now() - tail.grew > QUIET_MS, tail.folders);
       // One line or trace fills the slice: it is cut there.
-      if (full && !consumed)
-        [errors, consumed] = [parseLog(Buffer.concat([bytes, Buffer.from("\n")]), true).errors, SLICE];
+      if (full && !parsed.consumed)
+        parsed = { ...parseLog(Buffer.concat([bytes, Buffer.from("\n")]), true, tail.folders), consumed: SLICE };
+      const { errors, consumed, folders } = parsed;
+      tail.folders = folders;
       for (const error of errors) if (!error.text.includes(LOG_MARK)) found(error, tail.path);
       const length = tail.offset + consumed;
       if (consumed) Object.assign(tail, { offset: length, mark: markAt(tail.fd, length) });

@@ -2,7 +2,7 @@
 
 import type { Writer } from "../../events/feature";
 import { SYSTEM } from "../../team/names";
-import { type Agent, teamPath } from "../../team/team";
+import { teamPath } from "../../team/team";
 import { Follower } from "./follower";
 import { calmDrafts } from "./mail";
 import { errorsEvent, positionOf } from "./store";
@@ -54,7 +54,7 @@ export class Watcher {
       const position = positionOf(db, name);
       const watch = {
         follower: new Follower(dir, logs, position),
-        tally: new Tally(name),
+        tally: new Tally(name, [dir]),
         unsaved: 0,
         shape: "",
         commits: [],
@@ -68,18 +68,18 @@ export class Watcher {
     if (!this.watches.size || !(due || this.behind)) return;
     if (due) this.polled = performance.now();
     this.behind = false;
-    for (const [name, watch] of this.watches) this.advance(team.agents.get(name) as Agent, watch, due);
+    for (const [name, watch] of this.watches) this.advance(name, watch, due);
     clearTimeout(this.timer);
     if (this.behind) this.writer.lookAgain();
     else this.timer = setTimeout(this.writer.lookAgain, POLL_MS + 1);
   }
 
-  private advance({ name, dir }: Agent, watch: Watch, rescan: boolean): void {
+  private advance(name: string, watch: Watch, rescan: boolean): void {
     const context = this.writer.context();
     const { follower, tally } = watch;
     if (rescan) follower.rescan();
     const { bytes, more } = follower.read((error, file) =>
-      tally.add(context, error, dir, teamPath(context.team.root, file)),
+      tally.add(context, error, teamPath(context.team.root, file)),
     );
     this.behind ||= more;
     watch.unsaved += bytes;
@@ -104,7 +104,7 @@ export class Watcher {
       throw error;
     }
     Object.assign(watch, {
-      tally: new Tally(source),
+      tally: new Tally(source, [watch.follower.base]),
       unsaved: 0,
       shape: watch.follower.shape,
       commits: [...watch.commits, performance.now()],

@@ -6,9 +6,9 @@ import { isTerminal, write } from "../../base/terminal";
 import { count, lines, loggedText, oneLine, printable, quoted } from "../../base/text";
 import type { Caller } from "../../client/caller";
 import { ask, tell } from "../../client/link";
-import type { WakeReport } from "../../features/mail/send";
-import type { errorStepRule, errorsRule, reportErrorRule } from "../../features/watch/rules";
-import type { ErrorEntry } from "../../features/watch/store";
+import type { errorStepRule, errorsRule, RecordedError, reportErrorRule } from "../../features/watch/rules";
+import type { ErrorDetails, ErrorEntry } from "../../features/watch/store";
+import { NOTICE_WORDS, stateWord } from "../../features/watch/words";
 import { shortId } from "../../message/id";
 import { checkErrorSize, checkLineSize } from "../../message/limits";
 import { agentNamed, memberNamed } from "../../team/team";
@@ -17,6 +17,7 @@ import { wakeLines } from "../mail/text";
 import { setSetting } from "../team/agents";
 import { byId, defineGroup, defineVerb, type Verb } from "../verb";
 
+const LISTED = 20;
 const DEFAULT_LOGS = "logs/**/*.log";
 
 export interface Watching {
@@ -40,8 +41,7 @@ function watchLogs(operator: Caller, address: string, globs: string[]): Promise<
 }
 
 export type Reported =
-  | (ErrorEntry & { status: "recorded"; dispatched: boolean; wake?: WakeReport[] })
-  | { status: "queued"; reason: string };
+  (RecordedError & { status: "recorded"; errors: RecordedError[] }) | { status: "queued"; reason: string };
 
 /** `agent` is responsible if no stack frame says otherwise; the caller, unless given. */
 async function reportError(caller: Caller, text: Buffer, agent?: string): Promise<Reported> {
@@ -58,8 +58,8 @@ export function listErrors(
   return ask<typeof errorsRule>(caller, "errors", { owner: owner && memberNamed(caller.team, owner), limit });
 }
 
-export async function showError(caller: Caller, id: string): Promise<ErrorEntry> {
-  return (await ask<typeof errorsRule>(caller, "errors", { id }))[0] as ErrorEntry;
+export async function showError(caller: Caller, id: string): Promise<ErrorDetails> {
+  return (await ask<typeof errorsRule>(caller, "errors", { id }))[0] as ErrorDetails;
 }
 
 function standardInput(): 0 {
@@ -83,16 +83,24 @@ async function printFingerprints(json: boolean): Promise<undefined> {
   }
 }
 
-function errorText(error: ErrorEntry): string {
+function recordedText({ id, owner, count: times, state, dispatched, wake }: RecordedError): string {
+  const told = dispatched ? "a report was made" : `no report was sent (it is ${state})`;
+  return lines(`Error ${id} is ${owner}'s, seen ${count(times, "time")}; ${told}.`, wakeLines(wake));
+}
+
+function errorText(error: ErrorDetails): string {
   const rows = [
     ["Id:", `${error.id} (${error.state})`],
+    ...(error.reopened ? [["Reopened:", error.reopened]] : []),
     ["Owner:", error.owner],
     ["Seen:", `${count(error.count, "time")}, from ${error.first} to ${error.last}`],
     ...(error.file ? [["File:", oneLine(error.file, 300)]] : []),
     ["From:", error.log ? oneLine(error.log, 300) : `a report by ${error.source}`],
     ...(error.report ? [["Report:", shortId(error.report)]] : []),
+    ...error.notices.map(({ step, to, date }) => [`${NOTICE_WORDS[step]}:`, `${to}, at ${date}`]),
   ];
-  return `${table(rows)}\n\n${quoted(error.sample)}`;
+  const variants = error.variants.length > 1 ? `\n\nGrouped as this one:\n${quoted(error.variants.join("\n"))}` : "";
+  return `${table(rows)}\n\n${quoted(error.sample)}${variants}`;
 }
 
 const idField = { id: field.text("<id>") };
@@ -114,8 +122,9 @@ function stepVerb<Step extends "mute" | "unmute" | "resolve">(
   };
 }
 
-function errorRow({ id, state, owner, count, last, message }: ErrorEntry): string[] {
-  return [id, state, owner, String(count), age(last), loggedText(message, 100)];
+function errorRow(error: ErrorEntry): string[] {
+  const { id, owner, count, last, message } = error;
+  return [id, stateWord(error), owner, String(count), age(last), loggedText(message, 100)];
 }
 
 export const verbs = [
@@ -149,15 +158,15 @@ export const verbs = [
   defineVerb({
     name: "errors report",
     access: "agent",
-    about: "take one error from standard input; @agent owns it if no stack frame says",
+    about: "take the errors in standard input; @agent owns those that no stack frame places",
     examples: ["errors report < crash.txt"],
     input: { agent: field.text("[@agent]"), text: field.typed<string | Buffer>() },
     run: (caller, { text = "", agent }) => reportError(caller, Buffer.from(text), agent),
     text(result) {
       if (result.status === "queued") return "Queued. It waits in the outbox.";
-      const told = result.dispatched ? "a report was made" : `no report was sent (it is ${result.state})`;
-      const seen = `Error ${result.id} is ${result.owner}'s, seen ${count(result.count, "time")}; ${told}.`;
-      return lines(seen, wakeLines(result.wake));
+      const more = result.errors.length - LISTED;
+      const rest = more > 0 && `${more} more are recorded. See \`aipass errors list\`.`;
+      return lines(...result.errors.slice(0, LISTED).map(recordedText), rest);
     },
     warnings: (result) => [result.status === "queued" && `Warning: not recorded yet: ${result.reason}.`],
     terminal: (_, input, { usual }) => usual({ ...input, text: readCapped(standardInput(), checkErrorSize) }),
@@ -178,7 +187,7 @@ export const verbs = [
   defineVerb({
     name: "errors show",
     access: "agent",
-    about: "show an error, with a sample",
+    about: "show an error: who was told, a sample and its variants",
     examples: ["errors show 3fa91c07"],
     input: idField,
     run: (caller, { id }) => showError(caller, id),

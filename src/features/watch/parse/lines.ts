@@ -1,37 +1,27 @@
 // A log's lines, decoded only when asked for. They come from any program, so every pattern sees a bounded part.
 
 import { type Level, levelOf } from "./level";
+import { type Unwrapped, unwrap } from "./unwrap";
 
-/** No error is followed further than this, so a reader of 1 MiB pieces always gets on. */
+/** No error is followed further than this, so a reader of 512 KiB pieces always gets on. */
 const MAX_SPAN = 256 * 1024;
 const MAX_LINE = 2000;
-
-// biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes, a BOM, and the NULs that truncation leaves
-const NOISE = /\x1b\[[0-9;?]{0,40}[A-Za-z]|^[\ufeff\0]+|\r$/g;
-const TIME = String.raw`\d\d:\d\d:\d\d(?:[.,:]\d{1,9})?(?:Z| ?[+-]\d\d:?\d\d| UTC| [AP]M)?`;
-const DATE = String.raw`\d{2,4}[-/.]\w{2,3}[-/.]\d{2,4}(?:[T :_]|, )|(?:\w{3} )?[A-Z][a-z]{2} [ \d]?\d `;
-// Docker Compose's or pm2's name, a time, then what syslog or Kubernetes adds. One space goes; more is indentation.
-const PREFIX = new RegExp(
-  String.raw`^(?:(?:\d+\|[\w.-]+|[\w.-]+[-_]\d+) +\|(?: |$))?(?:(?:\[|time="?|ts=)?(?:${DATE})?${TIME}(?: \d{4}(?=\]))?[\]":]{0,2}` +
-    String.raw`(?: std(?:out|err) [FP]| [\w.-]+ [\w./-]+\[\d+\]:| \w+\[[\w.]+\]:| [|-](?= ))?(?:[ \t]|$)){0,2}`,
-);
+/** After so many lines of other programs, this one has finished what it was saying. */
+const MAX_BETWEEN = 50;
 const GLOG = /^([IWEF])\d{4} \d\d:\d\d:\d\d\.\d+ +\d+ /;
 
-export interface Line {
-  /** As logged, less colour codes. */
+export interface Line extends Unwrapped {
+  /** `whole`, cut to a length that patterns can take. */
   text: string;
-  /** `text` less its timestamp. */
+  /** `text` less its prefixes. */
   body: string;
-  stamped: boolean;
   level: Level | undefined;
-  /** All of `body`, if it may be a JSON record. */
-  json: string | undefined;
-  /** The byte after its line break. */
+  /** Its first byte, and the byte after its line break. */
+  start: number;
   end: number;
-}
-
-export function plain(text: string): string {
-  return text.replace(NOISE, "");
+  /** It is part of something that has been read. */
+  taken?: boolean;
+  next?: Line;
 }
 
 /** At most `max` characters, from both ends. */
@@ -42,22 +32,22 @@ export function clip(text: string, max: number): string {
   return `${text.slice(0, max / 2 - 2)} … ${end}`.toWellFormed();
 }
 
-function lineFrom(raw: string, end: number): Line {
-  const whole = plain(raw);
+export const isRecord = (body: string): boolean => /^\{ ?"/.test(body);
+
+function lineFrom(raw: string, start: number, end: number): Line {
+  const { whole, prefix, source, folder } = unwrap(raw);
   const text = clip(whole, MAX_LINE);
-  const prefix = PREFIX.exec(text)?.[0].length ?? 0;
   const glog = GLOG.exec(text.slice(prefix));
   const body = text.slice(prefix + (glog?.[0].length ?? 0));
-  const json = /^\{ ?"/.test(body) ? whole.slice(prefix) : undefined;
-  const level = glog ? { bad: /[EF]/.test(glog[1] ?? ""), leads: true, rest: body } : json ? undefined : levelOf(body);
-  return { text, body, stamped: prefix > 0, level, json, end };
+  const said = isRecord(body) ? undefined : levelOf(body);
+  const level = glog ? { bad: /[EF]/.test(glog[1] ?? ""), leads: true, rest: body } : said;
+  return { whole, prefix, source, folder, text, body, level, start, end };
 }
 
-/** The lines from one place on. Readers only look forward, which is why the pieces a log comes in can't matter. */
+/** One program's lines from one place on. Readers only look forward, which is why the pieces a log comes in can't matter. */
 export class Lines {
   /** A reader asked for a line that isn't written yet, so its answer may change. */
   starved = false;
-  private start = 0;
   private seen: Line[] = [];
 
   constructor(
@@ -65,24 +55,38 @@ export class Lines {
     private readonly latin1: string,
   ) {}
 
-  /** Makes the line at byte `start` line 0. */
-  seek(start: number): void {
-    const passed = this.seen.findIndex((line) => line.end === start);
-    this.seen = passed < 0 ? [] : this.seen.slice(passed + 1);
-    this.start = start;
+  private decode(start: number): Line | undefined {
+    const end = this.latin1.indexOf("\n", start);
+    if (end >= 0) return lineFrom(this.bytes.toString("utf8", start, end), start, end + 1);
+    this.starved = true;
+    return undefined;
+  }
+
+  /** Makes the whole line at byte `start` line 0. */
+  seek(start: number): Line {
+    let line: Line | undefined = this.seen[0];
+    while (line && line.start < start) line = line.next;
+    this.seen = [line ?? (this.decode(start) as Line)];
     this.starved = false;
+    return this.seen[0] as Line;
+  }
+
+  /** A line with no prefix belongs with the line before it. */
+  private after(last: Line, { source, start }: Line): Line | undefined {
+    let line: Line | undefined = last;
+    for (let between = 0; between <= MAX_BETWEEN && line.end - start <= MAX_SPAN; between++) {
+      line.next ??= this.decode(line.end);
+      line = line.next;
+      if (!line || !source || line.source === source || (!line.source && !between)) return line;
+    }
+    return undefined;
   }
 
   at(index: number): Line | undefined {
     while (this.seen.length <= index) {
-      const from = this.seen.at(-1)?.end ?? this.start;
-      if (from - this.start > MAX_SPAN) return undefined;
-      const end = this.latin1.indexOf("\n", from);
-      if (end < 0) {
-        this.starved = true;
-        return undefined;
-      }
-      this.seen.push(lineFrom(this.bytes.toString("utf8", from, end), end + 1));
+      const line = this.after(this.seen.at(-1) as Line, this.seen[0] as Line);
+      if (!line) return undefined;
+      this.seen.push(line);
     }
     return this.seen[index];
   }
@@ -91,7 +95,19 @@ export class Lines {
     return this.at(index)?.body ?? "";
   }
 
-  first(count: number): Line[] {
-    return this.seen.slice(0, count);
+  /** The index of the first line from `from` that `belongs` refuses. */
+  past(from: number, belongs: (body: string, index: number) => boolean): number {
+    let i = from;
+    while (this.at(i) && belongs(this.body(i), i)) i++;
+    return i;
+  }
+
+  /** Of lines that have been asked for. */
+  slice(from: number, to: number): Line[] {
+    return this.seen.slice(from, to);
+  }
+
+  bodies(from: number, to: number): string[] {
+    return this.slice(from, to).map(({ body }) => body);
   }
 }

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { oneLine, printable } from "../../../base/text";
+import { NOTICE_WORDS, stateWord } from "../../../features/watch/words";
 import { call, useQuery } from "../api";
 import { compact, RANGES, spanOf } from "../format";
 import { Action, Badge, Card, Empty, Facts, Head, Loaded, MemberFilter, Pager, scrolls, Tabs, Who } from "../parts";
@@ -41,7 +42,7 @@ export function Errors({ params }: Route): VNode {
                       {oneLine(error.file ?? error.log ?? `reported by ${error.source}`, 200)}
                     </span>
                   </span>
-                  <Badge of={error.state} />
+                  <Badge of={stateWord(error)} />
                   <Sparkline owner={error.owner} values={bars.map(({ errors }) => errors[error.id] ?? 0)} />
                   <span class="figure">{compact(error.count)}×</span>
                   <Time date={error.last} />
@@ -72,7 +73,7 @@ export function OneError({ id, params }: Route & { id: string }): VNode {
       {({ error, bars }) => (
         <>
           <Head title={oneLine(error.message, 200)} back="errors">
-            <Badge of={error.state} />
+            <Badge of={stateWord(error)} />
             {error.state !== "resolved" && <Action run={take("resolve")}>Resolve</Action>}
             <Action run={take(error.state === "muted" ? "unmute" : "mute")}>
               {error.state === "muted" ? "Unmute" : "Mute"}
@@ -85,6 +86,7 @@ export function OneError({ id, params }: Route & { id: string }): VNode {
                 Seen: error.count.toLocaleString("en-US"),
                 First: <Time date={error.first} />,
                 Last: <Time date={error.last} />,
+                Reopened: error.reopened && <Time date={error.reopened} />,
                 File: error.file && <code>{oneLine(error.file, 300)}</code>,
                 Log: error.log && <code>{oneLine(error.log, 300)}</code>,
                 Report: error.report && <a href={href("mail", error.report)}>Its thread</a>,
@@ -92,6 +94,25 @@ export function OneError({ id, params }: Route & { id: string }): VNode {
             />
           </Card>
           <OverTime bars={bars.map(({ errors }) => ({ [error.owner]: errors[error.id] ?? 0 }))} labels={labels} />
+          {error.notices.length > 0 && (
+            <Card title="Who was told">
+              {error.notices.map(({ step, to, date }) => (
+                <div key={step + date} class="row">
+                  <span class="grow">
+                    {NOTICE_WORDS[step]} <Who name={to} />
+                  </span>
+                  <Time date={date} />
+                </div>
+              ))}
+            </Card>
+          )}
+          {error.variants.length > 1 && (
+            <Card title="Grouped as this one">
+              <pre class="log" {...scrolls("The variants")}>
+                {printable(error.variants.join("\n"))}
+              </pre>
+            </Card>
+          )}
           <Card title="Sample">
             <pre class="log" {...scrolls("The sample")}>
               {printable(error.sample)}
