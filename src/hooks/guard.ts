@@ -12,7 +12,7 @@ import { judge } from "../guard/judge";
 import { unlisted } from "../guard/listed";
 import { guardSetting } from "../guard/setting";
 import type { ToolCall } from "../guard/touch";
-import { PROBE } from "../runtimes/runtime";
+import { PROBE } from "../runtimes/hook-line";
 import { type Invocation, invocationOf, text } from "./invocation";
 
 function callOf({ agent, payload }: Invocation): ToolCall {

@@ -10,7 +10,7 @@ import type { Tree } from "../base/tree";
 import { isTree } from "../base/tree";
 import { leave } from "../client/outbox";
 import { claudeHome } from "../runtimes/claude/home";
-import { PROBE } from "../runtimes/runtime";
+import { PROBE } from "../runtimes/hook-line";
 import { isConfined, MAY_BE_STOPPED } from "../sandbox/policy";
 import { bellDir, readBell } from "../team/bell";
 import { PACKAGE_DIR } from "../team/install";

@@ -1,8 +1,6 @@
-import { shellWord } from "../base/text";
 import type { Tree } from "../base/tree";
 import type { AgentSetup } from "../sandbox/policy";
 import type { Trust } from "../team/config";
-import { binOf } from "../team/install";
 import type { Session } from "../team/presence";
 
 /** A file in an agent's directory that ties its runtime to the team. */
@@ -127,26 +125,3 @@ export interface Runtime {
 export function flagArgs(flags: Record<string, string | number | undefined>): string[] {
   return Object.entries(flags).flatMap(([name, value]) => (value === undefined ? [] : [name, String(value)]));
 }
-
-/** The agent is an argument, because a session's directory and variables can change. */
-export function hookLine({ team, agent, install }: AgentSetup, verb: "guard" | "hook", ...more: string[]): string {
-  return [install.node, binOf(install), verb, "--agent", agent.name, "--team", team.root, ...more]
-    .map(shellWord)
-    .join(" ");
-}
-
-export function brokenGuardHelp(file: string): string {
-  return `The aipass guard can't run. Operator: reinstall aipass-mail and run aipass init, or unhook it by deleting its entries in ${file}`;
-}
-
-/** Runtimes let a call through on any exit but 2. This holds even with Node or the package gone. */
-export function failClosedGuard(setup: AgentSetup, file: string, ...flags: string[]): string {
-  return `${hookLine(setup, "guard", ...flags)} || { [ $? = 2 ] || echo "${brokenGuardHelp(file)}" >&2; exit 2; }`;
-}
-
-export function isOurHook(command: unknown): boolean {
-  return typeof command === "string" && /aipass\.js'? (guard|hook) --agent /.test(command);
-}
-
-/** The session id with which `doctor` fires a hook. Such a call is answered, but leaves no trace. */
-export const PROBE = "aipass-doctor";

@@ -1,5 +1,5 @@
 import { isTree, type Tree, valueAt } from "../base/tree";
-import { isOurHook } from "./runtime";
+import { isOurHook } from "./hook-line";
 
 export interface HookGroup {
   matcher?: string;

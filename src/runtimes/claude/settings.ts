@@ -5,8 +5,8 @@ import type { AgentSetup } from "../../sandbox/policy";
 import { commandLists } from "../../team/commands";
 import { binOf } from "../../team/install";
 import { roleDir } from "../../team/skills";
+import { brokenGuardHelp, hookLine } from "../hook-line";
 import { merged } from "../merge";
-import { brokenGuardHelp, hookLine } from "../runtime";
 import { inheritedSettings, ruleFor } from "./inherited";
 
 export const LOCAL_SETTINGS = ".claude/settings.local.json";

@@ -4,7 +4,7 @@
 import { fail } from "../../base/errors";
 import type { Tree } from "../../base/tree";
 import type { AgentSetup } from "../../sandbox/policy";
-import { isOurHook } from "../runtime";
+import { isOurHook } from "../hook-line";
 import { listHooks, willRun } from "./asking";
 import { grouped, type Hook } from "./settings";
 

@@ -6,7 +6,8 @@ import type { Tree } from "../../base/tree";
 import type { AgentSetup } from "../../sandbox/policy";
 import type { Env } from "../../team/find";
 import { sessionEnv } from "../../team/install";
-import { failClosedGuard, hookLine, type Wiring } from "../runtime";
+import { failClosedGuard, hookLine } from "../hook-line";
+import type { Wiring } from "../runtime";
 import { tomlLines } from "./toml";
 
 const HOOKS = ".codex/hooks.json";
