@@ -176,9 +176,19 @@ const page = await build({
 });
 for (const { path: file, text } of page.outputFiles) put(file, text);
 put(path.join(root, "dist/LICENSES.txt"), licencesOf(root, [programs, page.metafile]));
-// Copied into agents' directories, where people will read it, so it isn't minified.
-const extension = await build({ ...common, entryPoints: ["src/runtimes/pi/extension.ts"], bundle: false });
-put(path.join(root, "dist/pi-extension.js"), extension.outputFiles[0].text);
+// Copied into agents' directories, where people will read them, so they aren't minified.
+for (const [name, source] of Object.entries({
+  "pi-extension.js": "pi/extension",
+  "opencode-plugin.mjs": "opencode/plugin",
+  "copilot-hook.js": "copilot/hook",
+})) {
+  const format = name.endsWith(".mjs") ? "esm" : "cjs";
+  const adapter = await build({ ...common, entryPoints: [`src/runtimes/${source}.ts`], format });
+  put(path.join(root, "dist", name), adapter.outputFiles[0].text);
+}
+const confinedShell = path.join(root, "dist/confined-shell");
+put(confinedShell, fs.readFileSync(path.join(root, "src/sandbox/confined-shell")));
+fs.chmodSync(confinedShell, 0o755);
 const wasm = "node-sqlite3-wasm.wasm";
 put(
   path.join(root, "dist", wasm),

@@ -7,6 +7,7 @@ import {
   AUTHORITY,
   closedFilesList,
   credentialStores,
+  isAuthority,
   isClosedToReading,
   isConfined,
   isCovered,
@@ -92,7 +93,6 @@ function onPath(facts: Facts, action: Touch["action"], target: string): Ruling {
   const [first = "", second = ""] = inside;
   const ours = owner !== undefined || within(team.root, target);
   const isOwn = owner?.name === agent.name;
-  const isAuthority = AUTHORITY.some((name) => name.toLowerCase() === first);
 
   if (isOwn && action === "stage") return closedFiles(facts).includes(target) ? objection("hidden") : "own";
   const dropsClone = isOwn && action === "remove" && first !== ".git" && inside.at(-1) === ".git";
@@ -100,7 +100,7 @@ function onPath(facts: Facts, action: Touch["action"], target: string): Ruling {
   if (isOwn) {
     if (first === ".aipass") return OWN_IN_AIPASS.includes(second) ? "own" : objection("authority");
     // A .aipass further down would pass for another team's root.
-    return isAuthority || inside.includes(".aipass") ? objection("authority") : "own";
+    return isAuthority(inside) || inside.includes(".aipass") ? objection("authority") : "own";
   }
   // `shared` often covers node_modules, and the guard itself may be installed there.
   if (within(PACKAGE_DIR, target) && path.basename(path.dirname(PACKAGE_DIR)) === "node_modules")

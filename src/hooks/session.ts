@@ -45,13 +45,21 @@ function newsIfRung(invocation: Invocation): string | undefined {
   return rung ? news(invocation) : undefined;
 }
 
+/** An adapter that is a process of its own names its client. */
+const pidOf = (payload: Tree): number => Number(payload.client_pid) || clientPid();
+
 function present({ team, agent, payload }: Invocation, activity: Activity): void {
   // A subagent in the background works on while its session is idle.
   if (payload.agent_id && activity !== "waiting") return;
+  // An idle session that can't be rung counts as closed, so that a dispatch starts a run.
+  if (activity === "idle" && payload.can_ring === false) {
+    noteEnd(team.paths, agent.name, pidOf(payload));
+    return;
+  }
   const byPerson =
     payload.hook_event_name === "UserPromptSubmit" &&
     !/^(<task-notification>|\[aipass\])/.test(text(payload.prompt) ?? "");
-  notePresence(team.paths, agent.name, clientPid(), {
+  notePresence(team.paths, agent.name, pidOf(payload), {
     id: text(payload.session_id) ?? "",
     activity,
     mode: text(payload.permission_mode),
@@ -132,8 +140,8 @@ const EVENTS: Record<string, (invocation: Invocation) => Response | Promise<Resp
   Notification: ({ payload }) => ({ activity: NOTIFICATIONS[text(payload.notification_type) ?? ""] }),
   Stop: stop,
   StopFailure: stopFailure,
-  SessionEnd({ team, agent }) {
-    noteEnd(team.paths, agent.name, clientPid());
+  SessionEnd({ team, agent, payload }) {
+    noteEnd(team.paths, agent.name, pidOf(payload));
     return {};
   },
   ConfigChange: ({ payload }) =>
@@ -145,6 +153,8 @@ const EVENTS: Record<string, (invocation: Invocation) => Response | Promise<Resp
 async function respond(invocation: Invocation): Promise<void> {
   const { team, agent, payload } = invocation;
   if (payload.session_id === PROBE) return void fs.writeSync(1, `${PROBE} ${agent.name}\n`);
+  // The trial run of `doctor --live` must take no notice away, and is no session to wake.
+  if (process.env.AIPASS_RUN === PROBE) return;
   backUpQueued(team, agent.name);
   const hookEventName = text(payload.hook_event_name) ?? "";
   const { context, prolong, interrupt, watch, activity } = (await EVENTS[hookEventName]?.(invocation)) ?? {};

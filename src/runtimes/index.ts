@@ -12,10 +12,20 @@ import type { Agent } from "../team/team";
 import { claude } from "./claude";
 import { codex } from "./codex";
 import { command } from "./command";
+import { copilot } from "./copilot";
+import { opencode } from "./opencode";
 import { pi } from "./pi";
 import type { Runtime } from "./runtime";
 
-const RUNTIMES: Partial<Record<Agent["runtime"], Runtime>> = { claude, codex, pi, command };
+const RUNTIMES: Record<Agent["runtime"], Runtime | undefined> = {
+  claude,
+  codex,
+  pi,
+  opencode,
+  copilot,
+  command,
+  none: undefined,
+};
 
 export function runtimeOf({ runtime }: Pick<Agent, "runtime">): Runtime | undefined {
   return RUNTIMES[runtime];

@@ -1,7 +1,8 @@
 // Reading what clients print.
 
 import { isTree, type Tree, valueAt } from "../base/tree";
-import type { Failure, Meter, Usage } from "./runtime";
+import { tokensOf } from "./prices";
+import type { Failure, Meter, Report, Usage } from "./runtime";
 
 export function jsonLines(lines: string[]): Tree[] {
   return lines.flatMap((line) => {
@@ -33,6 +34,11 @@ export function usageOf(model: unknown, counts: unknown, names: string[]): Usage
   return { model: typeof model === "string" ? model : undefined, input, output, cacheRead, cacheWrite };
 }
 
+/** For a client whose count of the input has what a cache held, too. */
+export function withoutCached(usage: Usage): Usage {
+  return { ...usage, input: Math.max(0, usage.input - usage.cacheRead - usage.cacheWrite) };
+}
+
 export function requestsIn(events: Tree[], meter: Meter): Usage[] {
   for (const event of events) meter.read(event);
   return meter.requests();
@@ -54,4 +60,29 @@ export function apiFailure(message: string, resetsAt?: number): Failure {
   }
   const until = resetsAt ? resetsAt * 1000 : Date.now() + 3_600_000;
   return { reason: message, limitedUntil: new Date(until).toISOString(), ofModel: NAMES_MODEL.test(message) };
+}
+
+/** For a client that has ended without saying why in its events. */
+export function endedEarly(program: string, lines: string[], exit: number | string): Failure {
+  const said = plainTail(lines);
+  if (apiFailure(said).login) return { reason: said, login: true };
+  return { reason: said || `${program} ended with ${exit} and no result`, passing: typeof exit === "string" };
+}
+
+/** For a client whose meter sees every request. */
+export function reportOf(
+  lines: string[],
+  events: Tree[],
+  meter: Meter,
+  { failure, lastWords, session }: { failure?: Failure; lastWords: unknown; session: unknown },
+): Report {
+  const requests = requestsIn(events, meter);
+  return {
+    failure,
+    lastWords: String(lastWords ?? plainTail(lines)).slice(-4000),
+    session: requests.length && typeof session === "string" ? session : undefined,
+    tokens: requests.reduce((sum, usage) => sum + tokensOf(usage), 0),
+    turns: requests.length,
+    requests,
+  };
 }

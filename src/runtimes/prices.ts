@@ -53,9 +53,11 @@ const SHIPPED: Prices = Object.fromEntries(
 
 /** The longest name that is part of the model's, since providers add prefixes and dates. The operator's come first. */
 export function priceOf(model: string, own: Prices): Prices[string] | undefined {
+  // Copilot writes claude-opus-5.5 where others write claude-opus-5-5.
+  const plain = (name: string): string => name.toLowerCase().replaceAll(".", "-");
   const among = (prices: Prices): Prices[string] | undefined =>
     Object.entries(prices)
-      .filter(([name]) => model.toLowerCase().includes(name.toLowerCase()))
+      .filter(([name]) => plain(model).includes(plain(name)))
       .sort(([a], [b]) => b.length - a.length)[0]?.[1];
   return among(own) ?? among(SHIPPED);
 }

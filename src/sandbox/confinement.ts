@@ -3,6 +3,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { realPath, within } from "../base/files";
+import { clientOf, PROVIDER_KEY } from "../team/clients";
 import { builtEnv } from "../team/install";
 import { agentFile } from "../team/paths";
 import type { Agent, Team } from "../team/team";
@@ -45,8 +46,16 @@ const MODEL_KEYS = [
   ...["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "OPENAI_API_KEY", "CODEX_API_KEY"],
   ...["AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"],
 ];
-const OTHER_MODEL_KEY =
-  /^(ANTHROPIC|OPENAI|AZURE_OPENAI|GEMINI|GOOGLE|OPENROUTER|GROQ|MISTRAL|XAI|DEEPSEEK|CEREBRAS|TOGETHER|FIREWORKS|MOONSHOT|KIMI|ZAI|MINIMAX|AI_GATEWAY|OPENCODE|COPILOT|HF)_(\w+_)?(KEY|TOKEN)$/;
+const OTHER_MODEL_KEY = new RegExp(
+  `^(${PROVIDER_KEY}|OPENCODE_(SERVER_)?PASSWORD|CODEX_ACCESS_TOKEN|AZURE_CLIENT_SECRET)$`,
+);
+
+/** Those that its commands don't get. GitHub's token is Copilot's login too. */
+export function modelKeysAmong(names: string[], { runtime, reads }: Agent): string[] {
+  const isKey = (name: string): boolean =>
+    OTHER_MODEL_KEY.test(name) || (runtime === "copilot" && /^(GH|GITHUB)_TOKEN$/.test(name));
+  return names.filter((name) => isKey(name) && !reads.includes(name));
+}
 
 const LOOPBACK = /^(?:localhost|127\.0\.0\.1):(\d+)$/;
 
@@ -59,9 +68,17 @@ export function grantedPaths(team: Team, agent: Agent): string[] {
   return [...all].filter((it) => !isProtected(team, it) && realPath(it) === it);
 }
 
-const settingsIn = (dir: string): string[] => [".aipass", ...AUTHORITY].map((name) => path.join(dir, name));
+/** A missing one gets a placeholder while a command runs, so those of rarer clients count only where one works. */
+function authorityIn(team: Team, dir: string): string[] {
+  const inside = [...team.agents.values()].filter((it) => within(dir, it.dir)).map(({ runtime }) => runtime);
+  const reserved = ["claude", "codex", "pi", ...inside].flatMap((runtime) => clientOf(runtime)?.files ?? []);
+  return AUTHORITY.flatMap((name) =>
+    reserved.includes(name) ? path.join(dir, name) : existing([path.join(dir, name)]),
+  );
+}
 
 function othersPaths({ team, agent }: AgentSetup, granted: string[]): string[] {
+  const settingsIn = (dir: string): string[] => [path.join(dir, ".aipass"), ...authorityIn(team, dir)];
   const others = [...team.agents.values()].filter(({ dir }) => !within(dir, agent.dir)).map(({ dir }) => dir);
   return [team.root, ...others].flatMap((dir) => {
     if (granted.some((grant) => within(grant, dir))) return settingsIn(dir);
@@ -81,7 +98,7 @@ export function readsAndReach({ team, agent, install }: AgentSetup): Omit<Confin
   const inner = opened.flatMap(pathsMatching).filter((it) => closed.some((dir) => within(dir, it)));
   const { top, settings } = rootSettings(team);
   const hosts = [...registriesOf(top, builtEnv(install, team.config.env, process.env)), ...agent.domains];
-  const named = team.config.env.filter((name) => OTHER_MODEL_KEY.test(name));
+  const named = modelKeysAmong(team.config.env, agent);
   return {
     denyRead: [...existing(keyFolders(team)), ...closed.map((it) => realPath(it))],
     // A client may close some of the stores by itself, so those that are opened are named.
@@ -119,7 +136,7 @@ export function confinementOf(setup: AgentSetup): Confinement {
       // The guard and the writer run from here, and `shared` may cover node_modules.
       ...(within(install.package, agent.dir) ? [] : [install.package]),
       agentFile(agent.dir, "identity.md"),
-      ...AUTHORITY.map((name) => path.join(agent.dir, name)),
+      ...authorityIn(team, agent.dir),
     ],
   };
 }

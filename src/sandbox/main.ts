@@ -5,7 +5,7 @@ import { messageOf } from "../base/errors";
 import { warn } from "../base/terminal";
 import { requireSetUp } from "../team/install";
 import { agentNamed, loadTeam } from "../team/team";
-import { confinementOf } from "./confinement";
+import { confinementOf, modelKeysAmong } from "./confinement";
 import { NO_START } from "./machine";
 import { preambleFile, prepareConfinement } from "./prepare";
 import { runConfined } from "./run";
@@ -13,6 +13,8 @@ import { runConfined } from "./run";
 async function main([root = "", name = "", shell = "", line = ""]: string[]): Promise<number> {
   const team = loadTeam(root);
   const setup = { team, agent: agentNamed(team, name), install: requireSetUp(team.paths) };
+  // A session that a person opens has keys that the team never named.
+  for (const key of modelKeysAmong(Object.keys(process.env), setup.agent)) delete process.env[key];
   const file = preambleFile(team, setup.agent);
   if (!fs.existsSync(file)) prepareConfinement(setup);
   const how = {

@@ -63,6 +63,23 @@ const CACHES: [programs: string, folders: string][] = [
   ],
 ];
 
+/** The variables that move a folder. The first that is set counts. */
+const MOVED: [variable: string, folder: RegExp][] = [
+  ["GOCACHE", /^.*go-build$/],
+  ["GOMODCACHE", /^go\/pkg\/mod$/],
+  ["GOPATH", /^go(?=\/)/],
+  ["PNPM_HOME", /^.*pnpm(?=\/store)/],
+  ["CARGO_HOME", /^\.cargo/],
+  ["GRADLE_USER_HOME", /^\.gradle/],
+  ["XDG_CACHE_HOME", /^\.cache/],
+  ["XDG_DATA_HOME", /^\.local\/share/],
+];
+
+function movedBy(env: Env, folder: string): string {
+  const [name, usual] = MOVED.find(([name, usual]) => usual.test(folder) && path.isAbsolute(env[name] ?? "")) ?? [];
+  return name && usual ? folder.replace(usual, () => env[name]?.split(path.delimiter)[0] ?? "") : folder;
+}
+
 /** Only those of the programs that are installed, since each must be made before a sandbox can open it. */
 export function cachesOf(env: Env, platform: string = process.platform): string[] {
   const [cache, data] = platform === "darwin" ? ["Library/Caches", "Library"] : [".cache", ".local/share"];
@@ -73,7 +90,7 @@ export function cachesOf(env: Env, platform: string = process.platform): string[
   const npmrc = decodeText(readIfExists(path.join(home, ".npmrc")) ?? Buffer.alloc(0)) ?? "";
   const moved = [...npmrc.matchAll(/^\s*(?:cache|cache-dir|store-dir)\s*=\s*"?(?:~\/|(?=\/))([^"\r\n]+)/gm)];
   return [
-    ...folders.map((it) => it.replace(/^cache/, cache).replace(/^data/, data)),
+    ...folders.map((it) => movedBy(env, it.replace(/^cache/, cache).replace(/^data/, data))),
     ...moved.map(([, folder = ""]) => folder.trim()),
   ].map((it) => path.resolve(home, it));
 }

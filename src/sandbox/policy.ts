@@ -6,6 +6,7 @@ import { lstatIfExists, readJson, realPath, within } from "../base/files";
 import { covers } from "../base/globs";
 import { valueAt } from "../base/tree";
 import { topOf } from "../team/checkout";
+import { CLIENTS, FOLDERS } from "../team/clients";
 import { peekSettings } from "../team/config";
 import type { Env } from "../team/find";
 import { liveGrants } from "../team/grants";
@@ -21,42 +22,24 @@ export interface AgentSetup {
 }
 
 /** At the top of an agent's directory, these set what it may do. */
-export const AUTHORITY: string[] = [
-  "AGENTS.md",
-  "AGENTS.override.md",
-  "CLAUDE.md",
-  "CLAUDE.local.md",
-  ".mcp.json",
-  ".claude",
-  ".codex",
-  ".pi",
-];
+export const AUTHORITY: string[] = Object.values(CLIENTS).flatMap(({ files }) => files);
 
-/** From the home folder. `.npmrc` and its like stay open, since installing a package needs them. */
+/** Whether a path from the top of a directory leads into one of them. Some file systems ignore case. */
+export function isAuthority(steps: string[]): boolean {
+  const lower = `${steps.join("/").toLowerCase()}/`;
+  return AUTHORITY.some((name) => lower.startsWith(`${name.toLowerCase()}/`));
+}
+
+/** `.npmrc` and its like stay open, since installing a package needs them. */
 const CREDENTIALS = [
-  ...[
-    ".ssh",
-    ".gnupg",
-    ".aws",
-    ".azure",
-    ".kube",
-    ".netrc",
-    ".git-credentials",
-    ".password-store",
-    ".pgpass",
-    ".pypirc",
-  ],
-  ...[
-    ".config/gh",
-    ".config/glab-cli",
-    ".config/gcloud",
-    ".config/git/credentials",
-    ".config/op",
-    ".docker/config.json",
-  ],
-  ...[".cargo/credentials", ".cargo/credentials.toml", ".terraform.d/credentials.tfrc.json", ".vault-token"],
-  ...[".local/share/keyrings", ".claude/.credentials.json", ".claude.json", ".codex/auth.json", ".codex/config.toml"],
-  ...[".pi/agent/auth.json", ".pi/agent/models.json"],
+  ...".ssh .gnupg .aws .azure .kube .netrc .git-credentials .password-store .pgpass .pypirc .docker/config.json .terraform.d/credentials.tfrc.json .vault-token"
+    .split(" ")
+    .map((name) => `$HOME/${name}`),
+  ...["gh", "glab-cli", "gcloud", "git/credentials", "op"].map((name) => `$XDG_CONFIG_HOME/${name}`),
+  ...["$CARGO_HOME/credentials", "$CARGO_HOME/credentials.toml", "$XDG_DATA_HOME/keyrings"],
+  ...["$AWS_SHARED_CREDENTIALS_FILE", "$AWS_WEB_IDENTITY_TOKEN_FILE", "$GOOGLE_APPLICATION_CREDENTIALS"],
+  ...["$CLOUDSDK_CONFIG", "$AZURE_CONFIG_DIR", "$GH_CONFIG_DIR", "$CLAUDE_CODE_CLIENT_KEY", "$OPENCODE_CONFIG"],
+  ...Object.values(CLIENTS).flatMap(({ logins }) => logins),
 ];
 
 export function homeFolder(env: Env): string {
@@ -110,8 +93,9 @@ export function isProtected(team: Team, target: string): boolean {
     .relative(ownerOf(team, target)?.dir ?? team.root, target)
     .toLowerCase()
     .split(path.sep);
-  const isAuthority = AUTHORITY.some((name) => name.toLowerCase() === steps[0]);
-  return isAuthority || steps.includes(".aipass") || setsGit(target) || steps.join("/") === ".changeset/config.json";
+  return (
+    isAuthority(steps) || steps.includes(".aipass") || setsGit(target) || steps.join("/") === ".changeset/config.json"
+  );
 }
 
 /** `allowed` are the paths that the operator has opened for a while. */
@@ -128,9 +112,17 @@ export function allowedNow(team: Team, agent: Agent): string[] {
   return liveGrants(team.paths).flatMap((it) => (it.agent === agent.name ? path.resolve(team.root, it.path) : []));
 }
 
+/** For a path that starts with `$NAME`: where it usually is, and where that variable moves it. */
+export function placesOf(store: string, env: Env, home = realPath(homeFolder(env))): string[] {
+  const [name = "", ...rest] = store.slice(1).split("/");
+  const [usual, moved] = name === "HOME" ? ["."] : [FOLDERS[name], env[name]];
+  const folders = [usual && path.join(home, usual), moved && path.isAbsolute(moved) && realPath(moved)];
+  return folders.flatMap((dir) => (dir ? path.join(dir, ...rest) : []));
+}
+
 export function credentialStores(env: Env): string[] {
   const home = realPath(homeFolder(env));
-  return CREDENTIALS.map((name) => path.join(home, name));
+  return [...new Set(CREDENTIALS.flatMap((store) => placesOf(store, env, home)))];
 }
 
 export function openedReads(team: Team, agent: Agent, env: Env): Pattern[] {

@@ -4,9 +4,10 @@ import { readIfExists } from "../base/files";
 import { closest, decodeText, oneLine } from "../base/text";
 import type { Tree } from "../base/tree";
 import { isTree } from "../base/tree";
+import { CLIENT_NAMES } from "./clients";
 import { NAME, NAME_RULE, RESERVED } from "./names";
 
-export const RUNTIMES = ["claude", "codex", "pi", "command", "none"] as const;
+export const RUNTIMES = [...CLIENT_NAMES, "command", "none"] as const;
 export const TRUSTS = ["listed", "sandbox", "bypass"] as const;
 
 /** Set in the bundles. Only the JSON Schema needs the descriptions, and they would slow every hook. */

@@ -31,6 +31,8 @@ export function thisWriter(paths: TeamPaths): WriterId {
 export interface Heartbeat {
   process: WriterId;
   since: string;
+  /** The names of the variables that it was started with. */
+  env?: string[];
   /** False while it recovers, when the maildirs may be incomplete. */
   ready: boolean;
   problems: string[];

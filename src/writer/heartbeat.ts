@@ -17,7 +17,7 @@ const ROOM = 4096;
 /** The heartbeat, and the problems that `status` shows. */
 export class HeartbeatFile {
   private readonly file: string;
-  private readonly fixed: Pick<Heartbeat, "process" | "since">;
+  private readonly fixed: Pick<Heartbeat, "process" | "since" | "env">;
   private readonly problems = new Map<string, string>();
   private ready = false;
   private touched = 0;
@@ -25,7 +25,7 @@ export class HeartbeatFile {
 
   constructor(paths: TeamPaths) {
     this.file = paths.heartbeat;
-    this.fixed = { process: thisWriter(paths), since: new Date().toISOString() };
+    this.fixed = { process: thisWriter(paths), since: new Date().toISOString(), env: Object.keys(process.env) };
     writeAtomic(this.file, this.text([]));
   }
 

@@ -27,7 +27,7 @@ export class RunLog {
     });
   }
 
-  private add(lines: string[]): void {
+  add(lines: string[]): void {
     const text = lines.map((line) => `${line}\n`).join("");
     if (this.headSize < MAX_HEAD) {
       this.headSize += text.length;

@@ -19,6 +19,7 @@ import { teamPaths } from "../team/paths";
 import { gitIn } from "../team/project-git";
 import { agentNamed, loadTeam } from "../team/team";
 import { relaunchIfCrashed } from "./launch";
+import { followFeed } from "./run-feed";
 import { RunLog } from "./run-log";
 
 /** An interrupt first, because on that a client still reports what it has spent. */
@@ -73,6 +74,7 @@ async function run(root: string, id: string): Promise<void> {
   }
   const began = Math.floor(Date.now() / 1000);
   const hadCommitted = lastCommit(spec, began);
+  const newInFeed = followFeed(spec.feed);
   const child = spawn(spec.program, spec.args, {
     cwd: spec.cwd,
     env,
@@ -99,13 +101,18 @@ async function run(root: string, id: string): Promise<void> {
     if (why && child.exitCode === null) stop(why);
   };
   log.follow(child.stderr);
-  log.follow(child.stdout, (line) => {
+  const read = (line: string): boolean => {
     limits.read(line);
     const isKept = !runtime.isNoise?.(line);
     if (isKept && runtime.meter) keepToLimits();
     return isKept;
-  });
-  setInterval(keepToLimits, 250);
+  };
+  const readFeed = (): void => log.add(newInFeed().filter(read));
+  log.follow(child.stdout, read);
+  setInterval(() => {
+    readFeed();
+    keepToLimits();
+  }, 250);
 
   child.on("error", (error) => {
     finish(() => failedExit(`${spec.program} can't be started (${error.message})`));
@@ -114,6 +121,7 @@ async function run(root: string, id: string): Promise<void> {
     // What it left running would hold the pipes open, and work on with nobody watching.
     if (child.pid && process.platform !== "win32") signal(-child.pid, "SIGKILL");
     killAll();
+    readFeed();
     const report = (): void =>
       finish((lines) => ({
         ...runtime.report(lines, code ?? killedBy ?? "unknown"),

@@ -9,6 +9,8 @@ const MODULES = path.join(REPO, "tests/e2e/clients/node_modules");
 const CLIENTS = {
   claude: `@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`,
   codex: ".bin/codex",
+  opencode: `@opencode/cli-${process.platform}-${process.arch}/bin/opencode`,
+  copilot: `@github/copilot-${process.platform}-${process.arch}/copilot`,
   pnpm: ".bin/pnpm",
 };
 const KEY = "sk-ant-dummy-00000000000000000000";

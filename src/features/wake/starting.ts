@@ -1,6 +1,6 @@
 // Planning a run, and handing it to a runner.
 
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import path from "node:path";
 import { fail } from "../../base/errors";
 import { writeMakingDirs } from "../../base/files";
@@ -82,19 +82,23 @@ function promptFor(db: Db, { agent, messages }: Run): string {
   ].join("\n");
 }
 
-/** Safe to repeat: of two runners, only one can claim the run. `ended` is a hint to look at its files. */
-export function startRunner(context: Context, setup: AgentSetup, run: Run, ended: () => void): void {
+export type RunOrder = Pick<Run, "id" | "trust" | "resumes" | "reserved" | "messages"> & {
+  prompt: string;
+  limits: Pick<Limits, "turnsPerRun" | "minutesPerRun" | "silentMinutes">;
+};
+
+/** Safe to repeat: of two runners, only one can claim the run. */
+export function spawnRunner(setup: AgentSetup, run: RunOrder, runnersEnv: Env): ChildProcess {
   const { team, agent, install } = setup;
   const files = runFiles(team.paths, run.id);
-  const { turnsPerRun: turns, minutesPerRun: minutes, silentMinutes } = limitsOf(team, agent);
+  const { turnsPerRun: turns, minutesPerRun: minutes, silentMinutes } = run.limits;
   const runtime = runtimeOf(agent) ?? fail("it has no runtime");
-  const prompt = promptFor(context.db, run);
   if (run.trust === "sandbox" || agent.runtime === "codex") {
     prepareConfinement(setup);
     renewProtectedFiles(setup);
   }
   const launch = runtime.headless(setup, {
-    prompt,
+    prompt: run.prompt,
     trust: run.trust,
     resumes: run.resumes,
     turns,
@@ -116,16 +120,20 @@ export function startRunner(context: Context, setup: AgentSetup, run: Run, ended
     reserved: run.reserved,
     prices: team.config.prices,
     turns,
-    setUp: setUpArgs(setup),
+    setUp: run.id === PROBE ? undefined : setUpArgs(setup),
   };
   writeMakingDirs(files.spec, JSON.stringify(spec), { mode: 0o600 });
-  // It inherits the writer's environment, which was built from a list.
-  spawn(install.node, [path.join(install.package, "dist", "runner.js"), team.root, run.id], {
+  return spawn(install.node, [path.join(install.package, "dist", "runner.js"), team.root, run.id], {
+    env: runnersEnv,
     detached: true,
     stdio: "ignore",
     windowsHide: true,
-  })
-    .on("exit", ended)
-    .on("error", ended)
-    .unref();
+  });
+}
+
+/** `ended` is a hint to look at its files. */
+export function startRunner(context: Context, setup: AgentSetup, run: Run, ended: () => void): void {
+  const order = { ...run, prompt: promptFor(context.db, run), limits: limitsOf(setup.team, setup.agent) };
+  // The writer's environment was built from a list.
+  spawnRunner(setup, order, process.env).on("exit", ended).on("error", ended).unref();
 }

@@ -1,4 +1,5 @@
 // An agent's own use of aipass: no operator's command, and nothing said in another's name.
+import { CLIENT_NAMES } from "../../team/clients";
 import { ownerOf } from "../../team/team";
 import type { Call, Table } from "../shell/call";
 import { isKnown } from "../touch";
@@ -25,7 +26,10 @@ function aipass(call: Call, args: string[]): void {
 /** A client that is started in a teammate's directory gets that teammate's hooks, and so its name. */
 function client(call: Call): void {
   const { team, agent } = call.scene.setting;
-  const cwd = call.locate((call.name === "codex" && call.options("C cd c m").get("C cd")) || ".");
+  const given = call.name === "opencode" ? call.args.find((it) => /^[./]/.test(it)) : undefined;
+  const cwd = call.locate(
+    given || (/^(codex|copilot)$/.test(call.name) && call.options("C cd c m").get("C cd")) || ".",
+  );
   const owner = isKnown(cwd) ? ownerOf(team, cwd) : undefined;
   if (owner && owner.name !== agent.name && !call.options("").has("version help v h")) {
     call.note("impersonate", `a session in ${owner.name}'s directory`, { advice: `dispatch @${owner.name} instead.` });
@@ -35,7 +39,7 @@ function client(call: Call): void {
 export function aipassCommands(): Table {
   return {
     "aipass aipass.js aipass-mail": (call) => aipass(call, call.args),
-    "claude codex pi": client,
+    [CLIENT_NAMES.join(" ")]: client,
     "drone drone.js": (call) => {
       if (/^@?ai[_-]?mail$/i.test(call.args[0] ?? "")) aipass(call, call.args.slice(1));
       else call.opaque();

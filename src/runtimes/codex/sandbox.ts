@@ -1,7 +1,6 @@
 // The team's confinement as a permission profile. Unlike `workspace-write`, that can close a path inside an open one.
 
 import fs from "node:fs";
-import path from "node:path";
 import { lstatIfExists, within } from "../../base/files";
 import type { Tree } from "../../base/tree";
 import { confinementOf } from "../../sandbox/confinement";
@@ -27,7 +26,7 @@ export function sandboxSettings(setup: AgentSetup): Tree {
   // In a profile the deepest entry wins, but a denial must.
   const open = allowWrite.concat(gitDir).filter((it) => canOpen(it) && !denyWrite.some((denied) => within(denied, it)));
   // A missing one would show as an empty file, which `git add .` commits and a killed command leaves behind.
-  const closed = denyWrite.filter((it) => !AUTHORITY.includes(path.basename(it)) || fs.existsSync(it));
+  const closed = denyWrite.filter((it) => !AUTHORITY.some((name) => it.endsWith(`/${name}`)) || fs.existsSync(it));
   const filesystem = {
     // The team may lie in /tmp.
     ...each([":root", team.root], "read"),

@@ -1,22 +1,17 @@
 // What a run used. Codex prints only the whole thread's total, and nothing if the run fails or is stopped,
 // so this reads its record of the thread.
+
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { readIfExists, stampSafely } from "../../base/files";
 import { valueAt } from "../../base/tree";
-import { jsonLines, usageOf } from "../output";
+import { jsonLines, usageOf, withoutCached } from "../output";
 import type { Meter, Usage } from "../runtime";
 
-/** Its count of the input has what a cache held, too. */
 export function codexUsage(model: unknown, counts: unknown): Usage {
-  const usage = usageOf(model, counts, [
-    "input_tokens",
-    "output_tokens",
-    "cached_input_tokens",
-    "cache_write_input_tokens",
-  ]);
-  return { ...usage, input: Math.max(0, usage.input - usage.cacheRead - usage.cacheWrite) };
+  const names = ["input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens"];
+  return withoutCached(usageOf(model, counts, names));
 }
 
 function recordOf(thread: string): string | undefined {

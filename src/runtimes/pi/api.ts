@@ -38,21 +38,5 @@ export interface Pi {
   ): void;
 }
 
-/** What each copy of the extension is told, in a line above its code. */
-export interface ExtensionSetup {
-  node: string;
-  bin: string;
-  agent: string;
-  team: string;
-  /** The folder that holds `aipass`. */
-  /** The variables that make its commits its own. */
-  author: Record<string, string>;
-  commands: string;
-  bell: string;
-  /** What to say when the guard can't run. */
-  help: string;
-  /** Node's arguments that run a shell line in the sandbox. */
-  sandbox?: string[];
-  /** Only in the copy that a run brings. `finish` names the command that follows its prompt. */
-  run?: { listed: boolean; finish: string };
-}
+/** The command that follows a run's prompt. */
+export const FINISH = "aipass-finish";

@@ -1,60 +1,33 @@
-// Runs inside Pi, and only adapts: Pi's events become payloads for `aipass guard` and `aipass hook`, which decide.
-// It loads nothing of the package, so that it still refuses once that is gone.
-import type { SpawnSyncReturns } from "node:child_process";
-import type { Context, CustomMessage, ExtensionSetup, Pi } from "./api";
+// Runs inside Pi, and turns its events into calls of the guard and the hooks.
 
-declare const SETUP: ExtensionSetup;
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import type { AdapterSetup } from "../adapter";
+import { hook as callHook, commandEnv, type Payload, probe, refusalOf } from "../adapter-calls";
+import { type Context, type CustomMessage, FINISH, type Pi } from "./api";
 
-const { spawnSync } = require("node:child_process") as typeof import("node:child_process");
-const fs = require("node:fs") as typeof import("node:fs");
-const path = require("node:path") as typeof import("node:path");
+declare const SETUP: AdapterSetup;
 
-type Payload = Record<string, unknown>;
-
-/** These only read, so they fail open: a broken install can still be looked at. */
 const READERS = ["read", "grep", "find", "ls"];
 const BRIEFING = "aipass-briefing";
 /** Pi sends no event when a compaction fails. */
 const COMPACTION_MS = 180_000;
 
-// Synchronous, because Pi doesn't wait for the handlers of a turn's events, and `pi -p` would exit before they end.
-function aipass(verb: string, payload: Payload, flags: string[] = []): SpawnSyncReturns<string> {
-  // If Pi was started from Claude Code, these would make the hook take it for that session.
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("CLAUDE_")));
-  const args = [SETUP.bin, verb, "--agent", SETUP.agent, "--team", SETUP.team, ...flags];
-  return spawnSync(SETUP.node, args, { env, input: JSON.stringify(payload), encoding: "utf8", timeout: 30_000 });
+function payloadOf(context: Context, more?: Payload): Payload {
+  return { session_id: context.sessionManager.getSessionId(), cwd: context.cwd, ...more };
 }
 
-function payloadOf(event: string, context: Context, more?: Payload): Payload {
-  return { hook_event_name: event, session_id: context.sessionManager.getSessionId(), cwd: context.cwd, ...more };
-}
-
-function refusalOf(payload: Payload): string | undefined {
-  const reads = READERS.includes(String(payload.tool_name));
-  const { status, stderr } = aipass("guard", payload, reads ? ["--fail-open"] : SETUP.run?.listed ? ["--listed"] : []);
-  if (status === 2) return stderr.trim() || SETUP.help;
-  return status === 0 || reads ? undefined : SETUP.help;
-}
-
-/** What the hook has for the model, if anything. */
 function hook(event: string, context: Context, more?: Payload): string | undefined {
-  const { status, stdout, stderr } = aipass("hook", payloadOf(event, context, more));
-  if (status === 2) return stderr.trim();
-  if (status !== 0 && event === "SessionStart")
-    context.ui.notify(status === 1 && fs.existsSync(SETUP.bin) ? stderr : SETUP.help, "error");
-  if (status !== 0 || !stdout) return undefined;
-  const answer: { reason?: string; hookSpecificOutput?: { additionalContext?: string } } = JSON.parse(stdout);
-  return answer.reason ?? answer.hookSpecificOutput?.additionalContext;
+  return callHook(
+    event,
+    payloadOf(context, more),
+    (why) => event === "SessionStart" && context.ui.notify(why, "error"),
+  );
 }
 
 function notice(content: string): CustomMessage {
   return { customType: "aipass", content, display: true };
-}
-
-function pinIdentity(): void {
-  const others = (process.env.PATH?.split(path.delimiter) ?? []).filter((dir) => dir !== SETUP.commands);
-  const PATH = [SETUP.commands, ...others].join(path.delimiter);
-  Object.assign(process.env, { AIPASS_AGENT: SETUP.agent, AIPASS_TEAM: SETUP.team, PATH, ...SETUP.author });
 }
 
 /** A message, not the system prompt: a turn that the bell starts skips the event that sets that. */
@@ -116,7 +89,7 @@ function followSession(pi: Pi): void {
   });
   if (!SETUP.run) return;
   // `pi -p` exits as soon as its prompt is answered, but it does wait for a command that follows the prompt.
-  pi.registerCommand(SETUP.run.finish, {
+  pi.registerCommand(FINISH, {
     async handler(_, context) {
       do {
         await context.waitForIdle();
@@ -133,7 +106,7 @@ function confine(pi: Pi, wrapper: string[]): (input: { command?: string }) => vo
   let temp: string | undefined;
   pi.on("session_shutdown", () => temp && fs.rmSync(temp, { recursive: true, force: true }));
   return (input) => {
-    temp ??= fs.realpathSync(fs.mkdtempSync(path.join(require("node:os").tmpdir(), "aipass-pi-")));
+    temp ??= fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "aipass-pi-")));
     input.command = `AIPASS_TEMP=${quoted(temp)} exec ${[SETUP.node, ...wrapper, input.command ?? ""].map(quoted).join(" ")}`;
   };
 }
@@ -144,10 +117,13 @@ function attach(pi: Pi): void {
   const shared = globalThis as { aipassRun?: boolean };
   if (shared.aipassRun && !SETUP.run) return;
   shared.aipassRun = Boolean(SETUP.run);
-  pinIdentity();
+  Object.assign(process.env, commandEnv(process.env.PATH));
   const wrap = SETUP.sandbox && confine(pi, SETUP.sandbox);
   pi.on("tool_call", ({ toolName, input }, context) => {
-    const reason = refusalOf(payloadOf("PreToolUse", context, { tool_name: toolName, tool_input: input }));
+    const reason = refusalOf(
+      payloadOf(context, { tool_name: toolName, tool_input: input }),
+      READERS.includes(toolName),
+    );
     if (reason) return { block: true, reason };
     if (wrap && toolName === "powershell") return { block: true, reason: "Use bash, which runs in the sandbox." };
     return toolName === "bash" ? wrap?.(input as object) : undefined;
@@ -155,15 +131,6 @@ function attach(pi: Pi): void {
   // A Pi that this one starts is a subagent, and would take the notices with it.
   process.env.AIPASS_PI_PID ??= String(process.pid);
   if (process.env.AIPASS_PI_PID === String(process.pid)) followSession(pi);
-}
-
-/** For `aipass doctor`: answers a payload on stdin as a hook would. */
-function probe(): void {
-  const payload: Payload = JSON.parse(fs.readFileSync(0, "utf8"));
-  if (payload.hook_event_name !== "PreToolUse") return void fs.writeSync(1, aipass("hook", payload).stdout ?? "");
-  const refusal = refusalOf(payload);
-  fs.writeSync(2, refusal ?? "");
-  process.exitCode = refusal ? 2 : 0;
 }
 
 // CommonJS, which Pi loads without compiling it.

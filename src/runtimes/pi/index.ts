@@ -1,12 +1,13 @@
 import path from "node:path";
-import { sandboxesSessions, sandboxObstacle } from "../../sandbox/machine";
+import { sandboxObstacle } from "../../sandbox/machine";
+import { adapterText } from "../adapter";
 import type { Runtime } from "../runtime";
-import { EXTENSION, extensionText, obstacles, probe, unguarded } from "./installed";
+import { ADAPTER, EXTENSION, obstacles, probe, unguarded } from "./installed";
 import { headless, meter, report } from "./run";
 
 export const pi: Runtime = {
   client: { program: "pi", minVersion: "1.0.0" },
-  wiring: (setup) => [{ file: EXTENSION, settings: {}, text: extensionText(setup, sandboxesSessions(setup)) }],
+  wiring: (setup) => [{ file: EXTENSION, settings: {}, text: adapterText(setup, ADAPTER) }],
   obstacles,
   runObstacle: () => undefined,
   caveats: () => [],

@@ -4,37 +4,15 @@ import fs from "node:fs";
 import path from "node:path";
 import { readIfExists } from "../../base/files";
 import { valueAt } from "../../base/tree";
-import { wrapperArgs } from "../../sandbox/machine";
 import type { AgentSetup } from "../../sandbox/policy";
-import { bellFile } from "../../team/bell";
 import { peekSettings } from "../../team/config";
-import { authorEnv, binOf, commandsDir } from "../../team/install";
+import type { Adapter } from "../adapter";
 import type { Launch } from "../runtime";
-import type { ExtensionSetup } from "./api";
 
 /** In a folder of its own, because Pi skips whatever a .gitignore in `extensions` itself names. */
 export const EXTENSION = ".pi/extensions/aipass/index.js";
 
-export function extensionText(given: AgentSetup, confined: boolean, run?: ExtensionSetup["run"]): string {
-  const { team, agent, install } = given;
-  const setup: ExtensionSetup = {
-    node: install.node,
-    bin: binOf(install),
-    agent: agent.name,
-    team: team.root,
-    author: authorEnv(team, agent.name),
-    commands: commandsDir(team.paths),
-    bell: bellFile(team.paths, agent.name),
-    help: `The aipass guard can't run. Operator: reinstall aipass-mail and run aipass init, or unhook it by deleting ${path.dirname(path.join(agent.dir, EXTENSION))}`,
-    sandbox: confined ? wrapperArgs(given, "bash") : undefined,
-    run,
-  };
-  return [
-    `// Ties Pi to its aipass team, as @${agent.name}. aipass rewrites this file; \`aipass uninstall\` removes it.`,
-    `const SETUP = ${JSON.stringify(setup, null, 2)};`,
-    fs.readFileSync(path.join(install.package, "dist", "pi-extension.js"), "utf8"),
-  ].join("\n");
-}
+export const ADAPTER: Adapter = { client: "Pi", code: "pi-extension.js", unhook: path.dirname(EXTENSION) };
 
 export function obstacles({ agent }: AgentSetup): string[] {
   const at = (name: string): string => path.join(agent.dir, ".pi", "extensions", name);
@@ -72,7 +50,7 @@ export function probe({ agent, install }: AgentSetup): Launch {
 /** In this mode Pi loads what a session would, and ends with its input. No model is asked. */
 export function unguarded({ agent, install }: AgentSetup): string | undefined {
   const { spawnSync } = require("node:child_process") as typeof import("node:child_process");
-  const env = { ...install.env, PI_CODING_AGENT_DIR: process.env.PI_CODING_AGENT_DIR, PI_OFFLINE: "1" };
+  const env = { ...install.env, PI_OFFLINE: "1" };
   const input = '{"type":"get_commands"}\n';
   const options = {
     cwd: agent.dir,

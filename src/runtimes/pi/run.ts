@@ -1,22 +1,18 @@
 import { isTree, type Tree, valueAt } from "../../base/tree";
 import type { AgentSetup } from "../../sandbox/policy";
+import { adapterText } from "../adapter";
 import { apiFailure, jsonLines, numberOr0, plainTail, usageOf } from "../output";
 import { tokensOf } from "../prices";
 import type { Meter, Usage } from "../runtime";
 import { type Failure, flagArgs, type Launch, type Report, type RunPlan } from "../runtime";
-import { extensionText } from "./installed";
-
-const FINISH = "aipass-finish";
+import { FINISH } from "./api";
+import { ADAPTER } from "./installed";
 
 export function headless(setup: AgentSetup, plan: RunPlan): Launch {
   const { trust } = plan;
   const flags = {
     "--mode": "json",
-    // Its own copy, so that nothing done to the installed one leaves it unguarded.
-    "--extension": plan.put(
-      "aipass.cjs",
-      extensionText(setup, trust === "sandbox", { listed: trust === "listed", finish: FINISH }),
-    ),
+    "--extension": plan.put("aipass.cjs", adapterText(setup, ADAPTER, { trust })),
     // Another extension's tool could do anything.
     "--tools": trust === "bypass" ? undefined : "read,bash,edit,write,grep,find,ls",
     "--model": setup.agent.model,

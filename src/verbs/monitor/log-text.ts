@@ -1,4 +1,4 @@
-// Claude Code, Codex and Pi log lines of JSON. This picks out what the model said and did; other lines stay as they are.
+// Clients log lines of JSON. This picks out what the model said and did; other lines stay as they are.
 
 const RESULT_LINES = 8;
 const JSON_START = 300;
@@ -27,6 +27,17 @@ interface Line {
   is_error?: boolean;
   result?: string;
   error?: { message?: string };
+  /** OpenCode's. */
+  part?: { text?: string; tool?: string; state?: { input?: Block["input"]; output?: string; error?: string } };
+  /** Copilot CLI's. */
+  data?: {
+    content?: string;
+    message?: string;
+    toolName?: string;
+    arguments?: Block["input"];
+    result?: { content?: string };
+    error?: { message?: string };
+  };
 }
 
 const start = (json: string): string => (json.length > JSON_START ? `${json.slice(0, JSON_START)}…` : json);
@@ -53,7 +64,7 @@ function blockText(block: Block): string {
   return /think|reason/.test(type) ? "" : start(JSON.stringify(block));
 }
 
-function eventText({ type, subtype, message, item, is_error, result, error }: Line): string {
+function eventText({ type, subtype, message, item, is_error, result, error, part, data }: Line): string {
   switch (type) {
     case "assistant":
     case "user":
@@ -70,7 +81,19 @@ function eventText({ type, subtype, message, item, is_error, result, error }: Li
     case "result":
       return is_error ? asError(result || subtype) : "";
     case "error":
-      return asError(message);
+      return asError(message ?? error?.message);
+    case "text":
+      return part?.text ?? "";
+    case "tool_use":
+      return `${blockText({ name: part?.tool, input: part?.state?.input })}\n${asResult(part?.state?.output ?? part?.state?.error ?? "")}`;
+    case "assistant.message":
+      return data?.content ?? "";
+    case "tool.execution_start":
+      return blockText({ name: data?.toolName, input: data?.arguments });
+    case "tool.execution_complete":
+      return asResult(data?.result?.content ?? data?.error?.message ?? "");
+    case "session.error":
+      return asError(data?.message);
     case "turn.failed":
       return asError(error?.message);
     default:

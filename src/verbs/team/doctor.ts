@@ -193,8 +193,8 @@ async function mend(place: Place): Promise<void> {
   fs.chmodSync(team.paths.keys, 0o700);
 }
 
-export async function doctor(place: Place, fix: boolean): Promise<Diagnosis> {
-  if (fix) operatorAt(place);
+export async function doctor(place: Place, { fix, live }: { fix?: boolean; live?: boolean }): Promise<Diagnosis> {
+  if (fix || live) operatorAt(place);
   const checks = fix ? [await check("fix", () => mend(place).then(() => "done"))] : [];
   const caller = callerAt(place);
   const { team } = caller;
@@ -215,6 +215,8 @@ export async function doctor(place: Place, fix: boolean): Promise<Diagnosis> {
     const runtime = runtimeOf(setup.agent);
     for (const detail of caveatsOf(setup)) checks.push({ name: setup.agent.name, result: "note", detail });
     if (!runtime) continue;
+    for (const { text, isSure } of pinnedAgent(place.env) ? [] : loginGaps(setup, place.env))
+      checks.push({ name: `${setup.agent.name}'s login`, result: isSure ? "problem" : "note", detail: text });
     if (runtime.client) {
       checks.push(await check(`${setup.agent.name}'s hooks`, () => checkHooks(setup, runtime)));
       runtimes.add(runtime.client);
@@ -225,6 +227,8 @@ export async function doctor(place: Place, fix: boolean): Promise<Diagnosis> {
   }
   for (const client of runtimes)
     checks.push(await check(client.program, () => checkClient(client, install?.env ?? {})));
+  for (const setup of live ? agentsToTry(setups) : [])
+    checks.push(await check(`${setup.agent.runtime}, live`, () => tryRun(setup, place.env)));
   if (install && soundIsOn(team.paths))
     checks.push(await check("sound", () => soundOf(team).player ?? { note: `on, but ${NO_PLAYER}` }));
   return { ok: checks.every(({ result }) => result !== "problem"), checks };

@@ -11,6 +11,7 @@ import { hookedAgents, removeHooks } from "../../runtimes/wiring";
 import { bringBackAudit, hasBackup } from "../../team/backup";
 import { readBoard } from "../../team/bell";
 import type { Change } from "../../team/changes";
+import { CLIENT_NAMES } from "../../team/clients";
 import { type ConfigFile, formatConfig } from "../../team/config";
 import { findRoot } from "../../team/find";
 import { findProgram, recordInstall, warmCodeCache } from "../../team/install";
@@ -57,7 +58,7 @@ export const initFields = {
     flags: [field.toggle("--no-workspaces", "don't offer to")],
   }),
   /** For the agents that `pack` and `workspaces` add. */
-  runtime: field.choice(["claude", "codex", "pi"], "--runtime <runtime>", "what runs the agents that it adds"),
+  runtime: field.choice(CLIENT_NAMES, "--runtime <runtime>", "what runs the agents that it adds"),
   here: field.toggle("--here", "make a separate team even inside another"),
 };
 
@@ -185,7 +186,9 @@ export async function init(place: Place, options: InitOptions, join?: () => Prom
   if (!otherBranch) keepFormattersOut(team);
   bringWorktreesAlong(team);
   await createAudit(paths.git);
-  if (recordInstall(paths, place.env)) await stopWriter(team);
+  const settings = settingsToRecord(place.env);
+  const dropped = Object.keys(settingsToRecord(recordedInstall(paths)?.env ?? {})).filter((name) => !place.env[name]);
+  if (recordInstall(paths, place.env, settings)) await stopWriter(team);
   warmCodeCache();
   const operator = { ...place, team, name: OPERATOR };
   const copyOf = originalOf(root);
@@ -201,6 +204,8 @@ export async function init(place: Place, options: InitOptions, join?: () => Prom
     );
   await join?.();
   const problems = await setUpAgents(operator, cleanedAgents(loadTeam(root)), otherBranch);
+  if (dropped.length)
+    problems.push(`Runs no longer get ${dropped.join(", ")}. If they need that, run \`aipass init\` where it is set.`);
   if (team.config.relay?.home && !loadTeam(root).machine)
     problems.push("team.json names a relay. To share the team's mail, run `aipass machine join NAME`.");
   await ping(operator);

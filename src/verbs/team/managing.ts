@@ -60,7 +60,7 @@ async function noted(
   const agent = await change(caller, name, settings);
   const team = loadTeam(caller.team.root);
   const setup = { team, agent, install: requireSetUp(team.paths) };
-  const notes = [...clientNotes(setup), ...sessionNotes(setup), ...caveatsOf(setup)];
+  const notes = [...clientNotes(setup), ...sessionNotes(setup), ...caveatsOf(setup), ...loginGaps(setup, caller.env).map(({ text }) => text)];
   if (wasMissing && !agent.worktree && fs.existsSync(agent.dir))
     notes.unshift(
       `${oneLine(agent.dir, 300)} didn't exist, so it was made. If you meant another: aipass agent set ${agent.name} --dir FOLDER`,

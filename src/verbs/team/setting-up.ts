@@ -32,7 +32,7 @@ function warnOfNotes(place: Place, team: Team, added: string[]): void {
     const setup = { team, agent, install };
     for (const note of [
       ...clientNotes(setup),
-      ...(added.includes(agent.name) ? [...sessionNotes(setup), ...caveatsOf(setup)] : []),
+      ...(added.includes(agent.name) ? [...sessionNotes(setup), ...caveatsOf(setup), ...loginGaps(setup, place.env).map(({ text }) => text)] : []),
     ])
       notes.set(note, [...(notes.get(note) ?? []), `@${agent.name}`]);
   }
@@ -120,8 +120,10 @@ export const verbs = [
     section: "setup",
     about: "check the writer, audit, hooks, runtimes and sandbox",
     examples: ["doctor --fix"],
-    input: { fix: field.toggle("--fix", "first mend what can be mended", { operatorOnly: true }) },
-    run: ({ cwd, env }, { fix = false }) => doctor({ cwd, env }, fix),
+    input: { fix: field.toggle("--fix", "first mend what can be mended", { operatorOnly: true }),
+      live: field.toggle("--live", "also make one tiny run on each runtime, which costs tokens", { operatorOnly: true }),
+    },
+    run: ({ cwd, env }, options) => doctor({ cwd, env }, options),
     text: ({ checks }) =>
       table(
         checks.map(({ result, name, detail }) => [result, name, oneLine(detail, 1000)]),

@@ -126,6 +126,12 @@ export function teamProblems(team: Team): string[] {
     problems.push("The team has no backup yet, so `git clean` would lose its mail. `aipass init` makes one.");
   const disk = beat ? undefined : diskTrouble(team.paths);
   if (disk) problems.push(`No mail is delivered while ${disk}.`);
+  const lacking = team.config.env.filter((name) => beat?.env && !beat.env.includes(name));
+  if (lacking.length) {
+    problems.push(
+      `The writer was started without ${oneLine(lacking.join(", "), 200)}, which team.json's env names, so runs don't get that. Where it is set, run \`aipass writer stop\` and \`aipass writer start\`.`,
+    );
+  }
   const holder = beat ? undefined : epochHolder(team.paths);
   if (holder && liveness(holder) === "alive") {
     problems.push(`The writer (pid ${holder.pid}) doesn't answer. \`aipass writer stop\` ends it.`);

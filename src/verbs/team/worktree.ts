@@ -52,7 +52,9 @@ function entryOf(dir: string, common: string): string | undefined {
 /** Throws if the agent's directory neither is a worktree of the project nor can become one. Changes nothing. */
 export function checkWorktree(team: Team, { name, dir }: Agent): void {
   if (entryOf(dir, requireCommit(team.root))) return;
-  const found = listIfExists(dir).find((it) => it !== ".aipass" && !(it.startsWith(".") && AUTHORITY.includes(it)));
+  const found = listIfExists(dir).find(
+    (it) => it !== ".aipass" && !(it.startsWith(".") && AUTHORITY.some((name) => name.split("/")[0] === it)),
+  );
   if (found) refuse(`${dir} holds ${oneLine(found)}, so it can't become a worktree. Give ${name} a new --dir.`);
 }
 

@@ -1,0 +1,77 @@
+// The files that tie Copilot CLI to the team, and what keeps it from reading them.
+
+import path from "node:path";
+import { ancestors, readIfExists, realPath } from "../../base/files";
+import { lines, shellWord } from "../../base/text";
+import { wrapperArgs } from "../../sandbox/machine";
+import { type AgentSetup, homeFolder } from "../../sandbox/policy";
+import { topOf } from "../../team/checkout";
+import { commandsDir } from "../../team/install";
+import { type Adapter, type AdapterSetup, adapterText, confines, helpOf, identityOf, openingOf } from "../adapter";
+import { HOOKS, SCRIPT } from "./names";
+
+const ADAPTER: Adapter = { client: "Copilot CLI", code: "copilot-hook.js", unhook: HOOKS };
+const EVENTS = "SessionStart UserPromptSubmit PostToolUse Notification PreCompact Stop ErrorOccurred SessionEnd";
+
+/** A hook that times out lets the call through, so the adapter gives up on the guard long before that. */
+export function hooksText(setup: AgentSetup, folder: string): string {
+  const line = (event: string): string =>
+    [setup.install.node, path.join(folder, SCRIPT), event].map(shellWord).join(" ");
+  const refusal = JSON.stringify({ permissionDecision: "deny", permissionDecisionReason: helpOf(setup, ADAPTER) });
+  const hooks = {
+    // Under this spelling, tools keep their own names.
+    preToolUse: [{ bash: `${line("preToolUse")} || printf %s ${shellWord(refusal)}`, timeoutSec: 86_400 }],
+    ...Object.fromEntries(EVENTS.split(" ").map((event) => [event, [{ bash: `exec ${line(event)}`, timeoutSec: 90 }]])),
+  };
+  return `{ "description": ${JSON.stringify(openingOf(setup, ADAPTER))},${JSON.stringify({ version: 1, hooks }, null, 2).slice(1)}\n`;
+}
+
+/** Each command reads this first. It hands the rest of the command to the sandbox, and never returns. */
+function shellText(setup: AgentSetup, run?: AdapterSetup["run"]): string {
+  const { team, install } = setup;
+  const sandbox = [install.node, ...wrapperArgs(setup, "bash")].map(shellWord).join(" ");
+  return `${lines(
+    `# ${openingOf(setup, ADAPTER)}`,
+    Object.entries(identityOf(setup)).map(([name, value]) => `export ${name}=${shellWord(value)}`),
+    `export PATH=${shellWord(commandsDir(team.paths))}:"$PATH"`,
+    confines(setup, run) && [
+      "[[ -z $AIPASS_CONFINED ]] || return 0",
+      `export AIPASS_TEMP="\${TMPDIR:-/tmp}/aipass-copilot-$PPID"`,
+      'mkdir -p -m 700 "$AIPASS_TEMP" && [[ -O $AIPASS_TEMP && ! -L $AIPASS_TEMP ]] || exit',
+      `exec ${sandbox} "\${BASH_EXECUTION_STRING:?}"`,
+    ],
+  )}\n`;
+}
+
+/** By their names in the adapter's folder. */
+export function adapterFiles(setup: AgentSetup, run?: AdapterSetup["run"]): [string, string][] {
+  return [
+    [SCRIPT, adapterText(setup, ADAPTER, run)],
+    ["shell", shellText(setup, run)],
+  ];
+}
+
+export function copilotHome({ install: { env } }: AgentSetup): string {
+  return env.COPILOT_HOME ?? path.join(homeFolder(env), ".copilot");
+}
+
+/** Its files may hold comments. */
+function withoutComments(file: string): string {
+  return (readIfExists(file)?.toString() ?? "").replace(/^\s*\/\/.*/gm, "");
+}
+
+/** The file that turns all hooks off, if one does. */
+export function hooksDisabledBy(setup: AgentSetup): string | undefined {
+  const inProject = [setup.agent.dir, topOf(setup.agent.dir)].flatMap((dir) =>
+    ["settings.json", "settings.local.json"].map((name) => path.join(dir, ".github/copilot", name)),
+  );
+  const users = ["settings.json", "config.json"].map((name) => path.join(copilotHome(setup), name));
+  return [...inProject, ...users].find((file) => /"disableAllHooks"\s*:\s*true/.test(withoutComments(file)));
+}
+
+export function unguarded(setup: AgentSetup): string | undefined {
+  const { name, dir } = setup.agent;
+  const settings = ["settings.json", "config.json"].map((it) => withoutComments(path.join(copilotHome(setup), it)));
+  if (ancestors(realPath(dir)).some((it) => settings.join().includes(JSON.stringify(it)))) return undefined;
+  return `A plain \`copilot\` has no guard or sandbox until you trust its folder: open \`copilot\` there and have it remember that. Runs and \`aipass run @${name}\` always have them.`;
+}

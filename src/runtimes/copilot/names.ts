@@ -1,0 +1,6 @@
+// Our files in an agent's directory.
+
+export const HOOKS = ".github/hooks/aipass.json";
+/** It holds the adapter, and the file that each command starts with. */
+export const FOLDER = ".github/hooks/aipass";
+export const SCRIPT = "hook.cjs";
