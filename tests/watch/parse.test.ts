@@ -230,3 +230,10 @@ test("any pieces give the errors of one call", () => {
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
 });
+
+test.each([
+  "  ● cart › wraps\n\n    checkout failed\n\n      at a (api.js:6:4)\n\n    Cause:\n        RangeError: no rate\n\n          at b (lib.js:2:3)\n",
+  "AggregateError: all failed\n    at a (api.js:6:4) {\n  [errors]: [\n    RangeError: no rate\n        at b (lib.js:2:3)\n  ]\n}\n",
+])("a cause under a heading is the root: %j", (text) => {
+  expect(errorsIn(text)).toMatchObject([{ cause: "RangeError: no rate", frames: [{ file: "lib.js" }, {}] }]);
+});

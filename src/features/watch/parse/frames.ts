@@ -23,7 +23,9 @@ const FRAMES: [language: string, pattern: RegExp][] = [
   ["Rust", /panicked at (?:'.{0,500}', )?(?<file>\S+?):(?<line>\d+):\d+:?$/],
 ];
 const NOT_A_FILE = /^(?:node:|internal\/[\w/]+\.js$|<|\[|\/rustc\/|eval at )/;
-const CAUSE = /^\s*(?:caused by:|\[cause\]:)/i;
+/** Jest's heading, and that of an AggregateError's members: the message is on the next line. */
+const CAUSE_BELOW = /^\s+(?:Cause:|\[errors\]: \[)$/;
+const CAUSE = new RegExp(String.raw`^\s*(?:caused by:|\[cause\]:)|${CAUSE_BELOW.source}`, "i");
 
 function pathOf(place: string): string {
   if (!place.startsWith("file://")) return place;
@@ -70,6 +72,7 @@ export function causeIn(lines: string[]): string | undefined {
   const at = lines.findLastIndex((line) => CAUSE.test(line) || /^\s*---> /.test(line));
   if (at < 0) return undefined;
   const listed = lines.slice(at + 1);
+  if (CAUSE_BELOW.test(lines[at] ?? "")) return listed[0]?.trim();
   const end = listed.findIndex((line) => !line.startsWith("  "));
   const last = (end < 0 ? listed : listed.slice(0, end)).at(-1)?.replace(/^\s*\d+: /, "");
   return (lines[at]?.replace(CAUSE, "").replace("--->", "").trim() || last)?.trim().replace(/ \{$/, "");
