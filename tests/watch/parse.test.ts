@@ -109,6 +109,7 @@ const QUIET = [
   "make: *** [Makefile:2: test] Error 1",
   "##[error]Process completed with exit code 1.",
   "warn: Shop.Api[0]\n      Error: tried again\n         at A.B() in /srv/shop/a.cs:line 1",
+  "  console.log\n    ERROR on purpose",
   "saw a TypeError: carried on",
   '10.0.0.1 - - "GET /ERROR?level=1 HTTP/1.1" 200',
   json({ level: 30, msg: "ERROR", err: { stack: STACK } }),
@@ -236,4 +237,11 @@ test.each([
   "AggregateError: all failed\n    at a (api.js:6:4) {\n  [errors]: [\n    RangeError: no rate\n        at b (lib.js:2:3)\n  ]\n}\n",
 ])("a cause under a heading is the root: %j", (text) => {
   expect(errorsIn(text)).toMatchObject([{ cause: "RangeError: no rate", frames: [{ file: "lib.js" }, {}] }]);
+});
+
+test("pytest's summary repeats no failure after the output of passing tests", () => {
+  const passes = "=== PASSES ===\n___ test_ok ___\n--- Captured log call ---\nERROR    root:a.py:6 on purpose\n";
+  const text = log("pytest-9").replace(/^(?=.*= short test summary)/m, passes);
+  expect(text).toContain(passes);
+  expect(gist(text)).toEqual(gist(log("pytest-9")));
 });

@@ -50,7 +50,12 @@ const NO_ERRORS: Format[] = [
     start: /^( *)✖ .*ms\)$/,
     read: (lines, [, indent = ""]) => none(indentedEnd(lines, indent.length + 2)),
   },
-  { name: "what a Jest test logged", start: /^ {2}console\.\w+$/, read: (lines) => none(indentedEnd(lines, 4)) },
+  {
+    name: "what a Jest test logged",
+    hint: / console\./,
+    start: /^ {2}console\.\w+$/,
+    read: (lines) => none(indentedEnd(lines, 4)),
+  },
   {
     name: "what a Vitest test logged",
     hint: /stdout \|/,

@@ -38,11 +38,13 @@ function failureIn(text: string[]): Found {
 
 /** What the test printed, and after the last failure the summary, say nothing new. */
 function reportEnd(lines: Lines, from: number): number {
-  let isSummary = false;
+  let [isSummary, isPassed] = [false, false];
   return lines.past(from, (body) => {
     if (isSummary) return /^(?:[A-Z]{5,7} | )/.test(body);
     isSummary = body.includes("= short test summary info =");
-    return !HEADING.test(body) && !TOTALS.test(body) && !body.includes("= FAILURES =");
+    // With -rA, tests that did not fail have headings too.
+    isPassed ||= /= (?:X?PASSES|XFAILURES) =/.test(body);
+    return (isPassed || !HEADING.test(body)) && !TOTALS.test(body) && !body.includes("= FAILURES =");
   });
 }
 
