@@ -175,6 +175,7 @@ const CARRIERS = {
   GitHub: (line) => `test (20)\tRun npm test\t2025-03-01T10:00:00.1234567Z ${line}`,
   Turborepo: (line) => `\x1b[35m@shop/api:test:unit: \x1b[0m${line}`,
   concurrently: (line) => `[0] ${line}`,
+  "concurrently, named and padded": (line) => `[api tests  ] ${line}`,
   pnpm: (line) => `packages/api test: ${line}`,
 };
 const carried = (text, carry) =>

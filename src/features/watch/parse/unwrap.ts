@@ -30,7 +30,7 @@ const PREFIXES: [carrier: string, pattern: RegExp][] = [
     new RegExp(String.raw`^(?<source>(?<folder>[\w.@-]+(?:/[\w.@-]+)+|[\w.-]+(?= ${SCRIPT}:)) [\w:-]+):(?: |$)`),
   ],
   ["Turborepo", /^(?<source>(?<folder>@?[a-z][\w./-]*|\/\/)[:#][a-z][\w:-]*):(?: |$)/],
-  ["concurrently or Yarn", /^\[(?<source>[\w@/.:-]{1,60})\]:?(?: |$)/],
+  ["concurrently or Yarn", /^\[(?<source>[\w@/.:-]{1,60}(?: [a-z]{1,20}){0,2}) {0,60}\]:?(?: |$)/],
   ["a time", TIME],
   // Go names a package in the same way.
   ["a comment in TAP", /^# (?![a-z][\w./-]*(?: \[.*\])?$)/],
