@@ -246,3 +246,7 @@ test("pytest's summary repeats no failure after the output of passing tests", ()
   expect(text).toContain(passes);
   expect(gist(text)).toEqual(gist(log("pytest-9")));
 });
+
+test("lines that only resemble npm's heading are read quickly", () => {
+  expect(errorsIn(`> ${"@".repeat(1990)}\n`.repeat(20_000))).toEqual([]);
+});

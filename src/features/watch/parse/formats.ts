@@ -72,7 +72,13 @@ export const FORMATS: Format[] = [
   DOTNET,
   ...NO_ERRORS,
   ...JSON_FORMATS,
-  { name: "npm", hint: /> [@a-z]/, start: NPM, folder: /^> (?:\S+@\S+ \S+ (?=\/))?(\/.*|\S+(?=@\S+ \S+$))/, read: npm },
+  {
+    name: "npm",
+    hint: /> [@a-z]/,
+    start: NPM,
+    folder: /^> (?:@?[^\s@]+@\S+ \S+ (?=\/))?(\/.*|@?[^\s@]+(?=@\S+ \S+$))/,
+    read: npm,
+  },
   { name: "a line of a lower level", start: /^/, read: (lines) => (isMild(lines) ? none(1) : undefined) },
   ...TRACES,
 ];
