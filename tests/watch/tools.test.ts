@@ -94,7 +94,16 @@ test("different bugs stay different, and what varies splits none", async () => {
   const t = await shop();
   const kinds = async (...texts) => new Set((await Promise.all(texts.map(t.ids))).flat()).size;
   const unset = (name) => thrown(`TypeError: Cannot read properties of undefined (reading '${name}')`);
+  t.put("packages/lib/src/lib.rs", "pub fn net() {\n  a.unwrap();\n  b.unwrap();\n}\nfn rate() {\n  c.unwrap();\n}\n");
+  const panic = (line) => `thread 'main' panicked at packages/lib/src/lib.rs:${line}:5:\nno value\n`;
+  const failed = (name) => `not ok 1 - ${name}\n`;
+  const asserted = (name) => ` FAIL  cart.test.mjs > ${name}\nAssertionError: expected 1 to be 2\n`;
+  const request = (statusCode) => JSON.stringify({ level: 50, res: { statusCode }, msg: "request errored" });
   for (const pair of [
+    [panic(2), panic(6)],
+    [asserted("GET /orders"), asserted("GET /users")],
+    [asserted("answers 404"), asserted("answers 500")],
+    [request(404), request(500)],
     [thrown("Error: no rate"), thrown("Error: no rate", "rate")],
     [unset("net"), unset("zip")],
     ["AttributeError: 'A' object has no attribute 'net'", "AttributeError: 'A' object has no attribute 'zip'"],
@@ -106,6 +115,8 @@ test("different bugs stay different, and what varies splits none", async () => {
     expect.soft(await kinds(...pair), pair[0]).toBe(2);
   for (const pair of [
     [thrown("Error: order 404 is lost", "split", 1), thrown("Error: order 500 is lost", "split", 9)],
+    [panic(2), panic(3)],
+    [failed("adds # time=1.2ms"), failed("adds # time=31ms")],
     ["KeyError: 'ord_81'", "KeyError: 'ord_93'"],
     [wrapped("Error: no row 1"), wrapped("Error: no row 2")],
     [nginx('request: "GET /a HTTP/1.1"'), nginx('request: "POST /b HTTP/1.1", referrer: "https://a.test/"')],

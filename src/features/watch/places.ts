@@ -19,7 +19,8 @@ export interface Blame {
   owner: string;
   /** From the team's root. Null if it isn't there, since such a path could say anything. */
   file: string | null;
-  frame: Frame;
+  /** Its function. */
+  name: string | undefined;
   /** No frame of the project's called it. */
   isOutermost: boolean;
 }
@@ -33,6 +34,7 @@ const existing = (file: string): string | undefined => quietly(() => fs.realpath
 export class Places {
   private byName: Map<string, string[]> | undefined;
   private readonly placed = new Map<string, string | undefined>();
+  private readonly functions = new Map<string, (string | undefined)[]>();
   private readonly top: string;
 
   /** Relative paths are tried from each of `folders`, then from the top of the project. */
@@ -125,6 +127,23 @@ export class Places {
     return this.placed.get(key);
   }
 
+  /** A Rust panic names only a line, and every `unwrap` has the same message. The source says which function it is. */
+  private functionAt(file: string, line: number): string | undefined {
+    if (!this.functions.has(file)) {
+      const source = readUntrusted(path.dirname(file), path.basename(file), 1e6) ?? "";
+      let name: string | undefined;
+      const names = String(source)
+        .split("\n")
+        .map((text) => {
+          name = /^[\w\s#[\]():"]{0,100}\bfn (\w{1,100})/.exec(text)?.[1] ?? name;
+          return name;
+        });
+      if (this.functions.size >= 10) this.functions.clear();
+      this.functions.set(file, names);
+    }
+    return this.functions.get(file)?.[line - 1];
+  }
+
   /** The innermost frame that a member owns. A dependency inside its directory isn't its code. */
   blame(frames: Frame[], folder: string | undefined): Blame | undefined {
     const owned = frames.flatMap((frame) => {
@@ -135,6 +154,7 @@ export class Places {
     const [first] = owned;
     if (!first) return undefined;
     const file = fs.existsSync(first.file) ? teamPath(this.team.root, first.file) : null;
-    return { ...first, file, isOutermost: owned.every((it) => it.file === first.file) };
+    const name = file?.endsWith(".rs") ? this.functionAt(first.file, first.frame.line) : first.frame.name;
+    return { owner: first.owner, file, name, isOutermost: owned.every((it) => it.file === first.file) };
   }
 }

@@ -11,6 +11,7 @@ type Fields = Record<string, unknown>;
 
 const LEVEL = ["level", "severity", "levelname", "level_name", "log.level", "lvl", "@l", "LogLevel"];
 const MESSAGE = ["msg", "message", "event", "@m", "@mt", "Message"];
+const STATUS = ["status", "statusCode", "status_code", "http.status_code", "http.response.status_code"];
 const ERROR = ["err", "error", "exception", "error.message"];
 const STACK = ["stack", "stack_trace", "stacktrace", "error.stack_trace", "exception", "exc_info", "traceback", "@x"];
 
@@ -34,6 +35,13 @@ function withStack({ text }: Line, said: string, trace: string, detail = ""): Re
   return { end: 1, errors: [{ ...found, message, shown: [text, ...stack] }] };
 }
 
+/** A failed request's status, which tells apart records with the same message. */
+function statusIn(records: unknown[]): string {
+  const values = records.filter(isFields).flatMap((fields) => STATUS.map((name) => fields[name]));
+  const status = values.find((it) => typeof it !== "object" && /^[45]\d\d$/.test(String(it)));
+  return status ? `status ${status}` : "";
+}
+
 function record(lines: Lines): Reading | undefined {
   const line = lines.at(0) as Line;
   const fields = parseJson(line.whole.slice(line.prefix));
@@ -47,7 +55,9 @@ function record(lines: Lines): Reading | undefined {
   if (!bad) return { end: 1, errors: [] };
   const cause = isFields(error.cause) && textIn(error.cause, [...STACK, ...MESSAGE]);
   const stack = trace ? `${trace}${cause ? `\nCaused by: ${cause}` : ""}` : (stackIn(line.whole)?.stack ?? "");
-  return withStack(line, textIn(fields, MESSAGE), stack, textIn(error, MESSAGE) || textIn(fields, ERROR));
+  const said = textIn(fields, MESSAGE);
+  const detail = textIn(error, MESSAGE) || textIn(fields, ERROR);
+  return withStack(line, said, stack, said ? joined(detail, statusIn([fields, fields.res, error])) : detail);
 }
 
 function tail(lines: Lines): Reading | undefined {

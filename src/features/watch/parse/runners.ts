@@ -86,6 +86,6 @@ export const RUNNERS: Format[] = [
   },
   { name: "Jest", hint: /\xe2\x97\x8f/, start: /^ {2}● (.+)/, read: jest },
   { name: "node --test", hint: /test at /, start: /^test at (.+):(\d+):\d+$/, read: nodeSpec },
-  { name: "node --test in TAP", hint: /not ok/, start: /^( *)not ok \d+ (?:- )?(.*)/, read: tap },
+  { name: "node --test in TAP", hint: /not ok/, start: /^( *)not ok \d+ (?:- )?(.*?)(?: # time=\S+)?$/, read: tap },
   { name: "cargo test", hint: / stdout -/, start: CARGO_HEADING, read: cargo },
 ];
