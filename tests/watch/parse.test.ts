@@ -250,3 +250,10 @@ test("pytest's summary repeats no failure after the output of passing tests", ()
 test("lines that only resemble npm's heading are read quickly", () => {
   expect(errorsIn(`> ${"@".repeat(1990)}\n`.repeat(20_000))).toEqual([]);
 });
+
+// A mute from format 1 is found by the message.
+test("a record's status is no part of its message", () => {
+  expect(errorsIn(`${json({ level: 50, res: { statusCode: 404 }, msg: "request errored" })}\n`)).toMatchObject([
+    { message: "request errored", status: "404" },
+  ]);
+});

@@ -31,10 +31,15 @@ export function wordingOf(
 }
 
 /** Where there is no frame, the program that printed it tells errors apart, but not which copy of that program. */
-export function idOf(wording: string, { test, source }: LoggedError, owner: string, blame: Blame | undefined): string {
+export function idOf(
+  wording: string,
+  { test, source, status }: LoggedError,
+  owner: string,
+  blame: Blame | undefined,
+): string {
   const place = blame ? [blame.file, blame.name] : source?.replace(/[-_.]?[A-Za-z]*\d.*$/, "");
   const failed = test && (blame?.isOutermost ?? true) ? test : "";
-  return hash("sha256", JSON.stringify([wording, owner, place, failed])).slice(0, 10);
+  return hash("sha256", JSON.stringify([wording, owner, place, failed, status])).slice(0, 10);
 }
 
 /** Messages that differ only in numbers and ids are one variant. */

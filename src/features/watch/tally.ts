@@ -22,8 +22,9 @@ const OTHERS: LoggedError = {
 };
 
 /** One line, with its test and its root cause. */
-export function headlineOf({ message, cause, test }: LoggedError): string {
-  return `${message}${cause && !message.includes(cause) ? `, caused by ${cause}` : ""}${test ? ` (in ${test})` : ""}`;
+export function headlineOf({ message, status, cause, test }: LoggedError): string {
+  const code = status && !message.includes(status) ? ` (status ${status})` : "";
+  return `${message}${code}${cause && !message.includes(cause) ? `, caused by ${cause}` : ""}${test ? ` (in ${test})` : ""}`;
 }
 
 const stored = (error: LoggedError): string => oneLine(maskSecrets(headlineOf(error)), 300);

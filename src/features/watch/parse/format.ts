@@ -10,6 +10,8 @@ export interface Found {
   cause?: string;
   /** Each file once: innermost first, root cause first. */
   frames: Frame[];
+  /** An HTTP status that is given beside the message. */
+  status?: string;
   /** The test that failed. */
   test?: string;
   /** A compiler said it, so no word of it varies. */

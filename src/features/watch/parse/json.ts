@@ -25,21 +25,21 @@ function textIn(fields: Fields, names: string[]): string {
 }
 
 /** With no `trace`, the stack may be the rest of `said`. `detail` stands in where the stack names no exception. */
-function withStack({ text }: Line, said: string, trace: string, detail = ""): Reading {
+function withStack({ text }: Line, said: string, trace: string, detail = "", status?: string): Reading {
   const [intro = "", ...more] = said.trim().split("\n");
   const stack = (trace ? trace.trimEnd().split(/\r?\n/) : more).map((line) => clip(line, 2000));
   // zap's trace has no exception line: it starts with a function.
   const heading = trace && !/\.go:\d/.test(stack[1] ?? "") ? stack[0] : "";
   const found = stack[0]?.startsWith("Traceback") ? raisedIn(stack) : traced(heading ?? "", stack);
   const message = joined(clip(intro, 2000), clip(found.message || detail, 2000));
-  return { end: 1, errors: [{ ...found, message, shown: [text, ...stack] }] };
+  return { end: 1, errors: [{ ...found, message, status, shown: [text, ...stack] }] };
 }
 
 /** A failed request's status, which tells apart records with the same message. */
-function statusIn(records: unknown[]): string {
+function statusIn(records: unknown[]): string | undefined {
   const values = records.filter(isFields).flatMap((fields) => STATUS.map((name) => fields[name]));
   const status = values.find((it) => typeof it !== "object" && /^[45]\d\d$/.test(String(it)));
-  return status ? `status ${status}` : "";
+  return status?.toString();
 }
 
 function record(lines: Lines): Reading | undefined {
@@ -55,9 +55,8 @@ function record(lines: Lines): Reading | undefined {
   if (!bad) return { end: 1, errors: [] };
   const cause = isFields(error.cause) && textIn(error.cause, [...STACK, ...MESSAGE]);
   const stack = trace ? `${trace}${cause ? `\nCaused by: ${cause}` : ""}` : (stackIn(line.whole)?.stack ?? "");
-  const said = textIn(fields, MESSAGE);
   const detail = textIn(error, MESSAGE) || textIn(fields, ERROR);
-  return withStack(line, said, stack, said ? joined(detail, statusIn([fields, fields.res, error])) : detail);
+  return withStack(line, textIn(fields, MESSAGE), stack, detail, statusIn([fields, fields.res, error]));
 }
 
 function tail(lines: Lines): Reading | undefined {
