@@ -22,8 +22,8 @@ const OTHER_PROVIDER = /^CLAUDE_CODE_USE_|_BASE_URL$/;
 function namedBy(client: Client, env: Env): string[] {
   const files = client.logins.filter((it) => /(config\.toml|models\.json|opencode\.jsonc?)$/.test(it));
   const texts = files.flatMap((it) => placesOf(it, env)).map((file) => readIfExists(file)?.toString() ?? "");
-  return [...texts.join("\n").matchAll(/(?:env_key|apiKey)"?\s*[=:]\s*["'](?:\{env:|\$\{?)?(\w+)/g)].flatMap(([, name]) =>
-    name && env[name] ? name : [],
+  return [...texts.join("\n").matchAll(/(?:env_key|apiKey)"?\s*[=:]\s*["'](?:\{env:|\$\{?)?(\w+)/g)].flatMap(
+    ([, name]) => (name && env[name] ? name : []),
   );
 }
 
@@ -37,9 +37,12 @@ export function loginGaps({ team, agent, install }: AgentSetup, env: Env): Login
   const given = builtEnv(install, team.config.env, env);
   const needed = neededFrom(env, [client]);
   const usesOther = needed.some(([name]) => OTHER_PROVIDER.test(name));
-  const usesCloud = needed.some(([name]) => name.startsWith("CLAUDE_CODE_USE_")) || /bedrock|azure/.test(agent.model ?? "");
+  const usesCloud =
+    needed.some(([name]) => name.startsWith("CLAUDE_CODE_USE_")) || /bedrock|azure/.test(agent.model ?? "");
   const configured = namedBy(client, env);
-  const secrets = needed.flatMap(([name, value]) => (holdsSecret(name, value) && (usesCloud || !CLOUD_SECRET.test(name)) ? name : []));
+  const secrets = needed.flatMap(([name, value]) =>
+    holdsSecret(name, value) && (usesCloud || !CLOUD_SECRET.test(name)) ? name : [],
+  );
   const keys = [...new Set([...secrets, ...configured])];
   const withheld = keys.filter((name) => !given[name]);
   const unrecorded = needed.flatMap(([name, value]) =>
@@ -56,7 +59,9 @@ export function loginGaps({ team, agent, install }: AgentSetup, env: Env): Login
     },
     unrecorded.length > 0 && {
       text: `Its runs won't get ${list(unrecorded)} as set here. \`aipass init\` records that.`,
-      isSure: unrecorded.some((name) => !given[name] && new RegExp(`^(${client.settings}|HTTPS_PROXY)$`, "i").test(name)),
+      isSure: unrecorded.some(
+        (name) => !given[name] && new RegExp(`^(${client.settings}|HTTPS_PROXY)$`, "i").test(name),
+      ),
     },
   ].flatMap((gap) => gap || []);
 }

@@ -4,9 +4,11 @@ import { maskSecrets } from "../message/secrets";
 import { CLIENTS } from "./clients";
 import type { Env } from "./find";
 
-const NETWORK = "(HTTPS?|ALL|NO)_PROXY|(https?|all|no)_proxy|NODE_(EXTRA_CA_CERTS|USE_SYSTEM_CA|USE_ENV_PROXY)|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CAINFO|PIP_CERT";
+const NETWORK =
+  "(HTTPS?|ALL|NO)_PROXY|(https?|all|no)_proxy|NODE_(EXTRA_CA_CERTS|USE_SYSTEM_CA|USE_ENV_PROXY)|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CAINFO|PIP_CERT";
 const FOLDERS = String.raw`XDG_(\w+_HOME|\w+_DIRS|RUNTIME_DIR)`;
-const TOOLS = "(JAVA|CARGO|RUSTUP|GRADLE_USER|ANDROID|PNPM|VOLTA)_HOME|VIRTUAL_ENV|CONDA_PREFIX|GO(PATH|ROOT|MODCACHE|CACHE|PROXY|PRIVATE)|(PYENV|RBENV|DOTNET)_ROOT|(ASDF|MISE)_DATA_DIR|DEVELOPER_DIR|SDKROOT";
+const TOOLS =
+  "(JAVA|CARGO|RUSTUP|GRADLE_USER|ANDROID|PNPM|VOLTA)_HOME|VIRTUAL_ENV|CONDA_PREFIX|GO(PATH|ROOT|MODCACHE|CACHE|PROXY|PRIVATE)|(PYENV|RBENV|DOTNET)_ROOT|(ASDF|MISE)_DATA_DIR|DEVELOPER_DIR|SDKROOT";
 
 const SECRET_NAME = /KEY|TOKEN|SECRET|PASS|HEADER|CREDENTIAL|COOKIE|AUTH/;
 /** These hold a path, a number or a switch. */
@@ -14,7 +16,11 @@ const HARMLESS_NAME = /_FILE$|_TOKENS$|_SKIP_\w+_AUTH$|^GOOGLE_APPLICATION_CREDE
 
 export function holdsSecret(name: string, value: string): boolean {
   // A URL may hold a login, or a key in its query.
-  return (SECRET_NAME.test(name) && !HARMLESS_NAME.test(name)) || /:[^/]*@|\/\/[^/]*@|\?.*=/.test(value) || maskSecrets(value) !== value;
+  return (
+    (SECRET_NAME.test(name) && !HARMLESS_NAME.test(name)) ||
+    /:[^/]*@|\/\/[^/]*@|\?.*=/.test(value) ||
+    maskSecrets(value) !== value
+  );
 }
 
 /** The variables that these clients, or the tools that agents run, need. Secrets are among them. */
@@ -25,5 +31,9 @@ export function neededFrom(env: Env, clients: { settings: string }[]): [name: st
 
 /** For every client, so that an agent that is added later has them too. */
 export function settingsToRecord(env: Env): Record<string, string> {
-  return Object.fromEntries(neededFrom(env, Object.values(CLIENTS)).filter((entry) => !holdsSecret(...entry)).sort());
+  return Object.fromEntries(
+    neededFrom(env, Object.values(CLIENTS))
+      .filter((entry) => !holdsSecret(...entry))
+      .sort(),
+  );
 }

@@ -55,8 +55,12 @@ export function warmCodeCache(): void {
 }
 
 /** True if that changed anything. */
-export function recordInstall(paths: TeamPaths, env: Env): boolean {
-  const install: Install = { node: process.execPath, package: PACKAGE_DIR, env: pick(env, (n) => RECORDED.test(n)) };
+export function recordInstall(paths: TeamPaths, env: Env, settings: Record<string, string>): boolean {
+  const install: Install = {
+    node: process.execPath,
+    package: PACKAGE_DIR,
+    env: { ...pick(env, (n) => RECORDED.test(n)), ...settings },
+  };
   for (const name of ["aipass", "drone"]) {
     const words = [install.node, path.join(install.package, "bin", `${name}.js`)].map(shellWord).join(" ");
     writeMakingDirs(path.join(commandsDir(paths), name), `#!/bin/sh\nexec ${words} "$@"\n`, { mode: 0o755 });
@@ -88,7 +92,10 @@ export function readInstall(paths: TeamPaths): Install {
 
 /** What was recorded, plus the variables that the team names, from `source`. */
 export function builtEnv(install: Install, names: string[], source: Env): Record<string, string> {
-  return { ...pick(source, (name) => names.includes(name) && !NEVER.test(name)), ...install.env };
+  return {
+    ...install.env,
+    ...pick(source, (name) => names.includes(name) && !NEVER.test(name) && !RECORDED.test(name)),
+  };
 }
 
 /** Makes git's commits a member's. */

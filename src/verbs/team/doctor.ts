@@ -13,6 +13,7 @@ import { NO_PLAYER, soundIsOn } from "../../features/monitor/sound";
 import { caveatsOf, missingClient, runtimeOf } from "../../runtimes";
 import { LOCAL_SETTINGS } from "../../runtimes/claude/settings";
 import { isOurHook, PROBE } from "../../runtimes/hook-line";
+import { loginGaps } from "../../runtimes/login";
 import type { Runtime } from "../../runtimes/runtime";
 import { hookGroups } from "../../runtimes/settings-file";
 import { hookState } from "../../runtimes/wiring";
@@ -29,6 +30,7 @@ import { soundOf } from "../monitor/sound";
 import { linkOf, listMachines } from "../relay/machines";
 import { ignoredNote, prettierNote } from "./advice";
 import { init } from "./init";
+import { agentsToTry, tryRun } from "./live-check";
 import { teamProblems } from "./status";
 
 interface Check {

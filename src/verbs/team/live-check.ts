@@ -19,7 +19,8 @@ import type { Env } from "../../team/find";
 import { builtEnv } from "../../team/install";
 import { elsewhere } from "../../team/machines";
 
-const PROMPT = "This is a test of your set-up. Run the shell command `aipass whoami` once, say OK, and do nothing else.";
+const PROMPT =
+  "This is a test of your set-up. Run the shell command `aipass whoami` once, say OK, and do nothing else.";
 const LIMITS = { turnsPerRun: 4, minutesPerRun: 3, silentMinutes: 1 };
 
 /** The first agent of each runtime that has a model. It says what they will cost. */
@@ -27,7 +28,8 @@ export function agentsToTry(setups: AgentSetup[]): AgentSetup[] {
   const local = setups.filter(({ team, agent }) => runtimeOf(agent)?.client && !elsewhere(team, agent.name));
   const tried = local.filter((it) => it === local.find(({ agent }) => agent.runtime === it.agent.runtime));
   const runtimes = tried.map(({ agent }) => agent.runtime).join(", ");
-  if (tried.length) warn(`Making ${count(tried.length, "real run")} (${runtimes}). Each costs the tokens of about two requests.`);
+  if (tried.length)
+    warn(`Making ${count(tried.length, "real run")} (${runtimes}). Each costs the tokens of about two requests.`);
   return tried;
 }
 
@@ -44,7 +46,8 @@ export async function tryRun(setup: AgentSetup, env: Env): Promise<string> {
   const output = readIfExists(log)?.toString() ?? "";
   [files.dir, log].forEach(clear);
   const failed = (why: string): never => fail(`@${agent.name}'s run ${why}`);
-  if (exit.cut === "silent" || exit.cut === "timeout") failed("got no answer in time. Check the network, any proxy and its CA.");
+  if (exit.cut === "silent" || exit.cut === "timeout")
+    failed("got no answer in time. Check the network, any proxy and its CA.");
   if (exit.failure) failed(`failed${exit.failure.login ? " to log in" : ""}: ${maskSecrets(exit.failure.reason)}`);
   if (!output.includes(`${agent.name} in team ${team.config.name}`))
     failed(`reached its model, but ran no command. It said: ${maskSecrets(exit.lastWords)}`);

@@ -5,6 +5,7 @@ import { warn } from "../../base/terminal";
 import { lines, oneLine, printable, safeJson } from "../../base/text";
 import type { Caller } from "../../client/caller";
 import { caveatsOf, clientNotes, effectiveTrust, sessionNotes } from "../../runtimes";
+import { loginGaps } from "../../runtimes/login";
 import { describeChange } from "../../team/changes";
 import { type AgentSettings, RUNTIMES, TRUSTS } from "../../team/config";
 import { recordedInstall, requireSetUp } from "../../team/install";
@@ -60,7 +61,12 @@ async function noted(
   const agent = await change(caller, name, settings);
   const team = loadTeam(caller.team.root);
   const setup = { team, agent, install: requireSetUp(team.paths) };
-  const notes = [...clientNotes(setup), ...sessionNotes(setup), ...caveatsOf(setup), ...loginGaps(setup, caller.env).map(({ text }) => text)];
+  const notes = [
+    ...clientNotes(setup),
+    ...sessionNotes(setup),
+    ...caveatsOf(setup),
+    ...loginGaps(setup, caller.env).map(({ text }) => text),
+  ];
   if (wasMissing && !agent.worktree && fs.existsSync(agent.dir))
     notes.unshift(
       `${oneLine(agent.dir, 300)} didn't exist, so it was made. If you meant another: aipass agent set ${agent.name} --dir FOLDER`,

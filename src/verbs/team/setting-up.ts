@@ -4,6 +4,7 @@ import { warn, write, yellow } from "../../base/terminal";
 import { count, lines, oneLine, printable, shellWord } from "../../base/text";
 import { type Place, teamAt } from "../../client/caller";
 import { caveatsOf, clientNotes, sessionNotes } from "../../runtimes";
+import { loginGaps } from "../../runtimes/login";
 import { sandboxObstacle } from "../../sandbox/machine";
 import { LANDED } from "../../team/checkout";
 import { requireSetUp } from "../../team/install";
@@ -32,7 +33,9 @@ function warnOfNotes(place: Place, team: Team, added: string[]): void {
     const setup = { team, agent, install };
     for (const note of [
       ...clientNotes(setup),
-      ...(added.includes(agent.name) ? [...sessionNotes(setup), ...caveatsOf(setup), ...loginGaps(setup, place.env).map(({ text }) => text)] : []),
+      ...(added.includes(agent.name)
+        ? [...sessionNotes(setup), ...caveatsOf(setup), ...loginGaps(setup, place.env).map(({ text }) => text)]
+        : []),
     ])
       notes.set(note, [...(notes.get(note) ?? []), `@${agent.name}`]);
   }
@@ -120,8 +123,11 @@ export const verbs = [
     section: "setup",
     about: "check the writer, audit, hooks, runtimes and sandbox",
     examples: ["doctor --fix"],
-    input: { fix: field.toggle("--fix", "first mend what can be mended", { operatorOnly: true }),
-      live: field.toggle("--live", "also make one tiny run on each runtime, which costs tokens", { operatorOnly: true }),
+    input: {
+      fix: field.toggle("--fix", "first mend what can be mended", { operatorOnly: true }),
+      live: field.toggle("--live", "also make one tiny run on each runtime, which costs tokens", {
+        operatorOnly: true,
+      }),
     },
     run: ({ cwd, env }, options) => doctor({ cwd, env }, options),
     text: ({ checks }) =>
