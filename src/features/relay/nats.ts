@@ -3,6 +3,7 @@
 import {
   AckPolicy,
   type Consumer,
+  DiscardPolicy,
   JetStreamApiCodes,
   JetStreamApiError,
   type JetStreamManager,
@@ -11,9 +12,18 @@ import {
   RetentionPolicy,
   StorageType,
 } from "@nats-io/jetstream";
-import { connect, credsAuthenticator, headers, type NatsConnection, nanos } from "@nats-io/transport-node";
+import {
+  connect,
+  credsAuthenticator,
+  headers,
+  type NatsConnection,
+  nanos,
+  ProtocolError,
+} from "@nats-io/transport-node";
+import { errorCode } from "../../base/files";
 import type { Access } from "../../team/machines";
 import type { NameCheck } from "./name-check";
+import { refusalOf } from "./refusals";
 
 const PART = "Aipass-Part";
 /** Marks each part, so that one without it can be erased unread. */
@@ -23,6 +33,11 @@ const HEADROOM = 1024;
 const PATIENCE_MS = 10_000;
 /** How long another writer of this machine gets to answer, and how often it is asked. With none, the server says so at once. */
 const [CLAIM_WAIT_MS, CLAIM_EVERY_MS] = [1000, 5000];
+const MIB = 1024 * 1024;
+/** For an account that requires a size. It holds several of the largest envelopes. */
+const STREAM_BYTES = 256 * MIB;
+/** JetStream's codes: the account requires a size; the size is more than it has left, or than it allows one stream. */
+const [SIZE_REQUIRED, TOO_LARGE] = [10113, [10047, 10122]];
 
 export interface LinkOptions {
   url: string;
@@ -70,7 +85,17 @@ function dial(url: string, { creds, token, user, password, ca, cert, key }: Acce
     pingInterval: PATIENCE_MS,
     tls: url.startsWith("tls:") || ca || cert ? tls : undefined,
     ...(creds ? { authenticator: credsAuthenticator(Buffer.from(creds)) } : { token, user, pass: password }),
+  }).catch((error) => {
+    // The server's reason is lost when it hangs up while the client still writes.
+    const hungUp = new ProtocolError("the server hung up at once, as it does at its limit of connections");
+    throw errorCode(error) === "EPIPE" ? hungUp : error;
   });
+}
+
+/** Rejects when it closes, or at a refusal that answers no request, as of a subscription: that would pass for silence. */
+async function watchForFailure(nats: NatsConnection): Promise<never> {
+  for await (const status of nats.status()) if (status.type === "error") throw status.error;
+  throw (await nats.closed()) ?? new Error("the connection was closed");
 }
 
 function unlessAbsent<T>(asked: Promise<T>): Promise<T | undefined> {
@@ -114,12 +139,31 @@ async function eraseUnsealed(manager: JetStreamManager, stream: string, prefix: 
   }
 }
 
+/** With no size, unless the account requires one; and then halving it until the account has room. */
+async function addStream(manager: JetStreamManager, name: string, prefix: string, size?: number): Promise<void> {
+  // When it is full, it turns down what is new, and drops nothing.
+  const kept = { retention: RetentionPolicy.Workqueue, storage: StorageType.File, discard: DiscardPolicy.New };
+  try {
+    await manager.streams.add({ name, subjects: [`${prefix}.to.*.*`], max_bytes: size ?? -1, ...kept });
+  } catch (error) {
+    const code = error instanceof JetStreamApiError ? error.code : 0;
+    if (!size && code === SIZE_REQUIRED) return addStream(manager, name, prefix, STREAM_BYTES);
+    if (size && size > MIB && TOO_LARGE.includes(code)) return addStream(manager, name, prefix, size / 2);
+    throw error;
+  }
+}
+
+/** The first parts of an envelope that doesn't fit would fill the stream, and hold up the mail of every machine. */
+async function lackOfRoom(manager: JetStreamManager, stream: string, needed: number): Promise<string | undefined> {
+  const { config, state } = await manager.streams.info(stream);
+  if (config.max_bytes <= 0 || state.bytes + needed <= config.max_bytes) return undefined;
+  const [size, limit] = [state.bytes + needed, config.max_bytes].map((bytes) => Math.ceil(bytes / MIB));
+  return `the next message would take the stream to ${size} MiB, past its limit of ${limit} MiB. Raise that: nats stream edit ${stream} --max-bytes SIZE`;
+}
+
 async function provide(manager: JetStreamManager, stream: string, prefix: string, machine: string): Promise<void> {
   // One that exists is left as its administrator has it.
-  if (!(await unlessAbsent(manager.streams.info(stream)))) {
-    const kept = { retention: RetentionPolicy.Workqueue, storage: StorageType.File };
-    await manager.streams.add({ name: stream, subjects: [`${prefix}.to.*.*`], ...kept });
-  }
+  if (!(await unlessAbsent(manager.streams.info(stream)))) await addStream(manager, stream, prefix);
   await eraseUnsealed(manager, stream, prefix);
   const consumer = await unlessAbsent(manager.consumers.info(stream, machine));
   if (consumer && !consumer.num_ack_pending && !consumer.num_waiting) return;
@@ -171,86 +215,94 @@ async function receive(messages: AsyncIterable<JsMsg>, options: LinkOptions, lin
   }
 }
 
-export async function openLink(options: LinkOptions): Promise<Link> {
+async function linkOver(nats: NatsConnection, options: LinkOptions): Promise<Link> {
   const { machine } = options;
   const team = options.team.replaceAll(".", "_");
   const [stream, prefix] = [`aipass-${team}`, `aipass.${team}`];
-  const nats = await dial(options.url, options.access);
-  const close = (): void => void nats.close().catch(() => {});
-  try {
-    const checkName = await reserveName(nats, `${prefix}.claim.${machine}`, options.nameCheck);
-    const manager = await jetstreamManager(nats, { timeout: PATIENCE_MS });
-    await provide(manager, stream, prefix, machine);
-    const streams = manager.jetstream();
-    const consumer = await streams.consumers.get(stream, machine);
-    const room = Math.min(nats.info?.max_payload ?? 0, 1 << 20) - HEADROOM;
-    let fail: (error: unknown) => void = () => {};
-    // One at a time, or two envelopes' parts would mix.
-    let turn: Promise<unknown> = Promise.resolve();
-    const publish = async (to: string, bytes: Buffer): Promise<undefined> => {
-      const count = Math.ceil(bytes.length / room);
-      for (let i = 0; i < count; i++) {
-        const head = headers();
-        head.set(PART, `${i + 1}/${count}`);
-        head.set(SEALED, "age");
-        await streams.publish(`${prefix}.to.${to}.${machine}`, bytes.subarray(i * room, (i + 1) * room), {
-          headers: head,
-        });
-      }
-    };
-    const link: Link = {
-      room,
-      close,
-      fail: (error) => fail(error),
-      ended: new Promise((_, reject) => {
-        fail = reject;
-      }),
-      publish(to, bytes) {
-        const published = turn
-          .then(() => publish(to, bytes))
-          .catch((error) => (error instanceof JetStreamApiError ? error.message : Promise.reject(error)));
-        turn = published.catch(fail);
-        return published;
-      },
-      async carries(other) {
-        const { state } = await manager.streams.info(stream, { subjects_filter: `${prefix}.to.*.*` });
-        return [`${other}.${machine}`, `${machine}.${other}`].some((way) => state.subjects?.[`${prefix}.to.${way}`]);
-      },
-      beat: (to, bytes) => nats.publish(`${prefix}.beat.${to}`, bytes),
-      request: async (to, bytes) =>
-        Buffer.from((await nats.request(`${prefix}.ask.${to}`, bytes, { timeout: PATIENCE_MS })).data),
-    };
-    // The second is where a machine that is not yet upgraded shows itself.
-    for (const subject of [`${prefix}.beat.${machine}`, `${prefix}.beat`]) {
-      nats.subscribe(subject, {
-        callback(error, { data }) {
-          if (error) return fail(error);
-          options
-            .onBeat(Buffer.from(data))
-            .then((answer) => answer && link.publish(answer.to, answer.bytes))
-            .catch(fail);
-        },
+  const checkName = await reserveName(nats, `${prefix}.claim.${machine}`, options.nameCheck);
+  const manager = await jetstreamManager(nats, { timeout: PATIENCE_MS });
+  await provide(manager, stream, prefix, machine);
+  const streams = manager.jetstream();
+  const consumer = await streams.consumers.get(stream, machine);
+  const room = Math.min(nats.info?.max_payload ?? 0, 1 << 20) - HEADROOM;
+  let fail: (error: unknown) => void = () => {};
+  // One at a time, or two envelopes' parts would mix.
+  let turn: Promise<unknown> = Promise.resolve();
+  const publish = async (to: string, bytes: Buffer): Promise<string | undefined> => {
+    const count = Math.ceil(bytes.length / room);
+    const lack = count > 1 && (await lackOfRoom(manager, stream, bytes.length + count * HEADROOM));
+    if (lack) return lack;
+    for (let i = 0; i < count; i++) {
+      const head = headers();
+      head.set(PART, `${i + 1}/${count}`);
+      head.set(SEALED, "age");
+      await streams.publish(`${prefix}.to.${to}.${machine}`, bytes.subarray(i * room, (i + 1) * room), {
+        headers: head,
       });
     }
-    nats.subscribe(`${prefix}.ask.${machine}`, {
-      callback(error, message) {
+    return undefined;
+  };
+  const link: Link = {
+    room,
+    close: () => void nats.close().catch(() => {}),
+    fail: (error) => fail(error),
+    ended: new Promise((_, reject) => {
+      fail = reject;
+    }),
+    publish(to, bytes) {
+      const published = turn
+        .then(() => publish(to, bytes))
+        .catch((error) =>
+          error instanceof JetStreamApiError ? (refusalOf(error) ?? error.message) : Promise.reject(error),
+        );
+      turn = published.catch(fail);
+      return published;
+    },
+    async carries(other) {
+      const { state } = await manager.streams.info(stream, { subjects_filter: `${prefix}.to.*.*` });
+      return [`${other}.${machine}`, `${machine}.${other}`].some((way) => state.subjects?.[`${prefix}.to.${way}`]);
+    },
+    beat: (to, bytes) => nats.publish(`${prefix}.beat.${to}`, bytes),
+    request: async (to, bytes) =>
+      Buffer.from((await nats.request(`${prefix}.ask.${to}`, bytes, { timeout: PATIENCE_MS })).data),
+  };
+  // The second is where a machine that is not yet upgraded shows itself.
+  for (const subject of [`${prefix}.beat.${machine}`, `${prefix}.beat`]) {
+    nats.subscribe(subject, {
+      callback(error, { data }) {
         if (error) return fail(error);
         options
-          .onRequest(Buffer.from(message.data))
-          .then((answer) => answer && message.respond(answer))
+          .onBeat(Buffer.from(data))
+          .then((answer) => answer && link.publish(answer.to, answer.bytes))
           .catch(fail);
       },
     });
-    receive(messagesOf(consumer), options, link).catch(fail);
-    // The other may have been suspended or cut off when it was first asked.
-    const timer = setInterval(() => checkName().catch(fail), CLAIM_EVERY_MS);
-    void nats.closed().then((error) => {
-      clearInterval(timer);
-      fail(error ?? new Error("the connection was closed"));
-    });
+  }
+  nats.subscribe(`${prefix}.ask.${machine}`, {
+    callback(error, message) {
+      if (error) return fail(error);
+      options
+        .onRequest(Buffer.from(message.data))
+        .then((answer) => answer && message.respond(answer))
+        .catch(fail);
+    },
+  });
+  receive(messagesOf(consumer), options, link).catch(fail);
+  // The other may have been suspended or cut off when it was first asked.
+  const timer = setInterval(() => checkName().catch(fail), CLAIM_EVERY_MS);
+  void nats.closed().then(() => clearInterval(timer));
+  return link;
+}
+
+export async function openLink(options: LinkOptions): Promise<Link> {
+  const nats = await dial(options.url, options.access);
+  const ended = watchForFailure(nats);
+  try {
+    const link = await Promise.race([linkOver(nats, options), ended]);
+    ended.catch(link.fail);
     return link;
   } catch (error) {
-    close();
+    void nats.close().catch(() => {});
     throw error;
   }
 }

@@ -16,6 +16,7 @@ import { NameCheck, NameTaken } from "./name-check";
 import type { Link, openLink } from "./nats";
 import { Presence } from "./presence";
 import { type Received, receive, type Take } from "./receiving";
+import { downText, whyDown } from "./refusals";
 import { type Outgoing, Sealer } from "./sealing";
 
 const LOOK_MS = 1000;
@@ -154,11 +155,11 @@ export class Relay implements Service {
     const lost = (error: unknown): void => {
       const { wait } = this.retry;
       this.retry = { at: performance.now() + wait, wait: Math.min(2 * wait, MAX_RETRY_MS) };
-      const why = oneLine(messageOf(error), 200);
+      const why = whyDown(error);
       // For good, or a copy would take the mail whenever the original slept or restarted.
       if (error instanceof NameTaken) this.retry.at = Infinity;
-      const unreached = `The relay at ${this.url} can't be reached, so mail for other machines waits here: ${why}`;
-      this.changed(why, error instanceof NameTaken ? error.problem : unreached);
+      const problem = `The relay at ${this.url} ${downText(why)}. Mail for other machines waits here.`;
+      this.changed(why, error instanceof NameTaken ? error.problem : problem);
     };
     try {
       const { team } = this.writer.context();
@@ -236,7 +237,7 @@ export class Relay implements Service {
     const next = peer && nextEnvelope(context, peer);
     const bytes = next && (await this.sealFor(next));
     const refusal = bytes && (await link.publish(machine, bytes));
-    const problem = refusal && `The relay takes no more for ${machine}, so that waits here: ${oneLine(refusal, 200)}`;
+    const problem = refusal && `The relay takes no more for ${machine}, so that waits here: ${refusal}`;
     this.writer.report(`relay ${machine}`, problem);
     if (refusal) this.pauses.set(machine, performance.now() + MAX_RETRY_MS);
     if (!next || !bytes || refusal) return;

@@ -45,7 +45,7 @@ export const accessFields = {
 export type AccessOptions = InputOf<typeof accessFields>;
 
 export interface SetUp extends Approved {
-  /** Why the relay can't be reached; null if it can. */
+  /** Why there is no link to the relay; null if there is one. */
   down: string | null;
   problems: string[];
 }

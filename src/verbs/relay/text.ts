@@ -1,6 +1,7 @@
 import { age, headed } from "../../base/table";
 import { yellow } from "../../base/terminal";
 import { printable } from "../../base/text";
+import { downText } from "../../features/relay/refusals";
 import type { Machine } from "../../team/machines";
 import type { SetUp } from "./machines";
 
@@ -14,6 +15,6 @@ export function machinesText(machines: Machine[]): string {
 }
 
 export function troubleLines({ down, problems }: SetUp): string[] {
-  const link = down ? [`The relay can't be reached (${down}). The writer keeps trying.`] : [];
+  const link = down ? [`The relay ${downText(down)}. The writer keeps trying.`] : [];
   return [...link, ...problems].map((problem) => yellow(`Problem: ${printable(problem)}`));
 }
