@@ -8,6 +8,7 @@ import { findLocally } from "../../client/lookup";
 import { checkInput } from "../../events/feature";
 import { admit, recipients, SendSchema } from "../../features/mail/admit";
 import type { Delivered, deliveryRule, sendRule, WakeReport } from "../../features/mail/send";
+import { downReason } from "../../features/relay/refusals";
 import { attachmentName } from "../../message/format";
 import { checkAttachmentsSize } from "../../message/limits";
 import { liveHeartbeat } from "../../team/heartbeat";
@@ -76,7 +77,7 @@ async function confirmed(caller: Caller, sent: Sent): Promise<Sent> {
     const why = here
       ? `this machine is ${here.state}`
       : down && down !== CONNECTING
-        ? "the relay can't be reached"
+        ? downReason(down)
         : absent && `${absent.name} is ${absent.outdated ? "not upgraded yet" : absent.state}`;
     if (why) return { ...now, reason: why };
     if (elapsed() > until) break;
