@@ -1,5 +1,6 @@
 import type { Feature } from "../../events/feature";
 import { FILES_TABLE } from "./files";
+import { importTodosRule } from "./importing";
 import { followActivity, LEASE_TABLES, LEASE_TIMES, renewEvent } from "./leases";
 import { acquireRule, lockEvent, locksRule, releaseRule } from "./locks";
 import { followThread, tellUnblocked } from "./mail";
@@ -10,7 +11,7 @@ export const tasksFeature: Feature = {
   tables: TASK_TABLES + LEASE_TABLES + FILES_TABLE,
   times: [...LEASE_TIMES, { table: "tasks", at: "changed" }],
   events: [taskEvent, lockEvent, renewEvent],
-  rules: [addRule, stepRule, showRule, listRule, acquireRule, releaseRule, locksRule],
+  rules: [addRule, stepRule, showRule, listRule, acquireRule, releaseRule, locksRule, importTodosRule],
   follow(db, event) {
     followActivity(db, event);
     followThread(db, event);
