@@ -23,7 +23,6 @@ test("an install comes over whole and marked, wakes nobody, is left as it was, a
   expect(done).toEqual({ ...planned, dryRun: false });
   expect(done.mail).toEqual({ added: 9, known: 0 });
   expect(done.skipped.map(({ path: file, reason }) => `${path.relative(old, file)}: ${reason.split(".")[0]}`)).toEqual([
-    "SHOP_REGISTRY.json: the name aipass is reserved",
     "SHOP_REGISTRY.json: its directory is missing",
     "src/billing/.trinity/local.json: it holds what looks like a GitHub token",
     "src/search/.trinity/local.json: it is no known kind of note",
@@ -40,6 +39,7 @@ test("an install comes over whole and marked, wakes nobody, is left as it was, a
     ["search", true, "codex", ""],
     ["flight-deck", false, "claude", "Launches"],
     ["attic", false, "none", "storage"],
+    ["aipass.aipass", false, "claude", ""],
   ]);
   expect(t.read("agents/billing/.aipass/identity.md")).toMatch(/don't do\n\n- Touch auth.*counted in cents/s);
   expect(t.read("agents/search/.aipass/identity.md")).toContain("- Index first");

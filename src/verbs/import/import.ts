@@ -8,18 +8,21 @@ import { count } from "../../base/text";
 import { readUntrusted } from "../../base/untrusted";
 import type { Caller } from "../../client/caller";
 import { ping, tell } from "../../client/link";
-import type { importRule, OldMail } from "../../features/mail/importing";
+import type { importRule } from "../../features/mail/importing";
+import type { importTodosRule } from "../../features/tasks/importing";
 import { MAX_BODY } from "../../message/limits";
+import { homeOf, isAwayFromHome } from "../../team/machines";
 import { agentFile } from "../../team/paths";
 import { loadTeam, type Team } from "../../team/team";
 import { addAgents } from "../team/agents";
-import { type Branch, type Install, readInstall } from "./registry";
+import { type Branch, type Install, readInstall, reservedNameOf } from "./registry";
 import { type Skipped, Source } from "./source";
 import { readMail } from "./threads";
+import { readTodos } from "./todos";
 import { readMemory, readProfile } from "./trinity";
 
 /** A batch is one pack. Other mail is delivered between two. */
-const BATCH_MESSAGES = 500;
+const BATCH_ITEMS = 500;
 
 const LEFT_BEHIND = {
   "AIPASS_ROOTS.json": "it names other projects. Import each by its own folder",
@@ -31,6 +34,8 @@ const LEFT_BEHIND = {
 
 interface ImportedAgent {
   name: string;
+  /** Its name in AIPass, if that is reserved here. */
+  renamedFrom?: string;
   /** Its directory in this team. */
   dir: string;
   /** Its directory in AIPass. */
@@ -47,6 +52,7 @@ export interface Imported {
   agents: ImportedAgent[];
   /** `known`: brought by an earlier run. */
   mail: { added: number; known: number };
+  tasks: { added: number; known: number };
   skipped: Skipped[];
 }
 
@@ -91,31 +97,41 @@ async function importAgent(
     const time = Date.now() / 1000 - i;
     if (!dryRun) fs.lutimesSync(file, time, time);
   }
-  return { name, dir, source: branch.dir, manager: (present ?? settings).manager ?? false, added: !present, notes };
+  const manager = (present ?? settings).manager ?? false;
+  return { name, renamedFrom: reservedNameOf(name), dir, source: branch.dir, manager, added: !present, notes };
 }
 
-function* batchesOf(mail: OldMail[]): Iterable<Buffer> {
+function* batchesOf(items: object[]): Iterable<Buffer> {
   let batch: string[] = [];
   let size = 0;
-  for (const [i, message] of mail.entries()) {
-    const json = JSON.stringify(message);
+  for (const [i, item] of items.entries()) {
+    const json = JSON.stringify(item);
     batch.push(json);
     size += Buffer.byteLength(json);
-    if (batch.length < BATCH_MESSAGES && size < MAX_BODY && i < mail.length - 1) continue;
+    if (batch.length < BATCH_ITEMS && size < MAX_BODY && i < items.length - 1) continue;
     yield Buffer.from(`[${batch.join(",")}]`);
     [batch, size] = [[], 0];
   }
 }
 
-async function deliver(operator: Caller, mail: OldMail[], dryRun: boolean): Promise<number> {
+type ImportRule = typeof importRule | typeof importTodosRule;
+
+async function deliver(
+  operator: Caller,
+  type: ImportRule["type"],
+  items: object[],
+  dryRun: boolean,
+): Promise<Imported["mail"]> {
   let added = 0;
-  for (const batch of batchesOf(mail)) {
-    const result = await tell<typeof importRule>(operator, "import", { dryRun }, [batch]);
+  for (const batch of batchesOf(items)) {
+    const result = await tell<ImportRule>(operator, type, { dryRun }, [batch]);
     if (!("answer" in result))
-      fail(`The import stopped after ${count(added, "message")}: ${result.reason}. Run it again to go on.`);
+      fail(
+        `The import stopped after ${count(added, type === "import" ? "message" : "task")}: ${result.reason}. Run it again to go on.`,
+      );
     added += result.answer;
   }
-  return added;
+  return { added, known: items.length - added };
 }
 
 export async function importInstall(caller: Caller, dir: string, dryRun: boolean): Promise<Imported> {
@@ -138,10 +154,13 @@ export async function importInstall(caller: Caller, dir: string, dryRun: boolean
       source.skip(branch.registry, error.message, `the agent ${branch.name}, with its memory and mailbox`);
     }
   }
-  const mail = readMail(source, install, branches);
-  const added = await deliver(operator(), mail, dryRun);
+  const mail = await deliver(operator(), "import", readMail(source, install, branches), dryRun);
+  const todos = readTodos(source, root, branches);
+  if (todos.length && isAwayFromHome(caller.team))
+    source.skip(root, `tasks are kept on ${homeOf(caller.team)}. Import there`, count(todos.splice(0).length, "todo"));
+  const tasks = await deliver(operator(), "task-import", todos, dryRun);
   for (const [name, reason] of Object.entries(LEFT_BEHIND)) {
     if (source.has(path.join(root, name))) source.skip(path.join(root, name), reason);
   }
-  return { dryRun, agents, mail: { added, known: mail.length - added }, skipped: source.skipped };
+  return { dryRun, agents, mail, tasks, skipped: source.skipped };
 }

@@ -7,16 +7,28 @@ import { type Imported, importInstall } from "./import";
 
 const MAX_SKIPPED = 50;
 
-function importedText({ dryRun, agents, mail, skipped }: Imported, root: string): string {
+function tasksText(added: number, dryRun: boolean): string {
+  const what = `${count(added, "task")} from open todos`;
+  return dryRun
+    ? `Would add ${what}.`
+    : `Added ${what}: see \`aipass task list\`. To start one: aipass task assign ID @NAME "Begin"`;
+}
+
+function importedText({ dryRun, agents, mail, tasks, skipped }: Imported, root: string): string {
   const shown = (file: string): string => oneLine(teamPath(root, file), 300);
   const added = agents.filter((agent) => agent.added);
   const notes = agents.reduce((sum, agent) => sum + agent.notes, 0);
   const what = `${count(added.length, "agent")}, ${count(notes, "note")} and ${count(mail.added, "message")}`;
   const rows = added.map((it) => [`${it.name}${it.manager ? " (manager)" : ""}`, shown(it.dir), shown(it.source)]);
+  const renamed = agents.filter((agent) => agent.renamedFrom);
   const had = `${count(agents.length - added.length, "agent")} and ${count(mail.known, "message")}`;
   return [
     dryRun ? `Would import ${what}. Nothing was changed.` : `Imported ${what}. Nobody was woken.`,
     ...(added.length < agents.length ? [`The team already has ${had}.`] : []),
+    ...(tasks.added ? [tasksText(tasks.added, dryRun)] : []),
+    ...renamed.map(
+      (it) => `The name @${it.renamedFrom} is reserved here, so that agent is @${it.name}, in its mail too.`,
+    ),
     ...(rows.length ? [headed(["AGENT", "DIRECTORY", "IN AIPASS"], rows)] : []),
     ...(skipped.length ? [`Skipped ${skipped.length}:`] : []),
     ...skipped

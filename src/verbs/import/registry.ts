@@ -24,15 +24,21 @@ export interface Install {
   nameOf(address: unknown): string;
 }
 
-/** `@AI_Mail` becomes `ai-mail`. */
+/** `@AI_Mail` becomes `ai-mail`. `@aipass` becomes `aipass.aipass`: nothing imported may pass for the system or the operator. */
 function slugOf(address: string): string {
   const name = normalName(address);
-  if (NAME.test(name)) return name;
   const words = name
     .normalize("NFKD")
     .replace(/\p{M}/gu, "")
     .match(/[a-z0-9]+/g);
-  return words?.join("-") ?? "";
+  const slug = NAME.test(name) ? name : (words?.join("-") ?? "");
+  // `@all` is a broadcast there too.
+  return RESERVED.includes(slug) && slug !== "all" ? `${slug}.aipass` : slug;
+}
+
+/** The reserved name that this one stands for, if any. */
+export function reservedNameOf(name: string): string | undefined {
+  return RESERVED.find((it) => name === `${it}.aipass`);
 }
 
 /** A copied or moved install still has the absolute paths of the old place. */

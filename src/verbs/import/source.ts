@@ -33,6 +33,8 @@ export function textOf(value: unknown): string {
 /** Reads files, and keeps the list of what was left out. */
 export class Source {
   readonly skipped: Skipped[] = [];
+  /** So that a broken file is listed once, however many read it. */
+  private readonly rows = new Map<string, Row>();
 
   skip(file: string, reason: string, item?: string): undefined {
     this.skipped.push({ path: file, item: item && oneLine(maskSecrets(item)), reason });
@@ -86,7 +88,9 @@ export class Source {
   }
 
   row(file: string): Row {
-    const value = this.json(file);
-    return rowOf(Array.isArray(value) ? this.skip(file, "it holds a list, not a record") : value);
+    const value = this.rows.get(file) ?? this.json(file);
+    const row = rowOf(Array.isArray(value) ? this.skip(file, "it holds a list, not a record") : value);
+    this.rows.set(file, row);
+    return row;
   }
 }

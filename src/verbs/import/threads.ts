@@ -7,7 +7,7 @@ import { idAt } from "../../message/id";
 import { MAX_BODY } from "../../message/limits";
 import { NAME, RESERVED } from "../../team/names";
 import { identityOf, type Letter, type Mailbox, readMailbox } from "./mailbox";
-import type { Branch, Install } from "./registry";
+import { type Branch, type Install, reservedNameOf } from "./registry";
 import { type Source, textOf } from "./source";
 
 const MAX_SUBJECT = 1000;
@@ -92,8 +92,10 @@ function addClosedCopies(source: Source, install: Install, boxes: Map<string, Ma
 /** By these a later import knows a copy, also once AIPass has dropped it or its sent record. */
 function originsOf({ from, record, copies }: Joined, to: Branch): string[] {
   const copy = copies.get(to.name);
+  // As 0.1.0 recorded it.
+  const sender = reservedNameOf(from) ?? from;
   const sent = textOf(copy?.row.sent_id) || (record && (record.id || identityOf(record)));
-  return [...(copy ? [["copy", identityOf(copy)]] : []), ...(sent ? [["sent", from, sent]] : [])].map((parts) =>
+  return [...(copy ? [["copy", identityOf(copy)]] : []), ...(sent ? [["sent", sender, sent]] : [])].map((parts) =>
     createHash("sha256")
       .update(keyOf(to.project, to.name, ...parts))
       .digest("hex")
@@ -101,7 +103,6 @@ function originsOf({ from, record, copies }: Joined, to: Branch): string[] {
   );
 }
 
-/** No imported mail may pass for the operator's or the system's. */
 function senderName(from: string): string {
   if (RESERVED.includes(from)) return `${from}.aipass`;
   return NAME.test(from) ? from : "unknown.aipass";

@@ -60,7 +60,7 @@ export function readProfile(source: Source, { name, dir, entry, registry }: Bran
   };
 }
 
-const NO_NOTES = /^(document_metadata|guidelines)$|_meta$/;
+const NO_NOTES = /^(document_metadata|guidelines|active_tasks)$|_meta$/;
 const TEXT_FIELDS = ["task", "value", "learning", "summary", "note"];
 
 function noteText(note: unknown): string {
