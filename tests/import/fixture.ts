@@ -107,7 +107,6 @@ export function writeInstall(root) {
     "src/search/.trinity/local.json": {
       document_metadata: { schema_version: "2.0.0" },
       key_learnings: { key_learnings_meta: "x", stemming: "Off for names." },
-      active_tasks: { today_focus: "Reindex" },
       moods: ["Calm"],
     },
     "src/search/.ai_mail.local/session.json": { provider: "codex" },
