@@ -67,7 +67,7 @@ const nothingHidden = {
 };
 
 // Few commands need these, so each is a bundle of its own. The path holds from bin/ too, whose `require` cached bundles get.
-const APART = ["isomorphic-git", "proper-lockfile", "gray-matter", "picomatch", "brace-expansion"];
+const APART = ["isomorphic-git", "proper-lockfile", "gray-matter", "picomatch", "brace-expansion", "cross-spawn"];
 const loadApart = {
   name: "load-apart",
   setup(plugin) {

@@ -87,7 +87,7 @@ test("the bundles load no package, and ship the licences of those that they hold
   );
   expect(new Set(loaded.filter((name) => !isBuiltin(name)))).toEqual(
     new Set(
-      ["isomorphic-git", "proper-lockfile", "gray-matter", "picomatch", "brace-expansion"].map(
+      ["isomorphic-git", "proper-lockfile", "gray-matter", "picomatch", "brace-expansion", "cross-spawn"].map(
         (it) => `../dist/${it}.js`,
       ),
     ),

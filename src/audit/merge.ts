@@ -1,8 +1,10 @@
 // Replaces several packs with one. It runs on the writer's thread, in slices, so it never meets a flush half done.
 // It makes no folder, so it can't revive a deleted team. `clearPackLeftovers` clears up after a crash.
+
 import { closeSync, existsSync, openSync, readdirSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { removeFile } from "../base/files";
+import { isWindows } from "../base/platform";
 import { copyEntries } from "./merge-copy";
 import { Input, markRepeats, mergedIndex } from "./merge-index";
 import { Output, syncFile } from "./merge-output";
@@ -69,7 +71,7 @@ async function replace(
 
 /** As `syncPath`, off the writer's thread. */
 async function sync(path: string): Promise<void> {
-  if (process.platform === "win32") return;
+  if (isWindows) return;
   const fd = openSync(path, "r");
   await syncFile(fd).finally(() => closeSync(fd));
 }

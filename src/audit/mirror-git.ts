@@ -1,8 +1,10 @@
 // Runs the git program on an audit: with no terminal, no prompt and no hook, and never for ever.
+
 import type { ChildProcess } from "node:child_process";
 import path from "node:path";
 import { fail } from "../base/errors";
 import { errorCode } from "../base/files";
+import { isWindows } from "../base/platform";
 import { groupOf, signal } from "../base/process";
 import { oneLine } from "../base/text";
 import type { Env } from "../team/find";
@@ -49,7 +51,7 @@ export function git({ gitDir, env, silenceMs }: Repository, ...args: string[]): 
     env: { ...env, ...ENV },
     stdio: ["ignore", "pipe", "pipe"],
     // A session of its own has no terminal for ssh to ask on, and can be ended with its helpers.
-    detached: process.platform !== "win32",
+    detached: !isWindows,
     windowsHide: true,
   });
   return new Promise((resolve, reject) => {

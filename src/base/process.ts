@@ -1,92 +1,100 @@
-import fs from "node:fs";
 import { errorCode } from "./files";
+import { isWindows, kill, pidSpace, processes } from "./platform";
 
 /** Names one process for good: a pid alone is reused, and means nothing in a sandbox or another container. */
 export interface ProcessId {
   pid: number;
-  /** The machine's boot, where the system tells it. */
+  /** The machine's boot, on Linux. */
   boot: string;
-  /** The pid namespace on Linux; the host elsewhere. */
+  /** The pid namespace. It counts only with a `boot`: without one, older records hold a hostname here. */
   space: string;
+  /** On Windows, where asking takes most of a second, a time at which it was running. */
   started: string;
 }
 
-function attempt(read: () => string): string {
+export function processId(pid: number = process.pid): ProcessId {
+  return { pid, ...pidSpace(), started: isWindows ? String(Date.now()) : (processes(pid)[0]?.started ?? "") };
+}
+
+function isFromHere(id: ProcessId): boolean {
+  const { boot, space } = pidSpace();
+  return id.boot === boot && (!boot || id.space === space);
+}
+
+function isFree(pid: number): boolean {
   try {
-    return read().trim();
-  } catch {
-    return "";
+    return !process.kill(pid, 0);
+  } catch (error) {
+    return errorCode(error) === "ESRCH";
   }
 }
 
-function statFields(pid: number): string[] {
-  const stat = attempt(() => fs.readFileSync(`/proc/${pid}/stat`, "utf8"));
-  return stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-}
+const TRUSTED_MS = 30_000;
+/** Windows has clocks that differ by a few ticks. */
+const SLACK_MS = 100;
+/** When Windows last said of each pid since when it has been running. */
+const answers = new Map<number, { at: number; started: number }>();
 
-function here(): Pick<ProcessId, "boot" | "space"> {
-  const boot = attempt(() => fs.readFileSync("/proc/sys/kernel/random/boot_id", "utf8"));
-  return { boot, space: boot ? attempt(() => fs.readlinkSync("/proc/self/ns/pid")) : require("node:os").hostname() };
-}
-
-function startOf(pid: number): string {
-  if (process.platform === "linux") return statFields(pid)[19] ?? "";
-  const { execFileSync } = require("node:child_process") as typeof import("node:child_process");
-  const options = { encoding: "utf8", stdio: "pipe", env: { TZ: "UTC" } } as const;
-  return attempt(() => execFileSync("/bin/ps", ["-o", "lstart=", "-p", String(pid)], options));
-}
-
-export function processId(pid: number = process.pid): ProcessId {
-  return { pid, ...here(), started: startOf(pid) };
+function onWindows({ pid, started: seen }: ProcessId): "alive" | "dead" | "unknown" {
+  const wasSeen = (started: number): boolean => started <= Number(seen) + SLACK_MS;
+  const last = answers.get(pid);
+  if (last && wasSeen(last.started) && elapsed() - last.at < TRUSTED_MS) return "alive";
+  const started = Number(processes(pid)[0]?.started);
+  if (!started) return isFree(pid) ? "dead" : "unknown";
+  answers.set(pid, { at: elapsed(), started });
+  return wasSeen(started) ? "alive" : "dead";
 }
 
 /** A suspended process is alive. `unknown`: it can't be seen from here. */
 export function liveness(id: ProcessId): "alive" | "dead" | "unknown" {
-  const { boot, space } = here();
-  if (id.boot !== boot || id.space !== space) return "unknown";
-  try {
-    process.kill(id.pid, 0);
-  } catch (error) {
-    if (errorCode(error) === "ESRCH") return "dead";
+  if (!isFromHere(id)) return "unknown";
+  if (isFree(id.pid)) {
+    answers.delete(id.pid);
+    return "dead";
   }
-  if (statFields(id.pid)[0] === "Z") return "dead";
-  const started = startOf(id.pid);
-  if (!started) return "unknown";
-  return started === id.started ? "alive" : "dead";
+  if (isWindows) return onWindows(id);
+  const [now] = processes(id.pid);
+  if (!now) return isFree(id.pid) ? "dead" : "unknown";
+  return !now.isZombie && now.started === id.started ? "alive" : "dead";
+}
+
+/** As `liveness` says `dead`, but it may miss a death where being sure would take another program. */
+export function isPlainlyDead(id: ProcessId): boolean {
+  return id.boot ? liveness(id) === "dead" : isFromHere(id) && isFree(id.pid);
 }
 
 /** Dead, or from before the machine last started. */
 export function hasEnded(id: ProcessId): boolean {
-  return liveness(id) === "dead" || id.boot !== here().boot;
+  return liveness(id) === "dead" || id.boot !== pidSpace().boot;
 }
 
-/** On Linux. */
-export function parentOf(pid: number): number {
-  return Number(statFields(pid)[1]);
+function firstAboveShells(pid: number): number {
+  // On Windows, the only client that calls a hook through a shell also says its pid.
+  const [facts] = isWindows ? [] : processes(pid);
+  return facts?.parent && /^(sh|dash|bash|zsh)$/.test(facts.text) ? firstAboveShells(facts.parent) : pid;
 }
+
+let client: number | undefined;
 
 /** The agent client that runs this hook: it says so itself, or it is the first ancestor that is not a shell. */
 export function clientPid(): number {
   if (Number(process.env.CLAUDE_PID) > 0) return Number(process.env.CLAUDE_PID);
-  let pid = process.ppid;
-  while (/^(sh|dash|bash|zsh)$/.test(attempt(() => fs.readFileSync(`/proc/${pid}/comm`, "utf8")))) {
-    pid = parentOf(pid);
-  }
-  return pid;
+  client ??= firstAboveShells(process.ppid);
+  return client;
 }
 
 /** Signals a process, or with a negative pid its group, that may have gone by now. */
 export function signal(pid: number, name: NodeJS.Signals): void {
   try {
-    process.kill(pid, name);
+    kill(pid, name);
   } catch (error) {
     if (errorCode(error) !== "ESRCH") throw error;
   }
 }
 
-/** What to signal to reach a detached child with all that it started. Windows has no groups. */
+/** What to signal to reach a detached child with all that it started. */
 export function groupOf(pid: number): number {
-  return process.platform === "win32" ? pid : -pid;
+  return -pid;
 }
 
 export function sleep(ms: number): Promise<void> {

@@ -1,4 +1,5 @@
 import { fail } from "../base/errors";
+import { isWindows } from "../base/platform";
 import { liveness, type ProcessId, signal, sleep } from "../base/process";
 import { epochHolder, liveHeartbeat } from "../team/heartbeat";
 import type { Team } from "../team/team";
@@ -18,7 +19,7 @@ export async function startWriter(caller: Caller): Promise<{ pid: number; starte
 
 async function endsWithin(holder: ProcessId, ms: number): Promise<boolean> {
   for (const until = performance.now() + ms; performance.now() < until; await sleep(10)) {
-    if (liveness(holder) !== "alive") return true;
+    if (liveness(holder) === "dead") return true;
   }
   return false;
 }
@@ -28,11 +29,11 @@ export async function stopWriter({ paths }: Team): Promise<{ stopped: number | n
   const holder = epochHolder(paths);
   const life = holder && liveness(holder);
   if (!holder || life === "dead" || (life === "unknown" && !liveHeartbeat(paths))) return { stopped: null };
-  if (life === "unknown" && process.platform !== "win32") {
+  if (life === "unknown" && !isWindows) {
     fail(`The writer (pid ${holder.pid}) runs outside this sandbox or container. Stop it from there.`);
   }
   signal(holder.pid, "SIGTERM");
-  if (process.platform !== "win32") signal(holder.pid, "SIGCONT");
+  if (!isWindows) signal(holder.pid, "SIGCONT");
   // Killing it loses nothing: whatever was acknowledged is in the audit.
   if (!(await endsWithin(holder, 10_000))) signal(holder.pid, "SIGKILL");
   if (!(await endsWithin(holder, 5000))) fail(`The writer (pid ${holder.pid}) won't stop. Is its disk stuck?`);

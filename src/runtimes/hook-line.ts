@@ -1,12 +1,18 @@
+import { refuse } from "../base/errors";
+import { isWindows, shellPath, USE_WSL } from "../base/platform";
+import { gitBash } from "../base/programs";
 import { shellWord } from "../base/text";
 import type { AgentSetup } from "../sandbox/policy";
 import { binOf } from "../team/install";
 
-// The command lines by which a client calls our hooks.
+// The command lines by which a client calls our hooks. They are for a POSIX shell.
 
 /** The agent is an argument, because a session's directory and variables can change. */
 export function hookLine({ team, agent, install }: AgentSetup, verb: "guard" | "hook", ...more: string[]): string {
+  if (isWindows && !gitBash({ ...process.env, ...install.env }))
+    refuse(`On Windows, the hooks of ${agent.name} need Git Bash. ${USE_WSL}, or install Git for Windows.`);
   return [install.node, binOf(install), verb, "--agent", agent.name, "--team", team.root, ...more]
+    .map(shellPath)
     .map(shellWord)
     .join(" ");
 }
@@ -17,6 +23,8 @@ export function brokenGuardHelp(file: string): string {
 
 /** Runtimes let a call through on any exit but 2. This holds even with Node or the package gone. */
 export function failClosedGuard(setup: AgentSetup, file: string, ...flags: string[]): string {
+  if (isWindows)
+    refuse(`On Windows, ${setup.agent.runtime} runs hooks in PowerShell, where the guard doesn't work. ${USE_WSL}.`);
   return `${hookLine(setup, "guard", ...flags)} || { [ $? = 2 ] || echo "${brokenGuardHelp(file)}" >&2; exit 2; }`;
 }
 

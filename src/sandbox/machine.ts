@@ -2,6 +2,7 @@
 
 import path from "node:path";
 import { errorCode, readIfExists, realPath } from "../base/files";
+import { isLinux, isWindows, USE_WSL } from "../base/platform";
 import { elapsed } from "../base/process";
 import { oneLine, shellWord } from "../base/text";
 import type { Env } from "../team/find";
@@ -20,7 +21,8 @@ function appArmorCommand(bwrap: string): string {
 /** Why it can't, with the command that mends it. */
 export function findObstacle(env: Env, appArmorSwitch = APPARMOR_SWITCH): string | undefined {
   if (process.platform === "darwin") return undefined;
-  if (process.platform !== "linux") return "this system has no sandbox";
+  if (isWindows) return `Windows has no sandbox. ${USE_WSL}`;
+  if (!isLinux) return "this system has no sandbox";
   const bwrap = findProgram("bwrap", env);
   if (!bwrap || !["socat", "bash", "which"].every((program) => findProgram(program, env)))
     return `the sandbox needs bubblewrap, socat, bash and which on the PATH. ${INSTALL}`;

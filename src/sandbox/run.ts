@@ -7,8 +7,8 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { SandboxManager } from "@anthropic-ai/sandbox-runtime";
-import { listIfExists } from "../base/files";
-import { parentOf, signal } from "../base/process";
+import { isLinux, processes } from "../base/platform";
+import { signal } from "../base/process";
 import { shellWord } from "../base/text";
 import type { Env } from "../team/find";
 import { PACKAGE_DIR } from "../team/install";
@@ -32,8 +32,7 @@ export interface ConfinedLine {
 
 /** An interrupt for the line itself. To bubblewrap it would be the end, with no time for the line to tidy up. */
 function interrupt(bwrap: number): void {
-  const pids = listIfExists("/proc").map(Number).filter(Number.isInteger);
-  const inside = pids.find((pid) => parentOf(pid) === bwrap);
+  const inside = processes().find(({ parent }) => parent === bwrap)?.pid;
   signal(-(inside ?? bwrap), "SIGINT");
 }
 
@@ -68,11 +67,11 @@ export async function runConfined(
       cwd: how.cwd,
       env,
       stdio: how.stdio,
-      detached: process.platform === "linux",
+      detached: isLinux,
     });
     how.watch?.(child);
     const listeners = {
-      SIGINT: (): void => void (child.pid && process.platform === "linux" && interrupt(child.pid)),
+      SIGINT: (): void => void (child.pid && isLinux && interrupt(child.pid)),
       SIGTERM: (): void => void child.kill("SIGKILL"),
     };
     for (const [name, listener] of Object.entries(listeners)) process.on(name, listener);

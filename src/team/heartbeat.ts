@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { listIfExists, lstatIfExists, readIfExists, readJson, within } from "../base/files";
-import { liveness, type ProcessId, processId } from "../base/process";
+import { isPlainlyDead, type ProcessId, processId } from "../base/process";
 import type { TeamPaths } from "./paths";
 
 /** The writer touches its heartbeat every second. */
@@ -43,7 +43,7 @@ export function liveHeartbeat(paths: TeamPaths): Heartbeat | undefined {
   const touched = lstatIfExists(paths.heartbeat)?.mtimeMs;
   if (touched === undefined || Math.abs(Date.now() - touched) > STALE_MS) return undefined;
   const beat = readJson<Heartbeat>(paths.heartbeat);
-  return beat?.process?.folder === folderId(paths) && liveness(beat.process) !== "dead" ? beat : undefined;
+  return beat?.process?.folder === folderId(paths) && !isPlainlyDead(beat.process) ? beat : undefined;
 }
 
 /** Whether the file system itself is read-only (on Linux). A sandbox's view of it is, while the disk is not. */

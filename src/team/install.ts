@@ -1,14 +1,20 @@
 import fs from "node:fs";
 import path from "node:path";
 import { fail } from "../base/errors";
-import { readJson, writeAtomic, writeMakingDirs } from "../base/files";
+import { readIfExists, readJson, writeAtomic, writeMakingDirs } from "../base/files";
+import { envName, isWindows, plainEnv, shellPath } from "../base/platform";
 import { shellWord } from "../base/text";
+import { topOf } from "./checkout";
 import type { Env } from "./find";
+import { nodeLauncher, withPresentNode } from "./node";
 import type { TeamPaths } from "./paths";
 import type { Team } from "./team";
 
+export { findProgram } from "../base/programs";
+
 /** What `init` recorded. The writer starts from this, and never from what a caller's session says. */
 export interface Install {
+  /** Node, or a script that starts it and outlasts its upgrade. */
   node: string;
   package: string;
   env: Record<string, string>;
@@ -18,13 +24,15 @@ export interface Install {
 export const PACKAGE_DIR = path.dirname(__dirname);
 
 const RECORDED =
-  /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\w+|TZ|SYSTEMROOT|COMSPEC|PATHEXT|USERPROFILE|APPDATA)$/i;
+  /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\w+|TZ|SYSTEMROOT|COMSPEC|PATHEXT|USERPROFILE|(LOCAL)?APPDATA|TEMP|TMP)$/i;
 const NEVER =
   /^(NODE_OPTIONS|AIPASS_\w+|CLAUDECODE|CLAUDE_PID|CLAUDE_PROJECT_DIR|CLAUDE_ENV_FILE|CLAUDE_CODE_(ENTRYPOINT|CHILD_SESSION|SESSION_\w+|MESSAGING_\w+)|CODEX_(THREAD_ID|SANDBOX\w*))$/;
 
 function pick(env: Env, wanted: (name: string) => boolean): Record<string, string> {
   return Object.fromEntries(
-    Object.entries(env).filter((entry): entry is [string, string] => entry[1] !== undefined && wanted(entry[0])),
+    Object.entries(plainEnv(env)).filter(
+      (entry): entry is [string, string] => entry[1] !== undefined && wanted(entry[0]),
+    ),
   );
 }
 
@@ -42,7 +50,11 @@ export function commandsDir(paths: TeamPaths): string {
 }
 
 export function recordedInstall(paths: TeamPaths): Install | undefined {
-  return readJson<Install>(installFile(paths));
+  const stored = readJson<Install>(installFile(paths));
+  if (!stored) return undefined;
+  const env = plainEnv(stored.env);
+  if (env.PATH) env.PATH = withPresentNode(env.PATH);
+  return { ...stored, node: path.resolve(paths.local, stored.node), env };
 }
 
 /** Makes the hooks start faster with this Node, if the package's folder can be written. */
@@ -54,18 +66,25 @@ export function warmCodeCache(): void {
   spawnSync(process.execPath, [path.join(PACKAGE_DIR, "bin", "warm.js")], { env: {}, stdio: "ignore" });
 }
 
+function writeCommands(paths: TeamPaths, node: string): void {
+  for (const name of ["aipass", "drone"]) {
+    const [file, words] = [path.join(commandsDir(paths), name), [node, path.join(PACKAGE_DIR, "bin", `${name}.js`)]];
+    writeMakingDirs(file, `#!/bin/sh\nexec ${words.map(shellPath).map(shellWord).join(" ")} "$@"\n`, { mode: 0o755 });
+    if (isWindows) writeAtomic(`${file}.cmd`, `@"${words.join('" "').replaceAll("%", "%%")}" %*\r\n`);
+  }
+}
+
 /** True if that changed anything. */
 export function recordInstall(paths: TeamPaths, env: Env, settings: Record<string, string>): boolean {
-  const install: Install = {
-    node: process.execPath,
-    package: PACKAGE_DIR,
-    env: { ...pick(env, (n) => RECORDED.test(n)), ...settings },
-  };
-  for (const name of ["aipass", "drone"]) {
-    const words = [install.node, path.join(install.package, "bin", `${name}.js`)].map(shellWord).join(" ");
-    writeMakingDirs(path.join(commandsDir(paths), name), `#!/bin/sh\nexec ${words} "$@"\n`, { mode: 0o755 });
-  }
-  if (JSON.stringify(recordedInstall(paths)) === JSON.stringify(install)) return false;
+  const launcher = nodeLauncher(process.execPath, topOf(path.dirname(paths.home)));
+  // Relative, so that it moves with the team.
+  const node = launcher ? "node" : process.execPath;
+  const file = path.resolve(paths.local, node);
+  const isNewNode = launcher !== undefined && readIfExists(file)?.toString() !== launcher;
+  if (isNewNode) writeMakingDirs(file, launcher, { mode: 0o755, durable: true });
+  writeCommands(paths, file);
+  const install: Install = { node, package: PACKAGE_DIR, env: { ...pick(env, (n) => RECORDED.test(n)), ...settings } };
+  if (JSON.stringify(readJson(installFile(paths))) === JSON.stringify(install)) return isNewNode;
   writeAtomic(installFile(paths), JSON.stringify(install, null, 2), { durable: true });
   return true;
 }
@@ -92,10 +111,9 @@ export function readInstall(paths: TeamPaths): Install {
 
 /** What was recorded, plus the variables that the team names, from `source`. */
 export function builtEnv(install: Install, names: string[], source: Env): Record<string, string> {
-  return {
-    ...install.env,
-    ...pick(source, (name) => names.includes(name) && !NEVER.test(name) && !RECORDED.test(name)),
-  };
+  const named = pick(source, (name) => names.map(envName).includes(name) && !NEVER.test(name) && !RECORDED.test(name));
+  // Or Windows would look for `git` and `node` first in the current folder, which an agent can write.
+  return { ...install.env, ...named, ...(isWindows && { NODEFAULTCURRENTDIRECTORYINEXEPATH: "1" }) };
 }
 
 /** Makes git's commits a member's. */
@@ -108,14 +126,8 @@ export function authorEnv(
 }
 
 /** What makes a session an agent's. */
-export function sessionEnv(team: Team, agent: string, { PATH }: Env): Record<string, string> {
+export function sessionEnv(team: Team, agent: string, env: Env): Record<string, string> {
+  const { PATH } = plainEnv(env);
   const search = [commandsDir(team.paths), ...(PATH ? [PATH] : [])].join(path.delimiter);
   return { AIPASS_AGENT: agent, AIPASS_TEAM: team.root, PATH: search, ...authorEnv(team, agent) };
-}
-
-export function findProgram(name: string, { PATH = "", PATHEXT = "" }: Env): string | undefined {
-  const names = ["", ...PATHEXT.split(";")].map((ending) => name + ending);
-  return PATH.split(path.delimiter)
-    .flatMap((dir) => names.map((file) => path.join(dir, file)))
-    .find((file) => fs.existsSync(file));
 }

@@ -6,6 +6,7 @@ import { liveness } from "../base/process";
 import type { Env } from "../team/find";
 import { epochHolder, onReadOnlyDisk } from "../team/heartbeat";
 import { builtEnv, readInstall, writerScript } from "../team/install";
+import { NO_NODE } from "../team/node";
 import { type TeamPaths, teamPaths } from "../team/paths";
 import { teamInForce } from "../team/team";
 
@@ -51,6 +52,7 @@ export function launchWriter(root: string, env: Env): Launch {
         launch.ended = { failure: error.message };
       })
       .on("close", (code) => {
+        if (code === NO_NODE) launch.ended = { failure: "The recorded Node is gone. Run `aipass init`." };
         launch.ended ??= code === 1 ? { failure: `See ${paths.writerLog}` } : "busy";
       });
     child.unref();

@@ -1,11 +1,13 @@
 // One process for each run. It outlives the writer that started it, keeps the run to its limits, and leaves the result.
 
-import { spawn } from "node:child_process";
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 import { createExclusive, readJson, writeAtomic } from "../base/files";
-import { groupOf, processId, signal } from "../base/process";
+import { isWindows } from "../base/platform";
+import { groupOf, hasEnded, processId, signal, sleep } from "../base/process";
+import { spawnProgram } from "../base/programs";
 import type { Exit } from "../features/wake/exit";
 import { processesOfRun, signalRun } from "../features/wake/kill";
 import { failedExit, type RunSpec, runFiles, runLog } from "../features/wake/run-files";
@@ -63,25 +65,29 @@ async function run(root: string, id: string): Promise<void> {
     process.exit(0);
   };
   let cut: Exit["cut"];
+  setInterval(() => fs.existsSync(files.stop) && stop("stopped"), 250);
   if (spec.setUp) {
+    const setUp = spawn(process.execPath, spec.setUp, { env, stdio: "ignore", windowsHide: true });
     stop = (why) => {
       cut = why;
       signalRun(id, undefined, "SIGKILL");
+      setUp.kill("SIGKILL");
     };
     // If it fails, the model starts all the same, and its `task claim` shows why.
-    await once(spawn(process.execPath, spec.setUp, { env, stdio: "ignore" }), "exit");
+    await once(setUp, "exit");
     if (cut) finish(() => failedExit("it was stopped"));
   }
   const began = Math.floor(Date.now() / 1000);
   const hadCommitted = lastCommit(spec, began);
   const newInFeed = followFeed(spec.feed);
-  const child = spawn(spec.program, spec.args, {
+  const child = spawnProgram(spec.program, spec.args, {
     cwd: spec.cwd,
     env,
     stdio: ["ignore", "pipe", "pipe"],
-    detached: true,
+    // On Windows, what a detached .cmd file starts gets a console of its own, and writes there.
+    detached: !isWindows,
     windowsHide: true,
-  });
+  }) as ChildProcessWithoutNullStreams;
   const childId = child.pid ? processId(child.pid) : undefined;
   if (childId) writeAtomic(files.child, JSON.stringify(childId));
 
@@ -90,7 +96,7 @@ async function run(root: string, id: string): Promise<void> {
   stop = (why) => {
     if (cut) return;
     cut = why;
-    known = processesOfRun(id).map((pid) => processId(pid));
+    known = processesOfRun(id, childId).map((pid) => processId(pid));
     if (child.pid) signal(groupOf(child.pid), "SIGINT");
     setTimeout(killAll, GRACE_MS);
   };
@@ -117,19 +123,20 @@ async function run(root: string, id: string): Promise<void> {
   child.on("error", (error) => {
     finish(() => failedExit(`${spec.program} can't be started (${error.message})`));
   });
-  child.on("exit", (code, killedBy) => {
+  child.on("exit", async (code, killedBy) => {
     // What it left running would hold the pipes open, and work on with nobody watching.
-    if (child.pid && process.platform !== "win32") signal(-child.pid, "SIGKILL");
+    if (child.pid && !isWindows) signal(groupOf(child.pid), "SIGKILL");
     killAll();
+    const closed = new Promise((resolve) => child.on("close", resolve));
+    // There the child is often only the .cmd file, whose end says nothing of the client.
+    while (isWindows && !known.every(hasEnded)) await sleep(1000).then(killAll);
+    await Promise.race([closed, sleep(1000)]);
     readFeed();
-    const report = (): void =>
-      finish((lines) => ({
-        ...runtime.report(lines, code ?? killedBy ?? "unknown"),
-        stops: stopsOf(root, spec, lines),
-        committed: ![undefined, "", hadCommitted].includes(lastCommit(spec, began)),
-      }));
-    child.on("close", report);
-    setTimeout(report, 1000);
+    finish((lines) => ({
+      ...runtime.report(lines, code ?? killedBy ?? "unknown"),
+      stops: stopsOf(root, spec, lines),
+      committed: ![undefined, "", hadCommitted].includes(lastCommit(spec, began)),
+    }));
   });
 }
 

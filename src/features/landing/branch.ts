@@ -1,5 +1,6 @@
 // The refs that the queue keeps in the project's repository.
 
+import { isWindows, USE_WSL } from "../../base/platform";
 import { sandboxObstacle } from "../../sandbox/machine";
 import { checkoutOf, HELD_REFS, LANDED } from "../../team/checkout";
 import { findProgram, recordedInstall } from "../../team/install";
@@ -10,6 +11,7 @@ import type { Team } from "../../team/team";
 /** Why nothing lands by itself, with the way out. */
 export function queueObstacle(team: Team): string | undefined {
   const { check, sandbox } = team.config.landing;
+  if (isWindows) return `checks can't run on Windows. ${USE_WSL}`;
   if (!check) return `no check is set. Set one: aipass config set landing.check "npm test"`;
   if (isAwayFromHome(team)) return "the home machine lands work, and not this one";
   const env = recordedInstall(team.paths)?.env ?? {};

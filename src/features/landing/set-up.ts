@@ -3,6 +3,7 @@
 import { createHash } from "node:crypto";
 import path from "node:path";
 import { fail, messageOf } from "../../base/errors";
+import { isWindows, USE_WSL } from "../../base/platform";
 import { write } from "../../base/terminal";
 import { quoted, shellWord } from "../../base/text";
 import { readUntrusted } from "../../base/untrusted";
@@ -48,6 +49,7 @@ async function main([root = "", name = ""]: string[]): Promise<void> {
   const { dir } = setup.agent;
   const { setup: line, minutes } = team.config.landing;
   if (!line) return;
+  if (isWindows) fail(`landing.setup can't run on Windows. ${USE_WSL}.`);
   // Beside what was installed, so that `git clean` takes both.
   const [stamp, hash] = [".aipass/set-up", fingerprint(setup, line)];
   if (readUntrusted(path.join(dir, ".aipass"), "set-up", 100)?.toString() === hash) return;

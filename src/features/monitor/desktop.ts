@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import fs from "node:fs";
 import { messageOf } from "../../base/errors";
+import { isWindows } from "../../base/platform";
 import { groupOf, signal } from "../../base/process";
 import { oneLine } from "../../base/text";
 import type { Env } from "../../team/find";
@@ -31,7 +32,7 @@ function end({ pid }: ChildProcess): void {
 /** Runs a program beside the writer, for a limited time. Gives what went wrong, if anything. */
 export function runProgram({ program, args, cwd, input = "", seconds }: Program): Promise<string | undefined> {
   return new Promise<string | undefined>((resolve) => {
-    const options = { cwd, env: desktopEnv(), shell: !args, detached: process.platform !== "win32", windowsHide: true };
+    const options = { cwd, env: desktopEnv(), shell: !args, detached: !isWindows, windowsHide: true };
     const child = spawn(program, args ?? [], { ...options, stdio: ["pipe", "ignore", "ignore"] });
     const timer = setTimeout(() => {
       end(child);

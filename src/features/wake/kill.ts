@@ -1,22 +1,22 @@
-import fs from "node:fs";
-import { listIfExists } from "../../base/files";
-import { groupOf, liveness, type ProcessId, parentOf, signal } from "../../base/process";
+import { isWindows, processes } from "../../base/platform";
+import { groupOf, liveness, type ProcessId, signal } from "../../base/process";
 
-function environmentOf(pid: number): string {
-  try {
-    return fs.readFileSync(`/proc/${pid}/environ`, "latin1");
-  } catch {
-    return "";
+/**
+ * A run's processes: clients put each command in a group of its own, and daemons leave their parent.
+ * macOS hides the environment of its own programs, and Windows of all, so the search also starts from the run's `child`.
+ */
+export function processesOfRun(id: string, child?: ProcessId): number[] {
+  const all = processes();
+  const root = child && liveness(child) === "alive" ? child.pid : undefined;
+  const found = new Set(all.filter(({ pid, text }) => pid === root || text.includes(`AIPASS_RUN=${id}`)));
+  for (const above of found) {
+    for (const it of all) {
+      // Windows goes on naming a dead parent, whose pid may be another's by now.
+      const isChild = it.parent === above.pid && !(isWindows && Number(it.started) < Number(above.started));
+      if (isChild || it.group === above.pid) found.add(it);
+    }
   }
-}
-
-/** A run's processes, on Linux: clients put each command in a group of its own, and daemons leave their parent. */
-export function processesOfRun(id: string): number[] {
-  const pids = listIfExists("/proc").map(Number).filter(Number.isInteger);
-  const found = new Set(pids.filter((pid) => environmentOf(pid).includes(`AIPASS_RUN=${id}`)));
-  const parents = new Map(pids.map((pid) => [pid, parentOf(pid)]));
-  for (const ancestor of found) for (const [pid, parent] of parents) if (parent === ancestor) found.add(pid);
-  return [...found];
+  return [...found].map(({ pid }) => pid);
 }
 
 /** `known` are processes that were seen to be the run's while their parents lived. */
@@ -26,7 +26,7 @@ export function signalRun(
   name: NodeJS.Signals,
   known: ProcessId[] = [],
 ): void {
-  const pids = [...processesOfRun(id), ...known.filter((it) => liveness(it) === "alive").map(({ pid }) => pid)];
+  const pids = [...processesOfRun(id, child), ...known.filter((it) => liveness(it) === "alive").map(({ pid }) => pid)];
   if (child && liveness(child) === "alive") pids.push(groupOf(child.pid));
   for (const pid of pids) {
     try {

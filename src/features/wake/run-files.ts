@@ -31,6 +31,8 @@ export interface RunFiles {
   /** Made exclusively by the runner, so a run can't start twice. */
   runner: string;
   child: string;
+  /** Asks the runner to stop the run, where a signal would only kill the runner. */
+  stop: string;
   exit: string;
 }
 
@@ -38,7 +40,14 @@ export interface RunFiles {
 export function runFiles(paths: TeamPaths, id: string): RunFiles {
   const dir = path.join(paths.local, "runs", id);
   const file = (name: string): string => path.join(dir, `${name}.json`);
-  return { dir, spec: file("spec"), runner: file("claim"), child: file("child"), exit: file("exit") };
+  return {
+    dir,
+    spec: file("spec"),
+    runner: file("claim"),
+    child: file("child"),
+    stop: file("stop"),
+    exit: file("exit"),
+  };
 }
 
 export function runLog(paths: TeamPaths, id: string): string {

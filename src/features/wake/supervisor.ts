@@ -1,7 +1,8 @@
 // Follows the runs under way, whichever writer started them.
 
 import { messageOf } from "../../base/errors";
-import { listIfExists, readIfExists, readJson } from "../../base/files";
+import { listIfExists, readIfExists, readJson, writeIfAbsent } from "../../base/files";
+import { isWindows } from "../../base/platform";
 import { hasEnded, type ProcessId, signal } from "../../base/process";
 import type { Context } from "../../events/feature";
 import { outboxKind } from "../../message/request";
@@ -58,7 +59,9 @@ export class Supervisor {
     const exit = readJson<Exit>(files.exit);
     if (exit) return exit;
     if (ended) {
-      signalRun(run.id, readJson(files.child), "SIGKILL");
+      const child = readJson<ProcessId>(files.child);
+      signalRun(run.id, child, "SIGKILL");
+      if (child && !hasEnded(child)) return undefined;
       // What it had spent still counts.
       const lines = readIfExists(runLog(context.team.paths, run.id))?.toString().split("\n") ?? [];
       const report = setup && runtimeOf(setup.agent)?.report(lines, "SIGKILL");
@@ -66,7 +69,9 @@ export class Supervisor {
       return { ...lost, ...report, requests: lines.length ? report?.requests : undefined, failure: lost.failure };
     }
     if (runner) {
-      if ((run.stopping || !setup) && this.age("stop", run) === undefined) signal(runner.pid, "SIGTERM");
+      if (!run.stopping && setup) return undefined;
+      if (isWindows) writeIfAbsent(files.stop, "");
+      else if (this.age("stop", run) === undefined) signal(runner.pid, "SIGTERM");
       return undefined;
     }
     const waited = this.age("start", run);

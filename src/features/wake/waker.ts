@@ -1,7 +1,7 @@
 // Acts on pending wakes. It runs after each pass of the commit loop, and keeps nothing that a restart would miss.
 
-import { spawn } from "node:child_process";
 import { writeMakingDirs } from "../../base/files";
+import { spawnProgram } from "../../base/programs";
 import type { Writer } from "../../events/feature";
 import { runtimeOf } from "../../runtimes";
 import type { AgentSetup } from "../../sandbox/policy";
@@ -182,6 +182,6 @@ export class Waker {
       timeout: 30_000,
     } as const;
     // If it fails, the wake stays pending, `status` shows it, and the session's end starts a run.
-    spawn(launch.program, launch.args, options).on("error", () => {});
+    spawnProgram(launch.program, launch.args, options).on("error", () => {});
   }
 }

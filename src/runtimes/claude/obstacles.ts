@@ -1,6 +1,7 @@
 import path from "node:path";
 import { refuse } from "../../base/errors";
 import { listIfExists, within } from "../../base/files";
+import { spawnProgramSync } from "../../base/programs";
 import { insistsOnSandbox } from "../../sandbox/machine";
 import type { AgentSetup } from "../../sandbox/policy";
 import { checkoutOf } from "../../team/checkout";
@@ -36,9 +37,8 @@ export function managedBy(
 
 /** The client drops a whole settings file, hooks and all, for one wrong value. Only it knows which values those are. */
 export function selfCheck({ agent, install }: AgentSetup): string | undefined {
-  const { spawnSync } = require("node:child_process") as typeof import("node:child_process");
   const env = { ...install.env, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", DISABLE_AUTOUPDATER: "1" };
-  const { stdout } = spawnSync("claude", ["doctor"], {
+  const { stdout } = spawnProgramSync("claude", ["doctor"], {
     cwd: agent.dir,
     env,
     input: "",

@@ -1,3 +1,4 @@
+import { isWindows } from "../../base/platform";
 import { shellWord } from "../../base/text";
 import type { Tree } from "../../base/tree";
 import { allowedHosts, confinementOf } from "../../sandbox/confinement";
@@ -28,7 +29,9 @@ const SESSION_EVENTS = [
 ];
 
 function hooks(setup: AgentSetup): Tree {
-  const hook = (command: string, more = {}): Tree[] => [{ type: "command", command, timeout: 30, ...more }];
+  // Should Git Bash go missing, the client then fails the hook, and doesn't hand its line to PowerShell.
+  const shell = isWindows && { shell: "bash" };
+  const hook = (command: string, more = {}): Tree[] => [{ type: "command", command, timeout: 30, ...shell, ...more }];
   const isThere = [setup.install.node, binOf(setup.install)].map((file) => `[ -e ${shellWord(file)} ]`).join(" && ");
   return {
     PreToolUse: [

@@ -1,4 +1,5 @@
 import { fail } from "../../base/errors";
+import { isWindows } from "../../base/platform";
 import { sandboxesSessions, sandboxObstacle, wrapperArgs } from "../../sandbox/machine";
 import type { AgentSetup } from "../../sandbox/policy";
 import type { Launch, Runtime } from "../runtime";
@@ -9,8 +10,8 @@ const TRY_AGAIN = 75;
 function shell(setup: AgentSetup, confined: boolean): Launch {
   const line = setup.agent.command ?? fail("it has no command");
   if (confined) return { program: setup.install.node, args: [...wrapperArgs(setup, "/bin/sh"), line] };
-  return process.platform === "win32"
-    ? { program: "cmd.exe", args: ["/d", "/s", "/c", line] }
+  return isWindows
+    ? { program: "cmd.exe", args: ["/d", "/s", "/c", `"${line}"`] }
     : { program: "/bin/sh", args: ["-c", line] };
 }
 

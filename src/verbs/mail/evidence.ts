@@ -3,6 +3,7 @@
 import { spawn, spawnSync } from "node:child_process";
 import { stripVTControlCharacters } from "node:util";
 import { refuse } from "../../base/errors";
+import { isWindows } from "../../base/platform";
 import { groupOf, signal } from "../../base/process";
 import { printable } from "../../base/text";
 import type { Caller } from "../../client/caller";
@@ -19,7 +20,7 @@ const MARGIN = 8000;
 const INTERRUPTS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 function capture({ cwd, env }: Caller, command: string): Promise<{ output: string; ending: string }> {
-  const grouped = process.platform !== "win32";
+  const grouped = !isWindows;
   const child = spawn(command, { shell: true, cwd, env, stdio: ["ignore", "pipe", "pipe"], detached: grouped });
   const end = (): void => (child.pid ? signal(groupOf(child.pid), "SIGKILL") : undefined);
   // In a group of its own, it gets none of the signals that end this process.

@@ -13,6 +13,7 @@ import {
   writeIfChanged,
   writeMakingDirs,
 } from "../../base/files";
+import { isWindows } from "../../base/platform";
 import { oneLine } from "../../base/text";
 import { fillSubmodules } from "../../features/landing/submodules";
 import { exclude } from "../../runtimes/ignoring";
@@ -66,7 +67,7 @@ export function checkWorktree(team: Team, { name, dir }: Agent): void {
  * have no exception. So the worktree points to a link, which is all the same to git, and gets only what we open.
  */
 function connect(dir: string, entry: string, common: string): void {
-  const link = process.platform === "win32" ? entry : path.join(linksDir(common), path.basename(entry));
+  const link = isWindows ? entry : path.join(linksDir(common), path.basename(entry));
   fs.mkdirSync(path.dirname(link), { recursive: true });
   if (!lstatIfExists(link)) fs.symlinkSync(path.relative(path.dirname(link), entry), link);
   // Inside the project it is relative, so that git in a copy of the project stays in that copy.

@@ -13,8 +13,10 @@ import { installService, uninstallService } from "./service";
 /** Makes this process the writer, with the environment that a detached one would get. */
 async function runWriter({ team, env }: Caller, { replace }: { replace?: boolean }): Promise<void> {
   const install = readInstall(team.paths);
-  if (install.package !== PACKAGE_DIR || install.node !== process.execPath) {
-    fail(`This team runs ${install.package} with ${install.node}. To use this install instead, run \`aipass init\`.`);
+  const { execFileSync } = require("node:child_process") as typeof import("node:child_process");
+  const node = execFileSync(install.node, ["-p", "process.execPath"], { env: install.env, encoding: "utf8" }).trim();
+  if (install.package !== PACKAGE_DIR || node !== process.execPath) {
+    fail(`This team runs ${install.package} with ${node}. To use this install instead, run \`aipass init\`.`);
   }
   if (replace) await stopWriter(team);
   const running = liveHeartbeat(team.paths);

@@ -1,4 +1,5 @@
 import { fail, refuse } from "../../base/errors";
+import { spawnProgram } from "../../base/programs";
 import type { Caller } from "../../client/caller";
 import { ping } from "../../client/link";
 import { runtimeOf } from "../../runtimes";
@@ -29,7 +30,7 @@ export async function openSession(operator: Caller, address: string, extra: stri
   const [obstacle] = runtime.obstacles(setup);
   if (obstacle) refuse(`${agent.name} can't be opened: ${obstacle}`);
   const launch = runtime.interactive(setup);
-  const { spawn, spawnSync } = await import("node:child_process");
+  const { spawnSync } = await import("node:child_process");
   const setUp = setUpArgs(setup);
   if (setUp) spawnSync(setup.install.node, setUp, { env, stdio: ["ignore", 2, 2] });
   // With no hooks to say that it is open, a dispatch would start a second one.
@@ -42,7 +43,7 @@ export async function openSession(operator: Caller, address: string, extra: stri
     stdio: "inherit",
   } as const;
   return new Promise<number>((resolve, failed) => {
-    spawn(launch.program, [...launch.args, ...extra], options)
+    spawnProgram(launch.program, [...launch.args, ...extra], options)
       .on("exit", (code) => resolve(code ?? 1))
       .on("error", failed);
   })
