@@ -133,7 +133,7 @@ function enclaves(facts: Facts, { action, target }: Touch): string[] {
 /** Whether the first unknown step could be one on the way to where the agent may write, as in `../$NAME/src`. */
 function mayLeadHome({ agent, scratch }: Facts, folder: string, rest: string): boolean {
   if (rest === UNKNOWN) return false;
-  const pieces = (rest.toLowerCase().split("/")[0] ?? "").split(UNKNOWN);
+  const pieces = (rest.toLowerCase().split(path.sep)[0] ?? "").split(UNKNOWN);
   return [agent.dir, ...scratch()].some((dir) => {
     const [step = ""] = steps(folder, dir);
     return within(folder, dir) && step.startsWith(pieces[0] ?? "") && step.endsWith(pieces.at(-1) ?? "");
@@ -141,7 +141,7 @@ function mayLeadHome({ agent, scratch }: Facts, folder: string, rest: string): b
 }
 
 function onUnknown(facts: Facts, { action, target }: Touch): Ruling {
-  const cut = target.lastIndexOf("/", target.indexOf(UNKNOWN)) + 1;
+  const cut = target.lastIndexOf(path.sep, target.indexOf(UNKNOWN)) + 1;
   if (cut) {
     const ruling = onPath(facts, action, target);
     if (typeof ruling === "string") return ruling;

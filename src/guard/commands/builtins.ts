@@ -2,6 +2,7 @@
 
 import path from "node:path";
 import { within } from "../../base/files";
+import { nativePath } from "../../base/platform";
 import type { Call, Handler, Table } from "../shell/call";
 import { asLines, assign, linesOf, type Shell } from "../shell/state";
 import { plainTest } from "../shell/tests";
@@ -11,7 +12,7 @@ import { isKnown, parentOf, UNKNOWN } from "../touch";
 function changeDir(call: Call, typed: string, physical = false): void {
   const { shell } = call;
   const isLogical = !physical && isKnown(typed + shell.cwd);
-  const logical = isLogical ? path.resolve(shell.cwd, typed) : UNKNOWN;
+  const logical = isLogical ? path.resolve(shell.cwd, nativePath(typed)) : UNKNOWN;
   const target = call.locate(typed);
   const mayBeMade = ({ action, target: dir }: Touch): boolean =>
     action === "run" || (action === "write" && within(dir, target));

@@ -3,6 +3,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { within } from "../../base/files";
+import { nativePath } from "../../base/platform";
 import { isAmongKeys, type Team } from "../../team/team";
 import { isKnown, UNKNOWN } from "../touch";
 
@@ -69,18 +70,22 @@ export class Disk {
   /** Follows links as the kernel does. From the first unknown step on, the path is left as it is. */
   resolve(route: string, followLast = true): string {
     if (route.length > MAX_PATH) return this.resolve(route.slice(0, MAX_PATH - 1) + UNKNOWN);
-    const parts = route.split("/").reverse();
-    let at = "/";
+    const parts: string[] = [];
+    let at: string = path.sep;
+    const enter = (given: string): void => {
+      const steps = nativePath(given);
+      const { root } = path.parse(steps);
+      if (root) at = root;
+      parts.push(...steps.slice(root.length).split(path.sep).reverse());
+    };
+    enter(route);
     for (let part = parts.pop(), hops = 0; part !== undefined; part = parts.pop()) {
       const next = path.join(at, part);
       if (!isKnown(part)) return parts.includes("..") ? UNKNOWN : path.join(next, ...parts.reverse());
       const { link } = followLast || parts.length ? this.entry(next) : NONE;
       if (link === undefined || ++hops > 40) at = next;
       else if (link.startsWith(UNKNOWN)) return UNKNOWN;
-      else {
-        if (link.startsWith("/")) at = "/";
-        parts.push(...link.split("/").reverse());
-      }
+      else enter(link);
     }
     return at;
   }

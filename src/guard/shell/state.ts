@@ -1,6 +1,8 @@
 // What is known while a line is followed.
 
+import path from "node:path";
 import { refuse } from "../../base/errors";
+import { nativePath } from "../../base/platform";
 import { normalName } from "../../team/names";
 import { isDevice } from "../policy";
 import type { Setting } from "../setting";
@@ -103,7 +105,8 @@ export function thinned(items: string[]): string[] {
 /** The real path of `typed`. */
 export function locate({ scene, cwd }: Shell, typed: string, followLast = true): string {
   if (isDevice(typed)) return typed;
-  const route = typed.startsWith("/") || typed.startsWith(UNKNOWN) ? typed : `${cwd}/${typed}`;
+  const given = nativePath(typed);
+  const route = path.isAbsolute(given) || given.startsWith(UNKNOWN) ? given : cwd + path.sep + given;
   spend(scene, 0.1 + Math.min(route.length / 200, 20) ** 2);
   return route.startsWith(UNKNOWN) ? UNKNOWN : scene.disk.resolve(route, followLast);
 }
