@@ -14,6 +14,7 @@ const long = [
   "tests/journeys/{team,teamwork}",
   "tests/landing/*",
   "tests/monitor/alerts",
+  "tests/platform/*",
   "tests/schedules/command",
   "tests/tasks/*",
   "tests/team/{checkout,clean,copy}",
