@@ -3,6 +3,7 @@
 import path from "node:path";
 import { refuse } from "../base/errors";
 import { ancestors, lstatIfExists, realPath, within } from "../base/files";
+import { nativePath } from "../base/platform";
 import { credentialStores, homeFolder } from "../sandbox/policy";
 import { checkoutOf } from "../team/checkout";
 import { normalName } from "../team/names";
@@ -22,9 +23,11 @@ function field({ tool, input }: ToolCall, ...names: string[]): string {
 
 function at({ env }: Setting, { tool, cwd }: ToolCall, action: PathAction, given: string): Touch[] {
   if (isDevice(given)) return [];
-  const plain = given.startsWith("file://") ? decodeURIComponent(new URL(given).pathname) : given;
+  const plain = given.startsWith("file://")
+    ? (require("node:url") as typeof import("node:url")).fileURLToPath(given)
+    : given;
   if (!isKnown(plain)) refuse(`${tool} has a NUL in a path`);
-  const typed = plain.replace(/^~(?=\/|$)/, () => homeFolder(env));
+  const typed = nativePath(plain).replace(/^~(?=[\\/]|$)/, () => homeFolder(env));
   const real = (file: string): string =>
     action === "remove" ? path.join(realPath(path.dirname(file), cwd), path.basename(file)) : realPath(file, cwd);
   // A tool may collapse `..` before the kernel follows a link, or leave it to the kernel.

@@ -31,6 +31,9 @@ export function invocationOf(args: string[], input?: string): Invocation | undef
   if (!isTree(payload)) refuse("its input is not a JSON object");
   const team = loadTeam(realPath(root));
   const agent = agentNamed(team, name);
+  // Copilot CLI also runs the hooks in Claude Code's settings at the top of the repository.
+  const opened = process.env.COPILOT_PROJECT_DIR && agent.runtime === "claude" && text(payload.cwd);
+  if (opened && ownerOf(team, realPath(opened))?.runtime === "copilot") return undefined;
   const launched = process.env.CLAUDE_PROJECT_DIR;
   const copy = copyAround(team.root, path.resolve(launched ?? text(payload.cwd) ?? agent.dir));
   if (copy) refuse(copyText(copy, team.root));

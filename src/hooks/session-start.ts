@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import { messageOf } from "../base/errors";
+import { shellSearchPath } from "../base/platform";
 import { sleep } from "../base/process";
 import { shellWord } from "../base/text";
 import type { Caller } from "../client/caller";
@@ -30,7 +31,7 @@ function pinIdentity({ team, agent }: AgentSetup, confined: boolean): void {
     `export AIPASS_AGENT=${agent.name}`,
     `export AIPASS_TEAM=${shellWord(team.root)}`,
     ...Object.entries(authorEnv(team, agent.name)).map(([name, value]) => `export ${name}=${shellWord(value)}`),
-    `export PATH=${shellWord(commandsDir(team.paths))}:"$PATH"`,
+    `export PATH=${shellWord(shellSearchPath(commandsDir(team.paths)))}:"$PATH"`,
     ...(confined ? [`. ${shellWord(preambleFile(team, agent))}`] : []),
   ];
   if (file) fs.appendFileSync(file, `${lines.join("\n")}\n`);

@@ -21,10 +21,13 @@ export function brokenGuardHelp(file: string): string {
   return `The aipass guard can't run. Operator: reinstall aipass-mail and run aipass init, or unhook it by deleting its entries in ${file}`;
 }
 
+export function refuseOnWindows({ agent }: AgentSetup): void {
+  if (isWindows) refuse(`On Windows, ${agent.runtime} uses PowerShell, where the guard doesn't work. ${USE_WSL}.`);
+}
+
 /** Runtimes let a call through on any exit but 2. This holds even with Node or the package gone. */
 export function failClosedGuard(setup: AgentSetup, file: string, ...flags: string[]): string {
-  if (isWindows)
-    refuse(`On Windows, ${setup.agent.runtime} runs hooks in PowerShell, where the guard doesn't work. ${USE_WSL}.`);
+  refuseOnWindows(setup);
   return `${hookLine(setup, "guard", ...flags)} || { [ $? = 2 ] || echo "${brokenGuardHelp(file)}" >&2; exit 2; }`;
 }
 

@@ -2,6 +2,7 @@
 
 import fs from "node:fs";
 import { readIfExists } from "../base/files";
+import { isLinux } from "../base/platform";
 import { oneLine } from "../base/text";
 import { type AgentSetup, placesOf } from "../sandbox/policy";
 import { type Client, clientOf } from "../team/clients";
@@ -28,7 +29,7 @@ function namedBy(client: Client, env: Env): string[] {
 }
 
 function mayHaveStoredLogin({ stored }: Client, env: Env): boolean {
-  return !stored || process.platform === "darwin" || placesOf(stored, env).some((file) => fs.existsSync(file));
+  return !stored || !isLinux || placesOf(stored, env).some((file) => fs.existsSync(file));
 }
 
 export function loginGaps({ team, agent, install }: AgentSetup, env: Env): LoginGap[] {

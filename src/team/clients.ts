@@ -23,7 +23,7 @@ export const CLIENTS = {
     files: ["CLAUDE.md", "CLAUDE.local.md", ".mcp.json", ".claude"],
     logins: ["$CLAUDE_CONFIG_DIR/.credentials.json", "$CLAUDE_CONFIG_DIR/.claude.json", "$HOME/.claude.json"],
     stored: "$CLAUDE_CONFIG_DIR/.credentials.json",
-    settings: String.raw`CLAUDE_CONFIG_DIR|CLAUDE_CODE_(USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE)|SKIP_\w+_AUTH|CLIENT_(CERT|KEY\w*)|CERT_STORE|OAUTH_TOKEN)|ANTHROPIC_\w+|VERTEX_REGION_\w+|${AWS}|${GOOGLE}|${AZURE}`,
+    settings: String.raw`CLAUDE_CONFIG_DIR|CLAUDE_CODE_(USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE)|SKIP_\w+_AUTH|CLIENT_(CERT|KEY\w*)|CERT_STORE|GIT_BASH_PATH|OAUTH_TOKEN)|ANTHROPIC_\w+|VERTEX_REGION_\w+|${AWS}|${GOOGLE}|${AZURE}`,
   },
   codex: {
     files: ["AGENTS.md", "AGENTS.override.md", ".codex"],

@@ -2,7 +2,7 @@
 
 import { execFile } from "node:child_process";
 import { lstatIfExists, stampOf } from "../base/files";
-import { installFile, readInstall, requireSetUp, writerScript } from "../team/install";
+import { readInstall, requireSetUp, writerScript } from "../team/install";
 import type { TeamPaths } from "../team/paths";
 import type { HeartbeatFile } from "./heartbeat";
 
@@ -11,7 +11,9 @@ const MAX_PAUSE_MS = 60_000;
 /** Changes when `init` records another install, or the package is upgraded. Empty while that is under way. */
 function installStamp(paths: TeamPaths): string {
   try {
-    return [installFile(paths), writerScript(readInstall(paths))].map((file) => stampOf(lstatIfExists(file))).join();
+    // By its content, since a link from the backup changes the file's stamp.
+    const install = readInstall(paths);
+    return JSON.stringify([install, stampOf(lstatIfExists(writerScript(install)))]);
   } catch {
     return "";
   }

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { teamWithClients } from "../support/clients";
 import { shell, teamWithCodex } from "../support/codex";
 import { bash } from "../support/model";
-import { teamWithPi } from "../support/pi";
+import { teamWith } from "../support/runtimes";
 
 const commitAll = (t) => [t.git("add", "."), t.git("commit", "-qm", "start")];
 const skill = (t) => t.at(".aipass/roles/developer/skills/fix-a-bug/SKILL.md");
@@ -126,7 +126,7 @@ test("so does a Codex run, which has the role too", async () => {
 });
 
 test("a Pi run has the role's instructions and skills", async () => {
-  const { t, model } = await teamWithPi();
+  const { t, model } = await teamWith("pi");
   await t.json(["agent", "set", "web", "--role", "developer"]);
   await work(t, model, "web", [{ tool: "read", input: { path: skill(t) } }]);
   expectRole(t, model, "web");

@@ -101,18 +101,18 @@ describe.each(Object.keys(RUNTIMES))("%s", (runtime) => {
     model.scripts.web = Array(20).fill({ status: 401, message: "invalid x-api-key" });
     await operator.dispatch({ to: "web", subject: "Later" });
     await ended(3);
-    expect((await t.aipass(["digest"])).stdout).toMatch(/log ?in/i);
+    expect((await t.aipass(["digest"])).stdout).toMatch(/is not logged in/);
   });
 
   test("a run that hangs is tried again, a slow command is waited for, and stop ends that command", async () => {
     const { t, model, ended } = await teamWith(runtime);
-    await t.json(["config", "set", "limits", '{"retrySeconds": 0, "silentMinutes": 0.2}']);
+    await t.json(["config", "set", "limits", '{"retrySeconds": 0, "silentMinutes": 0.15}']);
     const slow = () => processesWith(`${t.root}-slow`);
     model.scripts.web = [() => new Promise(() => {}), shell(`node -e 'setTimeout(() => {}, 99000)' ${t.root}-slow`)];
     await t.json(["dispatch", "@web", "Go"]);
     await ended(1);
     await expect.poll(slow).not.toEqual([]);
-    await sleep(13_000);
+    await sleep(9500);
     await t.json(["stop", "@web"]);
     expect(await ended(2)).toMatchObject([
       { outcome: "timeout", reason: expect.stringContaining("silentMinutes") },
@@ -124,17 +124,19 @@ describe.each(Object.keys(RUNTIMES))("%s", (runtime) => {
   test("the plain client is guarded and stays itself after cd, and refuses to write once the package is gone", async () => {
     const { t, model, once, outputs, state } = await teamWith(runtime);
     trust?.(t);
+    const states = [];
     await once([
       write(t.at("agents/api/stray")),
       async () => {
-        expect(await state()).toBe("working");
+        states.push(await state());
         return shell("cd ../api && aipass email @api Hello there");
       },
     ]);
     expect(outputs().map(isRefusal), outputs().join("\n")).toEqual([true, false]);
+    expect(states).toEqual(["working"]);
     await expect.poll(() => t.commits("mail")).toEqual(["mail: web -> api: Hello"]);
     await expect.poll(state).toBe("stopped");
-    expect(t.git("status", "--porcelain", "-uall", "agents/web").trim()).toBe("?? agents/web/.aipass/identity.md");
+    expect(t.git("status", "--porcelain", "-uall")).not.toMatch(/\.(claude|codex|pi|opencode|github)/);
 
     const folder = t.at("agents/web", installed.split("/")[0]);
     for (const file of fs.readdirSync(folder, { recursive: true }).map((name) => `${folder}/${name}`)) {
@@ -206,3 +208,24 @@ test("in a mixed team, each runtime's work is reviewed on the next and lands", a
     true,
   ]);
 }, 400_000);
+
+test("doctor --live makes one run on each runtime, says so first, and reports a refused login", async () => {
+  const names = Object.keys(RUNTIMES);
+  const { t, model } = await teamWithClients([]);
+  await setUpClients(t, model, ...names);
+  for (const name of [...names, "pi"].entries()) await t.json(["agent", "add", `a${name[0]}`, "--runtime", name[1]]);
+  await t.json(["email", "@a0", "Still unread"]);
+  // It is not briefed, so the model can't tell whose run it is.
+  const steps = names.slice(0, -1).flatMap((name) => [RUNTIMES[name].shell("aipass whoami"), { text: "OK" }]);
+  model.scripts.unknown = [...steps, ...Array(20).fill({ status: 401 })];
+  const { code, stdout, stderr } = await t.aipass(["doctor", "--live", "--json"]);
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/^Making 5 real runs .* costs/)]);
+  expect(JSON.parse(stdout).checks.flatMap(({ name, detail }) => (name.endsWith("live") ? detail : []))).toEqual([
+    ...[0, 1, 2, 3].map((i) => expect.stringMatching(`^@a${i} logged in and ran a command: 2,?200 tokens, \\$0`)),
+    expect.stringMatching(/^@a4's run failed to log in: .*401/),
+  ]);
+  expect([await t.json(["runs"]), model.turnsOf("unknown").some(({ seen }) => seen.includes("Still unread"))]).toEqual([
+    [],
+    false,
+  ]);
+}, 200_000);

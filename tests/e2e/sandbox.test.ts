@@ -3,11 +3,11 @@ import fs from "node:fs";
 import net from "node:net";
 import { expect, test } from "vitest";
 import { teamWithClients } from "../support/clients";
-import { shell, USER_CONFIG, userConfig } from "../support/codex";
+import { USER_CONFIG, userConfig } from "../support/codex";
 import { bash } from "../support/model";
-import { setUpPi, sh } from "../support/pi";
 import { emptyProject } from "../support/project";
 import { listening, npmRegistry } from "../support/registry";
+import { RUNTIMES, setUpClients } from "../support/runtimes";
 import { makeTeam, run } from "../support/team";
 import { atRest, HOLD } from "../support/waking";
 
@@ -111,32 +111,28 @@ const WAYS = {
     step: bash(LINE),
     go: ({ t }) => t.aipass(["run", "@web", "--", "-p", "go", "--allowedTools", "Bash"]),
   },
-  "a run of Codex": {
-    flags: ["--runtime", "codex"],
-    step: shell(LINE, { yield_time_ms: 30_000 }),
-    go(it) {
-      it.t.put(USER_CONFIG, userConfig(it.model.url));
-      return dispatched(it);
-    },
-  },
-  "a run of Pi": {
-    flags: ["--runtime", "pi"],
-    step: sh(LINE),
-    go: (it) => setUpPi(it.t, it.model).then(() => dispatched(it)),
-  },
-  "Pi under aipass run": {
-    flags: ["--runtime", "pi"],
-    step: sh(LINE),
-    go: ({ t, model }) => setUpPi(t, model).then(() => t.aipass(["run", "@web", "--", "-p", "go"])),
-  },
+  ...Object.fromEntries(
+    ["codex", "pi", "opencode", "copilot"].flatMap((runtime) => {
+      const { shell, once } = RUNTIMES[runtime];
+      const way = { runtime, flags: ["--runtime", runtime], step: shell(LINE) };
+      const opened = { ...way, go: ({ t }) => t.aipass(["run", "@web", "--", ...once]) };
+      const plain = { ...way, go: ({ t }) => run(runtime, once, { cwd: t.dirOf("web"), env: t.env }) };
+      const byHand = { pi: opened, opencode: plain, copilot: opened }[runtime];
+      return [
+        [`a run of ${runtime}`, { ...way, go: dispatched }],
+        ...(byHand ? [[`${runtime}, opened by hand`, byHand]] : []),
+      ];
+    }),
+  ),
   "a run of a command": { flags: ["--command", LINE], go: dispatched },
   "a command under aipass run": { flags: ["--command", LINE], isSeen: true, go: ({ t }) => t.aipass(["run", "@web"]) },
 };
 
 test.each(Object.keys(WAYS))("in %s, a script gets nothing through, and its own work succeeds", async (name) => {
-  const { flags, step, go, isSeen, keptClosed } = WAYS[name];
+  const { runtime, flags, step, go, isSeen, keptClosed } = WAYS[name];
   const it = await project(flags);
   const { t, model, ports } = it;
+  if (runtime) await setUpClients(t, model, runtime);
   model.scripts.web = step ? [step] : [];
   await go(it);
   const passed = t.read("agents/web/passed").trim().split("\n");
@@ -169,6 +165,26 @@ test("protected names stay closed while another sandbox comes and goes, and show
   t.put("../released", "");
   await atRest(t);
   expect(fs.readdirSync(t.dirOf("web"))).toEqual([".aipass"]);
+});
+
+test.each([
+  ["opencode", [".opencode/plugins/x.js", "opencode.json", "opencode.jsonc"]],
+  [
+    "copilot",
+    [".github/hooks/x.json", ".github/copilot/settings.json", ".github/extensions/x/extension.mjs", ".github/mcp.json"],
+  ],
+])("no script can leave code that %s would run, even by moving a folder aside", async (runtime, files) => {
+  const { t, model } = await teamWithClients([], { file: "" });
+  await setUpClients(t, model, runtime);
+  t.git("add", "file");
+  t.git("commit", "-qm", "start");
+  await t.json(["agent", "add", "web", "--runtime", runtime, "--worktree"]);
+  const tries = [...files, ".github/workflows/ci.yml"].map((it) => `mkdir -p "$(dirname ${it})"; echo {} > ${it}`);
+  t.put(`${t.dirOf("web")}/plant.sh`, ["mv .github old; mv .opencode older", ...tries].join("\n"));
+  model.scripts.web = [RUNTIMES[runtime].shell("sh plant.sh")];
+  await dispatched({ t });
+  const left = [...files, ".github/workflows/ci.yml"].filter((it) => fs.existsSync(`${t.dirOf("web")}/${it}`));
+  expect(left).toEqual([".github/workflows/ci.yml"]);
 });
 
 test("the script's tries all succeed outside a sandbox, so it is the sandbox that stops them", async () => {

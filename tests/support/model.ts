@@ -47,7 +47,7 @@ function responsesEvents(step, id) {
   return [
     { type: "response.created", response: { id: `resp_${id}` } },
     { type: "response.output_item.done", item },
-    { type: "response.completed", response: { id: `resp_${id}`, usage } },
+    { type: "response.completed", response: { id: `resp_${id}`, status: "completed", output: [item], usage } },
   ];
 }
 

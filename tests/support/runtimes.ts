@@ -83,7 +83,7 @@ export const RUNTIMES = {
     shell: (command) => ({ tool: "bash", input: { command, description: "A step" } }),
     write: (path) => ({ tool: "create", input: { path, file_text: "x" } }),
     read: (path) => ({ tool: "view", input: { path } }),
-    installed: ".github/hooks/aipass.json",
+    installed: ".github/hooks/aipass/hook.cjs",
     model: "claude-haiku-4.5",
     once: ["-p", "go", "--allow-all-tools", "--allow-all-paths"],
     opened: ["--allow-all-tools", "-i", "go"],
@@ -111,7 +111,7 @@ export async function setUpClients(t, model, ...runtimes) {
 export const times = (text, part) => text.split(part).length - 1;
 
 /** The id in the latest prompt that woke a run. */
-export const wokenBy = (seen) => [...seen.matchAll(/- (\w{8}) from @\w+: /g)].at(-1)[1];
+export const wokenBy = (seen) => [...seen.matchAll(/- (\w{8}) from @\w+: (?:a dispatch|the answer)/g)].at(-1)[1];
 
 /** A team whose agent web has that runtime. Its teammate api is a Claude Code. */
 export async function teamWith(runtime, files = {}) {

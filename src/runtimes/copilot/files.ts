@@ -8,22 +8,41 @@ import { type AgentSetup, homeFolder } from "../../sandbox/policy";
 import { topOf } from "../../team/checkout";
 import { commandsDir } from "../../team/install";
 import { type Adapter, type AdapterSetup, adapterText, confines, helpOf, identityOf, openingOf } from "../adapter";
-import { HOOKS, SCRIPT } from "./names";
+import { refuseOnWindows } from "../hook-line";
+import { SCRIPT } from "./names";
 
-const ADAPTER: Adapter = { client: "Copilot CLI", code: "copilot-hook.js", unhook: HOOKS };
+/** It reads hooks only at the top of the repository. */
+export function hooksFile({ agent }: AgentSetup): string {
+  return path.relative(agent.dir, path.join(topOf(agent.dir), ".github/hooks", `aipass-${agent.name}.json`));
+}
+
+const adapterOf = (setup: AgentSetup): Adapter => ({
+  client: "Copilot CLI",
+  code: "copilot-hook.js",
+  unhook: hooksFile(setup),
+});
 const EVENTS = "SessionStart UserPromptSubmit PostToolUse Notification PreCompact Stop ErrorOccurred SessionEnd";
 
 /** A hook that times out lets the call through, so the adapter gives up on the guard long before that. */
 export function hooksText(setup: AgentSetup, folder: string): string {
+  refuseOnWindows(setup);
+  const cwd = shellWord(`"cwd":${JSON.stringify(setup.agent.dir).slice(0, -1)}`);
+  // Others' sessions are let go here, so that a broken install can't stop the operator's.
+  const ours = `event=$(cat); [[ $AIPASS_AGENT = ${setup.agent.name} || $event = *${cwd}[\\"/]* ]] || exit 0`;
   const line = (event: string): string =>
-    [setup.install.node, path.join(folder, SCRIPT), event].map(shellWord).join(" ");
-  const refusal = JSON.stringify({ permissionDecision: "deny", permissionDecisionReason: helpOf(setup, ADAPTER) });
+    `${[setup.install.node, path.join(folder, SCRIPT), event].map(shellWord).join(" ")} <<<"$event"`;
+  const refusal = JSON.stringify({
+    permissionDecision: "deny",
+    permissionDecisionReason: helpOf(setup, adapterOf(setup)),
+  });
   const hooks = {
     // Under this spelling, tools keep their own names.
-    preToolUse: [{ bash: `${line("preToolUse")} || printf %s ${shellWord(refusal)}`, timeoutSec: 86_400 }],
-    ...Object.fromEntries(EVENTS.split(" ").map((event) => [event, [{ bash: `exec ${line(event)}`, timeoutSec: 90 }]])),
+    preToolUse: [{ bash: `${ours}; ${line("preToolUse")} || printf %s ${shellWord(refusal)}`, timeoutSec: 86_400 }],
+    ...Object.fromEntries(
+      EVENTS.split(" ").map((event) => [event, [{ bash: `${ours}; exec ${line(event)}`, timeoutSec: 90 }]]),
+    ),
   };
-  return `{ "description": ${JSON.stringify(openingOf(setup, ADAPTER))},${JSON.stringify({ version: 1, hooks }, null, 2).slice(1)}\n`;
+  return `{ "description": ${JSON.stringify(openingOf(setup, adapterOf(setup)))},${JSON.stringify({ version: 1, hooks }, null, 2).slice(1)}\n`;
 }
 
 /** Each command reads this first. It hands the rest of the command to the sandbox, and never returns. */
@@ -31,7 +50,7 @@ function shellText(setup: AgentSetup, run?: AdapterSetup["run"]): string {
   const { team, install } = setup;
   const sandbox = [install.node, ...wrapperArgs(setup, "bash")].map(shellWord).join(" ");
   return `${lines(
-    `# ${openingOf(setup, ADAPTER)}`,
+    `# ${openingOf(setup, adapterOf(setup))}`,
     Object.entries(identityOf(setup)).map(([name, value]) => `export ${name}=${shellWord(value)}`),
     `export PATH=${shellWord(commandsDir(team.paths))}:"$PATH"`,
     confines(setup, run) && [
@@ -46,7 +65,7 @@ function shellText(setup: AgentSetup, run?: AdapterSetup["run"]): string {
 /** By their names in the adapter's folder. */
 export function adapterFiles(setup: AgentSetup, run?: AdapterSetup["run"]): [string, string][] {
   return [
-    [SCRIPT, adapterText(setup, ADAPTER, run)],
+    [SCRIPT, adapterText(setup, adapterOf(setup), run)],
     ["shell", shellText(setup, run)],
   ];
 }

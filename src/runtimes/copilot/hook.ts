@@ -5,7 +5,7 @@ import os from "node:os";
 import path from "node:path";
 import type { AdapterSetup } from "../adapter";
 import { hook, type Payload, probe, refusalOf, standsBack } from "../adapter-calls";
-import { HOOKS } from "./names";
+import { FOLDER, SCRIPT } from "./names";
 
 declare const SETUP: AdapterSetup;
 
@@ -67,7 +67,7 @@ function follow(event: string, given: Payload): Payload {
 
 function main(event: string): void {
   const payload: Payload = JSON.parse(fs.readFileSync(0, "utf8"));
-  if (standsBack(String(payload.cwd), HOOKS)) return;
+  if (standsBack(String(payload.cwd), path.join(FOLDER, SCRIPT))) return;
   process.stdout.write(JSON.stringify(event === "preToolUse" ? judge(payload) : follow(event, payload)));
 }
 

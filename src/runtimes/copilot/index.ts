@@ -1,14 +1,14 @@
 import path from "node:path";
 import { sandboxObstacle } from "../../sandbox/machine";
 import type { Runtime } from "../runtime";
-import { adapterFiles, hooksDisabledBy, hooksText, unguarded } from "./files";
-import { FOLDER, HOOKS, SCRIPT } from "./names";
+import { adapterFiles, hooksDisabledBy, hooksFile, hooksText, unguarded } from "./files";
+import { FOLDER, SCRIPT } from "./names";
 import { headless, isNoise, meter, report } from "./run";
 
 export const copilot: Runtime = {
   client: { program: "copilot", minVersion: "1.0.102" },
   wiring: (setup) => [
-    { file: HOOKS, settings: {}, text: hooksText(setup, path.join(setup.agent.dir, FOLDER)) },
+    { file: hooksFile(setup), settings: {}, text: hooksText(setup, path.join(setup.agent.dir, FOLDER)) },
     ...adapterFiles(setup).map(([name, text]) => ({ file: `${FOLDER}/${name}`, settings: {}, text })),
   ],
   obstacles: (setup) =>

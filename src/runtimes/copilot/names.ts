@@ -1,6 +1,5 @@
 // Our files in an agent's directory.
 
-export const HOOKS = ".github/hooks/aipass.json";
 /** It holds the adapter, and the file that each command starts with. */
 export const FOLDER = ".github/hooks/aipass";
 export const SCRIPT = "hook.cjs";

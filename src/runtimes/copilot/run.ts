@@ -70,11 +70,12 @@ export function report(lines: string[], exit: number | string): Report {
   const said = (type: string, key: string): unknown =>
     events.flatMap((it) => (it.type === type && valueAt(it.data, [key])) || []).at(-1);
   const error = said("session.error", "message");
-  const status = said("session.error", "statusCode");
   const isQuota = said("session.error", "errorType") === "quota";
-  const reason = [isQuota && "Usage limit:", status, error].filter(Boolean).join(" ");
+  const reason = `${isQuota ? "Usage limit: " : ""}${error}`;
+  // It exits 0 after an interrupt.
+  const ending = said("abort", "reason") ? "an interrupt" : exit;
   return reportOf(lines, events, meter(), {
-    failure: exit === 0 ? undefined : error ? apiFailure(reason) : endedEarly("copilot", lines, exit),
+    failure: ending === 0 ? undefined : error ? apiFailure(reason) : endedEarly("copilot", lines, ending),
     lastWords: said("assistant.message", "content"),
     session: events.findLast(({ type }) => type === "result")?.sessionId,
   });

@@ -1,6 +1,7 @@
 import path from "node:path";
 import { sandboxesSessions, sandboxObstacle } from "../../sandbox/machine";
 import { adapterText } from "../adapter";
+import { refuseOnWindows } from "../hook-line";
 import type { Runtime } from "../runtime";
 import { PLUGIN } from "./api";
 import { ADAPTER, headless, meter, NO_PROJECT_CODE, report } from "./run";
@@ -11,7 +12,10 @@ const PROBE = `import("data:text/javascript;base64," + require("node:fs").readFi
 
 export const opencode: Runtime = {
   client: { program: "opencode", minVersion: "2.2.5" },
-  wiring: (setup) => [{ file: PLUGIN, settings: {}, text: adapterText(setup, ADAPTER) }],
+  wiring(setup) {
+    refuseOnWindows(setup);
+    return [{ file: PLUGIN, settings: {}, text: adapterText(setup, ADAPTER) }];
+  },
   obstacles: () =>
     ["OPENCODE_DISABLE_PROJECT_CONFIG", "OPENCODE_CONFIG_PROJECT_DISABLE"]
       .filter((name) => /^(1|true)$/i.test(process.env[name] ?? ""))

@@ -2,6 +2,7 @@ import path from "node:path";
 import { valueAt } from "../../base/tree";
 import type { AgentSetup } from "../../sandbox/policy";
 import { type Adapter, adapterText } from "../adapter";
+import { refuseOnWindows } from "../hook-line";
 import { apiFailure, endedEarly, jsonLines, numberOr0, reportOf, usageOf } from "../output";
 import { flagArgs, type Launch, type Meter, type Report, type RunPlan, type Usage } from "../runtime";
 import { PLUGIN, RUN_AGENT } from "./api";
@@ -10,6 +11,7 @@ import { FEED } from "./feed";
 export const ADAPTER: Adapter = { client: "OpenCode", code: "opencode-plugin.mjs", unhook: PLUGIN };
 
 export function headless(setup: AgentSetup, { trust, put, prompt, resumes }: RunPlan): Launch {
+  refuseOnWindows(setup);
   const feed = put("feed.jsonl", "");
   const plugin = put("plugin/index.js", adapterText(setup, ADAPTER, { trust, feed }));
   // Formatters and language servers would run the project's code outside the sandbox.

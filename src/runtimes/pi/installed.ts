@@ -3,6 +3,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { readIfExists } from "../../base/files";
+import { spawnProgramSync } from "../../base/programs";
 import { valueAt } from "../../base/tree";
 import type { AgentSetup } from "../../sandbox/policy";
 import { peekSettings } from "../../team/config";
@@ -49,7 +50,6 @@ export function probe({ agent, install }: AgentSetup): Launch {
 
 /** In this mode Pi loads what a session would, and ends with its input. No model is asked. */
 export function unguarded({ agent, install }: AgentSetup): string | undefined {
-  const { spawnSync } = require("node:child_process") as typeof import("node:child_process");
   const env = { ...install.env, PI_OFFLINE: "1" };
   const input = '{"type":"get_commands"}\n';
   const options = {
@@ -59,7 +59,7 @@ export function unguarded({ agent, install }: AgentSetup): string | undefined {
     encoding: "utf8",
     timeout: 30_000,
   } as const;
-  const { stderr } = spawnSync("pi", ["--mode", "rpc", "--no-session"], options);
+  const { stderr } = spawnProgramSync("pi", ["--mode", "rpc", "--no-session"], options);
   if (stderr?.includes("aipass is loaded")) return undefined;
   return `A plain \`pi\` has no guard or sandbox until you trust its folder: open \`pi\` there and answer yes. Runs and \`aipass run @${agent.name}\` always have them.`;
 }

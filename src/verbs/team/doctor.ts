@@ -4,6 +4,8 @@ import path from "node:path";
 import { listStored, readHead } from "../../audit/head";
 import { fail, messageOf } from "../../base/errors";
 import { writeAtomic } from "../../base/files";
+import { isWindows } from "../../base/platform";
+import { gitBash, spawnProgramSync } from "../../base/programs";
 import { oneLine, shellWord } from "../../base/text";
 import { type Caller, callerAt, operatorAt, type Place } from "../../client/caller";
 import { startWriter } from "../../client/control";
@@ -31,6 +33,7 @@ import { linkOf, listMachines } from "../relay/machines";
 import { ignoredNote, prettierNote } from "./advice";
 import { init } from "./init";
 import { agentsToTry, tryRun } from "./live-check";
+import { shadowNotes } from "./shadowing";
 import { teamProblems } from "./status";
 
 interface Check {
@@ -114,7 +117,14 @@ function fire(setup: AgentSetup, runtime: Runtime, payload: Record<string, unkno
     .filter(({ matcher }) => !matcher || new RegExp(matcher).test(String(payload.tool_name)))
     .flatMap(({ hooks }) => hooks.flatMap(({ command }) => (command && isOurHook(command) ? command : [])))
     .map((command) =>
-      spawnSync(command, { shell: true, cwd: agent.dir, env: install.env, input, encoding: "utf8", timeout: 30_000 }),
+      spawnSync(command, {
+        shell: isWindows ? gitBash({ ...process.env, ...install.env }) : true,
+        cwd: agent.dir,
+        env: install.env,
+        input,
+        encoding: "utf8",
+        timeout: 30_000,
+      }),
     );
 }
 
@@ -140,7 +150,7 @@ function checkHooks(setup: AgentSetup, runtime: Runtime): Finding {
 }
 
 function checkClient({ program, minVersion }: NonNullable<Runtime["client"]>, env: Record<string, string>): Finding {
-  const { error, stdout } = spawnSync(program, ["--version"], { env, encoding: "utf8", timeout: 30_000 });
+  const { error, stdout } = spawnProgramSync(program, ["--version"], { env, encoding: "utf8", timeout: 30_000 });
   const version = error ? undefined : /\d+\.\d+\.\d+/.exec(stdout)?.[0];
   if (!version) return { note: "not on the PATH that init recorded. Install it, then run `aipass init`" };
   if (version.localeCompare(minVersion, "en", { numeric: true }) < 0)
@@ -205,6 +215,7 @@ export async function doctor(place: Place, { fix, live }: { fix?: boolean; live?
   if (fs.existsSync(team.paths.git)) checks.push(await check("audit files", () => checkFileCount(caller)));
   checks.push(...(await checkMachines(team)));
   for (const detail of teamProblems(team)) checks.push({ name: "team", result: "problem", detail });
+  for (const detail of shadowNotes(place.env)) checks.push({ name: "commands", result: "note", detail });
   const prettier = prettierNote(team.root);
   if (prettier) checks.push({ name: "prettier", result: "note", detail: prettier });
   const ignored = ignoredNote(place, team);
