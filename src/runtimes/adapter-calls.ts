@@ -48,7 +48,7 @@ export function standsBack(launched: string, installedAs: string): boolean {
   if (SETUP.run) return false;
   if (process.env.AIPASS_OWN_ADAPTER === "1") return true;
   for (let dir = launched; dir.startsWith(SETUP.dir + path.sep); dir = path.dirname(dir)) {
-    if ([installedAs, ".aipass/team-root"].every((file) => fs.existsSync(path.join(dir, file)))) return true;
+    if ([installedAs, ".aipass"].every((file) => fs.existsSync(path.join(dir, file)))) return true;
   }
   return false;
 }

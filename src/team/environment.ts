@@ -18,7 +18,7 @@ export function holdsSecret(name: string, value: string): boolean {
   // A URL may hold a login, or a key in its query.
   return (
     (SECRET_NAME.test(name) && !HARMLESS_NAME.test(name)) ||
-    /:[^/]*@|\/\/[^/]*@|\?.*=/.test(value) ||
+    /^[^/@]*:[^/@]*@[^/@]+$|\/\/[^/]*@|\?.*=/.test(value) ||
     maskSecrets(value) !== value
   );
 }

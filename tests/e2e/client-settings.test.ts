@@ -8,7 +8,7 @@ import { MOUNT_RECORDS } from "../support/client-litter";
 import { PEEK, teamWithClients } from "../support/clients";
 import { patch, shell, teamWithCodex, USER_CONFIG } from "../support/codex";
 import { bash } from "../support/model";
-import { RUNTIMES, teamWith, times, wokenBy } from "../support/runtimes";
+import { RUNTIMES, setUpClients, teamWith, times, wokenBy } from "../support/runtimes";
 import { settingsOf } from "../support/session";
 import { run, sleep } from "../support/team";
 
@@ -517,7 +517,7 @@ describe("OpenCode", () => {
 describe("Copilot CLI", () => {
   const { shell, write, trust } = RUNTIMES.copilot;
 
-  test("the hooks at the top leave the operator's session alone, and a Claude Code's there leave its own alone", async () => {
+  test("the hooks at the top leave the operator's session alone, and a copied command is wrapped once", async () => {
     const { t, model, once, outputs } = await teamWith("copilot");
     expect(await t.aipass(["doctor"])).toMatchObject({ code: 1, stdout: expect.stringContaining("until you trust") });
     trust(t);
@@ -526,12 +526,23 @@ describe("Copilot CLI", () => {
     await run("copilot", RUNTIMES.copilot.once, { cwd: t.root, env: t.env });
     expect(t.read("operators")).toBe("x");
 
-    await t.json(["agent", "add", "top", "--dir", "."]);
     // The model copies the line that it has seen before its earlier commands.
     const copied = () => shell(model.turnsOf("web").at(-1).body.messages[1].content[0].input.command);
     await once([shell("echo x >> own"), copied]);
     expect(t.read("agents/web/own"), outputs().join()).toBe("x\nx\n");
-    expect(model.turnsOf("web").at(-1).seen).not.toMatch(/You are @top|exit\\n\. /);
+    expect(model.turnsOf("web").at(-1).seen).not.toMatch(/exit\\n\. /);
+  });
+
+  test("a Claude Code's hooks at the top of the repository leave its session alone", async () => {
+    const { t, model } = await teamWithClients([], { file: "" });
+    await setUpClients(t, model, "copilot");
+    t.git("init", "-q", "project");
+    t.put("../home/.copilot/config.json", JSON.stringify({ trustedFolders: [t.at("project")] }));
+    await t.json(["agent", "add", "top", "--dir", "project"]);
+    await t.json(["agent", "add", "web", "--runtime", "copilot", "--dir", "project/web"]);
+    model.scripts.web = [shell("touch own")];
+    await run("copilot", RUNTIMES.copilot.once, { cwd: t.at("project/web"), env: t.env });
+    expect([t.read("project/web/own"), model.turnsOf("web").at(-1).seen.includes("You are @top")]).toEqual(["", false]);
   });
 
   test("on a model that patches, a run's patch is guarded", async () => {

@@ -221,7 +221,7 @@ test("doctor --live makes one run on each runtime, says so first, and reports a 
   const { code, stdout, stderr } = await t.aipass(["doctor", "--live", "--json"]);
   expect([code, stderr]).toEqual([1, expect.stringMatching(/^Making 5 real runs .* costs/)]);
   expect(JSON.parse(stdout).checks.flatMap(({ name, detail }) => (name.endsWith("live") ? detail : []))).toEqual([
-    ...[0, 1, 2, 3].map((i) => expect.stringMatching(`^@a${i} logged in and ran a command: 2,?200 tokens, \\$0`)),
+    ...[0, 1, 2, 3].map((i) => expect.stringMatching(`^@a${i} logged in and ran a command: 2,200 tokens, <?\\$0`)),
     expect.stringMatching(/^@a4's run failed to log in: .*401/),
   ]);
   expect([await t.json(["runs"]), model.turnsOf("unknown").some(({ seen }) => seen.includes("Still unread"))]).toEqual([

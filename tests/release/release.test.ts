@@ -95,6 +95,10 @@ describe.each(VERSIONS)("release %s", (version) => {
   test("the library still has the types that it declared", async () => {
     const dir = scratch();
     execFileSync("tar", ["-xzf", path.join(STORED, `${version}-types.tgz`)], { cwd: dir });
+    // The one change to them, which has an upgrade step in CHANGELOG.md: there are two more runtimes.
+    const settings = path.join(dir, "team/config.d.ts");
+    const declared = fs.readFileSync(settings, "utf8");
+    fs.writeFileSync(settings, declared.replaceAll('"pi", "command"', '"pi", "opencode", "copilot", "command"'));
     fs.symlinkSync(path.join(REPO, "node_modules"), path.join(dir, "node_modules"));
     const program = `import type * as Then from "./index";
       import * as now from ${JSON.stringify(path.join(REPO, "src/index"))};

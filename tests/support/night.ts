@@ -50,7 +50,10 @@ export function night({
   const landing = { check: "true", sandbox: false };
   const t = rulesOf({ agents: Object.fromEntries(listed), landing, ...settings }, root);
   const { context, writer } = t;
-  writeMakingDirs(installFile(context.team.paths), JSON.stringify({ env: { PATH: "/usr/bin:/bin" } }));
+  writeMakingDirs(
+    installFile(context.team.paths),
+    JSON.stringify({ node: process.execPath, env: { PATH: "/usr/bin:/bin" } }),
+  );
   const show = (id) => t.ask("operator", "task-show", { id });
   const ends = new Map();
   const supervisor = {
