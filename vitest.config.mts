@@ -11,7 +11,7 @@ const setup = "tests/support/setup.ts";
 const long = [
   "tests/stress/*",
   "tests/audit/{history,merge,mirror}",
-  "tests/journeys/{team,teamwork}",
+  "tests/journeys/{demo,team,teamwork}",
   "tests/landing/*",
   "tests/monitor/alerts",
   "tests/platform/*",

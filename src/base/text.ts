@@ -106,3 +106,13 @@ export function inQuotes(text: string, max: number): string {
 export function lines(...parts: (string | false | undefined | string[])[]): string {
   return parts.flatMap((part) => part || []).join("\n");
 }
+
+/** The end of a text, from the start of a line unless the last line alone is too long. */
+export function endOf(text: string, length: number): string {
+  return text.length > length
+    ? text
+        .slice(-length)
+        .replace(/^.*\n(?=.)/, "")
+        .toWellFormed()
+    : text;
+}

@@ -25,15 +25,14 @@ interface ToolField {
   name: string;
   key: string;
   field: Field;
-  description?: string;
   isRequired: boolean;
 }
 
 function fieldsOf({ tool, input = {} }: AnyVerb): ToolField[] {
-  return Object.entries(tool?.fields ?? {}).map(([key, description]) => {
+  return (tool?.fields ?? []).map((key) => {
     const field = input[key] as Field;
     const isRequired = field.required || !!tool?.required?.includes(key);
-    return { name: tool?.rename?.[key] ?? key, key, field, description, isRequired };
+    return { name: tool?.rename?.[key] ?? key, key, field, isRequired };
   });
 }
 
@@ -56,7 +55,7 @@ async function callVerb(verb: AnyVerb, caller: Caller, given: Input, signal: Abo
 function toolOf(description: string, entries: v.ObjectEntries, verbFor: (input: Input) => AnyVerb): Tool {
   // Strict, so that a field such as `from` is refused and not silently dropped.
   const schema = v.strictObject(entries);
-  const { properties, required } = toJsonSchema(schema);
+  const { properties, required } = toJsonSchema(schema, { ignoreActions: ["min_value", "min_length"] });
   // Every session pays for the listing, so it leaves out what only a refusal need say.
   const inputSchema = { type: "object", properties, ...(required?.length ? { required } : {}) };
   return {
@@ -71,7 +70,7 @@ function toolOf(description: string, entries: v.ObjectEntries, verbFor: (input: 
 }
 
 function verbTool(verb: AnyVerb, about: string): Tool {
-  const entries = fieldsOf(verb).map((it) => [it.name, schemaOf(it.field, it.isRequired, it.description)]);
+  const entries = fieldsOf(verb).map((it) => [it.name, schemaOf(it.field, it.isRequired)]);
   return toolOf(about, Object.fromEntries(entries), () => verb);
 }
 
@@ -80,8 +79,7 @@ function groupTool(group: string, about: string): Tool {
   const verbs = DECLARED.filter(isVerb).filter(({ name, tool }) => tool && name.startsWith(`${group} `));
   const actions = verbs.map(({ name }) => name.slice(group.length + 1));
   const entries: v.ObjectEntries = { action: v.picklist(actions) };
-  for (const { name, field, description } of verbs.flatMap(fieldsOf))
-    entries[name] ??= schemaOf(field, false, description);
+  for (const { name, field } of verbs.flatMap(fieldsOf)) entries[name] ??= schemaOf(field, false);
   return toolOf(about, entries, ({ action }) => verbs[actions.indexOf(String(action))] as AnyVerb);
 }
 

@@ -18,7 +18,6 @@ function baseSchema({ kind, choices, required }: Field): v.GenericSchema {
   }[kind];
 }
 
-export function schemaOf(field: Field, isRequired = field.required, description = ""): v.GenericSchema {
-  const schema = description ? v.pipe(baseSchema(field), v.description(description)) : baseSchema(field);
-  return isRequired ? schema : v.optional(schema);
+export function schemaOf(field: Field, isRequired = field.required): v.GenericSchema {
+  return isRequired ? baseSchema(field) : v.optional(baseSchema(field));
 }

@@ -31,8 +31,8 @@ export interface ToolSpec<Key extends PropertyKey = string> {
   /** Without it, the verb is one `action` of its group's tool. */
   about?: string;
   name?: string;
-  /** The only fields that a client may give, each with its description. */
-  fields: Partial<Record<Key, string>>;
+  /** The only fields that a client may give. `about` explains those that their names don't. */
+  fields: readonly Key[];
   /** Those that the tool needs although the command doesn't. */
   required?: Key[];
   /** The tool's names for fields, where they differ. */

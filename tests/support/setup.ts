@@ -4,7 +4,7 @@ import os from "node:os";
 import path from "node:path";
 
 /** Nor a service manager, which would act on this machine. */
-const CLIENTS = ["claude", "codex", "pi", "gh", "systemctl", "loginctl", "launchctl"];
+const CLIENTS = ["claude", "codex", "pi", "opencode", "copilot", "gh", "systemctl", "loginctl", "launchctl"];
 
 export default function setup({ provide }) {
   const bin = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "aipass-bin-")));

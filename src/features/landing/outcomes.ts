@@ -1,7 +1,7 @@
 // From what the worker found to events and mail. A job's events are committed together, so a task lands exactly once.
 
 import { readIfExists } from "../../base/files";
-import { count, oneLine, quoted } from "../../base/text";
+import { count, endOf, oneLine, quoted } from "../../base/text";
 import type { Committed, Draft } from "../../events/event";
 import type { Context } from "../../events/feature";
 import { LANDED } from "../../team/checkout";
@@ -48,10 +48,7 @@ function failure({ team }: Context, { command, exit, digest }: CheckData): strin
   const failures = failuresIn(log, worktreePlace(team.root, CHECKS_FOLDER).dir);
   const first = failures.length > FAILURES_LISTED ? `, the first ${FAILURES_LISTED} of them` : "";
   const list = `${count(failures.length, "failure")}${first}:\n\n${quoted(failures.slice(0, FAILURES_LISTED).join("\n"))}\n\n`;
-  const end = log
-    .toString()
-    .slice(failures.length ? -LOG_END / 3 : -LOG_END)
-    .toWellFormed();
+  const end = endOf(log.toString(), failures.length ? LOG_END / 3 : LOG_END);
   return `\`${command}\` exits with ${exit}. ${failures.length ? list : ""}The end of ${file}:\n\n${quoted(end)}`;
 }
 

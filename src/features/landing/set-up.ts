@@ -5,7 +5,7 @@ import path from "node:path";
 import { fail, messageOf } from "../../base/errors";
 import { isWindows, USE_WSL } from "../../base/platform";
 import { write } from "../../base/terminal";
-import { quoted, shellWord } from "../../base/text";
+import { endOf, quoted, shellWord } from "../../base/text";
 import { readUntrusted } from "../../base/untrusted";
 import { newId } from "../../message/id";
 import { confinementOf } from "../../sandbox/confinement";
@@ -57,7 +57,7 @@ async function main([root = "", name = ""]: string[]): Promise<void> {
   const steps = `rm -f ${stamp} && (cd ./${below} && /bin/sh -c ${shellWord(line)}) && printf ${hash} > ${stamp}`;
   const id = `${process.env.AIPASS_RUN ?? ""}${newId()}`.replace(/\W/g, "");
   const { exit, log } = await runLine({ id, line: steps, cwd: dir, minutes, sandbox: sandboxFor(setup) });
-  if (exit) fail(`\`${line}\` exits with ${exit}:\n${quoted(log.slice(-2000).toWellFormed())}`);
+  if (exit) fail(`\`${line}\` exits with ${exit}:\n${quoted(endOf(log, 2000))}`);
 }
 
 main(process.argv.slice(2)).then(

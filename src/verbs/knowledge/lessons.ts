@@ -99,7 +99,7 @@ function decisionVerb<As extends "accept" | "reject" | "retire">(
     run: (caller, { id, reason = "" }) => ask<typeof decideRule>(caller, "lesson-decide", { id, as, reason }),
     text: decidedText,
     method: (id, reason) => ({ id, reason }),
-    tool: { fields: { id: "", reason: "" } },
+    tool: { fields: ["id", "reason"] },
   };
 }
 
@@ -109,7 +109,7 @@ export const verbs = [
     section: "agents",
     about: "share advice, which someone else reviews first",
     examples: ["lesson list"],
-    toolAbout: "Advice for teammates. propose: text, evidence, for. Others then accept, reject or retire: id, reason.",
+    toolAbout: "Team advice. propose: text, evidence, for (role or @agent). Others decide: id, reason.",
   }),
   defineVerb({
     name: "lesson propose",
@@ -124,12 +124,7 @@ export const verbs = [
     text: proposedText,
     method: (lesson: LessonProposal) => lesson,
     tool: {
-      fields: {
-        text: "",
-        evidence: "",
-        for: "A role, @agent or team",
-        docs: "Instead: the docs file where it belongs",
-      },
+      fields: ["text", "evidence", "for", "docs"],
     },
   }),
   defineVerb({
@@ -150,7 +145,7 @@ export const verbs = [
     paged: true,
     text: lessonListText,
     method: true,
-    tool: { fields: { for: "", limit: "" } },
+    tool: { fields: ["for", "limit"] },
   }),
   defineVerb({
     name: "lesson show",
@@ -161,7 +156,7 @@ export const verbs = [
     run: (caller, input) => ask<typeof showRule>(caller, "lesson", input),
     text: lessonText,
     method: byId,
-    tool: { fields: { id: "" } },
+    tool: { fields: ["id"] },
   }),
   decisionVerb("accept", "accept someone else's lesson; its readers get it at session start", "Reproduced it"),
   decisionVerb("reject", "reject someone else's lesson; its author is told why", "The cause was the cache"),

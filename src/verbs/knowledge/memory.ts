@@ -112,7 +112,7 @@ export const verbs = [
     text: ({ id, agent, reason }) =>
       `Remembered ${shortId(id)} for ${agent}.${reason ? ` It is not in the audit yet: ${reason}.` : ""}`,
     method: (note: string) => ({ note }),
-    tool: { about: "Keep a note for your later sessions.", fields: { note: "" } },
+    tool: { about: "Keep a note for later sessions.", fields: ["note"] },
   }),
   defineVerb({
     name: "forget",

@@ -101,8 +101,8 @@ export const verbs = [
     method: (change: RoleProposal) => change,
     tool: {
       name: "propose_role",
-      about: "Ask the operator to add text to your role, or to replace a passage.",
-      fields: { text: "", replaces: "", reason: "" },
+      about: "Ask the operator to change your role.",
+      fields: ["text", "replaces", "reason"],
     },
   }),
   defineVerb({

@@ -41,7 +41,7 @@ export const verbs = [
         ]),
       ),
     method: true,
-    tool: { about: "List who you can write to, and what each owns.", fields: {} },
+    tool: { about: "List who owns what.", fields: [] },
   }),
   defineVerb({
     name: "whoami",
@@ -55,6 +55,6 @@ export const verbs = [
     },
     text: ({ name, team, dir }) => `${name} in team ${team} (${printable(dir)})`,
     method: true,
-    tool: { about: "Show who your mail is from.", fields: {} },
+    tool: { about: "Show your name.", fields: [] },
   }),
 ];

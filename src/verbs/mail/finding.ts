@@ -41,8 +41,8 @@ export const verbs = [
     value: ({ shown }) => shown,
     method: (terms: string | string[], options?: SearchOptions) => ({ ...options, terms: [terms].flat() }),
     tool: {
-      about: "Find mail, notes and lessons that hold every term.",
-      fields: { terms: "", limit: "" },
+      about: "Search mail, notes and lessons.",
+      fields: ["terms", "limit"],
       required: ["terms"],
     },
   }),

@@ -35,7 +35,7 @@ export const verbs = [
     text: (found, { all = false }) => inboxText(found, all),
     value: ({ entries }) => entries,
     method: true,
-    tool: { about: "List your open mail, newest first.", fields: { all: "Closed mail too", limit: "" } },
+    tool: { about: "List your open mail.", fields: ["all", "limit"] },
   }),
   defineVerb({
     name: "view",
@@ -47,7 +47,7 @@ export const verbs = [
     run: (caller, { id }) => view(caller, id),
     text: (message, { full }) => messageText(message, capOf(full)),
     method: byId,
-    tool: { about: "Show a message and mark it read.", fields: { id: "", full: "" } },
+    tool: { about: "Read a message.", fields: ["id", "full"] },
     page: { fields: ["id"], automatic: true },
   }),
   defineVerb({
@@ -71,7 +71,7 @@ export const verbs = [
       return { json, text: answeredText(json) };
     },
     method: (...ids: string[]) => ({ ids }),
-    tool: { about: "Mark messages done without answering.", fields: { ids: "" } },
+    tool: { about: "Close mail with no reply.", fields: ["ids"] },
     page: { fields: ["ids"] },
   }),
   defineVerb({
@@ -85,8 +85,8 @@ export const verbs = [
     text: (message, { full }) => messageText(message, capOf(full)),
     method: (options: WaitOptions = {}) => options,
     tool: {
-      about: "Wait for unread mail and show it.",
-      fields: { thread: "Only in this message's thread", timeout: `Seconds; default ${TOOL_WAIT_S}` },
+      about: "Wait for mail.",
+      fields: ["thread", "timeout"],
       defaults: { timeout: TOOL_WAIT_S },
     },
   }),
@@ -100,7 +100,7 @@ export const verbs = [
     run: (caller, { id }) => ask<typeof threadRule>(caller, "thread", { id: idPart(id) }),
     text: (messages, { full }) => threadText(messages, full),
     method: byId,
-    tool: { about: "Show a message's thread, oldest first.", fields: { id: "", full: "" } },
+    tool: { about: "Read a message's thread.", fields: ["id", "full"] },
   }),
   defineVerb({
     name: "sent",
@@ -113,6 +113,6 @@ export const verbs = [
     paged: true,
     text: (entries, _, { name }) => sentListText(name, entries),
     method: true,
-    tool: { about: "List what you sent, and how far it has got.", fields: { limit: "" } },
+    tool: { about: "List what you sent.", fields: ["limit"] },
   }),
 ];

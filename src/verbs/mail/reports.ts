@@ -68,8 +68,8 @@ export const verbs = [
       'bug @web "Crash on upload" --issue https://tracker.example/42',
     ],
     tool: {
-      about: "Dispatch a bug report. to: @owner, or a path.",
-      fields: { to: "", objective: "", where: "Files, or the exact command", done: "", known: "", proposal: "" },
+      about: "Dispatch a bug. to: @owner or a path. where: files or a command.",
+      fields: ["to", "objective", "where", "done", "known", "proposal"],
       required: ["objective"],
     },
   }),
@@ -90,7 +90,7 @@ export const verbs = [
       answered(await tell<typeof pushbackRule>(caller, "pushback", { id: idPart(id), question })),
     text: answeredText,
     method: (id: string, question: string) => ({ id, question }),
-    tool: { about: "Return a report as needing more.", fields: { id: "", question: "" }, required: ["question"] },
+    tool: { about: "Return a report as needing more.", fields: ["id", "question"], required: ["question"] },
   }),
   // On the command line, this is `close` with --fixed, --wontfix or --duplicate.
   defineVerb({
@@ -106,7 +106,7 @@ export const verbs = [
     text: answeredText,
     method: (id: string, how: Ending) => ({ ...how, id }),
     page: {},
-    tool: { about: "End a report.", fields: { id: "", as: "", ref: "Commit, URL or the other's id", note: "" } },
+    tool: { about: "End a report. ref: commit or id.", fields: ["id", "as", "ref", "note"] },
   }),
   defineVerb({
     name: "bugs",

@@ -69,9 +69,8 @@ export type Email = InputOf<typeof emailFields>;
 export type Dispatch = InputOf<typeof dispatchFields>;
 export type Reply = InputOf<typeof replyFields>;
 
-const SEND_TOOL = { body: "", priority: "", attach: "File paths", key: "A retry with the same key delivers once" };
-const EMAIL_TOOL = { to: "Names, or @all", subject: "", ...SEND_TOOL };
-const FRESH = "Start them in a clean session";
+const SEND_TOOL = ["body", "priority", "attach", "key"] as const;
+const EMAIL_TOOL = ["to", "subject", ...SEND_TOOL] as const;
 
 export const verbs = [
   defineVerb({
@@ -88,7 +87,10 @@ export const verbs = [
     text: sentText,
     warnings: sentWarnings,
     method: (mail: Email) => mail,
-    tool: { about: "Leave a message. It wakes nobody. The reader has none of your context.", fields: EMAIL_TOOL },
+    tool: {
+      about: "Leave a message that stands alone. Wakes nobody. attach: paths. key: a retry delivers once.",
+      fields: EMAIL_TOOL,
+    },
     page: { fields: ["to", "subject", "body", "priority", "key"] },
   }),
   defineVerb({
@@ -104,8 +106,8 @@ export const verbs = [
     warnings: sentWarnings,
     method: (mail: Dispatch) => mail,
     tool: {
-      about: "Email, and get the recipient working. Their reply comes as mail.",
-      fields: { ...EMAIL_TOOL, fresh: FRESH },
+      about: "Email, and wake them to work on it.",
+      fields: [...EMAIL_TOOL, "fresh"],
     },
     page: { fields: ["to", "subject", "body", "priority", "key"] },
   }),
@@ -132,8 +134,8 @@ export const verbs = [
     },
     method: (agent: string, question: string, options?: { timeout?: number }) => ({ ...options, to: agent, question }),
     tool: {
-      about: "Dispatch a question and wait for the answer.",
-      fields: { to: "", question: "", timeout: `Seconds; default ${TOOL_WAIT_S}` },
+      about: "Dispatch, and wait for the answer.",
+      fields: ["to", "question", "timeout"],
       required: ["question"],
       defaults: { timeout: TOOL_WAIT_S },
     },
@@ -160,16 +162,8 @@ export const verbs = [
       to: undefined,
     }),
     tool: {
-      about: "Answer a message and close it.",
-      fields: {
-        id: "",
-        ...SEND_TOOL,
-        all: "Also to its other recipients",
-        keepOpen: "Not the answer yet: closes nothing, wakes nobody",
-        moreTime: "As keepOpen, and the asker waits this many seconds more",
-        dispatch: "Ask for another round",
-        fresh: FRESH,
-      },
+      about: "Answer and close. keepOpen: not done yet. dispatch: ask for more.",
+      fields: ["id", ...SEND_TOOL, "all", "keepOpen", "moreTime", "dispatch", "fresh"],
       required: ["body"],
     },
     page: { fields: ["id", "body", "dispatch", "all", "to", "key"] },

@@ -76,7 +76,7 @@ export function digestText(digest: Digest): string {
   const done = finished.filter((task) => !task.landed);
   const counts = `${landed.length} landed, ${sentBack.length} sent back, ${stuck.length} stuck`;
   const total = runs.length
-    ? `${count(runs.length, "run")}: ${costText(digest)}, ${tokenCount(tokens)} tokens`
+    ? `${count(runs.length, "run")}: ${costText(digest).replace("unknown", "cost unknown")}, ${tokenCount(tokens)} tokens`
     : "No runs";
   return [
     bold(`Since ${minute(since)}: ${counts}. ${total}.`),

@@ -40,14 +40,14 @@ export const verbs = [
     run: (caller, { limit }) => next(caller, limit),
     text: nextText,
     method: true,
-    tool: { about: "Say what to do now.", fields: { limit: "" } },
+    tool: { about: "Say what to do now.", fields: ["limit"] },
   }),
   defineGroup({
     name: "task",
     section: "daily",
     about: "share out work, review it and merge it",
     examples: ["task claim t1"],
-    toolAbout: "Shared tasks. add needs title; all but add and list need id.",
+    toolAbout: "Shared tasks. add needs title; most need id. to: owner or reviewer. on: tasks to wait for.",
   }),
   defineVerb({
     name: "task add",
@@ -62,15 +62,7 @@ export const verbs = [
     text: (added) => stepText("add", added),
     method: (title: string, options?: InputOf<typeof newTask>) => ({ ...options, title }),
     tool: {
-      fields: {
-        title: "",
-        body: "",
-        owner: "Owner, or reviewer",
-        role: "",
-        after: "Tasks it waits for",
-        link: "A message's id",
-        priority: "",
-      },
+      fields: ["title", "body", "owner", "role", "after", "link", "priority"],
       rename: { body: "text", owner: "to", after: "on" },
     },
     page: {},
@@ -90,7 +82,7 @@ export const verbs = [
     paged: true,
     text: taskListText,
     method: true,
-    tool: { fields: { owner: "", all: "", limit: "" }, rename: { owner: "to" } },
+    tool: { fields: ["owner", "all", "limit"], rename: { owner: "to" } },
     page: {},
   }),
   defineVerb({
@@ -102,7 +94,7 @@ export const verbs = [
     run: (caller, { id }) => showTask(caller, id),
     text: (task, { full }) => taskText(task, full),
     method: byId,
-    tool: { fields: { id: "", full: "" } },
+    tool: { fields: ["id", "full"] },
     page: { fields: ["id"], automatic: true },
   }),
   defineVerb({
@@ -111,7 +103,7 @@ export const verbs = [
     examples: ["task set t1 --priority urgent"],
     input: { id, title: field.once("--title <title>", "the new title"), priority: field.priority, text: field.text() },
     method: (id: string, changes: { title?: string; priority?: Priority }) => ({ ...changes, id }),
-    tool: { fields: { id: "", title: "", priority: "", text: "" } },
+    tool: { fields: ["id", "title", "priority", "text"] },
   }),
   defineVerb({
     ...stepVerb("claim"),
@@ -125,7 +117,7 @@ export const verbs = [
     examples: ["task claim t1"],
     input: { id, text: field.text() },
     method: byId,
-    tool: { fields: { id: "", text: "" } },
+    tool: { fields: ["id", "text"] },
   }),
   defineVerb({
     ...stepVerb("assign"),
@@ -134,7 +126,7 @@ export const verbs = [
     input: { id, to: field.text("<@name>"), text: taskBody("[text...]"), seen },
     page: {},
     method: (id: string, owner: string, text?: string) => ({ id, to: owner, text }),
-    tool: { fields: { id: "", to: "", text: "" } },
+    tool: { fields: ["id", "to", "text"] },
   }),
   defineVerb({
     ...stepVerb("release"),
@@ -142,7 +134,7 @@ export const verbs = [
     examples: ['task release t1 "Needs someone who knows the parser"'],
     input: { id, text: taskBody("[reason...]") },
     method: withOptionalText,
-    tool: { fields: { id: "", text: "" } },
+    tool: { fields: ["id", "text"] },
   }),
   defineVerb({
     ...stepVerb("block"),
@@ -154,7 +146,7 @@ export const verbs = [
       on: field.commaList("--on <id>", "a task that must be done first; may be repeated"),
     },
     method: (id: string, options: { text?: string; on?: string[] }) => ({ ...options, id }),
-    tool: { fields: { id: "", text: "", on: "" } },
+    tool: { fields: ["id", "text", "on"] },
   }),
   defineVerb({
     ...stepVerb("unblock"),
@@ -168,7 +160,7 @@ export const verbs = [
     },
     page: {},
     method: (id: string, options?: { text?: string; on?: string[] }) => ({ ...options, id }),
-    tool: { fields: { id: "", text: "", on: "" } },
+    tool: { fields: ["id", "text", "on"] },
   }),
   defineVerb({
     ...stepVerb("comment"),
@@ -176,7 +168,7 @@ export const verbs = [
     examples: ['task comment t1 "Also seen with .d.ts"'],
     input: { id, text: taskBody("[text...]") },
     method: (id: string, text: string) => ({ id, text }),
-    tool: { fields: { id: "", text: "" } },
+    tool: { fields: ["id", "text"] },
   }),
   defineVerb({
     ...stepVerb("done"),
@@ -190,7 +182,7 @@ export const verbs = [
     examples: ['task done t1 "The cause was the cache"'],
     input: { id, text: taskBody("[result...]") },
     method: withOptionalText,
-    tool: { fields: { id: "", text: "" } },
+    tool: { fields: ["id", "text"] },
   }),
   defineVerb({
     ...stepVerb("cancel"),
@@ -199,6 +191,6 @@ export const verbs = [
     input: { id, text: taskBody("[reason...]"), seen },
     page: {},
     method: withOptionalText,
-    tool: { fields: { id: "", text: "" } },
+    tool: { fields: ["id", "text"] },
   }),
 ];

@@ -42,7 +42,7 @@ export const verbs = [
       `${holder} holds ${name}${leaseUntil ? ` (until ${leaseUntil}, if inactive)` : ""}. When done: aipass lock release ${name}`,
     json: (made) => withNameAsId(made),
     method: (name: string, options?: { timeout?: number }) => ({ ...options, name }),
-    tool: { fields: { name: "", timeout: "Seconds to wait" } },
+    tool: { fields: ["name", "timeout"] },
   }),
   defineVerb({
     name: "lock release",
@@ -53,7 +53,7 @@ export const verbs = [
     run: (caller, input) => ask<typeof releaseRule>(caller, "lock-release", input),
     text: ({ name, released }) => (released ? `Released ${name}.` : `Nobody held ${name}.`),
     method: (name: string) => ({ name }),
-    tool: { fields: { name: "" } },
+    tool: { fields: ["name"] },
   }),
   defineVerb({
     name: "lock list",
@@ -69,6 +69,6 @@ export const verbs = [
         locks.map(({ name, holder, since }) => [name, holder, age(since)]),
       ) || "No lock is held.",
     method: true,
-    tool: { fields: { name: "", limit: "" } },
+    tool: { fields: ["name", "limit"] },
   }),
 ];

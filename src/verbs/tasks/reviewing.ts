@@ -30,7 +30,7 @@ export const verbs = [
     run: async (caller, { id, ...request }) => (await withGit()).requestReview(caller, id, request),
     text: (result) => stepText("review", result),
     method: (id: string, request?: ReviewRequest) => ({ ...request, id }),
-    tool: { fields: { id: "", reviewer: "", text: "", commit: "To review or approve" }, rename: { reviewer: "to" } },
+    tool: { fields: ["id", "reviewer", "text", "commit"], rename: { reviewer: "to" } },
   }),
   defineVerb({
     name: "task checkout",
@@ -49,7 +49,7 @@ export const verbs = [
     input: { id, commit: field.text("<commit>"), text: taskBody("[text...]") },
     page: {},
     method: (id: string, commit: string, text?: string) => ({ id, commit, text }),
-    tool: { fields: { id: "", commit: "", text: "" } },
+    tool: { fields: ["id", "commit", "text"] },
   }),
   defineVerb({
     ...stepVerb("reject"),
@@ -58,6 +58,6 @@ export const verbs = [
     input: { id, text: taskBody("[reason...]"), seen },
     page: {},
     method: (id: string, text: string) => ({ id, text }),
-    tool: { fields: { id: "", text: "" } },
+    tool: { fields: ["id", "text"] },
   }),
 ];
