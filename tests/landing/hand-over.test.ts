@@ -23,6 +23,6 @@ test("a task that gets nowhere goes to another developer, in its sandbox, with i
   const { id } = (await t.as("quick").inbox({ all: true })).at(-1);
   expect((await t.as("quick").view(id)).body).toContain("> I am lost");
   expect((await t.aipass(["digest"])).stdout).toMatch(
-    /^Since .*: 1 landed, 0 sent back, 0 stuck. 4 runs: unknown[\s\S]*Landed \(1\)\n +t1 +landed +quick +unknown +Work/,
+    /^Since .*: 1 landed, 0 sent back, 0 stuck. 4 runs: cost unknown[\s\S]*Landed \(1\)\n +t1 +landed +quick +unknown +Work/,
   );
 });

@@ -66,7 +66,7 @@ test("the digest has what waits, then each run with its commits; each thing aler
     { agent: "search", outcome: "failed", commits: [] },
   ]);
   expect((await t.aipass(["digest"])).stdout).toMatch(
-    /^Since .*3 stuck. 2 runs: unknown[\s\S]*Waiting for you \(3\)[\s\S]*Fix the parser[\s\S]*exit 3/,
+    /^Since .*3 stuck. 2 runs: cost unknown[\s\S]*Waiting for you \(3\)[\s\S]*Fix the parser[\s\S]*exit 3/,
   );
   expect((await t.operator.digest({ since: "2999-01-01" })).runs).toEqual([]);
   expect((await t.aipass(["digest", "--since", "dawn"])).code).toBe(2);
