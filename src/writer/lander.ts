@@ -4,7 +4,8 @@ import fs from "node:fs";
 import { fail, messageOf } from "../base/errors";
 import { createExclusive, readJson, writeAtomic } from "../base/files";
 import { processId } from "../base/process";
-import { Checker } from "../features/landing/checking";
+import { write } from "../base/terminal";
+import { Checker, tryLines } from "../features/landing/checking";
 import { type Job, jobFiles, type Result } from "../features/landing/job";
 import { takeInBase, workOnTask } from "../features/landing/merging";
 import { signalRun } from "../features/wake/kill";
@@ -21,7 +22,9 @@ async function work(root: string, job: Job): Promise<Result> {
   return { outcome, checks: tools.checker.checks };
 }
 
-async function main([root = "", id = ""]: string[]): Promise<void> {
+/** Given a commit, it is `doctor`'s trial, and prints the result. */
+async function main([root = "", id = "", commit]: string[]): Promise<void> {
+  if (commit) return void write(1, JSON.stringify(await tryLines(loadTeam(root), commit)));
   const files = jobFiles(teamPaths(root));
   const job = readJson<Job>(files.job);
   if (job?.id !== id || !createExclusive(files.worker, JSON.stringify(processId()))) return;

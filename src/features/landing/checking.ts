@@ -4,7 +4,7 @@ import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { fail, messageOf } from "../../base/errors";
+import { fail, messageOf, quietly } from "../../base/errors";
 import { removeFile, writeAtomic, writeMakingDirs } from "../../base/files";
 import { shellWord } from "../../base/text";
 import { exclude } from "../../runtimes/ignoring";
@@ -23,9 +23,14 @@ import { runLine } from "./line";
 import type { CheckData } from "./store";
 import { fillSubmodules } from "./submodules";
 
+/** A checkout for checks, and the folder of its index. */
+interface Place {
+  dir: string;
+  gitDir: string;
+}
+
 /** It is a worktree that git doesn't list, with its index among the team's own files. */
-function checkOut(team: Team, project: Checkout, dir: string, commit: string): void {
-  const gitDir = path.join(team.paths.local, "landing", "git");
+function checkOut(team: Team, project: Checkout, { dir, gitDir }: Place, commit: string): void {
   writeMakingDirs(path.join(gitDir, "commondir"), `${project.commonDir}\n`);
   writeAtomic(path.join(gitDir, "HEAD"), `${commit}\n`);
   removeFile(path.join(gitDir, "index.lock"));
@@ -89,7 +94,7 @@ export class Checker {
     const { team, job } = this;
     const { setup, check: command } = job.settings;
     const [date, began] = [new Date().toISOString(), performance.now()];
-    const { exit, log } = await this.runLines(commit, author);
+    const { exit, log } = await runLines(team, job, placeOf(team), commit, author);
     const bytes = Buffer.from(log);
     const digest = createHash("sha256").update(bytes).digest("hex");
     writeMakingDirs(checkLog(team.paths, digest), bytes, { durable: true });
@@ -99,32 +104,56 @@ export class Checker {
     this.checks.push(data);
     return data;
   }
+}
 
-  private async runLines(commit: string, author: string): Promise<{ exit: number; log: string }> {
-    const { team, job } = this;
-    const { setup, check, minutes, sandbox } = job.settings;
-    const project = checkoutOf(team.root) ?? fail(`${team.root} is in no git repository.`);
-    const dir = worktreePlace(team.root, CHECKS_FOLDER).dir;
-    try {
-      checkOut(team, project, dir, commit);
-    } catch (error) {
-      return { exit: 1, log: `It can't be checked out: ${messageOf(error)}\n` };
-    }
-    const agentSetup = setupFor(team, author);
-    makeCaches(agentSetup.install);
-    const reach = readsAndReach(agentSetup);
-    const lfs = [path.join(project.commonDir, "lfs")].filter((it) => fs.existsSync(it));
-    const allowWrite = [dir, ...lfs, ...cachesOf(agentSetup.install.env)];
-    const confinement = { ...reach, allowWrite, denyWrite: [path.join(dir, ".git")] };
-    const steps = [setup ?? [], check]
-      .flat()
-      .map((it) => `printf '$ %s\\n' ${shellWord(it)} && /bin/sh -c ${shellWord(it)}`);
-    return runLine({
-      id: job.id,
-      line: [`cd ./${shellWord(path.relative(project.top, team.root))}`, ...steps].join(" && "),
-      cwd: dir,
-      minutes,
-      sandbox: sandbox ? { confinement, preamble: preamble(reach.ports), paths: team.paths } : undefined,
-    });
+async function runLines(
+  team: Team,
+  job: Pick<Job, "id" | "settings">,
+  place: Place,
+  commit: string,
+  author: string,
+): Promise<{ exit: number; log: string }> {
+  const { setup, check, minutes, sandbox } = job.settings;
+  const project = checkoutOf(team.root) ?? fail(`${team.root} is in no git repository.`);
+  const { dir } = place;
+  try {
+    checkOut(team, project, place, commit);
+  } catch (error) {
+    return { exit: 1, log: `It can't be checked out: ${messageOf(error)}\n` };
+  }
+  const agentSetup = setupFor(team, author);
+  makeCaches(agentSetup.install);
+  const reach = readsAndReach(agentSetup);
+  const lfs = [path.join(project.commonDir, "lfs")].filter((it) => fs.existsSync(it));
+  const allowWrite = [dir, ...lfs, ...cachesOf(agentSetup.install.env)];
+  const confinement = { ...reach, allowWrite, denyWrite: [path.join(dir, ".git")] };
+  const steps = [setup ?? [], check]
+    .flat()
+    .map((it) => `printf '$ %s\\n' ${shellWord(it)} && /bin/sh -c ${shellWord(it)}`);
+  return runLine({
+    id: job.id,
+    line: [`cd ./${shellWord(path.relative(project.top, team.root))}`, ...steps].join(" && "),
+    cwd: dir,
+    minutes,
+    sandbox: sandbox ? { confinement, preamble: preamble(reach.ports), paths: team.paths } : undefined,
+  });
+}
+
+function placeOf(team: Team, suffix = ""): Place {
+  return {
+    dir: worktreePlace(team.root, CHECKS_FOLDER).dir + suffix,
+    gitDir: path.join(team.paths.local, "landing", `git${suffix}`),
+  };
+}
+
+/** For `doctor`: checks a commit as the queue would, but in a checkout of its own, and records nothing. */
+export async function tryLines(team: Team, commit: string): Promise<{ exit: number; log: string }> {
+  const place = placeOf(team, "-trial");
+  const settings = { ...team.config.landing, check: team.config.landing.check ?? "" };
+  const author = [...team.agents.values()].find(({ worktree }) => worktree)?.name ?? "";
+  try {
+    return await runLines(team, { id: `trial-${process.pid}`, settings }, place, commit, author);
+  } finally {
+    for (const dir of Object.values(place)) quietly(() => fs.rmSync(dir, { recursive: true, force: true }));
   }
 }

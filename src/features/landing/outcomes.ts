@@ -42,14 +42,15 @@ function failuresIn(log: Buffer, checkout: string): string[] {
   return [...new Set(lines)];
 }
 
-function failure({ team }: Context, { command, exit, digest }: CheckData): string {
+function failure({ team }: Context, { setup, command, exit, digest }: CheckData): string {
   const file = checkLog(team.paths, digest);
   const log = readIfExists(file) ?? Buffer.alloc(0);
   const failures = failuresIn(log, worktreePlace(team.root, CHECKS_FOLDER).dir);
   const first = failures.length > FAILURES_LISTED ? `, the first ${FAILURES_LISTED} of them` : "";
   const list = `${count(failures.length, "failure")}${first}:\n\n${quoted(failures.slice(0, FAILURES_LISTED).join("\n"))}\n\n`;
   const end = endOf(log.toString(), failures.length ? LOG_END / 3 : LOG_END);
-  return `\`${command}\` exits with ${exit}. ${failures.length ? list : ""}The end of ${file}:\n\n${quoted(end)}`;
+  const failed = setup && log.includes(`$ ${setup}\n`) && !log.includes(`$ ${command}\n`) ? setup : command;
+  return `\`${failed}\` exits with ${exit}. ${failures.length ? list : ""}The end of ${file}:\n\n${quoted(end)}`;
 }
 
 /** Sends the request for a review, which has waited for the check. */

@@ -64,7 +64,16 @@ function mail(context: Context): Need[] {
     selectMessages(db, `id IN (${ids} ORDER BY 1 DESC LIMIT ${MOST})`).filter(({ header }) => !header.imported);
   const asked = newest(`SELECT message FROM owing WHERE member = '${OPERATOR}' AND sender != '${SYSTEM}'`);
   const unread = newest(`SELECT id FROM copies WHERE member = '${OPERATOR}' AND state = 'new'`);
+  const sql = `SELECT id FROM copies WHERE member = '${OPERATOR}' AND state = 'new' ORDER BY 1 DESC LIMIT 1 OFFSET ${MOST}`;
+  const [last] = selectMessages(db, `id IN (${sql})`).filter(({ header }) => !header.imported);
+  const rest = {
+    id: "older-mail",
+    agent: null,
+    summary: "You have older unread mail too",
+    command: "aipass inbox --limit 0",
+  };
   return [
+    ...(last ? [ofMail(last, "mail", rest)] : []),
     ...asked.map((it) => ofMail(it, it.header.kind === TASK_KIND ? "review" : "question")),
     ...unread.flatMap((it) => {
       if (repeatsTask(context, it)) return [];

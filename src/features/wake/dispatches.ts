@@ -25,7 +25,7 @@ function end(db: Db, id: string, member: string): void {
 }
 
 /** The mail stays in their inboxes. */
-export const dropEvent = defineEvent<{ id: string; members: string[] }>({
+const dropEvent = defineEvent<{ id: string; members: string[] }>({
   type: "drop",
   describe: ({ id, members }) => `no answer to ${shortId(id)} is expected from ${members.join(", ")}`,
   apply(db, { data: { id, members } }) {

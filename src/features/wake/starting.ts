@@ -62,7 +62,9 @@ function promptFor(db: Db, { agent, messages }: Run): string {
         : "the answer to your dispatch";
     return header ? `- ${shortId(id)} from @${header.from}: ${what}` : [];
   });
-  const asks = messages.map((id) => Boolean(messageById(db, id)?.header.dispatch));
+  const headers = messages.map((id) => messageById(db, id)?.header);
+  // A task's command answers its mail, so a word about replying would only mislead.
+  const asks = headers.filter((it) => it?.kind !== TASK_KIND).map((it) => Boolean(it?.dispatch));
   return [
     "You were woken by mail. No person is watching.",
     ...lines,
@@ -78,7 +80,7 @@ function promptFor(db: Db, { agent, messages }: Run): string {
     )
       ? [`For a report: ${REPORT_HELP}`]
       : []),
-    ...(messages.some((id) => messageById(db, id)?.header.kind === TASK_KIND)
+    ...(asks.length < headers.length
       ? ["Mail about a task needs no reply: the `aipass task` command that it names answers it."]
       : []),
     "If you need a teammate, `aipass dispatch` them and end your turn: their reply wakes you.",

@@ -104,7 +104,7 @@ export function messageText(message: Message, cap: number): string {
       "Id:",
       `${shortId(id)} (${state}${message.in_reply_to ? `, answers ${oneLine(shortId(message.in_reply_to))}` : ""})`,
     ],
-    ...(message.dispatch && !/^(bug|brief)$/.test(message.kind ?? "") && state !== "done"
+    ...(message.dispatch && !/^(bug|brief|task)$/.test(message.kind ?? "") && state !== "done"
       ? [
           [
             "Wants:",

@@ -56,7 +56,7 @@ function landingText({ setup, check, base }: NonNullable<Initialised["landing"]>
     it ? `Chose landing.${key}: ${printable(it)}` : [],
   );
   const next = check
-    ? `Approved work lands on ${LANDED} once that check passes. To change one: aipass config set landing.check "LINE"`
+    ? `Approved work lands on ${LANDED} once that check passes; \`aipass doctor --live\` tries it. To change one: aipass config set landing.check "LINE"`
     : `No tests were found, so nothing lands by itself. Name them: aipass config set landing.check "LINE"`;
   return [...chosen, next];
 }
