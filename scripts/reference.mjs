@@ -1,7 +1,8 @@
-// Writes docs/commands.md from the built command line: npm run build && node scripts/reference.mjs
+// Writes docs/commands.md and docs/settings.md from the build: npm run build && node scripts/reference.mjs
 import fs from "node:fs";
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
+import { settingsPage } from "./settings.mjs";
 
 const INTRO = `# Commands
 
@@ -65,5 +66,7 @@ export function reference() {
   return `${[INTRO, ...groups, ...operator].join("\n\n")}\n`;
 }
 
-if (process.argv[1] === fileURLToPath(import.meta.url))
+if (process.argv[1] === fileURLToPath(import.meta.url)) {
   fs.writeFileSync(new URL("../docs/commands.md", import.meta.url), reference());
+  fs.writeFileSync(new URL("../docs/settings.md", import.meta.url), settingsPage());
+}

@@ -41,7 +41,7 @@ export const PublicKeySchema = v.pipe(
 );
 const RelaySchema = v.strictObject({
   url: about(
-    "The NATS server that carries mail between the machines",
+    "The NATS server that carries the mail: `nats://HOST:PORT`, or `tls://HOST:PORT` to require TLS",
     v.optional(
       v.pipe(
         text,
@@ -52,26 +52,32 @@ const RelaySchema = v.strictObject({
       ),
     ),
   ),
-  home: about("The machine that holds the team key", v.optional(MachineNameSchema)),
+  home: about("The home machine, which holds the team key", v.optional(MachineNameSchema)),
   key: about("The team's public key, by which the others know the home machine", v.optional(PublicKeySchema)),
 });
 const amount = v.pipe(v.number(), v.minValue(0, "must not be negative"));
 
 const AgentLimitsSchema = v.strictObject({
-  wakeDepth: about("Wakes in one chain", v.optional(whole)),
-  wakesPerHour: about("Wakes of one agent in an hour", v.optional(whole)),
-  turnsPerRun: about("Model turns in one run", v.optional(whole)),
+  wakeDepth: about("Wakes in one chain of agents that wake each other", v.optional(whole)),
+  wakesPerHour: about(
+    "Wakes of one agent in an hour, whether they start a run or reach an idle session",
+    v.optional(whole),
+  ),
+  turnsPerRun: about("Requests to the model in one run", v.optional(whole)),
   minutesPerRun: about("Minutes for one run", v.optional(amount)),
   silentMinutes: about("Minutes for which a run may be silent with no command running", v.optional(amount)),
   dollarsPerDay: about("Dollars for one agent's runs in 24 hours", v.optional(amount)),
-  tokensPerDay: about("Tokens for one agent's runs in 24 hours", v.optional(whole)),
+  tokensPerDay: about("Tokens for one agent's runs in 24 hours, without those read from a cache", v.optional(whole)),
 });
 
 const each = AgentLimitsSchema.entries;
 const LimitsSchema = about(
   "0 means no limit",
   v.strictObject({
-    mailPerMinute: about("Messages a minute from one sender", v.optional(whole, 1000)),
+    mailPerMinute: about(
+      "Messages a minute from one sender, and as many task steps, lock steps and reported errors",
+      v.optional(whole, 1000),
+    ),
     wakeDepth: v.optional(each.wakeDepth, 10),
     wakesPerHour: v.optional(each.wakesPerHour, 20),
     turnsPerRun: v.optional(each.turnsPerRun, 60),
@@ -81,29 +87,47 @@ const LimitsSchema = about(
     tokensPerDay: v.optional(each.tokensPerDay, 2_000_000),
     teamDollarsPerDay: about("Dollars for all runs in 24 hours", v.optional(amount, 25)),
     teamTokensPerDay: about("Tokens for all runs in 24 hours", v.optional(whole, 5_000_000)),
-    runsAtOnce: about("Runs under way at one time", v.optional(whole, 3)),
+    runsAtOnce: about("Runs under way at one time. A run that waits in `ask` is not counted", v.optional(whole, 3)),
     leaseMinutes: about("Minutes without activity after which a claim or a lock runs out", v.optional(amount, 60)),
-    retries: about("Further tries after a passing failure; 0 for none", v.optional(whole, 3)),
-    retrySeconds: about("The wait before the first retry; each later one is four times longer", v.optional(amount, 30)),
+    retries: about("Further tries after a temporary failure. Here 0 means none", v.optional(whole, 3)),
+    retrySeconds: about(
+      "Seconds before the first retry. Each later wait is four times as long",
+      v.optional(amount, 30),
+    ),
   }),
 );
 
 const AgentSchema = v.strictObject({
-  dir: about("Its directory, from the team root. Default: agents/NAME", v.optional(text)),
+  dir: about(
+    "Its directory, from the team root, with no link in the path. The default is `agents/NAME`",
+    v.optional(text),
+  ),
   role: about("What it is for, in a line", v.optional(v.string(), "")),
-  roleName: about("Its role's folder in .aipass/roles. Lessons for that role reach it", v.optional(name)),
+  roleName: about("Its role's folder in `.aipass/roles`. It gets that role's skills and lessons", v.optional(name)),
   worktree: about("Whether its directory is a git worktree, with branches of its own", v.optional(v.boolean(), false)),
-  host: about("The machine that it is on. Default: the home machine", v.optional(MachineNameSchema)),
-  manager: about("Whether it coordinates the others", v.optional(v.boolean(), false)),
-  runtime: about("What runs it. Default: command if it has one, else claude", v.optional(v.picklist(RUNTIMES))),
+  host: about("The machine that it is on. The default is the home machine", v.optional(MachineNameSchema)),
+  manager: about(
+    "Whether it coordinates the others and is in charge of every task. Teammates can't wake a manager",
+    v.optional(v.boolean(), false),
+  ),
+  runtime: about(
+    "What runs it. The default is `command` for an agent that has one, and otherwise `claude`",
+    v.optional(v.picklist(RUNTIMES)),
+  ),
   command: about("The shell line that runs it, for the runtime `command`", v.optional(text)),
   trust: about("What an unattended run may do", v.optional(v.picklist(TRUSTS), "sandbox")),
   commands: about("The commands that a run may use under the trust `listed`, each with any arguments", list),
-  model: about("The model for its runs", v.optional(v.pipe(v.string(), v.regex(/^\w\S*$/, "must be a model's name")))),
+  model: about(
+    "The model for its runs. The default is the client's own",
+    v.optional(v.pipe(v.string(), v.regex(/^\w\S*$/, "must be a model's name"))),
+  ),
   limits: about("Its own limits, in place of the team's", v.optional(AgentLimitsSchema)),
   logs: about("Globs, from its directory, of the logs that are watched for errors", list),
   accepts: about("Agents whose mail to it is never held", list),
-  sandbox: about("Whether the sessions that you open get the sandbox, as its runs do", v.optional(v.boolean(), true)),
+  sandbox: about(
+    "Whether the sessions that you open get the sandbox. If you write `true`, they fail on a machine that has none",
+    v.optional(v.boolean(), true),
+  ),
   domains: about("The domains that its sandboxed commands may reach", list),
   ports: about(
     "The ports of services on this machine that its sandboxed commands may reach",
@@ -116,30 +140,33 @@ const AgentSchema = v.strictObject({
 const ErrorsSchema = v.strictObject({
   minCount: about("How often an error must be seen before its owner is told", v.optional(whole, 1)),
   backoffMinutes: about(
-    "The wait before the first reminder; each later one is four times longer",
+    "Minutes before the first reminder. Each later wait is four times as long",
     v.optional(amount, 60),
   ),
   escalateMinutes: about(
-    "How long an error must go on after its owner was told, to be escalated",
+    "Minutes that an error must go on after its owner was told, before it is escalated",
     v.optional(amount, 30),
   ),
-  escalateCount: about("How many more times it must be seen, to be escalated", v.optional(whole, 5)),
+  escalateCount: about("How many more times it must be seen before it is escalated", v.optional(whole, 5)),
   stormErrors: about(
-    "Different errors of one owner that trip the breaker when exceeded; 0 for never",
+    "More new errors than this for one owner are a storm, which sends one summary. 0 means never",
     v.optional(whole, 5),
   ),
-  stormMinutes: about("The time within which they count, and for which the breaker stays open", v.optional(amount, 5)),
+  stormMinutes: about(
+    "Minutes within which those errors count, and for which a storm holds back dispatches",
+    v.optional(amount, 5),
+  ),
 });
 
 const GuardSchema = v.strictObject({
-  strict: about("Refuse a write whose target can't be known", v.optional(v.boolean(), false)),
+  strict: about("Whether the guard refuses a write whose target it can't work out", v.optional(v.boolean(), false)),
 });
 
 const LandingSchema = v.strictObject({
   setup: about("A shell line that readies a checkout, such as `npm ci`", v.optional(text)),
   check: about("A shell line that must pass before work is reviewed, and before it lands", v.optional(text)),
   base: about(
-    "The branch that work starts from and is merged into. Default: the one that the project was on at set-up",
+    "The branch that work starts from and is merged into. The default is the one that the project was on at `init`",
     v.optional(
       v.pipe(v.string(), v.regex(/^(?!-|aipass-landed$)[^\s~^:?*[\\]+$/, "must be the name of one of your branches")),
     ),
@@ -148,22 +175,31 @@ const LandingSchema = v.strictObject({
     "Minutes for the set-up and the check together",
     v.optional(v.pipe(v.number(), v.gtValue(0, "must be more than 0")), 30),
   ),
-  sandbox: about("Whether both lines run in the sandbox", v.optional(v.boolean(), true)),
+  sandbox: about(
+    "Whether both lines run in the sandbox. With `false`, they run agents' code as you",
+    v.optional(v.boolean(), true),
+  ),
 });
 
 const PriceSchema = v.strictObject({
   input: about("Dollars for a million tokens of input", amount),
   output: about("Dollars for a million tokens of output", amount),
-  cacheRead: about("The same, for input that is read from a cache. Default: as input", v.optional(amount)),
-  cacheWrite: about("The same, for input that is written to a cache. Default: as input", v.optional(amount)),
+  cacheRead: about(
+    "Dollars for a million tokens that are read from a cache. The default is `input`",
+    v.optional(amount),
+  ),
+  cacheWrite: about(
+    "Dollars for a million tokens that are written to a cache. The default is `input`",
+    v.optional(amount),
+  ),
 });
 
 export const ConfigSchema = v.strictObject({
   $schema: v.optional(v.string()),
   version: about("The format of this file", v.literal(1)),
-  name: about("The team's name: the domain of its addresses in the audit", name),
+  name: about("The team's name, which is the domain of its addresses in the audit. `init` takes the folder's", name),
   agents: v.optional(v.record(name, AgentSchema), {}),
-  shared: about("Paths or globs that every agent may write, from the team root", list),
+  shared: about("Paths or globs, from the team root, that every agent outside a worktree may write", list),
   env: about(
     "Names of the environment variables that the writer and its runs get",
     v.optional(v.array(v.pipe(v.string(), v.regex(/^[A-Za-z_]\w*$/, "must be the name of a variable"))), []),

@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { cli, examplesOf, reference } from "../../scripts/reference.mjs";
+import { settingsPage } from "../../scripts/settings.mjs";
 import { REPO } from "../support/team";
 
 const read = (file) => fs.readFileSync(path.join(REPO, file), "utf8");
@@ -11,8 +12,11 @@ const filesIn = (dir, ending) =>
     .filter((file) => ending.test(file))
     .map((file) => path.join(dir, file));
 
-test("docs/commands.md is up to date", () => {
-  expect(read("docs/commands.md"), "To make it anew: npm run build && node scripts/reference.mjs").toBe(reference());
+test.each([
+  ["docs/commands.md", reference],
+  ["docs/settings.md", settingsPage],
+])("%s is up to date", (page, make) => {
+  expect(read(page), "To make it anew: npm run build && node scripts/reference.mjs").toBe(make());
 });
 
 /** What follows `aipass` in a page's code blocks and code spans. */
@@ -50,7 +54,7 @@ test("every command line in the docs, templates, examples and messages names rea
     ["list|spin"],
     [],
   ]);
-  const pages = ["README.md", ...filesIn("docs", /\.md$/), ...filesIn("templates", /\.md$/)];
+  const pages = ["README.md", "CHANGELOG.md", ...filesIn("docs", /\.md$/), ...filesIn("templates", /\.md$/)];
   const lines = [
     ...examplesOf(program).map((line) => ({ file: "--help", line: line.slice("aipass ".length) })),
     ...pages.flatMap((file) => linesInPage(read(file)).map((line) => ({ file, line }))),
