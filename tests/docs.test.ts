@@ -37,7 +37,7 @@ function resolves(page, link) {
 }
 
 test("every relative link and anchor in the Markdown resolves", () => {
-  const tried = ["team.md#teamjson", "#limits", "team.md#nowhere", "nowhere.md"];
+  const tried = ["team.md#worktrees", "#limits", "team.md#nowhere", "nowhere.md"];
   expect(tried.map((link) => resolves("docs/mail.md", link))).toEqual([true, true, false, false]);
 
   const pages = [...pagesIn(".", false), ...pagesIn("docs", true), ...pagesIn("templates", true)];
