@@ -1,4 +1,4 @@
-// What the product adds to a model's context, in characters. The budgets are the figures in docs/sessions.md.
+// What the product adds to a model's context, in characters. The budgets are the figures in docs/performance.md.
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
@@ -53,11 +53,11 @@ test("what a session is told costs no more than the docs say", async () => {
     "MCP's instructions and tool list": await toolList(t),
   };
 
-  const page = fs.readFileSync(path.join(REPO, "docs/sessions.md"), "utf8");
+  const page = fs.readFileSync(path.join(REPO, "docs/performance.md"), "utf8");
   for (const [what, text] of Object.entries(told)) {
     const stated = Number(new RegExp(`^\\| ${what} \\| ([\\d,]+) \\|`, "m").exec(page)?.[1].replace(",", ""));
     const { length } = text.replaceAll(t.root, "/home/me/shop");
-    expect.soft(length, `${what}: cut it, or change the figure in docs/sessions.md`).toBeLessThanOrEqual(stated);
-    expect.soft(length, `${what}: lower the figure in docs/sessions.md`).toBeGreaterThanOrEqual(stated * 0.9);
+    expect.soft(length, `${what}: cut it, or change the figure in docs/performance.md`).toBeLessThanOrEqual(stated);
+    expect.soft(length, `${what}: lower the figure in docs/performance.md`).toBeGreaterThanOrEqual(stated * 0.9);
   }
 });

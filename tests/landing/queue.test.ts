@@ -272,3 +272,18 @@ test("publish pushes the branch, keeps one draft pull request, and overwrites no
   t.git("push", "-qf", "origin", `${t.commitOf("aipass/dev/t1")}:aipass-landed`);
   expect((await publish()).stderr).toContain("this team didn't put there");
 });
+
+test("doctor --live tries the lines on the base as the queue runs them, and a set-up that fails is named", async () => {
+  const t = await landingTeam();
+  const tried = async () =>
+    JSON.parse((await t.aipass(["doctor", "--live", "--json"])).stdout).checks.find(({ name }) => name === "landing");
+  expect(await tried()).toMatchObject({ result: "ok", detail: expect.stringContaining("passes on main") });
+  await t.operator.config.set("landing.setup", "touch ~/file");
+  expect(await tried()).toMatchObject({ result: "problem", detail: expect.stringContaining("Read-only") });
+  expect(t.commits("check")).toEqual([]);
+
+  await t.submit({ "lib/b": "" });
+  await expect.poll(() => t.subjects("operator")).toContain("The check fails on aipass-landed");
+  const notice = (await t.operator.inbox()).find(({ subject }) => subject.includes("check fails"));
+  expect((await t.operator.view(notice.id)).body).toContain("`touch ~/file` exits with 1.");
+});

@@ -33,3 +33,13 @@ test("reviews, proposals, escalations and lapsed claims are each listed once, un
   await operator.view((await operator.monitor.needs())[0].id);
   expect(await needs()).toEqual([]);
 });
+
+test("unread mail past the newest 200 is one more item", async () => {
+  const t = await makeTeam(["api"]);
+  const send = (i) => t.as("api").email({ to: "operator", subject: `Note ${i}` });
+  const commands = async () => (await t.as("operator").monitor.needs()).map(({ command }) => command);
+  await Promise.all(Array.from({ length: 200 }, (_, i) => send(i)));
+  expect(await commands()).toHaveLength(200);
+  await Promise.all([send(200), send(201)]);
+  expect((await commands()).filter((it) => !it.startsWith("aipass view"))).toEqual(["aipass inbox --limit 0"]);
+});

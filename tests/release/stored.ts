@@ -52,7 +52,7 @@ export async function store(t, version) {
     { cwd: t.root },
   );
   const types = t.at("../types");
-  execFileSync(TSC, ["-p", "bin/tsconfig.types.json", "--outDir", types], { cwd: REPO });
+  execFileSync(TSC, ["-p", "scripts/tsconfig.types.json", "--outDir", types], { cwd: REPO });
   execFileSync("tar", ["-czf", path.join(STORED, `${version}-types.tgz`), "--owner=0", "--group=0", "."], {
     cwd: types,
   });
