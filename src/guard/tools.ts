@@ -3,11 +3,12 @@
 import path from "node:path";
 import { refuse } from "../base/errors";
 import { ancestors, lstatIfExists, realPath, within } from "../base/files";
-import { nativePath } from "../base/platform";
+import { matches } from "../base/globs";
+import { nativePath, shellPath } from "../base/platform";
 import { credentialStores, homeFolder } from "../sandbox/policy";
 import { checkoutOf } from "../team/checkout";
 import { normalName } from "../team/names";
-import { foldersAroundKeys } from "../team/team";
+import { foldersAroundKeys, keyFolders, members } from "../team/team";
 import { codexFiles } from "./patches";
 import { isDevice } from "./policy";
 import type { Setting } from "./setting";
@@ -52,6 +53,15 @@ function holdsCredentials({ team, env }: Setting, folder: string): boolean {
   return !within(team.root, folder) && credentialStores(env).some((store) => within(folder, store));
 }
 
+/** ripgrep searches an ignored file or folder all the same if the glob matches it, as `*` does. */
+function entersKeys({ team }: Setting, folder: string, glob: string): boolean {
+  if (!glob) return foldersAroundKeys(team).includes(folder);
+  const names = ["", ...["team", ...members(team)].map((name) => `${name}.key`)];
+  return keyFolders(team)
+    .flatMap((dir) => (within(folder, dir) ? names.map((name) => path.join(dir, name)) : []))
+    .some((it) => matches(`**/${glob}`, shellPath(path.relative(folder, it)), true));
+}
+
 /** A search of the whole project passes; one aimed at the keys, by its folder or by its glob, doesn't. */
 function searchTool(globField: string, showsText: boolean): Tool {
   return (setting, call) => {
@@ -63,9 +73,7 @@ function searchTool(globField: string, showsText: boolean): Tool {
     );
     return touches.map((it) => ({
       ...it,
-      deep:
-        showsText &&
-        ((!glob && foldersAroundKeys(setting.team).includes(it.target)) || holdsCredentials(setting, it.target)),
+      deep: showsText && (entersKeys(setting, it.target, glob) || holdsCredentials(setting, it.target)),
     }));
   };
 }
