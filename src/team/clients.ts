@@ -42,8 +42,10 @@ export const CLIENTS = {
     logins: [
       ...["auth.json", "mcp-auth.json", "opencode.db", "opencode.db-wal"].map((it) => `$XDG_DATA_HOME/opencode/${it}`),
       "$XDG_STATE_HOME/opencode",
-      "$XDG_CONFIG_HOME/opencode/opencode.json",
-      "$XDG_CONFIG_HOME/opencode/opencode.jsonc",
+      ...["$XDG_CONFIG_HOME/opencode", "$OPENCODE_CONFIG_DIR"].flatMap((dir) => [
+        `${dir}/opencode.json`,
+        `${dir}/opencode.jsonc`,
+      ]),
       "$XDG_CONFIG_HOME/opencode/service.json",
     ],
     settings: `OPENCODE_(CONFIG|CONFIG_DIR|MODELS_(URL|PATH)|DISABLE_(AUTOUPDATE|MODELS_FETCH))|${ANY_PROVIDER}`,

@@ -13,12 +13,15 @@ const TOOLS =
 const SECRET_NAME = /KEY|TOKEN|SECRET|PASS|HEADER|CREDENTIAL|COOKIE|AUTH/;
 /** These hold a path, a number or a switch. */
 const HARMLESS_NAME = /_FILE$|_TOKENS$|_SKIP_\w+_AUTH$|^GOOGLE_APPLICATION_CREDENTIALS$|^CLAUDE_CODE_CLIENT_KEY$/;
+/** A password in these may come with no scheme, or with characters that should have been escaped. */
+const ADDRESS_NAME = /PROXY|URL|ENDPOINT|HOST/i;
 
 export function holdsSecret(name: string, value: string): boolean {
   // A URL may hold a login, or a key in its query.
   return (
     (SECRET_NAME.test(name) && !HARMLESS_NAME.test(name)) ||
-    /^[^/@]*:[^/@]*@[^/@]+$|\/\/[^/]*@|\?.*=/.test(value) ||
+    (ADDRESS_NAME.test(name) && value.includes("@")) ||
+    /\/\/[^/]*@|\?.*=/.test(value) ||
     maskSecrets(value) !== value
   );
 }

@@ -1,6 +1,8 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
+import { modelKeysAmong } from "../../src/sandbox/confinement";
 import { cachesOf } from "../../src/sandbox/packages";
+import { credentialStores } from "../../src/sandbox/policy";
 import { settingsToRecord } from "../../src/team/environment";
 import { emptyFolder, makeTeam } from "../support/team";
 import { atRest } from "../support/waking";
@@ -30,6 +32,9 @@ const SECRETS = {
   CLAUDE_CODE_CLIENT_KEY_PASSPHRASE: "hush",
   HTTP_PROXY: "http://me:hush@127.0.0.1:3128",
   ALL_PROXY: "me:hush@127.0.0.1:3128",
+  all_proxy: "me:hush@127.0.0.1:3128/",
+  http_proxy: "me:p@hush@127.0.0.1:3128",
+  GOPROXY: "http://me:a/hush@127.0.0.1:3128",
   OPENAI_BASE_URL: "http://127.0.0.1/v1?key=hush",
   COPILOT_PROVIDER_API_KEY_COMMAND: "echo hush",
   UNRELATED: "hush",
@@ -111,4 +116,10 @@ test("a login that a variable has moved is closed in the sandbox, and a moved ca
   expect(cachesOf({ HOME: "/h", PATH: fs.realpathSync(t.at("../tools")), ...moved }, "linux").join(" ")).toBe(
     "/x/uv /c/registry /c/git /x/go-build /g/pkg/mod /g/pkg/sumdb",
   );
+});
+
+test("a key in a gateway's headers, or in OpenCode's moved settings, is kept from commands", () => {
+  const headers = ["ANTHROPIC_CUSTOM_HEADERS", "COPILOT_PROVIDER_HEADERS"];
+  expect(modelKeysAmong([...headers, "CURL_HEADERS"], { runtime: "copilot", reads: [] })).toEqual(headers);
+  expect(credentialStores({ HOME: "/h", OPENCODE_CONFIG_DIR: "/moved" })).toContain("/moved/opencode.json");
 });
