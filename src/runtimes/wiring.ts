@@ -42,8 +42,9 @@ function recordsDir({ paths }: Team): string {
   return path.join(paths.local, "hooks");
 }
 
+/** The latest first, so that a folder is empty by the time the file that it was made for is taken out. */
 function recordOf(team: Team, agent: string): Installed[] {
-  return readJson<Installed[]>(path.join(recordsDir(team), `${agent}.json`)) ?? [];
+  return readJson<Installed[]>(path.join(recordsDir(team), `${agent}.json`))?.reverse() ?? [];
 }
 
 function format(settings: unknown): Buffer {
