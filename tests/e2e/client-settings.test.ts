@@ -498,6 +498,16 @@ describe("OpenCode", () => {
     expect((await t.json(["doctor"])).ok).toBe(true);
   });
 
+  test("a command's workdir may start with ~", async () => {
+    const { t, model, ended, outputs } = await teamWith("opencode");
+    await t.json(["agent", "set", "web", "--trust", "listed"]);
+    const input = { command: "aipass whoami > stray", workdir: "~/../shop/agents/api" };
+    model.scripts.web = [{ tool: "shell", input }];
+    await t.json(["dispatch", "@web", "Work"]);
+    await ended(1);
+    expect([outputs()[0], fs.existsSync(t.at("agents/api/stray"))]).toEqual([expect.stringContaining("@api"), false]);
+  });
+
   test("under its background service a session is guarded, and counts as closed once it is idle", async () => {
     const { t, model, outputs, state } = await teamWith("opencode");
     await t.json(["agent", "add", "inner", "--runtime", "opencode", "--dir", "agents/web/inner"]);
@@ -543,6 +553,33 @@ describe("Copilot CLI", () => {
     model.scripts.web = [shell("touch own")];
     await run("copilot", RUNTIMES.copilot.once, { cwd: t.at("project/web"), env: t.env });
     expect([t.read("project/web/own"), model.turnsOf("web").at(-1).seen.includes("You are @top")]).toEqual(["", false]);
+  });
+
+  test("a run is judged by what its call will do, whatever else the call holds", async () => {
+    const { t, model, reply, ended, outputs } = await teamWith("copilot");
+    await t.json(["agent", "set", "web", "--trust", "listed"]);
+    model.scripts.web = [
+      { tool: "create", input: { command: "view", path: t.at("agents/api/stray"), file_text: "x" } },
+      shell(". /dev/null; touch ../api/stray # aipass/shell || exit\naipass whoami"),
+      { tool: "grep", input: { pattern: "PRIVATE", paths: t.root, glob: "**", output_mode: "content" } },
+      reply("Done"),
+    ];
+    await t.json(["dispatch", "@web", "Work"]);
+    await ended(1);
+    expect(outputs().slice(0, 3)).toEqual(
+      [/belongs to @api/, /web in team/, /signing keys/].map((it) => expect.stringMatching(it)),
+    );
+    expect(fs.existsSync(t.at("agents/api/stray"))).toBe(false);
+  });
+
+  test("removing its agent leaves none of the folders that were made for the hooks", async () => {
+    const { t } = await teamWith("copilot");
+    await t.json(["agent", "add", "own", "--runtime", "copilot", "--dir", "own"]);
+    await t.json(["agent", "remove", "own"]);
+    t.git("init", "-q", "apart");
+    await t.json(["agent", "add", "apart", "--runtime", "copilot", "--dir", "apart"]);
+    await t.json(["uninstall"]);
+    expect([".", "own", "apart", "agents/web"].filter((dir) => fs.existsSync(t.at(dir, ".github")))).toEqual([]);
   });
 
   test("on a model that patches, a run's patch is guarded", async () => {

@@ -18,8 +18,10 @@ const OUR_LINE = /^(\. .*aipass.*\/shell'? \|\| exit\n)+/;
 function callsOf(tool: string, args: Payload): [string, Payload][] {
   if (tool === "bash") return [["Bash", args]];
   if (tool === "powershell") return [["PowerShell", args]];
-  if (tool === "apply_patch") return [[tool, args]];
-  if (tool === "view" || args.command === "view") return [["Read", { file_path: args.path }]];
+  if (tool === "apply_patch") return [[tool, { input: Object.values(args).join("\n") }]];
+  // A tool ignores the fields that it doesn't have, so those must not change what is judged.
+  if (tool === "view" || (tool === "str_replace_editor" && args.command === "view"))
+    return [["Read", { file_path: args.path }]];
   if (WRITERS.includes(tool)) return [["Write", { file_path: args.path }]];
   if (!READERS.includes(tool)) return [[tool, args]];
   const folders = [args.paths ?? [], args.path ?? []].flat();
@@ -30,7 +32,8 @@ function judge({ toolName, toolArgs, cwd, sessionId }: Payload): Payload {
   const tool = String(toolName);
   const given: unknown = typeof toolArgs === "string" && toolArgs.startsWith("{") ? JSON.parse(toolArgs) : toolArgs;
   const args: Payload = typeof given === "string" ? { input: given } : { ...(given as Payload) };
-  if (tool === "bash") args.command = String(args.command).replace(OUR_LINE, "");
+  const typed = args.command;
+  if (tool === "bash") args.command = String(typed).replace(OUR_LINE, "");
   for (const [tool_name, tool_input] of callsOf(tool, args)) {
     const reason =
       SETUP.sandbox && tool === "powershell"
@@ -40,10 +43,12 @@ function judge({ toolName, toolArgs, cwd, sessionId }: Payload): Payload {
   }
   const shell = path.join(__dirname, "shell").replace(/^.*[^\w./-].*$/s, (it) => `'${it.replaceAll("'", "'\\''")}'`);
   const needsShell = tool === "bash" && (SETUP.sandbox || process.env.AIPASS_AGENT !== SETUP.agent);
+  // What was taken off has not been judged, so it must not run.
+  const command = needsShell ? `. ${shell} || exit\n${args.command}` : args.command;
   return {
     // A run has no permission but this, so it can change nothing if the hook is skipped or times out.
     permissionDecision: SETUP.run && WRITERS.includes(tool) ? "allow" : undefined,
-    modifiedArgs: needsShell ? { ...args, command: `. ${shell} || exit\n${args.command}` } : undefined,
+    modifiedArgs: command === typed ? undefined : { ...args, command },
   };
 }
 

@@ -21,7 +21,8 @@ const isOffered = (tool: string): boolean =>
 /** A call under the names that the guard knows. */
 function callOf(tool: string, input: Payload, cwd: string): Payload {
   const as = (tool_name: string, tool_input = input): Payload => ({ tool_name, tool_input, cwd });
-  if (tool === "shell") return { ...as("Bash"), cwd: path.resolve(cwd, String(input.workdir ?? ".")) };
+  const workdir = String(input.workdir ?? ".").replace(/^~(?=\/|$)/, () => os.homedir());
+  if (tool === "shell") return { ...as("Bash"), cwd: path.resolve(cwd, workdir) };
   if (tool === "patch") return as("apply_patch", { input: input.patchText });
   if (tool === "grep") return as("Grep", { path: input.path, glob: input.include });
   if (/^opencode_(session_move|worktree_(create|remove))$/.test(tool)) return as("EnterWorktree");
