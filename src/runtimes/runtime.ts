@@ -22,8 +22,8 @@ export interface Launch {
   program: string;
   args: string[];
   env?: Record<string, string>;
-  /** A file that grows during a run. Its new lines that start with `lines` count as the client's output. */
-  feed?: { file: string; lines: string };
+  /** A file that grows during a run. Its new lines that start with one of `lines` count as the client's output. */
+  feed?: { file: string; lines: string[] };
 }
 
 export interface RunPlan {

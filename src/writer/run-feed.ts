@@ -17,6 +17,6 @@ export function followFeed(feed: Launch["feed"]): () => string[] {
     fs.closeSync(fd);
     const lines = (unfinished + decoder.write(bytes)).split("\n");
     unfinished = lines.pop() ?? "";
-    return lines.filter((line) => line.startsWith(feed.lines));
+    return lines.filter((line) => feed.lines.some((start) => line.startsWith(start)));
   };
 }

@@ -7,7 +7,11 @@ import { flagArgs, type Launch, type Meter, type Report, type RunPlan, type Usag
 import { adapterFiles, copilotHome, hooksText } from "./files";
 
 const COUNTS = ["inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"];
-const USAGE = "session.usage_record";
+/** The events that tell of a request, and the field that holds its counts. */
+const USAGE = new Map([
+  ["session.usage_record", "usage"],
+  ["session.compaction_complete", "compactionTokensUsed"],
+]);
 
 /** As a plugin, which it loads whether or not the folder is trusted. */
 function pluginArgs(setup: AgentSetup, { put, trust }: RunPlan): string[] {
@@ -34,7 +38,7 @@ export function headless(setup: AgentSetup, plan: RunPlan): Launch {
     // It prints no tokens, but its record of the session has them.
     feed: {
       file: path.join(copilotHome(setup), "session-state", session, "events.jsonl"),
-      lines: `{"type":"${USAGE}"`,
+      lines: [...USAGE.keys()].map((type) => `{"type":"${type}"`),
     },
   };
 }
@@ -50,7 +54,8 @@ export function meter(): Meter {
     read({ type, data }) {
       const at = (...keys: string[]): unknown => valueAt(data, keys);
       if (type === "assistant.turn_start") turns++;
-      if (type === USAGE) requests.push(withoutCached(usageOf(at("usage", "model"), at("usage"), COUNTS)));
+      const field = USAGE.get(String(type));
+      if (field && at(field)) requests.push(withoutCached(usageOf(at(field, "model"), at(field), COUNTS)));
       // A subagent can hang as its session can, and its own commands are printed.
       if (type === "tool.execution_start" && at("toolName") !== "task") running.add(at("toolCallId"));
       if (type === "tool.execution_complete") running.delete(at("toolCallId"));

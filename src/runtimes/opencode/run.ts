@@ -29,7 +29,7 @@ export function headless(setup: AgentSetup, { trust, put, prompt, resumes }: Run
     args: ["run", "--standalone", "--auto", ...flagArgs(flags), prompt],
     // It takes its directory from PWD.
     env: { OPENCODE_CONFIG_CONTENT: JSON.stringify(config), AIPASS_OWN_ADAPTER: "1", PWD: setup.agent.dir },
-    feed: { file: feed, lines: FEED },
+    feed: { file: feed, lines: [FEED] },
   };
 }
 
