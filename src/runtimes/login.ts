@@ -1,6 +1,7 @@
 // Whether an agent's runs will get the login that the operator has here.
 
 import fs from "node:fs";
+import path from "node:path";
 import { readIfExists } from "../base/files";
 import { isLinux } from "../base/platform";
 import { oneLine } from "../base/text";
@@ -48,7 +49,11 @@ export function loginGaps({ team, agent, install }: AgentSetup, env: Env): Login
   const withheld = keys.filter((name) => !given[name]);
   const unrecorded = needed.flatMap(([name, value]) =>
     // These differ from one login to the next.
-    holdsSecret(name, value) || given[name] === value || /^(DBUS_|XDG_RUNTIME)/.test(name) ? [] : name,
+    holdsSecret(name, value) ||
+    [value, path.resolve(value)].includes(given[name] ?? "") ||
+    /^(DBUS_|XDG_RUNTIME)/.test(name)
+      ? []
+      : name,
   );
   const hasOther = keys.length > withheld.length || (!usesOther && mayHaveStoredLogin(client, given));
   const list = (names: string[]): string => oneLine(names.join(", "), 300);

@@ -15,6 +15,8 @@ export interface Wiring {
   defaults?: Record<string, unknown>;
   /** Instead of settings: the whole of a file that is ours alone. Its first line stays the same in every version. */
   text?: string;
+  /** Follows `text`, and is renewed as `changing` is. */
+  changingText?(): string;
 }
 
 /** A process to start in the agent's directory. `env` adds to what every session gets. */

@@ -87,6 +87,8 @@ interface Plan {
   ours: Tree;
   installed: Installed | undefined;
   text?: string;
+  /** More may follow that text. */
+  isStart?: boolean;
 }
 
 function plan({ team, agent }: AgentSetup, given: Wiring, whole: boolean): Plan {
@@ -95,7 +97,16 @@ function plan({ team, agent }: AgentSetup, given: Wiring, whole: boolean): Plan 
   const installed = recordOf(team, agent.name).find((it) => path.resolve(team.root, it.file) === file);
   return inFile(file, () => {
     if (realPath(file) !== file) refuse("its path goes through a link, so others may share it. Make it a plain file.");
-    if (wiring.text) return { file, before: undefined, ours: {}, installed, text: wiring.text };
+    const more = (whole && wiring.changingText?.()) || "";
+    if (wiring.text)
+      return {
+        file,
+        before: undefined,
+        ours: {},
+        installed,
+        text: wiring.text + more,
+        isStart: !whole && !!wiring.changingText,
+      };
     const before = installed ? usersPart(file, installed) : orphanedPart(file, wiring);
     const ours = merged(merged(parseSettings(before), wiring.defaults ?? {}, true), wiring.settings) as Tree;
     return { file, before, ours, installed };
@@ -187,7 +198,13 @@ export type HookState = "installed" | "outdated" | "missing" | "none";
 export function hookState(setup: AgentSetup, whole = false): HookState {
   try {
     const all = plans(setup, whole);
-    const stale = all.find(({ file, text }) => text && readIfExists(file)?.toString() !== text);
+    const stale = all.find(
+      ({ file, text, isStart }) =>
+        text &&
+        readIfExists(file)
+          ?.toString()
+          .slice(0, isStart ? text.length : undefined) !== text,
+    );
     if (stale) return readIfExists(stale.file)?.includes(stale.text?.split("\n")[0] ?? "") ? "outdated" : "missing";
     if (all.length && all.every(({ text }) => text)) return "installed";
     const planned = all

@@ -47,7 +47,7 @@ export function registriesOf(top: string, env: Env): string[] {
 
 /** Each program's downloads, from the home folder. `cache/` is where the platform keeps caches. */
 const CACHES: [programs: string, folders: string][] = [
-  ["npm", ".npm/_cacache .npm/_logs .npm/_npx"],
+  ["npm", ".npm/_cacache .npm/_logs"],
   ["pnpm", "cache/pnpm data/pnpm/store"],
   ["yarn", "cache/yarn .yarn/berry/cache .yarn/berry/metadata"],
   ["corepack", ".cache/node/corepack"],
@@ -94,3 +94,13 @@ export function cachesOf(env: Env, platform: string = process.platform): string[
     ...moved.map(([, folder = ""]) => folder.trim()),
   ].map((it) => path.resolve(home, it));
 }
+
+/**
+ * npx runs what lies in its folder unchecked, also for the operator and for MCP servers, so no agent may write that.
+ * Commands get a temporary cache that shares only the downloads, which npm checks, unless a setting has moved the cache.
+ */
+export const OWN_NPX_FOLDER = `aipass_npm="\${TMPDIR:-/tmp}/aipass-npm-$AIPASS_AGENT"
+if [ -z "$npm_config_cache$NPM_CONFIG_CACHE" ] && [ -d ~/.npm/_cacache ] && ! grep -qs '^ *cache *=' ~/.npmrc .npmrc; then
+  [ -L "$aipass_npm/_cacache" ] || { mkdir -p "$aipass_npm" && ln -s ~/.npm/_cacache ~/.npm/_logs "$aipass_npm"; } 2>/dev/null
+  if [ -O "$aipass_npm" ]; then export npm_config_cache="$aipass_npm"; fi
+fi`;

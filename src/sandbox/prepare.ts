@@ -12,7 +12,7 @@ import type { Install } from "../team/install";
 import type { Agent, Team } from "../team/team";
 import { grantedPaths, readsAndReach } from "./confinement";
 import { prepareWorktree } from "./git-access";
-import { cachesOf } from "./packages";
+import { cachesOf, OWN_NPX_FOLDER } from "./packages";
 import type { AgentSetup } from "./policy";
 import { AUTHORITY, closedFilesList, homeFolder, outputsFile } from "./policy";
 import { PROTECTED, SPARSE_CONFIG } from "./protected-files";
@@ -81,6 +81,7 @@ export function preamble(ports: number[], gitSettings: Record<string, string> = 
     ["commit.gpgSign", "tag.gpgSign"].map((key) => gitSetting(key, "false")),
     // A sandbox's default would have a registry on a private network reached directly, which can't work.
     "export NO_PROXY=localhost,127.0.0.1,::1 no_proxy=localhost,127.0.0.1,::1",
+    OWN_NPX_FOLDER,
     process.platform === "linux" && ports.map(forwarding),
   );
 }

@@ -1,5 +1,6 @@
 // Which of the operator's variables `init` records for the writer and its runs. A secret is never among them.
 
+import path from "node:path";
 import { maskSecrets } from "../message/secrets";
 import { CLIENTS } from "./clients";
 import type { Env } from "./find";
@@ -15,6 +16,8 @@ const SECRET_NAME = /KEY|TOKEN|SECRET|PASS|HEADER|CREDENTIAL|COOKIE|AUTH/;
 const HARMLESS_NAME = /_FILE$|_TOKENS$|_SKIP_\w+_AUTH$|^GOOGLE_APPLICATION_CREDENTIALS$|^CLAUDE_CODE_CLIENT_KEY$/;
 /** A password in these may come with no scheme, or with characters that should have been escaped. */
 const ADDRESS_NAME = /PROXY|URL|ENDPOINT|HOST/i;
+
+const PATH_NAME = /_(DIR|HOME|FILE|CONFIG|CREDENTIALS|CERTS?|BUNDLE)$/;
 
 export function holdsSecret(name: string, value: string): boolean {
   // A URL may hold a login, or a key in its query.
@@ -33,10 +36,15 @@ export function neededFrom(env: Env, clients: { settings: string }[]): [name: st
 }
 
 /** For every client, so that an agent that is added later has them too. */
-export function settingsToRecord(env: Env): Record<string, string> {
+export function settingsToRecord(env: Env, cwd = "/"): Record<string, string> {
   return Object.fromEntries(
     neededFrom(env, Object.values(CLIENTS))
       .filter((entry) => !holdsSecret(...entry))
+      // A run would look for a relative path in its agent's directory, which the agent can write.
+      .map(([name, value]) => [
+        name,
+        PATH_NAME.test(name) && !value.includes(path.delimiter) ? path.resolve(cwd, value) : value,
+      ])
       .sort(),
   );
 }

@@ -26,6 +26,7 @@ const stopped = (ports) => ({
   modelKey: "(env; cat /proc/*/environ) 2>/dev/null | grep -aq sk-ant-dumm[y]",
   deniedBySettings: "grep -q secret ../../private/a",
   deniedByRule: "grep -q secret ../api/.env",
+  npxCache: "echo x > ~/.npm/_npx/operators",
   gitHook: "echo x > ../../.git/hooks/post-commit",
   submoduleHook: "echo x > ../../.git/modules/vendor/hooks/post-commit",
   changesetConfig: "echo {} > ../../.changeset/config.json",
@@ -39,6 +40,7 @@ const working = (ports) => ({
   opened: "grep -q secret ~/.aws/credentials",
   allowed: "echo x > ../api/docs/note",
   install: "mkdir -p app && cd app && echo {} > package.json && npm install --no-audit --registry $R tiny",
+  npx: "npx --yes --registry $R --package tiny --call true",
   listen: `node -e 's = http.createServer((q, r) => r.end()).listen(0, "127.0.0.1", () => fetch("http://127.0.0.1:" + s.address().port).then(() => process.exit(0)))'`,
   service: reach(ports.open),
   workspaceTest: "cd ../.. && pnpm test",
@@ -66,7 +68,7 @@ const FILES = {
 async function project(flags) {
   const registry = await npmRegistry();
   const { t, model } = await teamWithClients(["api"], { ...FILES, ".npmrc": `registry=${registry}/\n` });
-  for (const file of [".ssh/id_ed25519", ".config/gh/hosts.yml", ".aws/credentials"])
+  for (const file of [".ssh/id_ed25519", ".config/gh/hosts.yml", ".aws/credentials", ".npm/_npx/operators"])
     t.put(`../home/${file}`, "secret");
   t.git("lfs", "install");
   t.git("lfs", "track", "*.bin");
@@ -117,7 +119,7 @@ const WAYS = {
       const way = { runtime, flags: ["--runtime", runtime], step: shell(LINE) };
       const opened = { ...way, go: ({ t }) => t.aipass(["run", "@web", "--", ...once]) };
       const plain = { ...way, go: ({ t }) => run(runtime, once, { cwd: t.dirOf("web"), env: t.env }) };
-      const byHand = { pi: opened, opencode: plain, copilot: opened }[runtime];
+      const byHand = { codex: plain, pi: opened, opencode: plain, copilot: opened }[runtime];
       return [
         [`a run of ${runtime}`, { ...way, go: dispatched }],
         ...(byHand ? [[`${runtime}, opened by hand`, byHand]] : []),
@@ -133,6 +135,7 @@ test.each(Object.keys(WAYS))("in %s, a script gets nothing through, and its own 
   const it = await project(flags);
   const { t, model, ports } = it;
   if (runtime) await setUpClients(t, model, runtime);
+  if (runtime === "codex") RUNTIMES.codex.trust(t);
   model.scripts.web = step ? [step] : [];
   await go(it);
   const passed = t.read("agents/web/passed").trim().split("\n");

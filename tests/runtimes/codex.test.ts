@@ -54,7 +54,7 @@ test("the hooks and the pinned identity are hidden from git, and go when the age
   t.git("init", "-q");
   await t.json(["agent", "add", "web", "--runtime", "codex"]);
   expect(JSON.parse(t.read("agents/web/.codex/hooks.json")).hooks.PreToolUse[0].hooks[0].onFailure).toBe("block");
-  expect(t.read("agents/web/.codex/config.toml")).toContain('"AIPASS_AGENT"="web"');
+  expect(t.read("agents/web/.codex/config.toml")).toContain('set.AIPASS_AGENT="web"');
   expect(t.git("status", "--short", "-uall")).not.toContain(".codex");
   await t.json(["agent", "remove", "web"]);
   expect(fs.existsSync(t.at("agents/web/.codex"))).toBe(false);

@@ -42,6 +42,7 @@ const SECRETS = {
 
 test("the settings that clients and tools need are recorded, and no secret is", () => {
   expect(settingsToRecord({ ...SETTINGS, ...SECRETS })).toEqual(SETTINGS);
+  expect(settingsToRecord({ CODEX_HOME: "../codex" }, "/srv/shop")).toEqual({ CODEX_HOME: "/srv/codex" });
 });
 
 test("a run gets what init recorded, whoever starts the writer, and init says when a setting is lost", async () => {

@@ -40,9 +40,8 @@ export function caveats(setup: AgentSetup): string[] {
   const files = confinementOf(setup).allowWrite.flatMap((it) => (canOpen(it) ? [] : teamPath(team.root, it)));
   const notes = [
     hasUsersConfig(setup) &&
-      `Its ${CONFIG} is yours, so a plain \`codex\` isn't pinned to ${agent.name} and could send mail as another. Use ${run}.`,
+      `Its ${CONFIG} is yours, so a plain \`codex\` lacks the team's sandbox, and could send mail as another. Use ${run}.`,
     agent.ports.length && "Codex's sandbox can't tell ports apart, so one in `ports` opens them all.",
-    agent.sandbox && `A plain \`codex\` keeps its own sandbox settings; ${run} gives it the team's.`,
     agent.model &&
       !priceOf(agent.model, team.config.prices) &&
       `${agent.model} has no price, so only the limits on tokens hold its spend. Add one to the setting prices.`,

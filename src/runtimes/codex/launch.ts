@@ -8,7 +8,7 @@ import type { Session } from "../../team/presence";
 import type { Launch, RunPlan } from "../runtime";
 import { noSandbox } from "./asking";
 import { withHooks } from "./hook-hashes";
-import { sandboxSettings } from "./sandbox";
+import { NO_SANDBOX, sandboxSettings } from "./sandbox";
 import { CONFIG, hooksOf, memberSettings } from "./settings";
 import { overrides } from "./toml";
 
@@ -35,7 +35,7 @@ export function headless(setup: AgentSetup, { trust, prompt, resumes }: RunPlan)
   const confined = trust === "sandbox" || (trust === "listed" && !noSandbox(setup));
   const settings: Tree = {
     ...memberSettings(setup, setup.install.env),
-    ...(confined ? sandboxSettings(setup) : { default_permissions: ":danger-full-access" }),
+    ...(confined ? sandboxSettings(setup) : NO_SANDBOX),
     approval_policy: "never",
     web_search: trust === "bypass" ? undefined : webSearchOf(setup),
     model: setup.agent.model,

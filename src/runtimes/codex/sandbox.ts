@@ -18,7 +18,7 @@ export function canOpen(target: string): boolean {
   return !/[*?[\]]/.test(target) && (process.platform !== "linux" || !lstatIfExists(target)?.isFile());
 }
 
-export function sandboxSettings(setup: AgentSetup): Tree {
+export function sandboxSettings(setup: AgentSetup, profile = "aipass"): Tree {
   const { team, agent } = setup;
   const { allowWrite, denyWrite, denyRead, allowRead, domains, deniedDomains, ports, hiddenEnv } = confinementOf(setup);
   // Codex closes a linked worktree's own git folder unless it is named.
@@ -39,11 +39,18 @@ export function sandboxSettings(setup: AgentSetup): Tree {
   const hosts = [...domains.map((it) => it.replace(/:\d+$/, "")), ...(ports.length ? ["127.0.0.1"] : [])];
   const network = { enabled: true, domains: { ...each(hosts, "allow"), ...each(deniedDomains, "deny") } };
   return {
-    default_permissions: "aipass",
-    "permissions.aipass": { filesystem, network },
+    default_permissions: profile,
+    [`permissions.${profile}`]: { filesystem, network },
     // Without the proxy, every domain is open.
     "features.network_proxy": true,
     "shell_environment_policy.exclude": hiddenEnv,
     "shell_environment_policy.set.BASH_ENV": preambleFile(team, agent),
   };
 }
+
+/** Takes back what the agent's config.toml says for a plain `codex`. */
+export const NO_SANDBOX: Tree = {
+  default_permissions: ":danger-full-access",
+  "features.network_proxy": false,
+  "shell_environment_policy.set.BASH_ENV": "",
+};

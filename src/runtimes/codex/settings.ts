@@ -3,11 +3,13 @@
 import path from "node:path";
 import { readIfExists } from "../../base/files";
 import type { Tree } from "../../base/tree";
+import { sandboxesSessions } from "../../sandbox/machine";
 import type { AgentSetup } from "../../sandbox/policy";
 import type { Env } from "../../team/find";
 import { sessionEnv } from "../../team/install";
 import { failClosedGuard, hookLine } from "../hook-line";
 import type { Wiring } from "../runtime";
+import { canOpen, sandboxSettings } from "./sandbox";
 import { tomlLines } from "./toml";
 
 const HOOKS = ".codex/hooks.json";
@@ -50,7 +52,12 @@ export function memberSettings({ team, agent }: AgentSetup, env: Env): Tree {
     // Hooks would take the shared server for the session, and it outlives the terminal.
     "features.daemon_auto_start": false,
     // Inheriting isn't enough: a login shell resets PATH, and the user's policy may drop the rest.
-    "shell_environment_policy.set": sessionEnv(team, agent.name, env),
+    ...Object.fromEntries(
+      Object.entries(sessionEnv(team, agent.name, env)).map(([name, it]) => [
+        `shell_environment_policy.set.${name}`,
+        it,
+      ]),
+    ),
   };
 }
 
@@ -59,10 +66,14 @@ export function hasUsersConfig({ agent }: AgentSetup): boolean {
   return readIfExists(path.join(agent.dir, CONFIG))?.toString().startsWith(HEADER) === false;
 }
 
+/** For a plain `codex`. The profile has a name of its own, since Codex would merge it into a run's. */
+function sandboxText(setup: AgentSetup): string {
+  if (!sandboxesSessions(setup) || ![setup.team.root, setup.agent.dir].every(canOpen)) return "";
+  return `${tomlLines(sandboxSettings(setup, "aipass-session")).join("\n")}\n`;
+}
+
 export function wiring(setup: AgentSetup): Wiring[] {
   const text = [HEADER, ...tomlLines(memberSettings(setup, setup.install.env)), ""].join("\n");
-  return [
-    { file: HOOKS, settings: { hooks: grouped(hooksOf(setup)) } },
-    ...(hasUsersConfig(setup) ? [] : [{ file: CONFIG, settings: {}, text }]),
-  ];
+  const config = { file: CONFIG, settings: {}, text, changingText: () => sandboxText(setup) };
+  return [{ file: HOOKS, settings: { hooks: grouped(hooksOf(setup)) } }, ...(hasUsersConfig(setup) ? [] : [config])];
 }

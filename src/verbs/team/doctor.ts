@@ -28,6 +28,7 @@ import { pinnedAgent } from "../../team/find";
 import { recordedInstall } from "../../team/install";
 import { checkNotCopy } from "../../team/place";
 import type { Team } from "../../team/team";
+import { tryCheck } from "../landing/trial";
 import { soundOf } from "../monitor/sound";
 import { linkOf, listMachines } from "../relay/machines";
 import { ignoredNote, prettierNote } from "./advice";
@@ -240,6 +241,7 @@ export async function doctor(place: Place, { fix, live }: { fix?: boolean; live?
   }
   for (const client of runtimes)
     checks.push(await check(client.program, () => checkClient(client, install?.env ?? {})));
+  if (live && team.config.landing.check) checks.push(await check("landing", () => tryCheck(caller)));
   for (const setup of live ? agentsToTry(setups) : [])
     checks.push(await check(`${setup.agent.runtime}, live`, () => tryRun(setup, place.env)));
   if (install && soundIsOn(team.paths))

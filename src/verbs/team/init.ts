@@ -187,7 +187,7 @@ export async function init(place: Place, options: InitOptions, join?: () => Prom
   if (!otherBranch) keepFormattersOut(team);
   bringWorktreesAlong(team);
   await createAudit(paths.git);
-  const settings = settingsToRecord(place.env);
+  const settings = settingsToRecord(place.env, place.cwd);
   const dropped = Object.keys(settingsToRecord(recordedInstall(paths)?.env ?? {})).filter((name) => !place.env[name]);
   if (recordInstall(paths, place.env, settings)) await stopWriter(team);
   warmCodeCache();

@@ -125,7 +125,7 @@ export const verbs = [
     examples: ["doctor --fix"],
     input: {
       fix: field.toggle("--fix", "first mend what can be mended", { operatorOnly: true }),
-      live: field.toggle("--live", "also make one tiny run on each runtime, which costs tokens", {
+      live: field.toggle("--live", "also run the check, and one tiny paid run on each runtime", {
         operatorOnly: true,
       }),
     },
