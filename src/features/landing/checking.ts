@@ -62,15 +62,12 @@ function setupFor(team: Team, author: string): AgentSetup {
 export class Checker {
   /** Those that were run, and not known already. */
   readonly checks: CheckData[] = [];
-  private readonly team: Team;
-  private readonly git: Git;
-  private readonly job: Job;
 
-  constructor(team: Team, git: Git, job: Job) {
-    this.team = team;
-    this.git = git;
-    this.job = job;
-  }
+  constructor(
+    private readonly team: Team,
+    private readonly git: Git,
+    private readonly job: Job,
+  ) {}
 
   /** Whether a commit fails without the change. An earlier pass doesn't count, since the machine may have changed. */
   async isRedWithout(commit: string, author: string, isBranch = true): Promise<boolean> {

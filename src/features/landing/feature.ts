@@ -1,7 +1,6 @@
 import * as v from "valibot";
 import { defineRule, type Feature } from "../../events/feature";
-import type { TaskCost } from "../tasks/cost";
-import { costOfTask } from "../tasks/cost";
+import { costOfTask, type TaskCost } from "../tasks/cost";
 import type { StoredTask } from "../tasks/store";
 import { takeOut } from "./outcomes";
 import {

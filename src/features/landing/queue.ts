@@ -29,7 +29,6 @@ const RETRY_MS = 60_000;
 const CLAIM_MS = 30_000;
 
 export class Queue {
-  private readonly writer: Writer;
   private looked = { at: Number.NEGATIVE_INFINITY, step: 0 };
   private heldUpTo: number | undefined;
   /** The landing at which the team's branch was last put. */
@@ -41,9 +40,7 @@ export class Queue {
   /** Jobs that came to nothing, by task and round: they wait until these facts change, or until that time. */
   private readonly resting = new Map<string, { facts: string; until: number }>();
 
-  constructor(writer: Writer) {
-    this.writer = writer;
-  }
+  constructor(private readonly writer: Writer) {}
 
   tick(): void {
     const context = this.writer.context();

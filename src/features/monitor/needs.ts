@@ -2,11 +2,9 @@
 
 import * as v from "valibot";
 import { oneLine } from "../../base/text";
-import type { Db } from "../../events/feature";
-import { type Context, defineRule } from "../../events/feature";
+import { type Context, type Db, defineRule } from "../../events/feature";
 import { shortId } from "../../message/id";
-import type { Stop } from "../../sandbox/stopped";
-import { openingCommand, STOP_KINDS, stopText } from "../../sandbox/stopped";
+import { openingCommand, STOP_KINDS, type Stop, stopText } from "../../sandbox/stopped";
 import { OPERATOR, SYSTEM } from "../../team/names";
 import { queueObstacle } from "../landing/branch";
 import { NO_ANSWER, type NoticeData } from "../mail/events";

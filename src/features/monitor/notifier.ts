@@ -24,15 +24,12 @@ export function isDue({ id, kind, date }: Need, now: number): boolean {
 }
 
 export class Notifier {
-  private readonly writer: Writer;
   private busy = false;
   private looked = Number.NEGATIVE_INFINITY;
   /** The date of each need that was told, by its id. */
   private told: Record<string, string> | undefined;
 
-  constructor(writer: Writer) {
-    this.writer = writer;
-  }
+  constructor(private readonly writer: Writer) {}
 
   tick(): void {
     const { command } = this.writer.context().team.config.notify;

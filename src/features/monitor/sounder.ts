@@ -29,16 +29,13 @@ export function wavOf(cue: Cue): Buffer {
 }
 
 export class Sounder {
-  private readonly writer: Writer;
   private readonly pick = thinner();
   private timer: NodeJS.Timeout | undefined;
   /** What is older than this happened in silence. */
   private since = Date.now();
   private playing = 0;
 
-  constructor(writer: Writer) {
-    this.writer = writer;
-  }
+  constructor(private readonly writer: Writer) {}
 
   tick(): void {
     const { team } = this.writer.context();

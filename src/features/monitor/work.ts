@@ -1,13 +1,11 @@
 // What each agent is on, and what its runs have cost.
 
 import * as v from "valibot";
-import type { Cost } from "../../base/cost";
-import { totalCost } from "../../base/cost";
+import { type Cost, totalCost } from "../../base/cost";
 import { oneLine } from "../../base/text";
 import { defineRule } from "../../events/feature";
 import { messageById } from "../mail/store";
-import type { TaskCost } from "../tasks/cost";
-import { costOfTask } from "../tasks/cost";
+import { costOfTask, type TaskCost } from "../tasks/cost";
 import { selectSteps, selectTasks, withBlocks } from "../tasks/store";
 import type { Task, TaskStep } from "../tasks/task";
 import { type RunEntry, runsRule } from "../wake/rules";

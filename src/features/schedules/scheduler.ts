@@ -80,13 +80,10 @@ function dueDrafts(context: Context, schedule: StoredSchedule, condition: Condit
 }
 
 export class Scheduler {
-  private readonly writer: Writer;
   /** By schedule; null while it runs. A writer that ends forgets them, and the next runs them again. */
   private readonly conditions = new Map<string, Condition | null>();
 
-  constructor(writer: Writer) {
-    this.writer = writer;
-  }
+  constructor(private readonly writer: Writer) {}
 
   tick(): void {
     const context = this.writer.context();

@@ -13,13 +13,10 @@ const LOOK_MS = 1000;
 const RETRY_MS = 5000;
 
 export class TaskKeeper {
-  private readonly writer: Writer;
   private nextLook = 0;
   private retryAt = 0;
 
-  constructor(writer: Writer) {
-    this.writer = writer;
-  }
+  constructor(private readonly writer: Writer) {}
 
   tick(): void {
     const now = performance.now();

@@ -6,10 +6,8 @@ import { LANDED } from "../../team/checkout";
 import { OPERATOR } from "../../team/names";
 import { memberNamed, members } from "../../team/team";
 import { freeReviewer, hasWorkedOn, REVIEWER } from "./roles";
-import type { Plan } from "./steps";
-import { type Move, news, requireClaimable, reviewMail, type Step, titled } from "./steps";
-import type { StoredTask } from "./store";
-import { FREED } from "./store";
+import { type Move, news, type Plan, requireClaimable, reviewMail, type Step, titled } from "./steps";
+import { FREED, type StoredTask } from "./store";
 import { approvedReview, type Review, runningCheck, shortCommit } from "./task";
 
 function refuseAuthor({ context, task }: Move, name: string, asks: boolean): void {

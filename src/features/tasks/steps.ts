@@ -10,8 +10,7 @@ import { crossesTrust } from "../mail/holding";
 import { isFresh, leaseOn } from "./leases";
 import { startHelp, type TaskMessage } from "./mail";
 import { FREED, findTask, type StoredTask, withBlocks } from "./store";
-import type { Review } from "./task";
-import { shortCommit, type Task, waitsFor } from "./task";
+import { type Review, shortCommit, type Task, waitsFor } from "./task";
 
 export interface Move {
   context: Context;

@@ -61,12 +61,9 @@ export function giveWhenAdded(context: Context, { type, data }: Committed): Iter
 }
 
 export class Backlog {
-  private readonly writer: Writer;
   private looked = { at: Number.NEGATIVE_INFINITY, facts: "" };
 
-  constructor(writer: Writer) {
-    this.writer = writer;
-  }
+  constructor(private readonly writer: Writer) {}
 
   tick(): void {
     const { db } = this.writer.context();

@@ -7,8 +7,7 @@ import { type Context, type Db, defineEvent, defineRule, type Feature } from "..
 import { shortId } from "../../message/id";
 import { OPERATOR } from "../../team/names";
 import { closeEvent } from "../mail/events";
-import type { Resolution } from "../mail/reports";
-import { resolveEvent } from "../mail/reports";
+import { type Resolution, resolveEvent } from "../mail/reports";
 import type { WakeReport } from "../mail/send";
 import { findMessage, stateOf } from "../mail/store";
 import { mailOf } from "../tasks/mail";

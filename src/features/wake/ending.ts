@@ -6,21 +6,18 @@ import { shortId } from "../../message/id";
 import { maskSecrets } from "../../message/secrets";
 import { refusalOf } from "../../sandbox/stopped";
 import { OPERATOR, SYSTEM } from "../../team/names";
-import type { Agent } from "../../team/team";
-import { limitsOf } from "../../team/team";
+import { type Agent, limitsOf } from "../../team/team";
 import { noticeDraft } from "../mail/events";
 import { guardEvent } from "../mail/guarding";
 import { messageById } from "../mail/store";
 import { runEndEvent } from "./events";
-import type { Exit } from "./exit";
-import { costOf, endingOf, isSpared, madeProgress, movedTask, outageOf } from "./exit";
+import { costOf, type Exit, endingOf, isSpared, madeProgress, movedTask, outageOf } from "./exit";
 import { awaitsAnother, handedOut } from "./moving";
 import { outageFor, outageText } from "./outages";
 import { awaitsPlan } from "./plans";
 import { type Run, type RunEnd, retryTime, selectWakes, TAKEN, type Wake } from "./store";
 import { unansweredDrafts } from "./unanswered";
-import type { Fate, Unfinished } from "./unfinished";
-import { fateDrafts, isLastTry, unfinishedBy } from "./unfinished";
+import { type Fate, fateDrafts, isLastTry, type Unfinished, unfinishedBy } from "./unfinished";
 
 const LAST_WORDS = 1500;
 /** The operator is told once of each outage, and of a failure of which nobody else would hear. */

@@ -8,11 +8,9 @@ import { priced } from "../../runtimes/prices";
 import type { Report } from "../../runtimes/runtime";
 import type { Stop } from "../../sandbox/stopped";
 import type { Limits } from "../../team/config";
-import type { Agent } from "../../team/team";
-import { limitsOf } from "../../team/team";
+import { type Agent, limitsOf } from "../../team/team";
 import { outageFor } from "./outages";
-import type { Cut, Run, RunEnd } from "./store";
-import { after, retryTime, selectRuns } from "./store";
+import { after, type Cut, type Run, type RunEnd, retryTime, selectRuns } from "./store";
 
 /** Between two tries while a login or the network is out. Those cost no tokens. */
 const LONGEST_WAIT_S = 15 * 60;

@@ -7,16 +7,14 @@ import type { RunSpec } from "./run-files";
 import type { Cut } from "./store";
 
 export class RunLimits {
-  private readonly spec: RunSpec;
-  private readonly meter: Meter | undefined;
   private readonly began = performance.now();
   private heard = this.began;
   private requests = 0;
 
-  constructor(spec: RunSpec, meter: Meter | undefined) {
-    this.spec = spec;
-    this.meter = meter;
-  }
+  constructor(
+    private readonly spec: RunSpec,
+    private readonly meter: Meter | undefined,
+  ) {}
 
   read(line: string): void {
     const [event] = this.meter ? jsonLines([line]) : [];

@@ -1,6 +1,5 @@
 // Wakes and runs in the writer's state.
-import type { Cost } from "../../base/cost";
-import { totalCost } from "../../base/cost";
+import { type Cost, totalCost } from "../../base/cost";
 import type { Db, SqlValue, Timed } from "../../events/feature";
 import type { Limits, Trust } from "../../team/config";
 import type { Outage } from "./outages";

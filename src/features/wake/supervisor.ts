@@ -30,11 +30,8 @@ function hasMailWaiting(team: Team, agent: string): boolean {
 export class Supervisor {
   /** When this writer first did each thing for a run, by `what id`. */
   private readonly since = new Map<string, number>();
-  private readonly lookAgain: () => void;
 
-  constructor(lookAgain: () => void) {
-    this.lookAgain = lookAgain;
-  }
+  constructor(private readonly lookAgain: () => void) {}
 
   /** Undefined the first time. */
   private age(what: string, { id }: Run): number | undefined {

@@ -7,12 +7,10 @@ import { shortId } from "../../message/id";
 import { OPERATOR } from "../../team/names";
 import { noAnswerDraft } from "../mail/events";
 import { crossesTrust } from "../mail/holding";
-import type { Stored } from "../mail/store";
-import { messageById } from "../mail/store";
+import { messageById, type Stored } from "../mail/store";
 import { TASK_KIND } from "../tasks/mail";
 import { selectTasks } from "../tasks/store";
-import type { Run, RunEnd } from "./store";
-import { TAKEN } from "./store";
+import { type Run, type RunEnd, TAKEN } from "./store";
 
 /** It has passed work on and stopped, so unless it is woken its own dispatcher waits for good. */
 export function owesAnswer(db: Db, agent: string, orTask = true): boolean {

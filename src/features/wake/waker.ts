@@ -13,8 +13,7 @@ import { countHeld } from "../mail/holding";
 import { judgeFor, runsUnderWay, wakeDrafts } from "./deciding";
 import { endDrafts } from "./ending";
 import { ringEvent, runEvent } from "./events";
-import type { Outage } from "./outages";
-import { outageName } from "./outages";
+import { type Outage, outageName } from "./outages";
 import { type Group, Pending } from "./pending";
 import { clearRun } from "./run-files";
 import { planRun } from "./starting";
@@ -39,8 +38,6 @@ interface Served {
 }
 
 export class Waker {
-  private readonly writer: Writer;
-  private readonly supervisor: Pick<Supervisor, "tend">;
   private readonly pending = new Pending();
   private readonly served = new Map<string, Served>();
   /** The agents whose bells may be out of date. */
@@ -51,10 +48,10 @@ export class Waker {
   private judged = { facts: "", at: 0 };
   private timer: NodeJS.Timeout | undefined;
 
-  constructor(writer: Writer, supervisor: Pick<Supervisor, "tend"> = new Supervisor(writer.lookAgain)) {
-    this.writer = writer;
-    this.supervisor = supervisor;
-  }
+  constructor(
+    private readonly writer: Writer,
+    private readonly supervisor: Pick<Supervisor, "tend"> = new Supervisor(writer.lookAgain),
+  ) {}
 
   tick(): void {
     const { db, team } = this.writer.context();

@@ -28,8 +28,6 @@ interface Tail extends OpenLog, Cursor {
 }
 
 export class Follower {
-  readonly globs: string[];
-  readonly base: string;
   private readonly tails = new Map<string, Tail>();
   /** Files seen once. One may be a copy whose original is about to be truncated, so it waits for a second look. */
   private newcomers = new Set<string>();
@@ -38,9 +36,11 @@ export class Follower {
   private truncations = 0;
 
   /** Carries on from `position`. Files of a glob that it doesn't have start at their ends. */
-  constructor(base: string, globs: string[], position: Position | undefined) {
-    this.base = base;
-    this.globs = globs;
+  constructor(
+    readonly base: string,
+    readonly globs: string[],
+    position: Position | undefined,
+  ) {
     this.looked = position?.globs.length ? position.looked : Date.now();
     const kept = globs.filter((glob) => position?.globs.includes(glob));
     for (const cursor of kept.length ? (position?.cursors ?? []) : []) this.recover(cursor);

@@ -23,15 +23,12 @@ interface Watch {
 }
 
 export class Watcher {
-  private readonly writer: Writer;
   private readonly watches = new Map<string, Watch>();
   private polled = Number.NEGATIVE_INFINITY;
   private behind = false;
   private timer: NodeJS.Timeout | undefined;
 
-  constructor(writer: Writer) {
-    this.writer = writer;
-  }
+  constructor(private readonly writer: Writer) {}
 
   tick(): void {
     const { db, team, now } = this.writer.context();

@@ -1,5 +1,4 @@
-import type { Cost } from "../../base/cost";
-import { costText } from "../../base/cost";
+import { type Cost, costText } from "../../base/cost";
 
 const COMPACT = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 
