@@ -4,6 +4,7 @@ import { refuse } from "../../base/errors";
 import { oneLine } from "../../base/text";
 import { NAME, normalName } from "../../team/names";
 import { type Agent, agentNamed, type Team } from "../../team/team";
+import { roleOf } from "../tasks/task";
 
 export const LESSON_STATES = ["proposed", "accepted", "rejected", "retired"] as const;
 
@@ -29,12 +30,6 @@ export interface Lesson extends LessonContent {
   /** Its acceptance or rejection. */
   review: Decision | null;
   retired: Decision | null;
-}
-
-/** An agent with no role folder can still be addressed by a role of one word, such as `tester`. */
-function roleOf({ roleName, role }: Agent): string | undefined {
-  const word = role.trim().toLowerCase();
-  return roleName ?? (NAME.test(word) ? word : undefined);
 }
 
 export function isFor(audience: string, agent: Agent): boolean {

@@ -7,7 +7,7 @@ import { authorEnv } from "../../team/install";
 import { SYSTEM } from "../../team/names";
 import { commitOf, type Git, gitIn, holds, listed } from "../../team/project-git";
 import type { Team } from "../../team/team";
-import { shortCommit } from "../tasks/task";
+import { isOver, shortCommit } from "../tasks/task";
 import { holdCommit } from "./branch";
 import type { Checker } from "./checking";
 import type { BaseJob, Outcome, TaskJob } from "./job";
@@ -103,8 +103,7 @@ function objection({ git }: Tools, { kind, tip, task, others, dropped }: TaskJob
   const other = unapprovedWork(git, tip, task.id, commit, others);
   if (!other) return undefined;
   if (other.state === "review") return kind === "land" ? { kind: "waits" } : undefined;
-  const hasEnded = other.state === "cancelled" || other.state === "done";
-  const wait = hasEnded
+  const wait = isOver(other.state)
     ? ""
     : `\nIf you need that work, wait for it: \`aipass task block ${task.id} --on ${other.id}\``;
   return builtOn(`work of ${other.id} that is not approved`, other.commit, commit, wait);

@@ -7,7 +7,7 @@ import { elsewhere } from "../../team/machines";
 import { OPERATOR, SYSTEM } from "../../team/names";
 import { type Agent, limitsOf } from "../../team/team";
 import { messageById } from "../mail/store";
-import { selectSteps, selectTasks, withBlocks } from "../tasks/store";
+import { selectSteps, selectTasks, UNFINISHED, withBlocks } from "../tasks/store";
 import { nextFor, verdictFor } from "../wake/backlog";
 import { awaitsAnother, isAtWork, STALL_HOURS, troubleOf } from "../wake/moving";
 import { outageFor, outageText } from "../wake/outages";
@@ -19,7 +19,7 @@ const MOST = 200;
 
 export function stuckTasks(context: Context): Need[] {
   const { db } = context;
-  return selectTasks(db, "state IN ('open', 'claimed', 'review', 'approved')").flatMap((stored) => {
+  return selectTasks(db, UNFINISHED).flatMap((stored) => {
     const { id, title, owner, reason } = stored;
     const [why, command] = troubleOf(context, withBlocks(db, stored)) ?? [];
     if (!command) return [];

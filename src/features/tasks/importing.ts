@@ -8,7 +8,7 @@ import { PRIORITIES } from "../../message/format";
 import { parseJson } from "../../team/config";
 import { agentNamed } from "../../team/team";
 import { refuseSecrets, TextSchema } from "../mail/admit";
-import { type StoredTask, taskEvent } from "./store";
+import { newTask, taskDraft, taskEvent } from "./store";
 import { checkTextSize } from "./task";
 
 const MARK = "from AIPass";
@@ -33,19 +33,17 @@ function newTodos(db: Db, [part = Buffer.alloc(0)]: Buffer[]): OldTodo[] {
 }
 
 /** No mail goes with them, so nobody is woken. */
-function todoDrafts({ db, team, now }: Context, operator: string, todos: OldTodo[]): Draft[] {
-  const last = db.get<{ n: number }>("SELECT max(rowid) AS n FROM tasks")?.n ?? 0;
+function todoDrafts(context: Context, operator: string, todos: OldTodo[]): Draft[] {
   return todos.map(({ agent, text, date, priority = "normal" }, i) => {
     checkTextSize(Buffer.byteLength(text));
     refuseSecrets([text]);
-    const [id, { name }, at] = [`t${last + i + 1}`, agentNamed(team, agent), now.toISOString()];
-    const set: StoredTask = {
-      ...{ id, title: oneLine(text, 200), state: "open", owner: name, priority, creator: name, lead: operator },
-      ...{ role: null, tried: [], created: at, updated: at, after: [], link: null },
-      ...{ reason: null, thread: null, review: null, check: null, landed: null },
-    };
-    const detail = date ? `${MARK} (${date})` : MARK;
-    return taskEvent.draft(operator, { task: id, step: "add", detail, text, set }, { trailers: { Task: id } });
+    const { name } = agentNamed(context.team, agent);
+    const set = newTask(
+      context,
+      { title: oneLine(text, 200), priority, creator: name, owner: name, lead: operator },
+      i,
+    );
+    return taskDraft(operator, { task: set.id, step: "add", detail: date ? `${MARK} (${date})` : MARK, text, set });
   });
 }
 

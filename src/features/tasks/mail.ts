@@ -10,7 +10,16 @@ import { heldAmong, heldNotice } from "../mail/holding";
 import { type MailData, OPEN_FOR, type Stored, selectMessages, stateOf } from "../mail/store";
 import { agentsWithRole, REVIEWER } from "./roles";
 import type { Plan } from "./steps";
-import { current, dependentsOf, findTask, type StoredTask, type TaskData, taskEvent, updateTask } from "./store";
+import {
+  current,
+  dependentsOf,
+  findTask,
+  type StoredTask,
+  type TaskData,
+  taskDraft,
+  taskEvent,
+  updateTask,
+} from "./store";
 
 /** The kind of all a task's mail, but for comments. */
 export const TASK_KIND = "task";
@@ -87,7 +96,7 @@ export function stepDrafts(context: Context, task: StoredTask, step: string, pla
   // So that a loop, as of red checks, is a chain of wakes, which has its limit.
   const follows = lastDispatch(context.db, task);
   const tell = (plan.tell ?? []).map((message) => ({ ...message, follows }));
-  return [taskEvent.draft(SYSTEM, data, { trailers: { Task: task.id } }), ...tellDrafts(context, SYSTEM, task, tell)];
+  return [taskDraft(SYSTEM, data), ...tellDrafts(context, SYSTEM, task, tell)];
 }
 
 export function lapseNotice(context: Context, task: StoredTask): Draft[] {

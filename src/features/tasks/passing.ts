@@ -7,10 +7,10 @@ import { elsewhere } from "../../team/machines";
 import { OPERATOR } from "../../team/names";
 import { crossesTrust } from "../mail/holding";
 import { lapseNotice, stepDrafts, type TaskMessage } from "./mail";
-import { canBeWoken, freeReviewer, roleOf, takersOf } from "./roles";
+import { canBeWoken, freeReviewer, takersOf } from "./roles";
 import { handOver, type Plan, reviewMail, titled } from "./steps";
 import { FREED, historyOf, type StoredTask, withBlocks } from "./store";
-import type { Review, Task, TaskStep } from "./task";
+import { type Review, roleOf, type Task, type TaskStep } from "./task";
 
 /** These say nothing of how the work is going. */
 const ASIDES = ["claim", "comment", "set", "check"];
@@ -91,19 +91,17 @@ function passWork(context: Context, task: Task, owner: string, words: string): P
   return { set: { ...FREED, role: null }, detail: `${from} to its lead`, tell: [told, plain] };
 }
 
+function passStep(context: Context, task: Task, plan: Plan, lastWords?: string): Draft[] {
+  return stepDrafts(context, task, "pass", { ...plan, set: { ...plan.set, tried: task.tried } }, lastWords);
+}
+
 export function passDrafts(context: Context, before: Task, member: string, lastWords = ""): Draft[] {
   const task = { ...before, tried: [...new Set([...before.tried, member])] };
   const plan =
     task.state === "review" && task.review
       ? passReview(context, task, task.review, lastWords)
       : passWork(context, task, member, lastWords);
-  return stepDrafts(
-    context,
-    task,
-    "pass",
-    { ...plan, set: { ...plan.set, tried: task.tried } },
-    lastWords || undefined,
-  );
+  return passStep(context, task, plan, lastWords || undefined);
 }
 
 /** The end of a lease frees the task. If an agent that can be woken may go on with it, one is. */
@@ -128,8 +126,5 @@ export function lapseDrafts(context: Context, stored: StoredTask): Draft[] {
     });
   }
   if (!plan.set.role && !plan.set.owner) return lapse({ ...FREED, ...(stored.role && { tried: task.tried }) });
-  return [
-    ...lapse(FREED),
-    ...stepDrafts(context, stored, "pass", { ...plan, set: { ...plan.set, tried: task.tried } }),
-  ];
+  return [...lapse(FREED), ...passStep(context, task, plan)];
 }

@@ -4,21 +4,14 @@ import { refuse } from "../../base/errors";
 import { oneLine } from "../../base/text";
 import type { Context } from "../../events/feature";
 import { elsewhere } from "../../team/machines";
-import { NAME } from "../../team/names";
 import type { Agent, Team } from "../../team/team";
 import { crossesTrust } from "../mail/holding";
 import { outageFor } from "../wake/outages";
 import { selectSteps, selectTasks, withBlocks } from "./store";
-import { type Task, turnOf } from "./task";
+import { roleOf, type Task, turnOf } from "./task";
 
 export const REVIEWER = "reviewer";
 const FRUITLESS_RUNS = 8;
-
-/** Its role's folder, or else its description if that is one word. */
-export function roleOf(agent: Agent | undefined): string | undefined {
-  const word = agent?.role.trim().toLowerCase() ?? "";
-  return agent?.roleName ?? (NAME.test(word) ? word : undefined);
-}
 
 export function agentsWithRole(team: Team, role: string | null | undefined): Agent[] {
   return role ? [...team.agents.values()].filter((agent) => roleOf(agent) === role) : [];

@@ -17,9 +17,9 @@ import { approve, conflict, merge, reject, review } from "./reviews";
 import { roleNamed } from "./roles";
 import { assign, block, cancel, claim, comment, set as correct, done, type Plan, release, unblock } from "./steps";
 import * as store from "./store";
-import { checkSeen, checkTextSize, TASK_STATES, type Task, type TaskDetails } from "./task";
+import { byUrgency, checkSeen, checkTextSize, isOver, TASK_STATES, type Task, type TaskDetails } from "./task";
 
-const { current, findTask, taskEvent } = store;
+const { current, findTask, taskDraft, taskEvent } = store;
 
 const TitleSchema = v.pipe(
   TextSchema,
@@ -58,7 +58,7 @@ export interface Abridged {
 
 function stepped(context: Context, id: string, events: Committed[]): TaskResult & Abridged {
   const task = current(context, findTask(context.db, id));
-  const ended = events.length && (task.state === "done" || task.state === "cancelled");
+  const ended = events.length && isOver(task.state);
   const dependents = ended ? store.dependentsOf(context.db, task.id).map((it) => current(context, it)) : [];
   const last = store.lastStep(context.db, task.id);
   // Another machine has no such file.
@@ -84,25 +84,20 @@ export const addRule = defineRule({
     link: v.optional(v.string()),
   }),
   decide(context, { from, input: { title, body, owner, role, priority, after, link } }): Draft[] {
-    const { db, now, team } = context;
+    const { db, team } = context;
     admit(context, from, title, body);
     if (owner !== undefined && role !== undefined) refuse("Give --owner or --role, not both. Nothing was added.");
-    const stored: store.StoredTask = {
-      id: `t${(db.get<{ n: number }>("SELECT max(rowid) AS n FROM tasks")?.n ?? 0) + 1}`,
-      ...{ title, ...store.FREED, priority, creator: from, lead: from },
+    const stored = store.newTask(context, {
+      ...{ title, priority, creator: from },
       role: role === undefined ? null : roleNamed(team, role),
-      tried: [],
-      created: now.toISOString(),
-      updated: now.toISOString(),
       after: [...new Set(after.map((typed) => findTask(db, typed).id))],
       link: link === undefined ? null : findMessage(db, link).id,
-      ...{ reason: null, thread: null, review: null, check: null, landed: null },
-    };
+    });
     const move = { context, from, task: store.withBlocks(db, stored), text: body, on: [] };
     const plan = owner === undefined ? undefined : assign({ ...move, to: memberNamed(team, owner) });
     const set = { ...stored, ...plan?.set };
     return [
-      taskEvent.draft(from, { task: stored.id, step: "add", text: body, set }, { trailers: { Task: stored.id } }),
+      taskDraft(from, { task: stored.id, step: "add", text: body, set }),
       ...tellDrafts(context, from, stored, plan?.tell ?? []),
     ];
   },
@@ -152,7 +147,7 @@ export const stepRule = defineRule({
     const lapsed = stored.owner !== from && store.isAbandoned(context, stored);
     const task = store.withBlocks(db, lapsed ? { ...stored, ...store.FREED } : stored);
     const talks = step === "comment";
-    if (!talks && (task.state === "done" || task.state === "cancelled")) {
+    if (!talks && isOver(task.state)) {
       refuse(`${task.id} is already ${task.state}. For more work, add another task.`);
     }
     const text = input.text.trim() ? input.text : "";
@@ -165,9 +160,8 @@ export const stepRule = defineRule({
       ...leavingQueue(task, step, plan),
       ...plan.set,
     };
-    const data = { task: task.id, step, detail: plan.detail, text: text || undefined, set };
     return [
-      taskEvent.draft(from, data, { trailers: { Task: task.id } }),
+      taskDraft(from, { task: task.id, step, detail: plan.detail, text: text || undefined, set }),
       ...tellDrafts(context, from, task, plan.tell ?? []),
       ...(talks || step === "set" ? [] : closeDrafts(db, from, task, step === "claim")),
       ...(lapsed ? lapseNotice(context, stored) : []),
@@ -192,7 +186,7 @@ export function unfinishedTasks(context: Context): Task[] {
   return store
     .selectTasks(context.db, store.UNFINISHED)
     .map((task) => current(context, task))
-    .sort((a, b) => PRIORITIES.indexOf(b.priority) - PRIORITIES.indexOf(a.priority));
+    .sort(byUrgency);
 }
 
 export const listRule = defineRule({
@@ -209,8 +203,7 @@ export const listRule = defineRule({
     // Someone who has left the team still owns what they finished.
     const known = owner && store.selectTasks(db, "json ->> 'owner' = ?", normalName(owner)).length;
     const name = owner && (known ? normalName(owner) : memberNamed(team, owner));
-    const ended =
-      all || state === "done" || state === "cancelled" ? store.selectTasks(db, `NOT ${store.UNFINISHED}`) : [];
+    const ended = all || isOver(state) ? store.selectTasks(db, `NOT ${store.UNFINISHED}`) : [];
     const places = new Map(ended.map(({ id }) => [id, store.lastStep(db, id)?.seq ?? 0]));
     ended.sort((a, b) => (places.get(b.id) ?? 0) - (places.get(a.id) ?? 0));
     const found = [...unfinishedTasks(context), ...ended.map((task) => current(context, task))].filter(

@@ -2,7 +2,7 @@
 
 import path from "node:path";
 import { refuse } from "../../base/errors";
-import type { Committed } from "../../events/event";
+import type { Committed, Draft } from "../../events/event";
 import { type Context, type Db, defineEvent, type SqlValue } from "../../events/feature";
 import { fileNameOf, type Header } from "../../message/format";
 import { OPERATOR } from "../../team/names";
@@ -94,7 +94,26 @@ export const taskEvent = defineEvent<TaskData>({
   },
 });
 
+export function taskDraft(actor: string, data: TaskData): Draft {
+  return taskEvent.draft(actor, data, { trailers: { Task: data.task } });
+}
+
 export const FREED = { state: "open", owner: null } as const;
+
+/** `ahead` is the number of tasks that are drafted and not yet applied. */
+export function newTask(
+  { db, now }: Context,
+  given: Pick<Task, "title" | "priority" | "creator"> & Partial<StoredTask>,
+  ahead = 0,
+): StoredTask {
+  const id = `t${(db.get<{ n: number }>("SELECT max(rowid) AS n FROM tasks")?.n ?? 0) + ahead + 1}`;
+  const [{ title, priority, creator }, at] = [given, now.toISOString()];
+  return {
+    ...{ id, title, ...FREED, priority, creator, lead: creator, role: null, tried: [], created: at, updated: at },
+    ...{ after: [], link: null, reason: null, thread: null, review: null, check: null, landed: null },
+    ...given,
+  };
+}
 
 /** Its owner's lease has run out, or its owner has left the team. */
 export function isAbandoned(context: Context, { id, state, owner }: StoredTask): boolean {

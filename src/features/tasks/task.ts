@@ -2,7 +2,9 @@
 
 import { refuse } from "../../base/errors";
 import { oneLine } from "../../base/text";
-import type { Priority } from "../../message/format";
+import { PRIORITIES, type Priority } from "../../message/format";
+import { NAME } from "../../team/names";
+import type { Agent } from "../../team/team";
 import type { TaskCost } from "./cost";
 
 export const TASK_STATES = ["open", "blocked", "claimed", "review", "approved", "done", "cancelled"] as const;
@@ -98,6 +100,21 @@ export function taskId(typed: string): string {
   return number
     ? `t${Number(number)}`
     : refuse(`"${oneLine(typed, 40)}" is not a task's id, such as t1. \`aipass task list\` shows them.`);
+}
+
+export function isOver(state: TaskState | undefined): boolean {
+  return state === "done" || state === "cancelled";
+}
+
+/** The most urgent first. */
+export function byUrgency(a: { priority: Priority }, b: { priority: Priority }): number {
+  return PRIORITIES.indexOf(b.priority) - PRIORITIES.indexOf(a.priority);
+}
+
+/** The name of an agent's role folder, or else its description if that is one word. */
+export function roleOf(agent: Agent | undefined): string | undefined {
+  const word = agent?.role.trim().toLowerCase() ?? "";
+  return agent?.roleName ?? (NAME.test(word) ? word : undefined);
 }
 
 export function shortCommit(commit: string): string {

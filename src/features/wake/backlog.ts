@@ -2,14 +2,13 @@
 
 import type { Committed, Draft } from "../../events/event";
 import type { Context, Writer } from "../../events/feature";
-import { PRIORITIES } from "../../message/format";
 import type { Agent } from "../../team/team";
 import { stepDrafts } from "../tasks/mail";
 import { briefing } from "../tasks/passing";
-import { loadOf, roleOf, takersOf } from "../tasks/roles";
+import { loadOf, takersOf } from "../tasks/roles";
 import { handOver } from "../tasks/steps";
 import { selectTasks, type TaskData, taskEvent, withBlocks } from "../tasks/store";
-import type { Task } from "../tasks/task";
+import { byUrgency, roleOf, type Task } from "../tasks/task";
 import { judgeFor } from "./deciding";
 import { isAtWork } from "./moving";
 import { endedPlans, planDrafts } from "./plans";
@@ -26,7 +25,7 @@ const READY = `state = 'open' AND json ->> 'role' = ? AND json ->> 'owner' IS NU
 export function nextFor(context: Context, agent: Agent): Task | undefined {
   const role = roleOf(agent);
   const task = (role ? selectTasks(context.db, READY, role) : [])
-    .sort((a, b) => PRIORITIES.indexOf(b.priority) - PRIORITIES.indexOf(a.priority))
+    .sort(byUrgency)
     .find((it) => takersOf(context, it).includes(agent));
   return task && withBlocks(context.db, task);
 }

@@ -8,7 +8,7 @@ import { queueObstacle } from "../landing/branch";
 import { latestSteps } from "../tasks/passing";
 import { loadOf, takersOf } from "../tasks/roles";
 import { findTask, historyOf, selectTasks, UNFINISHED, withBlocks } from "../tasks/store";
-import { type Task, turnOf } from "../tasks/task";
+import { isOver, type Task, turnOf } from "../tasks/task";
 import { activeRun, before, hasPending, PENDING, selectWakes, TAKEN } from "./store";
 
 /** How long work may lie where a person might still take it up. */
@@ -121,7 +121,7 @@ export function canMove(
   const { id, state, landed, owner, blockedBy } = task;
   const byId = (other: string): boolean => canMove(context, withBlocks(db, findTask(db, other)), known, waiting);
   const find = (): boolean => {
-    if (state === "done" || state === "cancelled" || landed || troubleOf(context, task, 0, waiting)) return false;
+    if (isOver(state) || landed || troubleOf(context, task, 0, waiting)) return false;
     if (state === "approved") return !queueObstacle(team);
     if (state === "blocked") return blockedBy.some(byId);
     if (state !== "open" || owner) return turnOf(task) !== OPERATOR;

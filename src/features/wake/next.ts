@@ -9,7 +9,7 @@ import { crossesTrust } from "../mail/holding";
 import { type Stored, selectMessages, stateOf } from "../mail/store";
 import type { TaskMail } from "../tasks/mail";
 import * as tasks from "../tasks/rules";
-import { type Task, turnOf } from "../tasks/task";
+import { byUrgency, type Task, turnOf } from "../tasks/task";
 
 export type NextItem =
   /** `waiting`: its sender is in `ask` right now. */
@@ -44,7 +44,7 @@ function mailItems({ db, now }: Context, member: string): v.InferOutput<typeof M
       const item = { kind: waits ? "waiting" : "dispatch", id, from, subject, priority } as const;
       return { task, item, unread: stateOf(db, id, member) === "new" };
     })
-    .sort((a, b) => PRIORITIES.indexOf(b.item.priority) - PRIORITIES.indexOf(a.item.priority));
+    .sort((a, b) => byUrgency(a.item, b.item));
 }
 
 function moverOf(task: Task): string | undefined {

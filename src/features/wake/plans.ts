@@ -10,7 +10,7 @@ import { closeEvent, mailDraft, PLAN_KIND, stateDraft } from "../mail/events";
 import { messageById, OPEN_FOR, selectMessages } from "../mail/store";
 import { mailOf } from "../tasks/mail";
 import { selectTasks, type TaskData, taskEvent, withBlocks } from "../tasks/store";
-import { type Task, waitsFor } from "../tasks/task";
+import { isOver, type Task, waitsFor } from "../tasks/task";
 import { depthInRun } from "./depth";
 import { canMove, isAtWork, troubleOf } from "./moving";
 import { activeRun, hasPending } from "./store";
@@ -84,7 +84,7 @@ export function endedPlans(context: Context): Plan[] {
 /** It holds nobody's words. */
 function lineOf(context: Context, task: Task): string {
   const { id, state, landed } = task;
-  if (landed || state === "done" || state === "cancelled") return `- ${id} ${landed ? "has landed" : `is ${state}`}`;
+  if (landed || isOver(state)) return `- ${id} ${landed ? "has landed" : `is ${state}`}`;
   const [why, command] = troubleOf(context, task, 0) ?? [waitsFor(task) || "waits for someone to take it up"];
   return `- ${id} ${why}${command ? `: ${command}` : ""}`;
 }

@@ -1,7 +1,8 @@
 // What the operator can do to a task. Each action names the commit that is on the page.
+
 import type { VNode } from "preact";
 import type { TaskResult } from "../../../features/tasks/rules";
-import { shortCommit, type Task } from "../../../features/tasks/task";
+import { isOver, shortCommit, type Task } from "../../../features/tasks/task";
 import type { Priority } from "../../../message/format";
 import { wakes } from "../actions";
 import { call, useQuery } from "../api";
@@ -87,7 +88,7 @@ function Merge({ id, seen, at }: { id: string; seen: string; at: string }): VNod
 /** `seen` is the commit whose change is on the page, or empty. */
 export function TaskActions({ task, seen }: { task: Task; seen: string }): VNode | null {
   const { id, state, owner, landed, reason, blockedBy, tried } = task;
-  if (state === "done" || state === "cancelled") return null;
+  if (isOver(state)) return null;
   const at = `${id} at ${shortCommit(seen)}`;
   const approve = (): Promise<string> => call("task approve", { id, commit: seen }).then(words);
   const unblock = ({ text, stop }: Fields): Promise<string> =>
