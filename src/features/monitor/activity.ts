@@ -1,6 +1,8 @@
 // Tool activity: a line for each call, which the guard appends from outside any sandbox. It is never committed.
+
 import fs from "node:fs";
 import path from "node:path";
+import { quietly } from "../../base/errors";
 import { lstatIfExists } from "../../base/files";
 import { oneLine } from "../../base/text";
 import type { TeamPaths } from "../../team/paths";
@@ -41,11 +43,7 @@ function entryIn(line: string): FeedEntry[] {
 }
 
 function bytesFrom(file: string, offset: number): Buffer {
-  try {
-    return fs.readFileSync(file).subarray(offset);
-  } catch {
-    return Buffer.alloc(0);
-  }
+  return quietly(() => fs.readFileSync(file).subarray(offset)) ?? Buffer.alloc(0);
 }
 
 /** Returns a function that gives the tool uses since it was last called. With none, a call costs one `lstat`. */

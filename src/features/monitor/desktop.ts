@@ -1,6 +1,6 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import fs from "node:fs";
-import { messageOf } from "../../base/errors";
+import { messageOf, quietly } from "../../base/errors";
 import { isWindows } from "../../base/platform";
 import { groupOf, signal } from "../../base/process";
 import { oneLine } from "../../base/text";
@@ -21,21 +21,14 @@ interface Program {
   seconds: number;
 }
 
-function end({ pid }: ChildProcess): void {
-  try {
-    if (pid) signal(groupOf(pid), "SIGKILL");
-  } catch {
-    // Another user's by now.
-  }
-}
-
 /** Runs a program beside the writer, for a limited time. Gives what went wrong, if anything. */
 export function runProgram({ program, args, cwd, input = "", seconds }: Program): Promise<string | undefined> {
   return new Promise<string | undefined>((resolve) => {
     const options = { cwd, env: desktopEnv(), shell: !args, detached: !isWindows, windowsHide: true };
     const child = spawn(program, args ?? [], { ...options, stdio: ["pipe", "ignore", "ignore"] });
     const timer = setTimeout(() => {
-      end(child);
+      // It may be another user's by now.
+      quietly(() => child.pid && signal(groupOf(child.pid), "SIGKILL"));
       resolve(`was ended after ${seconds} seconds`);
     }, seconds * 1000);
     const finish = (failure?: string): void => {

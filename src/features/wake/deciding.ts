@@ -16,7 +16,7 @@ import { isMetered, reserved, spent } from "./budget";
 import { depthOf } from "./depth";
 import { type WakeData, wakeEvent } from "./events";
 import { outageFor, outageText } from "./outages";
-import { activeRun, after, before, isPaused, PROMISED, RUNG } from "./store";
+import { activeRun, after, before, isAwaited, isPaused, PROMISED, RUNG } from "./store";
 import { isMadeUp, type Verdict, type WakeFacts, wakeVerdict } from "./table";
 import { awaitsNewsOf, closedInSilence, owesAnswer } from "./unanswered";
 
@@ -123,9 +123,7 @@ function wakeRequestOf(context: Context, message: Stored & TaskMail, agent: stri
     (header.from === SYSTEM && header.kind === NO_ANSWER && owesAnswer(db, agent)) ||
     (header.kind === TASK_KIND && !header.dispatch && awaitsNewsOf(db, agent, message.task));
   if (!answers && !header.dispatch) return undefined;
-  const awaited =
-    answers && db.get("SELECT 1 FROM asks WHERE message = ? AND until > ?", original?.id ?? "", now.toISOString());
-  const notBefore = awaited ? after(now, ASK_GRACE_S) : undefined;
+  const notBefore = answers && isAwaited(db, original?.id ?? "", now) ? after(now, ASK_GRACE_S) : undefined;
   return {
     message: header.id,
     agent,

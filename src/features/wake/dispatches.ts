@@ -13,14 +13,13 @@ import { findMessage, stateOf } from "../mail/store";
 import { mailOf } from "../tasks/mail";
 import { type TaskData, taskEvent } from "../tasks/store";
 import { judgeFor, wakeDrafts } from "./deciding";
-import { settle } from "./events";
+import { endWake } from "./events";
 import { nextMailRule, nextRule } from "./next";
 import { activeRun, selectWakes } from "./store";
 
 function end(db: Db, id: string, member: string): void {
   db.run("DELETE FROM dispatches WHERE member = ? AND id = ?", member, id);
-  db.run("UPDATE wakes SET state = 'done' WHERE message = ? AND agent = ?", id, member);
-  settle(db, id, member);
+  endWake(db, id, member);
 }
 
 /** The mail stays in their inboxes. */

@@ -6,7 +6,7 @@ import { shortId } from "../../message/id";
 import { maskSecrets } from "../../message/secrets";
 import { refusalOf } from "../../sandbox/stopped";
 import { OPERATOR, SYSTEM } from "../../team/names";
-import { type Agent, limitsOf } from "../../team/team";
+import { limitsOf } from "../../team/team";
 import { noticeDraft } from "../mail/events";
 import { guardEvent } from "../mail/guarding";
 import { messageById } from "../mail/store";
@@ -20,11 +20,12 @@ import { unansweredDrafts } from "./unanswered";
 import { type Fate, fateDrafts, isLastTry, type Unfinished, unfinishedBy } from "./unfinished";
 
 const LAST_WORDS = 1500;
+
 /** The operator is told once of each outage, and of a failure of which nobody else would hear. */
 function noticeDrafts(context: Context, run: Run, end: RunEnd, isTold: boolean): Draft[] {
   const { id, agent, outage, outcome, reason, retryAt } = end;
   const log = `The run's log: aipass runs ${shortId(id)}`;
-  const known = outageFor(context.db, { runtime: run.runtime as Agent["runtime"], model: run.model });
+  const known = outageFor(context.db, run);
   if (outage && known?.kind !== outage.kind) {
     const next = outage.kind === "login" ? "until the login works again. Log in with the client" : `until ${retryAt}`;
     const body = `${reason}\nThe wakes that this binds are put off ${next}. Their mail is still delivered, and \`aipass resume\` tries at once.\n${log}\n`;

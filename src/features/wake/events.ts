@@ -49,9 +49,14 @@ export const ringEvent = defineEvent<{ agent: string; messages: string[] }>({
 });
 
 /** No answer from this member is expected any more. */
-export function settle(db: Db, message: string, member: string): void {
+function settle(db: Db, message: string, member: string): void {
   db.run("DELETE FROM owing WHERE message = ? AND member = ?", message, member);
   db.run("DELETE FROM asks WHERE message = ?", message);
+}
+
+export function endWake(db: Db, message: string, member: string): void {
+  db.run("UPDATE wakes SET state = 'done' WHERE message = ? AND agent = ?", message, member);
+  settle(db, message, member);
 }
 
 /** A session's turn failed before the model had its chance. With no `retryAt`, these are given up. */
@@ -206,7 +211,5 @@ export function follow(db: Db, event: Committed): void {
   if (type !== readEvent.type && type !== closeEvent.type) return;
   const { id } = event.data as { id: string };
   take(db, actor, id, at);
-  if (type !== closeEvent.type) return;
-  db.run("UPDATE wakes SET state = 'done' WHERE message = ? AND agent = ?", id, actor);
-  settle(db, id, actor);
+  if (type === closeEvent.type) endWake(db, id, actor);
 }

@@ -8,7 +8,7 @@ import { priced } from "../../runtimes/prices";
 import type { Report } from "../../runtimes/runtime";
 import type { Stop } from "../../sandbox/stopped";
 import type { Limits } from "../../team/config";
-import { type Agent, limitsOf } from "../../team/team";
+import { limitsOf } from "../../team/team";
 import { outageFor } from "./outages";
 import { after, type Cut, type Run, type RunEnd, retryTime, selectRuns } from "./store";
 
@@ -98,7 +98,7 @@ export function outageOf(
   const outage = failure?.login
     ? ({ kind: "login", model } as const)
     : ({ kind: "network", model: run.model ?? "" } as const);
-  const tries = outageFor(db, { runtime: run.runtime as Agent["runtime"], model: run.model })?.tries ?? 0;
+  const tries = outageFor(db, run)?.tries ?? 0;
   return {
     outage,
     retryAt: [

@@ -1,3 +1,4 @@
+import { quietly } from "../../base/errors";
 import { isWindows, processes } from "../../base/platform";
 import { groupOf, liveness, type ProcessId, signal } from "../../base/process";
 
@@ -28,11 +29,6 @@ export function signalRun(
 ): void {
   const pids = [...processesOfRun(id, child), ...known.filter((it) => liveness(it) === "alive").map(({ pid }) => pid)];
   if (child && liveness(child) === "alive") pids.push(groupOf(child.pid));
-  for (const pid of pids) {
-    try {
-      signal(pid, name);
-    } catch {
-      // Another user's by now, as after sudo.
-    }
-  }
+  // One may be another user's by now, as after sudo.
+  for (const pid of pids) quietly(() => signal(pid, name));
 }

@@ -95,14 +95,15 @@ export function troubleOf(
   }
   if (state === "open" && !owner) return withNoOwner(context, task, isOld);
   const member = turnOf(task);
-  const isListed = (): unknown => db.get("SELECT 1 FROM dispatches WHERE task = ? AND member = ?", id, OPERATOR);
-  if (member === OPERATOR && state !== "review" && isOld && !isListed()) return ["is yours", `aipass task done ${id}`];
+  const hasDispatch = (to: string): unknown => db.get("SELECT 1 FROM dispatches WHERE task = ? AND member = ?", id, to);
+  if (member === OPERATOR && state !== "review" && isOld && !hasDispatch(OPERATOR))
+    return ["is yours", `aipass task done ${id}`];
   if (!member || member === OPERATOR) return undefined;
   const agent = team.agents.get(member);
   const hasPerson = agent?.runtime === "none" || world.sessions(member).length > 0;
   const wasPassed = state === "review" && tried.includes(member);
   const mover = wasPassed ? task.lead : member;
-  const isAsked = !wasPassed || db.get("SELECT 1 FROM dispatches WHERE task = ? AND member = ?", id, mover);
+  const isAsked = !wasPassed || hasDispatch(mover);
   if (agent && isAsked && (willMove(context, mover, waiting) || (hasPerson && updated > before(now, STALL_HOURS))))
     return undefined;
   return state === "review"

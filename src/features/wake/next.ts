@@ -10,6 +10,7 @@ import { type Stored, selectMessages, stateOf } from "../mail/store";
 import type { TaskMail } from "../tasks/mail";
 import * as tasks from "../tasks/rules";
 import { byUrgency, type Task, turnOf } from "../tasks/task";
+import { isAwaited } from "./store";
 
 export type NextItem =
   /** `waiting`: its sender is in `ask` right now. */
@@ -40,8 +41,7 @@ function mailItems({ db, now }: Context, member: string): v.InferOutput<typeof M
   const open: (Stored & TaskMail)[] = selectMessages(db, where, member);
   return open
     .map(({ task, header: { id, from, subject, priority = "normal" } }) => {
-      const waits = db.get("SELECT 1 FROM asks WHERE message = ? AND until > ?", id, now.toISOString());
-      const item = { kind: waits ? "waiting" : "dispatch", id, from, subject, priority } as const;
+      const item = { kind: isAwaited(db, id, now) ? "waiting" : "dispatch", id, from, subject, priority } as const;
       return { task, item, unread: stateOf(db, id, member) === "new" };
     })
     .sort((a, b) => byUrgency(a.item, b.item));

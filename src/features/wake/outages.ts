@@ -22,7 +22,7 @@ export function modelOf({ model }: Pick<Agent, "model">): string {
 }
 
 /** Of those that bind the agent, the one that lasts longest. */
-export function outageFor(db: Db, agent: Pick<Agent, "runtime" | "model">): Outage | undefined {
+export function outageFor(db: Db, agent: { runtime: string; model?: string }): Outage | undefined {
   const sql = "SELECT * FROM outages WHERE runtime = ? AND model IN ('', ?) ORDER BY until DESC LIMIT 1";
   return db.get<Outage>(sql, agent.runtime, modelOf(agent));
 }

@@ -5,8 +5,7 @@ import path from "node:path";
 import { fail } from "../../base/errors";
 import { writeMakingDirs } from "../../base/files";
 import type { Context, Db } from "../../events/feature";
-import { newId, shortId } from "../../message/id";
-import { REPORT_HELP } from "../../message/report";
+import { newId } from "../../message/id";
 import { effectiveTrust, runtimeOf } from "../../runtimes";
 import { PROBE } from "../../runtimes/hook-line";
 import { setUpArgs } from "../../sandbox/machine";
@@ -18,9 +17,9 @@ import type { Env } from "../../team/find";
 import { sessionEnv } from "../../team/install";
 import { limitsOf } from "../../team/team";
 import { messageById } from "../mail/store";
-import { TASK_KIND } from "../tasks/mail";
 import { shareFor } from "./budget";
 import { modelOf } from "./outages";
+import { promptFor } from "./prompt";
 import { type RunSpec, runFiles } from "./run-files";
 import { type Run, type RunStart, selectRuns, type Wake } from "./store";
 
@@ -46,45 +45,6 @@ export function planRun(context: Context, setup: AgentSetup, wakes: Wake[]): Run
     reserved: shareFor(context, setup.agent),
     ...effectiveTrust(setup),
   };
-}
-
-/** Holds ids and names, never a message's text. */
-function promptFor(db: Db, { agent, messages }: Run): string {
-  const [last] = selectRuns(db, "agent = ? AND ended IS NOT NULL ORDER BY rowid DESC LIMIT 1", agent);
-  const earlier = new Set([...(last?.end?.continued ?? []), ...(last?.end?.again ?? [])]);
-  const goesOn = (last?.end?.tokens || last?.end?.progress) && messages.some((id) => earlier.has(id));
-  const lines = messages.slice(0, 20).flatMap((id) => {
-    const header = messageById(db, id)?.header;
-    const what = header?.waits
-      ? "a question; they are waiting for your answer now"
-      : header?.dispatch
-        ? "a dispatch"
-        : "the answer to your dispatch";
-    return header ? `- ${shortId(id)} from @${header.from}: ${what}` : [];
-  });
-  const headers = messages.map((id) => messageById(db, id)?.header);
-  // A task's command answers its mail, so a word about replying would only mislead.
-  const asks = headers.filter((it) => it?.kind !== TASK_KIND).map((it) => Boolean(it?.dispatch));
-  return [
-    "You were woken by mail. No person is watching.",
-    ...lines,
-    ...(messages.length > lines.length ? ["- and more: `aipass inbox --limit 0`"] : []),
-    ...(goesOn
-      ? ["Your last run left this unfinished. See what it has done, go on from there, and commit as you go."]
-      : []),
-    "Read each with `aipass view ID` and do what your role calls for.",
-    ...(asks.includes(true) ? ['Finish a dispatch with `aipass reply ID "RESULT"`.'] : []),
-    ...(asks.includes(false) ? ["Finish an answer with `aipass close ID`."] : []),
-    ...(messages.some((id) =>
-      /^(bug|brief)$/.test(messageById(db, messageById(db, id)?.header.thread ?? "")?.header.kind ?? ""),
-    )
-      ? [`For a report: ${REPORT_HELP}`]
-      : []),
-    ...(asks.length < headers.length
-      ? ["Mail about a task needs no reply: the `aipass task` command that it names answers it."]
-      : []),
-    "If you need a teammate, `aipass dispatch` them and end your turn: their reply wakes you.",
-  ].join("\n");
 }
 
 export type RunOrder = Pick<Run, "id" | "trust" | "resumes" | "reserved" | "messages"> & {

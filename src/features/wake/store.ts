@@ -165,6 +165,11 @@ export function isPaused(db: Db): boolean {
   return db.get("SELECT 1 FROM pauses") !== undefined;
 }
 
+/** Its sender is in `ask` right now. */
+export function isAwaited(db: Db, message: string, now: Date): boolean {
+  return db.get("SELECT 1 FROM asks WHERE message = ? AND until > ?", message, now.toISOString()) !== undefined;
+}
+
 export function hasPending(db: Db, agent: string): boolean {
   return db.get(`SELECT 1 FROM wakes WHERE ${PENDING} AND agent = ? LIMIT 1`, agent) !== undefined;
 }

@@ -1,6 +1,6 @@
 // Follows the runs under way, whichever writer started them.
 
-import { messageOf } from "../../base/errors";
+import { messageOf, quietly } from "../../base/errors";
 import { listIfExists, readIfExists, readJson, writeIfAbsent } from "../../base/files";
 import { isWindows } from "../../base/platform";
 import { hasEnded, type ProcessId, signal } from "../../base/process";
@@ -20,11 +20,7 @@ const DRAIN_MS = 8000;
 const CLAIM_MS = 30_000;
 
 function hasMailWaiting(team: Team, agent: string): boolean {
-  try {
-    return team.agents.has(agent) && listIfExists(outboxOf(team, agent)).some(outboxKind);
-  } catch {
-    return false;
-  }
+  return team.agents.has(agent) && Boolean(quietly(() => listIfExists(outboxOf(team, agent)).some(outboxKind)));
 }
 
 export class Supervisor {

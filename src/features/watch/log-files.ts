@@ -4,6 +4,7 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
+import { quietly } from "../../base/errors";
 import { readAt } from "../../base/files";
 import { isGlob, matches, stepsOf } from "../../base/globs";
 import { pastTime } from "../../base/time";
@@ -15,11 +16,7 @@ const MARK_BYTES = 512;
 const NEVER = [".aipass", ".git", "node_modules"];
 
 export function entriesOf(dir: string): fs.Dirent[] {
-  try {
-    return fs.readdirSync(dir, { withFileTypes: true });
-  } catch {
-    return [];
-  }
+  return quietly(() => fs.readdirSync(dir, { withFileTypes: true })) ?? [];
 }
 
 /** The plain files that match globs from `base`; of too many, those last written. */

@@ -4,7 +4,6 @@ import { count } from "../../base/text";
 import type { Committed } from "../../events/event";
 import { type Db, defineEvent, type SqlValue, type Timed } from "../../events/feature";
 import { type Resolution, resolveEvent } from "../mail/reports";
-
 import { FORMER_TABLE, noteFormer } from "./former";
 
 export const MAX_VARIANTS = 10;
@@ -12,7 +11,7 @@ export const MAX_VARIANTS = 10;
 export const WATCH_TABLES = `
   CREATE TABLE errors (id TEXT PRIMARY KEY, fingerprint TEXT, owner TEXT, source TEXT, message TEXT, sample TEXT,
     file TEXT, log TEXT, state TEXT DEFAULT 'new', count INTEGER, first TEXT, last TEXT, report TEXT,
-    told TEXT, toldCount INTEGER, reminders INTEGER DEFAULT 0, reminded TEXT, escalated TEXT, resolved TEXT,
+    told TEXT, toldCount INTEGER, reminders INTEGER DEFAULT 0, reminded TEXT, resolved TEXT,
     reopenings INTEGER DEFAULT 0, reopened TEXT);
   CREATE TABLE error_variants (error TEXT, message TEXT, source TEXT, UNIQUE (error, message));
   CREATE TABLE error_notices (error TEXT, step TEXT, member TEXT, date TEXT, message TEXT);
@@ -152,7 +151,7 @@ export type Step = "tell" | "remind" | "escalate" | "mute" | "unmute" | "resolve
 const STEPS: Record<Step, string> = {
   tell: "state = 'told', told = ?1, toldCount = count, reminders = 0, reminded = ?1",
   remind: "reminders = reminders + 1, reminded = ?1",
-  escalate: "state = 'escalated', escalated = ?1",
+  escalate: "state = 'escalated'",
   mute: "state = 'muted'",
   unmute: "state = 'new', reopenings = 0",
   resolve: "state = 'resolved', resolved = ?1, reopened = NULL",
