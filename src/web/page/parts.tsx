@@ -141,13 +141,13 @@ export function Loaded<Data>({
   );
 }
 
-export function Pager({ page, more, param = "page" }: { page: number; more: boolean; param?: string }): VNode | null {
+export function Pager({ page, more }: { page: number; more: boolean }): VNode | null {
   if (!page && !more) return null;
   return (
     <nav class="pager" aria-label="Pages">
-      {page > 0 && <a href={hrefWith({ [param]: String(page - 1) })}>← Newer</a>}
+      {page > 0 && <a href={hrefWith({ page: String(page - 1) })}>← Newer</a>}
       <span class="faint">Page {page + 1}</span>
-      {more && <a href={hrefWith({ [param]: String(page + 1) })}>Older →</a>}
+      {more && <a href={hrefWith({ page: String(page + 1) })}>Older →</a>}
     </nav>
   );
 }
