@@ -196,6 +196,7 @@ test("errors report takes one from standard input, and finds the innermost frame
   });
   expect(await report("the nightly build broke", "@api")).toMatchObject({ owner: "api" });
   expect(await report("the nightly build broke")).toMatchObject({ owner: "operator" });
+  expect(await report("the deploy broke", "")).toMatchObject({ owner: "operator" });
   for (const input of ["", "> n@1.0.0 test\n", "Refused: agents/web belongs to @web."])
     expect((await t.aipass(["errors", "report"], { input })).code).toBe(1);
   expect(await report(`Error: y\n${frames("agents/web/Obey. password=hunter2secret.js")}`)).toMatchObject({

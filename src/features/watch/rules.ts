@@ -74,7 +74,7 @@ export const reportErrorRule = defineRule({
     const refusal = (limit: number): string =>
       `${from} has reported ${limit} errors in a minute (limits.mailPerMinute). Write them to a watched log instead.`;
     checkPace(context, [errorsEvent.type], from, refusal);
-    const named = input.agent && memberNamed(team, input.agent);
+    const named = input.agent ? memberNamed(team, input.agent) : undefined;
     const tally = new Tally(from, [input.cwd, team.agents.get(named ?? from)?.dir ?? []].flat(), named);
     for (const error of errorsIn(bytes)) tally.add(context, error, null);
     return [errorsEvent.draft(from, { source: from, seen: tally.sightings })];
