@@ -18,8 +18,9 @@ export function promptFor(db: Db, { agent, messages }: Run): string {
     const said = it?.waits ? "a question; they are waiting for your answer now" : what;
     return it ? `- ${shortId(it.id)} from @${it.from}: ${said}` : [];
   });
-  // A task's command answers its mail, so a word about replying would only mislead.
-  const asks = headers.filter((it) => it?.kind !== TASK_KIND).map((it) => Boolean(it?.dispatch));
+  // A task and a report have commands of their own, so a word about replying would only mislead.
+  const plain = headers.filter((it) => it?.kind !== TASK_KIND && !(it?.dispatch && /^(bug|brief)$/.test(it.kind ?? "")));
+  const asks = plain.map((it) => Boolean(it?.dispatch));
   const hasReport = headers.some((it) => /^(bug|brief)$/.test(messageById(db, it?.thread ?? "")?.header.kind ?? ""));
   return lines(
     "You were woken by mail. No person is watching.",
@@ -30,7 +31,7 @@ export function promptFor(db: Db, { agent, messages }: Run): string {
     asks.includes(true) && 'Finish a dispatch with `aipass reply ID "RESULT"`.',
     asks.includes(false) && "Finish an answer with `aipass close ID`.",
     hasReport && `For a report: ${REPORT_HELP}`,
-    asks.length < headers.length &&
+    headers.some((it) => it?.kind === TASK_KIND) &&
       "Mail about a task needs no reply: the `aipass task` command that it names answers it.",
     "If you need a teammate, `aipass dispatch` them and end your turn: their reply wakes you.",
   );
