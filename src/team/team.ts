@@ -3,7 +3,7 @@ import path from "node:path";
 import { fail, messageOf, refuse } from "../base/errors";
 import { readIfExists, readJson, unlessMissing, within } from "../base/files";
 import { closest, oneLine } from "../base/text";
-import { changesBetween } from "./changes";
+import { type Change, changesBetween } from "./changes";
 import { backupsOf, cameByCheckout } from "./checkout";
 import {
   type AgentConfig,
@@ -18,7 +18,7 @@ import {
 import { normalName, OPERATOR } from "./names";
 import { agentFile, machineFile, type TeamPaths, teamPaths } from "./paths";
 import { originalOf, otherTeamOf } from "./place";
-import { withoutWaiting } from "./waiting";
+import { waitingChanges, withoutWaiting } from "./waiting";
 import { resolveDir } from "./worktrees";
 
 export interface Agent extends AgentConfig {
@@ -142,6 +142,11 @@ export function loadTeam(root: string): Team {
 }
 
 let loaded: { source: string; team: Team } | undefined;
+
+/** The edits of team.json that wait for `aipass config accept`. */
+export function pendingChanges({ root, paths, problem }: Team): Change[] {
+  return problem ? [] : waitingChanges(teamInForce(root)?.file, readTeam(root).file, cameByCheckout(paths.config));
+}
 
 /** Everyone with a mailbox. */
 export function members(team: Team): string[] {

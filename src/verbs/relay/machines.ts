@@ -24,12 +24,12 @@ import {
 import { normalName, OPERATOR } from "../../team/names";
 import { machineFile } from "../../team/paths";
 import { checkNotCopy } from "../../team/place";
-import { loadTeam, readTeam, type Team } from "../../team/team";
+import { loadTeam, pendingChanges, readTeam, type Team } from "../../team/team";
 import type { InputOf } from "../fields";
 import * as field from "../fields";
-import { init, setUpFolders } from "../team/init";
+import { setUpFolders } from "../team/agent-folders";
+import { init } from "../team/init";
 import { accept, editTeam } from "../team/settings";
-import { pendingChanges } from "../team/status";
 
 /** What NATS asks for. Each but `user` is the path of a file, which is copied into the keys folder. */
 export const accessFields = {

@@ -1,117 +1,42 @@
-import fs from "node:fs";
+// The operator's changes to the agents and their settings.
+
 import path from "node:path";
 import { quietly, refuse } from "../../base/errors";
-import {
-  lstatIfExists,
-  readIfExists,
-  realPath,
-  removeFile,
-  within,
-  writeAtomic,
-  writeIfAbsent,
-} from "../../base/files";
-import { sleep } from "../../base/process";
+import { lstatIfExists, readIfExists, realPath, within, writeAtomic } from "../../base/files";
 import { oneLine } from "../../base/text";
 import type { Caller } from "../../client/caller";
-import { ping } from "../../client/link";
 import { waitingIn } from "../../client/lookup";
-import { runtimeOf } from "../../runtimes";
-import { checkWirable, hookState, installHooks, removeHooks } from "../../runtimes/wiring";
-import { prepareWorktree } from "../../sandbox/git-access";
+import { hookState, installHooks } from "../../runtimes/wiring";
 import { homeFolder } from "../../sandbox/policy";
-import { prepareConfinement } from "../../sandbox/prepare";
 import type { Change } from "../../team/changes";
 import type { AgentSettings } from "../../team/config";
 import { requireSetUp } from "../../team/install";
-import { makeOutbox, removeOutbox } from "../../team/layout";
-import { elsewhere } from "../../team/machines";
 import { NAME, NAME_RULE, normalName } from "../../team/names";
-import { agentFile, teamPaths } from "../../team/paths";
-import { otherTeamOf } from "../../team/place";
-import { type Agent, agentNamed, outboxOf, ownerOf, readTeam, type Team, teamInForce, teamPath } from "../../team/team";
+import { agentFile } from "../../team/paths";
+import {
+  type Agent,
+  agentNamed,
+  loadTeam,
+  outboxOf,
+  pendingChanges,
+  readTeam,
+  type Team,
+  teamPath,
+} from "../../team/team";
 import { worktreePlace } from "../../team/worktrees";
-import { carryOver } from "./moving";
+import { awaitEmptyOutbox, checkFolderUsable, detachFolder, setUpFolder, setUpFolders } from "./agent-folders";
 import { checkRole, findRole, identityFor, keepRole, namedRole, type Role, seedRoles, settingsOf } from "./roles";
-import { editTeam, getSetting, settingKey } from "./settings";
-import { checkWorktree, makeWorktree } from "./worktree";
+import { accept, editTeam, getSetting, settingKey } from "./settings";
 
-function pointedRoot(dir: string): string | undefined {
-  return readIfExists(agentFile(dir, "team-root"))?.toString().trim();
+function movedOrRemoved(before: Team, after: Team): Agent[] {
+  return [...before.agents.values()].filter(({ name, dir }) => after.agents.get(name)?.dir !== dir);
 }
 
-/** A worktree that was copied with the project points to the original, which has no claim on it. */
-function otherOwner({ root }: Team, dir: string): string | undefined {
-  const other = pointedRoot(dir);
-  const claims = other && other !== root && fs.existsSync(teamPaths(other).local) && teamInForce(other);
-  return claims && (!within(root, dir) || ownerOf(claims, dir)?.dir === dir) ? other : undefined;
-}
-
-function checkFolderUsable(team: Team, agent: Agent): void {
-  if (elsewhere(team, agent.name)) return;
-  const { dir } = agent;
-  if (realPath(agentFile(dir, "outbox")) !== agentFile(dir, "outbox")) {
-    refuse(
-      `The path ${agentFile(dir, "outbox")} goes through a link, which the writer never follows. Remove the link.`,
-    );
-  }
-  if (lstatIfExists(dir)?.isDirectory() === false) refuse(`${dir} is a file. Give ${agent.name} a folder.`);
-  const other = fs.existsSync(teamPaths(dir).local) ? dir : otherOwner(team, dir);
-  if (other)
-    refuse(
-      `${dir} belongs to the team in ${other}. Give it another folder: aipass agent set ${agent.name} --dir FOLDER`,
-    );
-  if (agent.worktree) checkWorktree(team, agent);
-  checkWirable({ team, agent, install: requireSetUp(team.paths) });
-}
-
-export interface FolderOptions {
-  /** The agent as it was, if its settings are being changed. */
-  before?: Agent;
-  /** For a missing identity.md, in place of its role's. */
-  identity?: Buffer;
-  /** Write nothing that the project could commit. */
-  ignoredOnly?: boolean;
-}
-
-/** Makes what an agent's directory lacks, hooks included. It never overwrites a file, but keeps `team-root` true. */
-export function setUpFolder(team: Team, agent: Agent, { before, identity, ignoredOnly }: FolderOptions): void {
-  if (elsewhere(team, agent.name)) return void removeHooks(team, agent.name);
-  checkFolderUsable(team, agent);
-  const { dir } = agent;
-  const setup = { team, agent, install: requireSetUp(team.paths) };
-  if (agent.worktree) {
-    makeWorktree(team, agent);
-    prepareWorktree(agent);
-    // The project may track a file where the hooks go.
-    checkWirable(setup);
-  }
-  makeOutbox(dir);
-  fs.mkdirSync(agentFile(dir, "memory"), { recursive: true });
-  const role = agent.roleName && namedRole(team, agent.roleName);
-  if (role && !ignoredOnly) keepRole(team, role);
-  if (before && before.dir !== dir) carryOver(team, before, agent);
-  if (agent.worktree || !ignoredOnly)
-    writeIfAbsent(agentFile(dir, "identity.md"), identity ?? identityFor(team, agent));
-  // A worktree has a copy of team.json, which must not pass for the team.
-  if (agent.worktree || !within(team.root, dir)) writeAtomic(agentFile(dir, "team-root"), `${team.root}\n`);
-  else if (pointedRoot(dir)) removeFile(agentFile(dir, "team-root"));
-  if (agent.sandbox && runtimeOf(agent)) prepareConfinement(setup);
-  installHooks(setup);
-}
-
-/** Takes out what ties a directory to the team. The identity and memory are the user's, and stay. */
-export function release(team: Team, { name, dir }: Agent): void {
-  removeHooks(team, name);
-  if (pointedRoot(dir) === team.root) removeFile(agentFile(dir, "team-root"));
-  if (!otherTeamOf(team.root, dir)) removeOutbox(dir);
-}
-
-/** Edits team.json, and keeps the agents' directories in step with it. `bring` runs once all is known to be valid. */
-function editAgents(operator: Caller, plan: (team: Team) => Change[], bring?: (team: Team) => void): Promise<Team> {
+/** Edits team.json, and keeps the agents' directories in step with it. `addFiles` runs once all is known to be valid. */
+function editAgents(operator: Caller, plan: (team: Team) => Change[], addFiles?: (team: Team) => void): Promise<Team> {
   return editTeam(operator, plan, (after, before) => {
     const agents = [...after.agents.values()];
     const changed = agents.filter((agent) => JSON.stringify(agent) !== JSON.stringify(before.agents.get(agent.name)));
-    const gone = [...before.agents.values()].filter(({ name, dir }) => after.agents.get(name)?.dir !== dir);
     for (const agent of changed) {
       checkFolderUsable(after, agent);
       if (before.agents.get(agent.name)?.dir !== agent.dir && waitingIn(after, agent.name).length) {
@@ -119,8 +44,8 @@ function editAgents(operator: Caller, plan: (team: Team) => Change[], bring?: (t
       }
     }
     for (const agent of agents) if (after.file.agents?.[agent.name]?.sandbox) checkFolderUsable(after, agent);
-    bring?.(after);
-    for (const agent of gone) release(before, agent);
+    addFiles?.(after);
+    for (const agent of movedOrRemoved(before, after)) detachFolder(before, agent);
     for (const agent of changed) setUpFolder(after, agent, { before: before.agents.get(agent.name) });
     // What a sandbox allows depends on the other agents and on `shared`. Each session's start renews it too.
     for (const agent of agents.filter((it) => !changed.includes(it) && it.runtime === "claude" && it.sandbox)) {
@@ -161,7 +86,7 @@ function checkCommand(settings: AgentSettings | undefined): void {
 export async function addAgents(
   operator: Caller,
   wanted: Record<string, AgentSettings>,
-  bring?: (team: Team) => void,
+  addFiles?: (team: Team) => void,
 ): Promise<Agent[]> {
   const added = Object.entries(wanted).map(([address, settings]) => {
     const name = normalName(address);
@@ -182,7 +107,7 @@ export async function addAgents(
         if (agents.has(name)) refuse(`There is already an agent ${name}. Change it with \`aipass agent set ${name}\`.`);
         return { key: ["agents", name], value };
       }),
-    bring,
+    addFiles,
   );
   return added.map(({ name }) => agentNamed(team, name));
 }
@@ -213,35 +138,23 @@ function withoutUnset(settings: AgentSettings): AgentSettings {
   return Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));
 }
 
-/** Mail left in an outbox would be stranded, or go out later under the name of the folder's next owner. */
-export async function drain(operator: Caller, { name, dir }: Agent): Promise<void> {
-  await ping(operator);
-  if (otherTeamOf(operator.team.root, dir)) return;
-  const until = performance.now() + 8000;
-  while (waitingIn(operator.team, name).length) {
-    if (performance.now() > until)
-      refuse(`Mail still waits in ${outboxOf(operator.team, name)}. See \`aipass status\`.`);
-    await sleep(50);
-  }
-}
-
 export async function setAgent(operator: Caller, address: string, given: AgentSettings): Promise<Agent> {
   const agent = agentNamed(operator.team, address);
   const { settings, roles } = withRole(operator, given);
   const value = stored(operator, settings);
   if (!Object.keys(value).length) refuse("Nothing to change. Give a setting, such as --role.");
   checkCommand({ command: agent.command, ...value });
-  if (value.dir || value.host) await drain(operator, agent);
+  if (value.dir || value.host) await awaitEmptyOutbox(operator, agent);
   const changes = Object.entries(value).map(([key, it]): Change => ({ key: ["agents", agent.name, key], value: it }));
   if (value.runtime && value.runtime !== "command") changes.push({ key: ["agents", agent.name, "command"] });
-  const bring = (team: Team): void => {
+  const addFiles = (team: Team): void => {
     const identity = agentFile(agent.dir, "identity.md");
     for (const role of roles) keepRole(team, role);
     // One that nobody has edited gives way to the new role's.
     if (roles.length && !value.dir && readIfExists(identity)?.toString() === identityFor(team, agent))
       writeAtomic(identity, identityFor(team, agentNamed(team, agent.name)));
   };
-  const team = await editAgents(operator, () => changes, bring);
+  const team = await editAgents(operator, () => changes, addFiles);
   await seedRoles(operator, roles);
   return agentNamed(team, agent.name);
 }
@@ -249,7 +162,7 @@ export async function setAgent(operator: Caller, address: string, given: AgentSe
 /** Its mail, its history and its directory stay. */
 export async function removeAgent(operator: Caller, address: string): Promise<Agent> {
   const agent = agentNamed(operator.team, address);
-  await drain(operator, agent);
+  await awaitEmptyOutbox(operator, agent);
   await editAgents(operator, () => [{ key: ["agents", agent.name] }]);
   return agent;
 }
@@ -258,6 +171,18 @@ export async function removeAgent(operator: Caller, address: string): Promise<Ag
 export async function setSetting(operator: Caller, dotted: string, value: unknown): Promise<unknown> {
   const [section, name = "", field] = settingKey(readTeam(operator.team.root), dotted);
   const moved = section === "agents" && (field === "dir" || field === "host") && operator.team.agents.get(name);
-  if (moved) await drain(operator, moved);
+  if (moved) await awaitEmptyOutbox(operator, moved);
   return getSetting(await editAgents(operator, (team) => [{ key: settingKey(team, dotted), value }]), dotted);
+}
+
+export async function acceptPending(operator: Caller): Promise<Change[]> {
+  const before = operator.team;
+  const after = readTeam(before.root);
+  const changes = pendingChanges(after);
+  const gone = movedOrRemoved(before, after);
+  for (const agent of gone) await awaitEmptyOutbox(operator, agent);
+  await accept(operator, changes);
+  for (const agent of gone) detachFolder(before, agent);
+  if (changes.length) setUpFolders(loadTeam(before.root));
+  return changes;
 }

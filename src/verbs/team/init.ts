@@ -1,16 +1,13 @@
 import fs from "node:fs";
 import path from "node:path";
 import { createAudit } from "../../audit/create";
-import { fail, messageOf, refuse } from "../../base/errors";
+import { messageOf, refuse } from "../../base/errors";
 import { ancestors, realPath, writeIfAbsent } from "../../base/files";
 import { oneLine } from "../../base/text";
 import { type Caller, type Place, requireOperator } from "../../client/caller";
 import { stopWriter } from "../../client/control";
 import { ping } from "../../client/link";
-import { hookedAgents, removeHooks } from "../../runtimes/wiring";
 import { bringBackAudit, hasBackup } from "../../team/backup";
-import { readBoard } from "../../team/bell";
-import type { Change } from "../../team/changes";
 import { CLIENT_NAMES } from "../../team/clients";
 import { type ConfigFile, formatConfig } from "../../team/config";
 import { settingsToRecord } from "../../team/environment";
@@ -21,16 +18,15 @@ import { NAME, NAME_RULE, nameFrom, OPERATOR } from "../../team/names";
 import { teamPaths } from "../../team/paths";
 import { originalOf } from "../../team/place";
 import { baseOf, projectGit } from "../../team/project-git";
-import { roleDir } from "../../team/skills";
-import { type Agent, loadTeam, readTeam, type Team, teamInForce } from "../../team/team";
+import { type Agent, loadTeam, pendingChanges, readTeam, teamInForce } from "../../team/team";
 import type { InputOf } from "../fields";
 import * as field from "../fields";
 import { restoreMemory } from "../knowledge/memory";
 import type { LandingLines } from "../landing/proposing";
 import { proposedLines } from "../landing/proposing";
-import { stop } from "../wake/runs";
 import { keepFormattersOut } from "./advice";
-import { addAgents, drain, type FolderOptions, release, setSetting, setUpFolder } from "./agents";
+import { setUpFolders } from "./agent-folders";
+import { addAgents, setSetting } from "./agents";
 import { unownedPackages, type WorkspacePackage } from "./packages";
 import { installPack, readPack, withWorkers } from "./packs";
 import {
@@ -42,9 +38,8 @@ import {
   separate,
 } from "./recovering";
 import { namedRole, seedRoles } from "./roles";
-import { uninstallService } from "./service";
 import { accept, editTeam } from "./settings";
-import { pendingChanges, status } from "./status";
+import { status } from "./status";
 import { workspacePaths, workspaceProblems } from "./workspace";
 import { bringWorktreesAlong } from "./worktree";
 
@@ -81,35 +76,6 @@ export interface Initialised {
   packages: WorkspacePackage[];
   /** The settings that `pack` chose from the project's files. */
   landing?: LandingLines & { base?: string };
-}
-
-/** Returns what went wrong; one agent's trouble stops no other's. */
-export function setUpFolders(team: Team, how: (agent: Agent) => FolderOptions = () => ({})): string[] {
-  for (const gone of hookedAgents(team)) if (!team.agents.has(gone)) removeHooks(team, gone);
-  return [...team.agents.values()].flatMap((agent) => {
-    try {
-      setUpFolder(team, agent, how(agent));
-      if (agent.roleName && !how(agent).ignoredOnly && !namedRole(team, agent.roleName))
-        refuse(
-          `${agent.name}'s role is missing from ${roleDir(team, agent.roleName)}. Put it back: aipass agent set ${agent.name} --role FOLDER`,
-        );
-      return [];
-    } catch (error) {
-      return messageOf(error);
-    }
-  });
-}
-
-export async function acceptPending(operator: Caller): Promise<Change[]> {
-  const before = operator.team;
-  const after = readTeam(before.root);
-  const changes = pendingChanges(after);
-  const gone = [...before.agents.values()].filter(({ name, dir }) => after.agents.get(name)?.dir !== dir);
-  for (const agent of gone) await drain(operator, agent);
-  await accept(operator, changes);
-  for (const agent of gone) release(before, agent);
-  if (changes.length) setUpFolders(loadTeam(before.root));
-  return changes;
 }
 
 /** Also brings back what a `git clean` took from the agents' folders. */
@@ -234,23 +200,4 @@ export async function init(place: Place, options: InitOptions, join?: () => Prom
     ...(landing && { landing }),
   } as const;
   return { team: name ?? team.config.name, root, ...done, problems, added, packages: unownedPackages(after) };
-}
-
-/** Ends the runs, takes out the hooks and stops the writer. Mail, history, keys and team.json stay. */
-export async function uninstall(operator: Caller): Promise<{ files: string[] }> {
-  const { team } = operator;
-  for (const agent of originalOf(team.root) ? [] : Object.keys(readBoard(team.paths).runs)) await stop(operator, agent);
-  const failures: string[] = [];
-  const files = hookedAgents(team).flatMap((agent) => {
-    try {
-      return removeHooks(team, agent);
-    } catch (error) {
-      failures.push(messageOf(error));
-      return [];
-    }
-  });
-  uninstallService(operator);
-  await stopWriter(team);
-  if (failures.length) fail([...failures, "The other hooks are out. Mend that, then uninstall again."].join("\n"));
-  return { files };
 }

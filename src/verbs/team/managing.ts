@@ -15,8 +15,7 @@ import { type Agent, agentNamed, loadTeam, type Team } from "../../team/team";
 import * as field from "../fields";
 import { dirText } from "../mail/text";
 import { defineGroup, defineVerb, withNameAsId } from "../verb";
-import { addAgent, removeAgent, setAgent, setSetting } from "./agents";
-import { acceptPending } from "./init";
+import { acceptPending, addAgent, removeAgent, setAgent, setSetting } from "./agents";
 import { identityNote } from "./roles";
 import { getSetting, typedValue } from "./settings";
 

@@ -13,8 +13,9 @@ import * as field from "../fields";
 import { defineGroup, defineVerb } from "../verb";
 import { ignoredNote, prettierNote } from "./advice";
 import { doctor } from "./doctor";
-import { type Initialised, init, initFields, uninstall } from "./init";
+import { type Initialised, init, initFields } from "./init";
 import { exportPack } from "./pack-export";
+import { uninstall } from "./uninstall";
 
 /** Work in a worktree reaches the project only by a task's review and merge. */
 function firstStep({ name, worktree }: Agent): string {

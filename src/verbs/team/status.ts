@@ -14,7 +14,6 @@ import { type HookState, hookState } from "../../runtimes/wiring";
 import { lacksBackup } from "../../team/backup";
 import { readBoard } from "../../team/bell";
 import { type Change, describeChange } from "../../team/changes";
-import { cameByCheckout } from "../../team/checkout";
 import { type Grant, liveGrants } from "../../team/grants";
 import { diskTrouble, epochHolder, liveHeartbeat } from "../../team/heartbeat";
 import { type Install, readInstall, recordedInstall } from "../../team/install";
@@ -25,8 +24,7 @@ import { copyText, originalOf } from "../../team/place";
 import { type Activity, activityOf, sessionsOf } from "../../team/presence";
 import { branchWithTeam } from "../../team/project-git";
 import { countRemoved } from "../../team/queued";
-import { type Agent, members, outboxOf, readTeam, type Team, teamInForce } from "../../team/team";
-import { waitingChanges } from "../../team/waiting";
+import { type Agent, members, outboxOf, pendingChanges, type Team } from "../../team/team";
 import { isUnfinished } from "./worktree";
 
 interface Counts {
@@ -70,10 +68,6 @@ export interface Status {
   /** Why approved work doesn't land by itself. */
   notLanding: string | null;
   problems: string[];
-}
-
-export function pendingChanges({ root, paths, problem }: Team): Change[] {
-  return problem ? [] : waitingChanges(teamInForce(root)?.file, readTeam(root).file, cameByCheckout(paths.config));
 }
 
 function counts(team: Team, member: string): Counts {
