@@ -77,6 +77,8 @@ export function projectGit(place: { env: Env }, { root }: Pick<Team, "root">): G
   return top ? gitIn(place, top) : undefined;
 }
 
+export const isProject = ({ root }: Pick<Team, "root">, git: Git): boolean => checkoutOf(root)?.top === git.dir;
+
 /** Unless the team names it, it is the branch that the project was on when this was first asked, while that exists. */
 export function baseOf({ config, paths }: Team, git: Git): string | undefined {
   if (config.landing.base) return config.landing.base;

@@ -4,9 +4,7 @@ import { ask } from "../../client/link";
 import type { reviewedRule } from "../../features/landing/feature";
 import { changesOf } from "../../features/landing/refusals";
 import { checkSeen } from "../../features/tasks/task";
-import { checkoutOf } from "../../team/checkout";
-import type { Git } from "../../team/project-git";
-import { branchOf, commitOf, listed } from "../../team/project-git";
+import { branchOf, commitOf, type Git, isProject, listed } from "../../team/project-git";
 import { targetOf } from "../tasks/review-git";
 import { showTask } from "../tasks/steps";
 import { startingPoint } from "./task-branch";
@@ -58,8 +56,7 @@ export async function changeOf(caller: Caller, typed: string, seen?: string): Pr
   if (!review) refuse(`No review of ${id} has been asked for, so it has no commit. See \`aipass task show ${id}\`.`);
   const git = targetOf(caller, review);
   const commit = (landed && commitOf(git, landed)) || review.commit;
-  const isProject = checkoutOf(caller.team.root)?.top === git.dir;
-  const start = (isProject && (await startingPoint(caller, git))) || "HEAD";
+  const start = (isProject(caller.team, git) && (await startingPoint(caller, git))) || "HEAD";
   let base = commit === landed ? commitOf(git, `${commit}^`) : git.ask("merge-base", start, commit);
   if (base === commit) {
     const before = beforeMerge(git, commit, start);

@@ -17,9 +17,9 @@ import {
 import type { TaskResult } from "../../features/tasks/rules";
 import type { Task } from "../../features/tasks/task";
 import { approvedReview, checkSeen, type Review, shortCommit } from "../../features/tasks/task";
-import { checkoutOf, LANDED } from "../../team/checkout";
+import { LANDED } from "../../team/checkout";
 import { checkNotCopy } from "../../team/place";
-import { baseOf, branchOf, commitOf, type Git, holds, listed, projectGit } from "../../team/project-git";
+import { baseOf, branchOf, commitOf, type Git, holds, isProject, listed, projectGit } from "../../team/project-git";
 import { targetOf } from "../tasks/review-git";
 import { listTasks, showTask, stepTask } from "../tasks/steps";
 
@@ -44,8 +44,7 @@ function branchToMergeInto({ team }: Caller, git: Git, named: string | undefined
   const current =
     branchOf(git) ?? refuse(`${git.dir} is on no branch. Switch to the one that the work should go into.`);
   if (current === LANDED) refuse(`Only the queue moves ${LANDED}. Switch to the branch that the work should go into.`);
-  const isProject = checkoutOf(team.root)?.top === git.dir;
-  const wanted = named ?? (isProject ? baseOf(team, git) : undefined) ?? current;
+  const wanted = named ?? (isProject(team, git) ? baseOf(team, git) : undefined) ?? current;
   if (wanted === current) return current;
   const other = named ? "" : `, or add --into ${shellWord(current)}`;
   return refuse(
@@ -76,13 +75,8 @@ async function checkTask(operator: Caller, git: Git, id: string, review: Review)
   const changes = checkMergeable(operator, git, review.commit);
   checkNoAuthority(operator.team, git, review, changes, byHand(review.commit));
   checkNoLoss(git, changes, MOVE_AWAY);
-  const other = unapprovedWork(
-    git,
-    "HEAD",
-    id,
-    review.commit,
-    await ask<typeof reviewedRule>(operator, "reviewed", {}),
-  );
+  const reviewed = await ask<typeof reviewedRule>(operator, "reviewed", {});
+  const other = unapprovedWork(git, "HEAD", id, review.commit, reviewed);
   if (!other) return;
   const [why, wayOut] =
     other.state === "cancelled"
@@ -179,14 +173,12 @@ export async function mergeAll(operator: Caller, named?: string, seen?: string[]
     all.into = into;
   }
   const approved = await listTasks(operator, { state: "approved", limit: 0 });
+  approved.sort((a, b) => a.updated.localeCompare(b.updated));
+  if (!queueObstacle(team)) return { ...all, left: approved.map(({ id }) => id) };
   const isUnseen = ({ review }: Task): boolean => seen !== undefined && !seen.includes(review?.commit ?? "");
-  if (queueObstacle(team) && approved.some(isUnseen))
+  if (approved.some(isUnseen))
     refuse("More has been approved since you saw the list, and that was not merged. Look at it again.");
-  for (const { id, review } of approved.sort((a, b) => a.updated.localeCompare(b.updated))) {
-    if (!queueObstacle(team)) {
-      all.left.push(id);
-      continue;
-    }
+  for (const { id, review } of approved) {
     const before = all.merged.length ? `Merged ${oneLine(all.merged.join(", "), 500)}, and stopped at ${id}. ` : "";
     all.into = (
       await mergeTask(operator, id, named, review?.commit).catch((error) => refuse(before + messageOf(error)))

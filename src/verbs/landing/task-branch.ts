@@ -19,8 +19,10 @@ import type { Agent } from "../../team/team";
 import { showTask } from "../tasks/steps";
 
 const SET_ASIDE = "Unfinished work, set aside by aipass";
-/** As pathspecs: all but what is the operator's. */
-const WORK = [".", ...[".aipass", ...PROTECTED].map((name) => `:(exclude)${name}`)];
+/** These are the operator's, and stay out of whatever is set aside or copied. */
+const NOT_WORK = [".aipass", ...PROTECTED];
+/** As pathspecs. */
+const WORK = [".", ...NOT_WORK.map((name) => `:(exclude)${name}`)];
 
 export interface Claimed extends TaskResult {
   /** In a worktree, the branch that it is now on. */
@@ -55,8 +57,7 @@ function setAside(git: Git, agent: string): string | undefined {
   const own = branchOf(git);
   if (!isChanged && (own || !isLoose())) return undefined;
   if (isChanged) git.run("add", "--all", "--", ":/");
-  // What is the operator's stays out of it.
-  if (isChanged) git.run("reset", "--quiet", "HEAD", "--", ".aipass", ...PROTECTED);
+  if (isChanged) git.run("reset", "--quiet", "HEAD", "--", ...NOT_WORK);
   const commit = isChanged
     ? git.run("commit-tree", git.run("write-tree"), "-p", "HEAD", "-m", SET_ASIDE)
     : git.run("rev-parse", "HEAD");
@@ -138,18 +139,9 @@ function takeUncommitted({ team }: Caller, git: Git, branch: string): boolean {
   if (!theirs || String(readUntrusted(theirs.gitDir, "HEAD", 1000)).trim() !== `ref: refs/heads/${branch}`)
     return false;
   // With this worktree's index and settings, so that nothing of theirs is written or run.
-  git.attempt(
-    `--git-dir=${checkoutOf(git.dir)?.gitDir}`,
-    `--work-tree=${dir}`,
-    "-C",
-    dir,
-    "add",
-    "--all",
-    "--ignore-errors",
-    "--",
-    ":/",
-  );
-  git.run("reset", "--quiet", "HEAD", "--", ".aipass", ...PROTECTED);
+  const places = [`--git-dir=${checkoutOf(git.dir)?.gitDir}`, `--work-tree=${dir}`, "-C", dir];
+  git.attempt(...places, "add", "--all", "--ignore-errors", "--", ":/");
+  git.run("reset", "--quiet", "HEAD", "--", ...NOT_WORK);
   const tree = git.run("write-tree");
   git.run("reset", "--quiet", "--refresh");
   git.run("read-tree", "-m", "-u", "HEAD", tree);
@@ -188,7 +180,7 @@ async function moveTo(caller: Caller, git: Git, task: TaskResult): Promise<{ bra
   };
 }
 
-/** HEAD is another task's work. */
+/** Refuses if HEAD is another task's work. */
 export function checkIsOnTask(git: Git, agent: string, typed: string): void {
   const [own, current = ""] = [branchPrefix(agent) + taskId(typed), branchOf(git)];
   if (current !== own && isTaskBranch(current) && commitOf(git, `refs/heads/${own}`))
@@ -197,7 +189,7 @@ export function checkIsOnTask(git: Git, agent: string, typed: string): void {
     );
 }
 
-export async function takeUp(caller: Caller, agent: Agent, task: TaskResult): Promise<Claimed> {
+export async function goToTaskBranch(caller: Caller, agent: Agent, task: TaskResult): Promise<Claimed> {
   const git = gitOf(caller, agent);
   if (!git) return task;
   const { branch, notes } = await moveTo(caller, git, task).catch((error) =>

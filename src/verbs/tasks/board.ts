@@ -111,7 +111,7 @@ export const verbs = [
     async run(caller, input): Promise<Claimed> {
       const task = await stepTask(caller, { ...input, step: "claim" });
       const agent = caller.team.agents.get(caller.name);
-      return agent?.worktree ? (await withBranches()).takeUp(caller, agent, task) : task;
+      return agent?.worktree ? (await withBranches()).goToTaskBranch(caller, agent, task) : task;
     },
     text: claimedText,
     examples: ["task claim t1"],

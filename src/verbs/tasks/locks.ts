@@ -1,6 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { AipassError } from "../../base/errors";
-import { elapsed } from "../../base/process";
+import { elapsed, sleep } from "../../base/process";
 import { age, headed } from "../../base/table";
 import type { Caller } from "../../client/caller";
 import { ask } from "../../client/link";

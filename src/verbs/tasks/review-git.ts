@@ -12,7 +12,7 @@ import { AUTHORITY } from "../../sandbox/policy";
 import { worktreeGit } from "../../sandbox/protected-files";
 import { checkoutOf, inMainCheckout, LANDED } from "../../team/checkout";
 import { checkNotCopy } from "../../team/place";
-import { branchOf, commitOf, type Git, gitIn, holds, listed } from "../../team/project-git";
+import { branchOf, commitOf, type Git, gitIn, holds, isProject, listed } from "../../team/project-git";
 import { checkIsOnTask, readyWorktree, startingPoint } from "../landing/task-branch";
 import { showTask, stepTask } from "./steps";
 
@@ -57,13 +57,13 @@ function checkClean({ team, name }: Caller, git: Git, wayOut: string): string[] 
   const [dir, top = ""] = [team.agents.get(name)?.dir, checkoutOf(git.dir)?.top];
   const diff = ["diff", "--name-only", "--no-relative", "--ignore-submodules=dirty", "-z"];
   const changed = listed(git.run(...diff, "HEAD", "--", dir && !within(dir, top) ? `:(literal)${dir}` : ":/"));
-  const fixtures = dir ? [".aipass", ...AUTHORITY].map((it) => path.join(dir, it)) : [];
-  const work = changed.filter((file) => !fixtures.some((it) => within(it, path.join(top, file))));
+  const notWork = dir ? [".aipass", ...AUTHORITY].map((it) => path.join(dir, it)) : [];
+  const work = changed.filter((file) => !notWork.some((it) => within(it, path.join(top, file))));
   if (work.length) refuse(`There are uncommitted changes in ${oneLine(work.join(", "), 200)}. ${wayOut}`);
   return changed;
 }
 
-export async function requestReview(caller: Caller, id: string, request: ReviewRequest = {}): Promise<TaskResult> {
+export async function requestReview(caller: Caller, id: string, request: ReviewRequest): Promise<TaskResult> {
   const git = ownGit(caller);
   const name = request.commit ?? "HEAD";
   const commit = commitOf(git, name) ?? refuse(`"${oneLine(name)}" is not a commit in ${git.dir}. Commit your work.`);
@@ -105,15 +105,14 @@ export async function checkOut(caller: Caller, typed: string): Promise<CheckedOu
   const { commit } = review;
   const target = targetOf(caller, review);
   const agent = caller.team.agents.get(caller.name);
-  const own = agent?.dir;
   const top = checkoutOf(ownGit(caller).dir)?.top ?? "";
-  if (!agent || !own || !within(own, top) || top === target.dir) {
+  if (!agent || !within(agent.dir, top) || top === target.dir) {
     refuse(
       `${top} is not a worktree of your own, so it is left as it is. Make one: git worktree add --detach FOLDER ${shortCommit(commit)}`,
     );
   }
   const git = worktreeGit(caller, top);
-  const start = checkoutOf(caller.team.root)?.top === target.dir && (await startingPoint(caller, target));
+  const start = isProject(caller.team, target) && (await startingPoint(caller, target));
   const base = landed
     ? target.ask("merge-base", `${landed}^`, commit)
     : target.ask("merge-base", start || "HEAD", commit);

@@ -36,7 +36,7 @@ export function showTask(caller: Caller, id: string): Promise<TaskDetails> {
   return ask<typeof showRule>(caller, "task-show", { id });
 }
 
-export function listTasks(caller: Caller, query: v.InferInput<typeof listRule.schema> = {}): Promise<Task[]> {
+export function listTasks(caller: Caller, query: v.InferInput<typeof listRule.schema>): Promise<Task[]> {
   return ask<typeof listRule>(caller, "task-list", query);
 }
 

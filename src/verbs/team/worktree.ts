@@ -102,8 +102,8 @@ function addWorktree(team: Team, { name, dir }: Agent, common: string): void {
 /** In git's entry for a worktree, until all its files are there. A checkout filter can fail half way. */
 const UNFINISHED = "aipass-unfinished";
 
-export const isUnfinished = (dir: string): boolean =>
-  fs.existsSync(path.join(checkoutOf(dir)?.gitDir ?? dir, UNFINISHED));
+const unfinishedMark = (dir: string): string => path.join(checkoutOf(dir)?.gitDir ?? dir, UNFINISHED);
+export const isUnfinished = (dir: string): boolean => fs.existsSync(unfinishedMark(dir));
 
 function finishWorktree(team: Team, dir: string): void {
   const own = gitIn(process, dir);
@@ -114,7 +114,7 @@ function finishWorktree(team: Team, dir: string): void {
   if (own.run("ls-files", "--deleted"))
     fail(`The worktree in ${dir} is only half made: ${oneLine(missing.stderr, 500)}. Mend that, and run this again.`);
   fillSubmodules(team, own, topOf(team.root), "empty");
-  fs.rmSync(path.join(checkoutOf(dir)?.gitDir ?? dir, UNFINISHED));
+  fs.rmSync(unfinishedMark(dir));
 }
 
 /** The worktrees beside a project that has moved or has a new name go with it. */
