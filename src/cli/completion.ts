@@ -1,6 +1,7 @@
 // Shell completion. Each script only hands the line to `aipass __complete`, so a saved one never goes out of date.
+
 import type { Command, Option } from "commander";
-import { misuse } from "../base/errors";
+import { misuse, quietly } from "../base/errors";
 import { oneLine } from "../base/text";
 import { here, teamAt } from "../client/caller";
 import { OPERATOR } from "../team/names";
@@ -36,14 +37,9 @@ complete -c aipass -f -a '(__aipass_complete)'`,
 
 type Offer = [word: string, about: string];
 
-/** Reads team.json and nothing else. */
+/** Reads team.json and nothing else. Outside a team, commands and flags still complete. */
 function teammates(): Offer[] {
-  try {
-    return [...teamAt(here()).agents.values()].map(({ name, role }) => [name, role]);
-  } catch {
-    // Outside a team, commands and flags still complete.
-    return [];
-  }
+  return [...(quietly(() => teamAt(here()))?.agents.values() ?? [])].map(({ name, role }) => [name, role]);
 }
 
 /** A placeholder says what it takes: `@agent` an agent, `@name` or `@owner` any member, `on|off` either word. */

@@ -1,6 +1,7 @@
 import type { KeyObject } from "node:crypto";
 import { mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { messageOf, quietly } from "../base/errors";
 import { readIfExists, writeAtomic } from "../base/files";
 import {
   type Certificate,
@@ -65,7 +66,7 @@ function parseKeyFile(file: string, text: string): KeyObject {
     return parsePrivateKey(text);
   } catch (cause) {
     throw new Error(
-      `Cannot use the key ${file}: ${cause instanceof Error ? cause.message : cause}. It was left as it is. ` +
+      `Cannot use the key ${file}: ${messageOf(cause)}. It was left as it is. ` +
         "Restore it from a backup, or move it away to have a new key made.",
       { cause },
     );
@@ -93,15 +94,8 @@ export const NEXT_TEAM_KEY = "team_next.key";
 /** The public halves of the team keys in this folder: none if they are lost, or hidden by a sandbox. */
 export function heldTeamKeys(dir: string): string[] {
   // In this order, so that the successor taking over hides neither.
-  return [NEXT_TEAM_KEY, TEAM_KEY].flatMap((name): string[] => {
-    try {
-      return [
-        readFileSync(join(dir, `${name}.pub`), "utf8")
-          .split(" ", 2)
-          .join(" "),
-      ];
-    } catch {
-      return [];
-    }
+  return [NEXT_TEAM_KEY, TEAM_KEY].flatMap((name) => {
+    const line = quietly(() => readFileSync(join(dir, `${name}.pub`), "utf8"));
+    return line?.split(" ", 2).join(" ") ?? [];
   });
 }

@@ -19,6 +19,8 @@ function safeFolder({ root, paths }: Team, member: string): string {
   return path.join((backupOf(root) ?? paths).home, "queued", member);
 }
 
+const bothFolders = (team: Team, member: string): string[] => [nearFolder(team, member), safeFolder(team, member)];
+
 function inPinned<T>(dir: string, work: (pinned: string) => T): T | undefined {
   const pinned = pinDir(dir);
   try {
@@ -71,14 +73,14 @@ export function markQueued(team: Team, member: string, file: string): void {
 
 /** Once the writer has taken the request. A copy that stays is harmless: no request is committed twice. */
 export function forgetQueued(team: Team, member: string, name: string): void {
-  for (const dir of [nearFolder(team, member), safeFolder(team, member)])
+  for (const dir of bothFolders(team, member))
     quietly(() => inPinned(dir, (pinned) => removeFile(path.join(pinned, name))));
 }
 
 /** How many queued requests have gone from the outbox without being taken. */
 export function countRemoved(team: Team, member: string): number {
   const names = new Set<string>();
-  for (const dir of [nearFolder(team, member), safeFolder(team, member)])
+  for (const dir of bothFolders(team, member))
     quietly(() => {
       for (const name of queuedIn(dir)) if (!lstatIfExists(path.join(outboxOf(team, member), name))) names.add(name);
     });
@@ -87,7 +89,7 @@ export function countRemoved(team: Team, member: string): number {
 
 export function putBackQueued(team: Team, member: string): void {
   const outbox = outboxOf(team, member);
-  for (const dir of [nearFolder(team, member), safeFolder(team, member)]) copyMissing(dir, outbox);
+  for (const dir of bothFolders(team, member)) copyMissing(dir, outbox);
 }
 
 /** The folder looks like a repository, which is in git's way once a clean has removed what ignores it. */

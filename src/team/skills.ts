@@ -22,10 +22,8 @@ export function skillDescription(bytes: Buffer): string {
 /** For the briefing: one line a skill, and one for the scripts. */
 export function skillLines(team: Team, { roleName }: Agent): string[] {
   if (!roleName) return [];
-  const [skills, scripts] = ["skills", "scripts"].map((it) => path.join(roleDir(team, roleName), it)) as [
-    string,
-    string,
-  ];
+  const dir = roleDir(team, roleName);
+  const [skills, scripts] = [path.join(dir, "skills"), path.join(dir, "scripts")];
   const lines = listIfExists(skills).flatMap((name) => {
     const bytes = readUntrusted(path.join(skills, name), SKILL_FILE, 1024 * 1024);
     const about = bytes && (skillDescription(bytes) || name);

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { fail, messageOf, refuse } from "../base/errors";
-import { readIfExists, readJson, unlessMissing, within } from "../base/files";
+import { listIfExists, readIfExists, readJson, unlessMissing, within } from "../base/files";
 import { closest, oneLine } from "../base/text";
 import { type Change, changesBetween } from "./changes";
 import { backupsOf, cameByCheckout } from "./checkout";
@@ -191,6 +191,12 @@ function noSuchMember(team: Team, name: string): never {
 export function memberNamed(team: Team, address: string): string {
   const name = normalName(address);
   return name === OPERATOR || team.agents.has(name) ? name : noSuchMember(team, name);
+}
+
+/** A removed agent's mail can still be read. */
+export function mailboxNamed(team: Team, address: string): string {
+  const name = normalName(address);
+  return listIfExists(team.paths.mail).includes(name) ? name : memberNamed(team, name);
 }
 
 export function agentNamed(team: Team, address: string): Agent {

@@ -1,9 +1,10 @@
 // Checks commits, oldest first. Nothing in one is believed until its signature is.
+
 import { parseCommit } from "../../audit/commit";
 import { commitsBetween, type ReadObject, type StoredCommit } from "../../audit/history";
 import { ObjectCheck } from "../../audit/history-objects";
 import { followKeys, type KeyState, signatureFlaw } from "../../audit/key-state";
-import { messageOf } from "../../base/errors";
+import { messageOf, quietly } from "../../base/errors";
 import { type Committed, eventIn } from "../../events/event";
 import type { Problem, VerifyOptions } from "./verify";
 
@@ -16,7 +17,7 @@ export class Chain {
   checked = 0;
   private readonly objects: ObjectCheck;
 
-  /** `head` and `trust` are as far as history is already known to be good. */
+  /** `head` and `keyState` are as far as history is already known to be good. */
   constructor(
     private readonly read: ReadObject,
     public head: string | null,
@@ -39,7 +40,7 @@ export class Chain {
       } catch (error) {
         this.listener.onProblem({ kind: "object", commit: commit.id, message: messageOf(error) });
         // Later commits hold the damaged object too, so go on from this tree where that can be read.
-        before = this.readable(commit.tree) ? commit.tree : before;
+        if (quietly(() => this.read(commit.tree, "tree"))) before = commit.tree;
       }
       this.check(commit);
       this.checked++;
@@ -47,14 +48,6 @@ export class Chain {
     }
     this.head = head;
     return true;
-  }
-
-  private readable(tree: string): boolean {
-    try {
-      return Boolean(this.read(tree, "tree"));
-    } catch {
-      return false;
-    }
   }
 
   private check({ id, bytes, message }: StoredCommit): void {

@@ -1,8 +1,10 @@
 // What the last clean `verify` knew: a line of JSON, the table's pages, and a hash of both.
+
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import type { KeyState } from "../../audit/key-state";
+import { quietly } from "../../base/errors";
 import type { TeamPaths } from "../../team/paths";
 import { FileTable, PAGE_SIZE } from "./verify-table";
 
@@ -49,15 +51,11 @@ export function readCheckpoint(paths: TeamPaths): Checkpoint | undefined {
 export function writeCheckpoint(paths: TeamPaths, { table, ...rest }: Checkpoint): void {
   const parts = [Buffer.from(`${JSON.stringify({ v: VERSION, count: table.count, ...rest })}\n`), ...table.pages];
   const temp = `${fileOf(paths)}.${process.pid}.tmp`;
-  try {
-    try {
-      fs.writeFileSync(temp, "", { flag: "wx" });
-      for (const part of [...parts, hashOf(parts)]) fs.appendFileSync(temp, part);
-      fs.renameSync(temp, fileOf(paths));
-    } finally {
-      fs.rmSync(temp, { force: true });
-    }
-  } catch {
-    // As from a read-only sandbox. The next run only has more to do.
-  }
+  // It can't be written from a sandbox. The next run then only has more to do.
+  quietly(() => {
+    fs.writeFileSync(temp, "", { flag: "wx" });
+    for (const part of [...parts, hashOf(parts)]) fs.appendFileSync(temp, part);
+    fs.renameSync(temp, fileOf(paths));
+  });
+  quietly(() => fs.rmSync(temp, { force: true }));
 }

@@ -31,10 +31,11 @@ const ROUNDS = 4;
 /** File times come from a coarser clock than ours. */
 const CLOCK_SLACK_MS = 50;
 const ACCEPT = "run `aipass keys accept`";
+const RESTORE = `Restore the audit from a mirror or a backup, or ${ACCEPT}.`;
 
 const DOUBTS: Record<Doubt["kind"], string> = {
   "team-key": `The team key changed here, and the old one did not vouch for it. If .aipass/keys was lost, ${ACCEPT}.`,
-  lost: `The writer found here that commits were gone, and went on without them. Restore the audit from a mirror or a backup, or ${ACCEPT}.`,
+  lost: `The writer found here that commits were gone, and went on without them. ${RESTORE}`,
 };
 
 function rewritten(commit: string, witness: string, wayOut: string): Problem {
@@ -123,13 +124,7 @@ async function check(
   if (absent) report(rewritten(absent.head, "the writer made", repair));
   else if (moved) report(rewritten(chain.head ?? "", "this run checked", repair));
   else if (checkpoint && !found.includes(checkpoint.head) && !answered) {
-    report(
-      rewritten(
-        checkpoint.head,
-        "an earlier run checked",
-        `Restore the audit from a mirror or a backup, or ${ACCEPT}.`,
-      ),
-    );
+    report(rewritten(checkpoint.head, "an earlier run checked", RESTORE));
   }
   if (!ourKey && chain.head) {
     const message = "History ends under a team key that is not this machine's. Run `aipass repair`, then verify again.";

@@ -68,9 +68,8 @@ async function remember(caller: Caller, typed: string): Promise<Remembered> {
   const result = await tell<typeof rememberRule>(caller, "remember", { text });
   const id = "answer" in result ? result.answer : result.queued;
   inMemory(agent, (folder) => putNote(folder, { id, text, date: new Date().toISOString() }));
-  const status =
-    "answer" in result ? { status: "remembered" as const } : { status: "queued" as const, reason: result.reason };
-  return { id, agent: agent.name, path: notePath(agent, id), ...status };
+  const note = { id, agent: agent.name, path: notePath(agent, id) };
+  return "answer" in result ? { ...note, status: "remembered" } : { ...note, status: "queued", reason: result.reason };
 }
 
 /** Removes a note for good: `repair` puts back one that was only deleted. */

@@ -33,17 +33,8 @@ function decisionLines(verb: string, decision: Decision | null): string[] {
   return [`${verb} by ${by}, ${date}${reason ? `:\n${quoted(reason)}` : "."}`];
 }
 
-export function lessonText({
-  id,
-  state,
-  for: audience,
-  author,
-  date,
-  text,
-  evidence,
-  review,
-  retired,
-}: Lesson): string {
+export function lessonText(lesson: Lesson): string {
+  const { id, state, for: audience, author, date, text, evidence, review, retired } = lesson;
   return [
     bold(`Lesson ${shortId(id)} (${state}) for ${audience}, by ${author}, ${date}`),
     quoted(text),

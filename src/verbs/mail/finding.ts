@@ -8,7 +8,7 @@ import { idPart } from "../../message/id";
 import { OPERATOR } from "../../team/names";
 import * as field from "../fields";
 import { defineVerb } from "../verb";
-import { anyone, eventTypes, type Matches, moment, type SearchOptions, search, searchFields } from "./search";
+import { eventTypes, type Matches, nameFilter, type SearchOptions, search, searchFields, timeFilter } from "./search";
 import { foundText } from "./text";
 
 const NOT_INDEXED = "Warning: the newest mail is not indexed yet, so there may be more. Search again shortly.";
@@ -62,11 +62,11 @@ export const verbs = [
     },
     run: (caller, { agent, thread, event, since, until, limit }) =>
       ask<typeof logRule>(caller, "log", {
-        agent: anyone(caller, agent),
+        agent: nameFilter(caller, agent),
         thread: thread && idPart(thread),
         event,
-        since: moment(since),
-        until: moment(until),
+        since: timeFilter(since),
+        until: timeFilter(until),
         limit,
       }),
     paged: true,

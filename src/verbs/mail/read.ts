@@ -1,5 +1,4 @@
 import { AipassError, fail, refuse } from "../../base/errors";
-import { listIfExists } from "../../base/files";
 import { DEFAULT_LIMIT } from "../../base/limit";
 import type { Caller } from "../../client/caller";
 import { ask, tell } from "../../client/link";
@@ -12,8 +11,7 @@ import { idPart, newId, shortId } from "../../message/id";
 import { QUEUED } from "../../message/request";
 import { liveHeartbeat } from "../../team/heartbeat";
 import { elsewhere } from "../../team/machines";
-import { normalName } from "../../team/names";
-import { memberNamed } from "../../team/team";
+import { mailboxNamed } from "../../team/team";
 import type { InputOf } from "../fields";
 import * as field from "../fields";
 
@@ -40,9 +38,7 @@ export interface Inbox {
 
 export async function inbox(caller: Caller, { agent, all, limit = DEFAULT_LIMIT }: InboxOptions): Promise<Inbox> {
   const { team } = caller;
-  const name = normalName(agent ?? caller.name);
-  // A removed agent's mail can still be read.
-  const member = listIfExists(team.paths.mail).includes(name) ? name : memberNamed(team, name);
+  const member = mailboxNamed(team, agent ?? caller.name);
   const host = elsewhere(team, member);
   if (host) refuse(`${member}'s inbox is on ${host}. \`aipass sent\` and \`aipass status\` show what is known here.`);
   const watched = await catchUp(caller, member);

@@ -18,13 +18,18 @@ export interface Ownership {
   writers: string[];
 }
 
-/** `file.ts:12:3`, as tools print it, is `file.ts`. A path that isn't here is tried from the team root. */
+/** The line and column after a path, as tools print them. */
+const POSITION = /(:\d+){1,2}$/;
+
+/** A path that isn't here is tried from the team root. */
 function located(team: Team, { cwd }: Place, typed: string): string {
-  const [here, fromRoot] = [cwd, team.root].map((from) => realPath(typed.replace(/(:\d+){1,2}$/, ""), from)) as [
-    string,
-    string,
-  ];
+  const file = typed.replace(POSITION, "");
+  const [here, fromRoot] = [realPath(file, cwd), realPath(file, team.root)];
   return !fs.existsSync(here) && fs.existsSync(fromRoot) ? fromRoot : here;
+}
+
+function withPosition({ root }: Team, target: string, typed: string): string {
+  return teamPath(root, target) + (POSITION.exec(typed)?.[0] ?? "");
 }
 
 export function owner(team: Team, place: Place, typed: string): Ownership {
@@ -77,15 +82,13 @@ function addressee(caller: Caller, to: string): { name: string; where?: string }
   const name = ownerOf(team, target)?.name ?? OPERATOR;
   if (name === OPERATOR && !within(team.root, target))
     refuse(`${oneLine(target, 300)} is outside the team. Name the @owner.`);
-  return { name, where: teamPath(team.root, target) + (/(:\d+){1,2}$/.exec(to)?.[0] ?? "") };
+  return { name, where: withPosition(team, target, to) };
 }
 
 /** A path that is there is rewritten from the team root, since the reader isn't where the sender was. */
 function fromRoot(caller: Caller, text: string): string {
   const target = text.includes("\n") || text.length > 1000 ? "" : located(caller.team, caller, text);
-  return target && fs.existsSync(target)
-    ? teamPath(caller.team.root, target) + (/(:\d+){1,2}$/.exec(text)?.[0] ?? "")
-    : text;
+  return target && fs.existsSync(target) ? withPosition(caller.team, target, text) : text;
 }
 
 export async function compose(

@@ -1,5 +1,4 @@
 import { misuse } from "../../base/errors";
-import { listIfExists } from "../../base/files";
 import { DEFAULT_LIMIT } from "../../base/limit";
 import { oneLine } from "../../base/text";
 import { isSkipped, parseDuration, parseTime } from "../../base/time";
@@ -7,13 +6,13 @@ import type { Caller } from "../../client/caller";
 import { ask } from "../../client/link";
 import type { eventTypesRule, Found, searchRule } from "../../features/mail/finding";
 import { normalName, SYSTEM } from "../../team/names";
-import { memberNamed } from "../../team/team";
+import { mailboxNamed } from "../../team/team";
 import type { InputOf } from "../fields";
 import * as field from "../fields";
 import { searchNotes } from "../knowledge/note-search";
 
 /** `2h` ago, or an ISO date or time, which is local unless it names a zone. */
-export function moment(text: string | undefined): string | undefined {
+export function timeFilter(text: string | undefined): string | undefined {
   if (text === undefined) return undefined;
   // A bare number could be a year.
   const ago = /[a-z]$/.test(text) ? parseDuration(text) : undefined;
@@ -26,10 +25,9 @@ export function moment(text: string | undefined): string | undefined {
 }
 
 /** The system and removed agents have a history too. */
-export function anyone({ team }: Caller, address: string | undefined): string | undefined {
+export function nameFilter({ team }: Caller, address: string | undefined): string | undefined {
   if (address === undefined) return undefined;
-  const name = normalName(address);
-  return name === SYSTEM || listIfExists(team.paths.mail).includes(name) ? name : memberNamed(team, name);
+  return normalName(address) === SYSTEM ? SYSTEM : mailboxNamed(team, address);
 }
 
 export const searchFields = {
@@ -57,7 +55,7 @@ export async function search(caller: Caller, words: string[], options: SearchOpt
     word.includes('"') ? [...word.matchAll(/"([^"]*)"|[^\s"]+/g)].map((it) => it[1] ?? it[0]) : word,
   );
   const { from, to, since, kind, limit = DEFAULT_LIMIT } = options;
-  const filters = { from: anyone(caller, from), to: anyone(caller, to), since: moment(since), kind };
+  const filters = { from: nameFilter(caller, from), to: nameFilter(caller, to), since: timeFilter(since), kind };
   if (!terms.length && !Object.values(filters).some(Boolean))
     misuse("Give words to search for, or a filter such as --from.");
   const { found, complete } = await ask<typeof searchRule>(caller, "search", { terms, ...filters, limit });

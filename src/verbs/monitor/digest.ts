@@ -14,7 +14,7 @@ import type { RunEntry } from "../../features/wake/rules";
 import { findProgram } from "../../team/install";
 import { gitIn } from "../../team/project-git";
 import type { Agent } from "../../team/team";
-import { moment } from "../mail/search";
+import { timeFilter } from "../mail/search";
 import { status } from "../team/status";
 import { needs } from "./follow";
 
@@ -69,7 +69,7 @@ const secondOf = (date: string): string => `${date.slice(0, 19)}.000Z`;
 
 /** `since` is such as `12h`, `3d` or an ISO date; a day unless given. */
 export async function digest(operator: Caller, options: { since?: string } = {}): Promise<Digest> {
-  const since = moment(options.since ?? "24h") as string;
+  const since = timeFilter(options.since ?? "24h") as string;
   const entries = await ask<typeof runsSinceRule>(operator, "runs-since", { since });
   const runs = entries.map((run): DigestRun => ({ ...run, commits: [] }));
   for (const agent of operator.team.agents.values()) {

@@ -21,7 +21,7 @@ import { liveHeartbeat } from "../../team/heartbeat";
 import { elsewhere, machineBoard } from "../../team/machines";
 import type { TeamPaths } from "../../team/paths";
 import { activityOf, type Session, sessionsOf } from "../../team/presence";
-import { anyone } from "../mail/search";
+import { nameFilter } from "../mail/search";
 
 const LOOK_MS = 200;
 const PAGE = 500;
@@ -58,7 +58,7 @@ export interface FeedBatch {
 
 /** Throws for a name that is nobody's. */
 export function checkedFilter(operator: Caller, { agents, events }: FeedFilter): FeedFilter {
-  return { agents: agents?.flatMap((name) => anyone(operator, name) ?? []), events };
+  return { agents: agents?.flatMap((name) => nameFilter(operator, name) ?? []), events };
 }
 
 function parseCursor(cursor: string): [seq: number, toolsAfter: number] {

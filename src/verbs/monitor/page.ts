@@ -17,7 +17,7 @@ import { mergedWith } from "../landing/diff";
 import { fileDiffs, filePatch } from "../landing/diff-by-file";
 import { readAttachment } from "../mail/attachments";
 import { listReports } from "../mail/reports";
-import { moment, search } from "../mail/search";
+import { search, timeFilter } from "../mail/search";
 import { listTasks } from "../tasks/steps";
 import type { Verb } from "../verb";
 import { runById, runs } from "../wake/runs";
@@ -74,7 +74,7 @@ export const verbs = [
     }),
   ),
   query("news", { since: field.required(text) }, async (me, input) => {
-    const since = moment(input.since) as string;
+    const since = timeFilter(input.since) as string;
     const [spent = []] = await ask<typeof spendRule>(me, "history-spend", { edges: [Date.parse(since), 1e14] });
     const runs = spent.reduce((sum, it) => sum + it.runs, 0);
     return {

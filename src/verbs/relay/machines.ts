@@ -76,13 +76,13 @@ function accessOf({ cwd }: Place, { user, ...files }: AccessOptions): Access | u
   if ([files.creds, files.tokenFile, user].filter(Boolean).length > 1)
     misuse("Give one of --creds, --token-file and --user.");
   const access = {
-    ...{
-      creds: read(files.creds),
-      token: read(files.tokenFile)?.trim(),
-      user,
-      password: read(files.passwordFile)?.replace(/\n$/, ""),
-    },
-    ...{ ca: read(files.ca), cert: read(files.cert), key: read(files.certKey) },
+    creds: read(files.creds),
+    token: read(files.tokenFile)?.trim(),
+    user,
+    password: read(files.passwordFile)?.replace(/\n$/, ""),
+    ca: read(files.ca),
+    cert: read(files.cert),
+    key: read(files.certKey),
   };
   return Object.values(access).some(Boolean) ? access : undefined;
 }
@@ -93,8 +93,8 @@ function checkKeepsName({ paths }: Team, name: string): void {
     refuse(`This machine is already ${known}, and can't change its name. Use a fresh clone.`);
 }
 
-/** The writer reads both when it starts. */
-async function become(operator: Caller, name: string, access: Access | undefined): Promise<void> {
+/** The writer reads the machine's name and its access only when it starts. */
+async function restartAs(operator: Caller, name: string, access: Access | undefined): Promise<void> {
   const { paths } = operator.team;
   if (access) writeAtomic(accessFile(paths), JSON.stringify(access), { mode: 0o600, durable: true });
   writeAtomic(machineFile(paths), `${name}\n`, { durable: true });
@@ -131,7 +131,7 @@ export async function makeHomeMachine(
     () => changes,
     () => writeAtomic(machineFile(operator.team.paths), `${name}\n`),
   );
-  await become(operator, name, access);
+  await restartAs(operator, name, access);
   return { name, fingerprint, problems: setUpFolders(loadTeam(operator.team.root)), down: await linkOf(operator.team) };
 }
 
@@ -149,7 +149,7 @@ export async function join(place: Place, typed: string, options: AccessOptions):
   const operator = (): Caller => ({ ...place, team: loadTeam(root), name: OPERATOR });
   // Before any agent is set up, since most belong elsewhere.
   const { problems } = await init({ ...place, cwd: root }, {}, async () => {
-    await become(operator(), name, access);
+    await restartAs(operator(), name, access);
     await accept(
       operator(),
       pendingChanges(readTeam(root)).filter(({ key }) => key[0] === "relay" || key[2] === "host"),

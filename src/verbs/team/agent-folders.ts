@@ -11,7 +11,7 @@ import {
   writeAtomic,
   writeIfAbsent,
 } from "../../base/files";
-import { sleep } from "../../base/process";
+import { elapsed, sleep } from "../../base/process";
 import type { Caller } from "../../client/caller";
 import { ping } from "../../client/link";
 import { waitingIn } from "../../client/lookup";
@@ -122,10 +122,9 @@ export function detachFolder(team: Team, { name, dir }: Agent): void {
 export async function awaitEmptyOutbox(operator: Caller, { name, dir }: Agent): Promise<void> {
   await ping(operator);
   if (otherTeamOf(operator.team.root, dir)) return;
-  const until = performance.now() + 8000;
+  const until = elapsed() + 8000;
   while (waitingIn(operator.team, name).length) {
-    if (performance.now() > until)
-      refuse(`Mail still waits in ${outboxOf(operator.team, name)}. See \`aipass status\`.`);
+    if (elapsed() > until) refuse(`Mail still waits in ${outboxOf(operator.team, name)}. See \`aipass status\`.`);
     await sleep(50);
   }
 }

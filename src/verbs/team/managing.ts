@@ -50,7 +50,7 @@ const settingFields = {
 };
 
 /** Adds or sets an agent, and says what its runtime can't honour, and what may be a slip. */
-async function noted(
+async function withNotes(
   change: typeof addAgent,
   caller: Caller,
   { name, ...settings }: AgentSettings & { name: string },
@@ -100,7 +100,7 @@ export const verbs = [
     run: (operator, { name, ...settings }) => addAgent(operator, name, settings),
     async terminal(operator, input) {
       const { root } = operator.team;
-      const added = await noted(addAgent, operator, input);
+      const added = await withNotes(addAgent, operator, input);
       const host = elsewhere(loadTeam(root), added.name);
       const next = host
         ? `It is on ${host}: bring team.json there, and run \`aipass init\` if that has joined.`
@@ -143,7 +143,7 @@ export const verbs = [
     },
     run: (operator, { name, ...settings }) => setAgent(operator, name, settings),
     async terminal(operator, input) {
-      const changed = await noted(setAgent, operator, input);
+      const changed = await withNotes(setAgent, operator, input);
       return { json: withNameAsId(changed), text: `Changed @${changed.name}.` };
     },
     method: (name: string, settings: AgentSettings) => ({ ...settings, name }),

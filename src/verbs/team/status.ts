@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import { messageOf } from "../../base/errors";
+import { messageOf, quietly } from "../../base/errors";
 import { listIfExists, lstatIfExists, readJson, realPath } from "../../base/files";
 import type { ProcessId } from "../../base/process";
 import { hasEnded, liveness } from "../../base/process";
@@ -77,13 +77,9 @@ function counts(team: Team, member: string): Counts {
 }
 
 function strayFiles(team: Team, member: string): string[] {
-  try {
-    const names = listIfExists(outboxOf(team, member));
-    const [stray] = names.filter((name) => !name.startsWith(".") && !name.endsWith(".refused") && !outboxKind(name));
-    return stray ? [`${oneLine(stray)} in ${member}'s outbox is ignored. A message's name ends in .md.`] : [];
-  } catch {
-    return [];
-  }
+  const names = quietly(() => listIfExists(outboxOf(team, member))) ?? [];
+  const stray = names.find((name) => !name.startsWith(".") && !name.endsWith(".refused") && !outboxKind(name));
+  return stray ? [`${oneLine(stray)} in ${member}'s outbox is ignored. A message's name ends in .md.`] : [];
 }
 
 function configProblem({ root, paths, problem }: Team): string | undefined {
@@ -167,7 +163,7 @@ export function status(team: Team): Status {
   const board = readBoard(team.paths);
   const relay = machineBoard(team);
   const install = recordedInstall(team.paths);
-  const afar = (name: string): Partial<AgentStatus> | undefined => {
+  const onOtherMachine = (name: string): Partial<AgentStatus> | undefined => {
     const machine = elsewhere(team, name);
     return machine ? { machine, state: "stopped", unread: 0, open: 0, ...relay.agents[name] } : undefined;
   };
@@ -184,7 +180,7 @@ export function status(team: Team): Status {
     run: runOf(agent.name),
     wakes: board.pending[agent.name] ?? null,
     hooks: hooksOf(team, agent, install),
-    ...afar(agent.name),
+    ...onOtherMachine(agent.name),
   }));
   const unhooked = agents
     .filter(({ hooks }) => hooks !== "installed" && hooks !== "none")

@@ -1,7 +1,7 @@
 import { costText } from "../../base/cost";
 import { fail, refuse } from "../../base/errors";
 import { readIfExists } from "../../base/files";
-import { sleep } from "../../base/process";
+import { elapsed, sleep } from "../../base/process";
 import { age, duration, headed } from "../../base/table";
 import { dim } from "../../base/terminal";
 import { count, lines, oneLine, printable, quoted } from "../../base/text";
@@ -40,10 +40,10 @@ export interface Stopped {
 /** Returns once the run and its children are gone. `only` is the run that is meant, or empty for none. */
 export async function stop(operator: Caller, agent: string, only?: string): Promise<Stopped> {
   const { run: id, dropped } = await ask<typeof stopRule>(operator, "stop", { agent, run: only });
-  for (const until = performance.now() + 30_000; id; await sleep(100)) {
+  for (const until = elapsed() + 30_000; id; await sleep(100)) {
     const run = await runById(operator, id);
     if (run.ended) return { stopped: run, dropped };
-    if (performance.now() > until) fail(`The run was told to stop, but hasn't yet. See \`aipass runs ${id}\`.`);
+    if (elapsed() > until) fail(`The run was told to stop, but hasn't yet. See \`aipass runs ${id}\`.`);
   }
   return { stopped: null, dropped };
 }
