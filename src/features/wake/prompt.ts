@@ -19,7 +19,9 @@ export function promptFor(db: Db, { agent, messages }: Run): string {
     return it ? `- ${shortId(it.id)} from @${it.from}: ${said}` : [];
   });
   // A task and a report have commands of their own, so a word about replying would only mislead.
-  const plain = headers.filter((it) => it?.kind !== TASK_KIND && !(it?.dispatch && /^(bug|brief)$/.test(it.kind ?? "")));
+  const plain = headers.filter(
+    (it) => it?.kind !== TASK_KIND && !(it?.dispatch && /^(bug|brief)$/.test(it.kind ?? "")),
+  );
   const asks = plain.map((it) => Boolean(it?.dispatch));
   const hasReport = headers.some((it) => /^(bug|brief)$/.test(messageById(db, it?.thread ?? "")?.header.kind ?? ""));
   return lines(
