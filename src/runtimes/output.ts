@@ -39,6 +39,19 @@ export function withoutCached(usage: Usage): Usage {
   return { ...usage, input: Math.max(0, usage.input - usage.cacheRead - usage.cacheWrite) };
 }
 
+interface Tally {
+  running: Set<unknown>;
+  requests: Usage[];
+  turns: number;
+}
+
+/** For a client whose events tell of each turn, request and tool call. */
+export function meterOf(read: (event: Tree, tally: Tally) => boolean): Meter {
+  const tally: Tally = { running: new Set(), requests: [], turns: 0 };
+  const { running, requests } = tally;
+  return { running, requests: () => requests, turns: () => tally.turns, read: (event) => read(event, tally) };
+}
+
 export function requestsIn(events: Tree[], meter: Meter): Usage[] {
   for (const event of events) meter.read(event);
   return meter.requests();
@@ -69,14 +82,12 @@ export function endedEarly(program: string, lines: string[], exit: number | stri
   return { reason: said || `${program} ended with ${exit} and no result`, passing: typeof exit === "string" };
 }
 
-/** For a client whose meter sees every request. */
+/** For a client that tells of every request, and saves a session only once the model has answered. */
 export function reportOf(
   lines: string[],
-  events: Tree[],
-  meter: Meter,
+  requests: Usage[],
   { failure, lastWords, session }: { failure?: Failure; lastWords: unknown; session: unknown },
 ): Report {
-  const requests = requestsIn(events, meter);
   return {
     failure,
     lastWords: String(lastWords ?? plainTail(lines)).slice(-4000),

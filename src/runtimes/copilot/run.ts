@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import path from "node:path";
 import { valueAt } from "../../base/tree";
 import type { AgentSetup } from "../../sandbox/policy";
-import { apiFailure, endedEarly, jsonLines, reportOf, usageOf, withoutCached } from "../output";
-import { flagArgs, type Launch, type Meter, type Report, type RunPlan, type Usage } from "../runtime";
+import { apiFailure, endedEarly, jsonLines, meterOf, reportOf, requestsIn, usageOf, withoutCached } from "../output";
+import { flagArgs, type Launch, type Meter, type Report, type RunPlan } from "../runtime";
 import { adapterFiles, copilotHome, hooksText } from "./files";
 
 const COUNTS = ["inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"];
@@ -44,24 +44,16 @@ export function headless(setup: AgentSetup, plan: RunPlan): Launch {
 }
 
 export function meter(): Meter {
-  const running = new Set<unknown>();
-  const requests: Usage[] = [];
-  let turns = 0;
-  return {
-    running,
-    requests: () => requests,
-    turns: () => turns,
-    read({ type, data }) {
-      const at = (...keys: string[]): unknown => valueAt(data, keys);
-      if (type === "assistant.turn_start") turns++;
-      const field = USAGE.get(String(type));
-      if (field && at(field)) requests.push(withoutCached(usageOf(at(field, "model"), at(field), COUNTS)));
-      // A subagent can hang as its session can, and its own commands are printed.
-      if (type === "tool.execution_start" && at("toolName") !== "task") running.add(at("toolCallId"));
-      if (type === "tool.execution_complete") running.delete(at("toolCallId"));
-      return /^tool\.|^assistant\.(message|\w+_delta)$/.test(String(type));
-    },
-  };
+  return meterOf(({ type, data }, tally) => {
+    const at = (...keys: string[]): unknown => valueAt(data, keys);
+    if (type === "assistant.turn_start") tally.turns++;
+    const field = USAGE.get(String(type));
+    if (field && at(field)) tally.requests.push(withoutCached(usageOf(at(field, "model"), at(field), COUNTS)));
+    // A subagent can hang as its session can, and its own commands are printed.
+    if (type === "tool.execution_start" && at("toolName") !== "task") tally.running.add(at("toolCallId"));
+    if (type === "tool.execution_complete") tally.running.delete(at("toolCallId"));
+    return /^tool\.|^assistant\.(message|\w+_delta)$/.test(String(type));
+  });
 }
 
 export function isNoise(line: string): boolean {
@@ -79,7 +71,7 @@ export function report(lines: string[], exit: number | string): Report {
   const reason = `${isQuota ? "Usage limit: " : ""}${error}`;
   // It exits 0 after an interrupt.
   const ending = said("abort", "reason") ? "an interrupt" : exit;
-  return reportOf(lines, events, meter(), {
+  return reportOf(lines, requestsIn(events, meter()), {
     failure: ending === 0 ? undefined : error ? apiFailure(reason) : endedEarly("copilot", lines, ending),
     lastWords: said("assistant.message", "content"),
     session: events.findLast(({ type }) => type === "result")?.sessionId,

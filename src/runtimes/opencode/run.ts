@@ -3,8 +3,8 @@ import { valueAt } from "../../base/tree";
 import type { AgentSetup } from "../../sandbox/policy";
 import { type Adapter, adapterText } from "../adapter";
 import { refuseOnWindows } from "../hook-line";
-import { apiFailure, endedEarly, jsonLines, numberOr0, reportOf, usageOf } from "../output";
-import { flagArgs, type Launch, type Meter, type Report, type RunPlan, type Usage } from "../runtime";
+import { apiFailure, endedEarly, jsonLines, meterOf, numberOr0, reportOf, requestsIn, usageOf } from "../output";
+import { flagArgs, type Launch, type Meter, type Report, type RunPlan } from "../runtime";
 import { PLUGIN, RUN_AGENT } from "./api";
 import { FEED } from "./feed";
 
@@ -36,25 +36,17 @@ export function headless(setup: AgentSetup, { trust, put, prompt, resumes }: Run
 export const NO_PROJECT_CODE = { formatter: false, lsp: false };
 
 export function meter(): Meter {
-  const running = new Set<unknown>();
-  const requests: Usage[] = [];
-  let turns = 0;
-  return {
-    running,
-    requests: () => requests,
-    turns: () => turns,
-    read(event) {
-      const { type, id, model, dollars } = event;
-      if (type === "aipass.turn") turns++;
-      if (type === "aipass.tool_started") running.add(id);
-      if (type === "aipass.tool_ended") running.delete(id);
-      if (type === "aipass.usage") {
-        const usage = usageOf(model, event, ["input", "output", "cacheRead", "cacheWrite"]);
-        if (usage.input || usage.output) requests.push({ ...usage, dollars: numberOr0(dollars) });
-      }
-      return /^(aipass\.(alive|tool_ended)|text|tool_use)$/.test(String(type));
-    },
-  };
+  return meterOf((event, tally) => {
+    const { type, id, model, dollars } = event;
+    if (type === "aipass.turn") tally.turns++;
+    if (type === "aipass.tool_started") tally.running.add(id);
+    if (type === "aipass.tool_ended") tally.running.delete(id);
+    if (type === "aipass.usage") {
+      const usage = usageOf(model, event, ["input", "output", "cacheRead", "cacheWrite"]);
+      if (usage.input || usage.output) tally.requests.push({ ...usage, dollars: numberOr0(dollars) });
+    }
+    return /^(aipass\.(alive|tool_ended)|text|tool_use)$/.test(String(type));
+  });
 }
 
 export function report(lines: string[], exit: number | string): Report {
@@ -64,7 +56,7 @@ export function report(lines: string[], exit: number | string): Report {
   const hasNoLogin = /^provider\.(auth|no-route)$/.test(String(valueAt(error, ["type"])));
   // Its models can be of several providers, each with its own login and limits.
   const refused = { ...(hasNoLogin ? { reason: message, login: true } : apiFailure(message)), ofModel: true };
-  return reportOf(lines, events, meter(), {
+  return reportOf(lines, requestsIn(events, meter()), {
     failure: exit === 0 ? undefined : error ? refused : endedEarly("opencode", lines, exit),
     lastWords: valueAt(events.findLast(({ type }) => type === "text")?.part, ["text"]),
     session: events.find(({ sessionID }) => sessionID)?.sessionID,

@@ -1,8 +1,7 @@
 import { isTree, type Tree, valueAt } from "../../base/tree";
 import type { AgentSetup } from "../../sandbox/policy";
 import { adapterText } from "../adapter";
-import { apiFailure, jsonLines, numberOr0, plainTail, usageOf } from "../output";
-import { tokensOf } from "../prices";
+import { apiFailure, endedEarly, jsonLines, meterOf, numberOr0, reportOf, usageOf } from "../output";
 import type { Meter, Usage } from "../runtime";
 import { type Failure, flagArgs, type Launch, type Report, type RunPlan } from "../runtime";
 import { FINISH } from "./api";
@@ -30,12 +29,11 @@ function failureOf(last: Tree | undefined, lines: string[], exit: number | strin
     return { ...apiFailure(String(last.errorMessage ?? "the model's request failed")), ofModel: true };
   if (last?.stopReason === "aborted") return { reason: "its turn was aborted" };
   if (last && exit === 0) return undefined;
-  const said = plainTail(lines);
-  if (apiFailure(said).login) return { reason: said, login: true, ofModel: true };
-  return {
-    reason: said || `pi ended with ${exit} and no result`,
-    passing: typeof exit === "string" || /no session found|session found in different project/i.test(said),
-  };
+  const failure = endedEarly("pi", lines, exit);
+  if (failure.login) return { ...failure, ofModel: true };
+  return /no session found|session found in different project/i.test(failure.reason)
+    ? { ...failure, passing: true }
+    : failure;
 }
 
 function repliesIn(messages: unknown[]): Tree[] {
@@ -48,21 +46,13 @@ function requestOf({ model, usage }: Tree): Usage {
 }
 
 export function meter(): Meter {
-  const running = new Set<unknown>();
-  const requests: Usage[] = [];
-  let turns = 0;
-  return {
-    running,
-    requests: () => requests,
-    turns: () => turns,
-    read({ type, message, toolCallId }) {
-      if (type === "turn_start") turns++;
-      if (type === "message_end") requests.push(...repliesIn([message]).map(requestOf));
-      if (type === "tool_execution_start") running.add(toolCallId);
-      if (type === "tool_execution_end") running.delete(toolCallId);
-      return type === "message_update" || String(type).startsWith("tool_execution");
-    },
-  };
+  return meterOf(({ type, message, toolCallId }, tally) => {
+    if (type === "turn_start") tally.turns++;
+    if (type === "message_end") tally.requests.push(...repliesIn([message]).map(requestOf));
+    if (type === "tool_execution_start") tally.running.add(toolCallId);
+    if (type === "tool_execution_end") tally.running.delete(toolCallId);
+    return type === "message_update" || String(type).startsWith("tool_execution");
+  });
 }
 
 export function report(lines: string[], exit: number | string): Report {
@@ -71,16 +61,10 @@ export function report(lines: string[], exit: number | string): Report {
   // A long log loses its middle, but the last event repeats the messages.
   const repeated = repliesIn(events.flatMap(({ type, messages }) => (type === "agent_end" ? messages : [])));
   const replies = repeated.length >= streamed.length ? repeated : streamed;
-  const requests = replies.map(requestOf);
   const texts = replies.flatMap(({ content }) => content).flatMap((block) => valueAt(block, ["text"]) || []);
-  const session = events.find(({ type }) => type === "session")?.id;
-  return {
+  return reportOf(lines, replies.map(requestOf), {
     failure: failureOf(replies.at(-1), lines, exit),
-    lastWords: String(texts.at(-1) ?? plainTail(lines)).slice(-4000),
-    // Pi saves a session only once the model has answered.
-    session: replies.length && typeof session === "string" ? session : undefined,
-    tokens: requests.reduce((sum, usage) => sum + tokensOf(usage), 0),
-    requests,
-    turns: replies.length,
-  };
+    lastWords: texts.at(-1),
+    session: events.find(({ type }) => type === "session")?.id,
+  });
 }
