@@ -1,19 +1,19 @@
 import fs from "node:fs";
 import { messageOf } from "../base/errors";
-import { shellSearchPath } from "../base/platform";
 import { sleep } from "../base/process";
 import { shellWord } from "../base/text";
 import type { Caller } from "../client/caller";
 import { ask } from "../client/link";
 import { isFor, type Lesson } from "../features/knowledge/lesson";
 import type { listRule } from "../features/knowledge/lesson-rules";
+import { identityExports } from "../runtimes/adapter";
 import { hookState, installHooks } from "../runtimes/wiring";
 import { sandboxesSessions } from "../sandbox/machine";
 import type { AgentSetup } from "../sandbox/policy";
 import { preambleFile, prepareConfinement } from "../sandbox/prepare";
 import { renewProtectedFiles } from "../sandbox/protected-files";
 import { readBell } from "../team/bell";
-import { authorEnv, commandsDir, requireSetUp } from "../team/install";
+import { requireSetUp } from "../team/install";
 import { isAwayFromHome } from "../team/machines";
 import { lessonFiles } from "../verbs/knowledge/notes";
 import { nextLines } from "../verbs/tasks/next";
@@ -24,16 +24,10 @@ import { dropOldMarks, takeUnannounced } from "./notice";
 /** How long the client takes to notice a change to its settings. */
 const RELOAD_MS = 4000;
 
-/** Later shell commands stay this agent's wherever they go, and find `aipass` however it was installed. */
-function pinIdentity({ team, agent }: AgentSetup, confined: boolean): void {
+function pinIdentity(setup: AgentSetup, confined: boolean): void {
   const file = process.env.CLAUDE_ENV_FILE;
-  const lines = [
-    `export AIPASS_AGENT=${agent.name}`,
-    `export AIPASS_TEAM=${shellWord(team.root)}`,
-    ...Object.entries(authorEnv(team, agent.name)).map(([name, value]) => `export ${name}=${shellWord(value)}`),
-    `export PATH=${shellWord(shellSearchPath(commandsDir(team.paths)))}:"$PATH"`,
-    ...(confined ? [`. ${shellWord(preambleFile(team, agent))}`] : []),
-  ];
+  const lines = identityExports(setup);
+  if (confined) lines.push(`. ${shellWord(preambleFile(setup.team, setup.agent))}`);
   if (file) fs.appendFileSync(file, `${lines.join("\n")}\n`);
 }
 

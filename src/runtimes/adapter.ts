@@ -2,6 +2,8 @@
 
 import fs from "node:fs";
 import path from "node:path";
+import { shellSearchPath } from "../base/platform";
+import { shellWord } from "../base/text";
 import { sandboxesSessions, wrapperArgs } from "../sandbox/machine";
 import type { AgentSetup } from "../sandbox/policy";
 import { bellFile } from "../team/bell";
@@ -37,8 +39,16 @@ export interface Adapter {
   unhook: string;
 }
 
-export function identityOf({ team, agent }: AgentSetup): Record<string, string> {
+function identityOf({ team, agent }: AgentSetup): Record<string, string> {
   return { AIPASS_AGENT: agent.name, AIPASS_TEAM: team.root, ...authorEnv(team, agent.name) };
+}
+
+/** Shell lines by which later commands stay this agent's wherever they go, and find `aipass` however it was installed. */
+export function identityExports(setup: AgentSetup): string[] {
+  return [
+    ...Object.entries(identityOf(setup)).map(([name, value]) => `export ${name}=${shellWord(value)}`),
+    `export PATH=${shellWord(shellSearchPath(commandsDir(setup.team.paths)))}:"$PATH"`,
+  ];
 }
 
 export function helpOf({ agent }: AgentSetup, { unhook }: Adapter): string {

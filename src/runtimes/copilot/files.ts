@@ -6,8 +6,7 @@ import { lines, shellWord } from "../../base/text";
 import { wrapperArgs } from "../../sandbox/machine";
 import { type AgentSetup, homeFolder } from "../../sandbox/policy";
 import { topOf } from "../../team/checkout";
-import { commandsDir } from "../../team/install";
-import { type Adapter, type AdapterSetup, adapterText, confines, helpOf, identityOf, openingOf } from "../adapter";
+import { type Adapter, type AdapterSetup, adapterText, confines, helpOf, identityExports, openingOf } from "../adapter";
 import { refuseOnWindows } from "../hook-line";
 import { SCRIPT } from "./names";
 
@@ -47,12 +46,10 @@ export function hooksText(setup: AgentSetup, folder: string): string {
 
 /** Each command reads this first. It hands the rest of the command to the sandbox, and never returns. */
 function shellText(setup: AgentSetup, run?: AdapterSetup["run"]): string {
-  const { team, install } = setup;
-  const sandbox = [install.node, ...wrapperArgs(setup, "bash")].map(shellWord).join(" ");
+  const sandbox = [setup.install.node, ...wrapperArgs(setup, "bash")].map(shellWord).join(" ");
   return `${lines(
     `# ${openingOf(setup, adapterOf(setup))}`,
-    Object.entries(identityOf(setup)).map(([name, value]) => `export ${name}=${shellWord(value)}`),
-    `export PATH=${shellWord(commandsDir(team.paths))}:"$PATH"`,
+    identityExports(setup),
     confines(setup, run) && [
       "[[ -z $AIPASS_CONFINED ]] || return 0",
       `export AIPASS_TEMP="\${TMPDIR:-/tmp}/aipass-copilot-$PPID"`,
