@@ -12,6 +12,7 @@ import {
   isConfined,
   isCovered,
   isGranted,
+  lowerSteps,
   projectDenials,
   setsGit,
 } from "../sandbox/policy";
@@ -59,11 +60,6 @@ export function isDevice(target: string): boolean {
   );
 }
 
-/** In lower case, since some file systems ignore case. */
-function steps(from: string, target: string): string[] {
-  return path.relative(from, target).toLowerCase().split(path.sep);
-}
-
 function inSomeTeam(target: string): boolean {
   const marks = (dir: string): string[] => ["audit", "team-root"].map((name) => path.join(dir, ".aipass", name));
   return ancestors(path.dirname(target)).some((dir) => marks(dir).some((mark) => fs.existsSync(mark)));
@@ -84,12 +80,12 @@ function onPath(facts: Facts, action: Touch["action"], target: string): Ruling {
   if (action !== "stage" && isCovered(projectDenials(team, env).write, target)) return objection("denied");
 
   if (within(team.paths.home, target)) {
-    const [folder, member = ""] = steps(team.paths.home, target);
+    const [folder, member = ""] = lowerSteps(team.paths.home, target);
     return folder === "mail" ? objection("mail", team.agents.has(member) ? member : OPERATOR) : objection("team");
   }
   if (target.split(path.sep).includes(CHECKS_FOLDER)) return objection("team");
   const owner = ownerOf(team, target);
-  const inside = steps(owner?.dir ?? team.root, target);
+  const inside = lowerSteps(owner?.dir ?? team.root, target);
   const [first = "", second = ""] = inside;
   const ours = owner !== undefined || within(team.root, target);
   const isOwn = owner?.name === agent.name;
@@ -135,7 +131,7 @@ function mayLeadHome({ agent, scratch }: Facts, folder: string, rest: string): b
   if (rest === UNKNOWN) return false;
   const pieces = (rest.toLowerCase().split(path.sep)[0] ?? "").split(UNKNOWN);
   return [agent.dir, ...scratch()].some((dir) => {
-    const [step = ""] = steps(folder, dir);
+    const [step = ""] = lowerSteps(folder, dir);
     return within(folder, dir) && step.startsWith(pieces[0] ?? "") && step.endsWith(pieces.at(-1) ?? "");
   });
 }

@@ -2,8 +2,10 @@
 
 import fs from "node:fs";
 import path from "node:path";
+import { quietly } from "../base/errors";
 import { readIfExists, removeFile, writeAtomic, writeMakingDirs } from "../base/files";
 import { anchoredPattern, checkoutOf } from "../team/checkout";
+import { gitIn } from "../team/project-git";
 
 /** Lines that we put in an ignore file. */
 export interface Ignored {
@@ -14,9 +16,8 @@ export interface Ignored {
 
 export function isTracked(file: string): boolean {
   if (!fs.existsSync(file) || !checkoutOf(path.dirname(file))) return false;
-  const { spawnSync } = require("node:child_process") as typeof import("node:child_process");
-  const args = ["-c", "core.fsmonitor=false", "ls-files", "--error-unmatch", "--", path.basename(file)];
-  return spawnSync("git", args, { cwd: path.dirname(file), stdio: "ignore" }).status === 0;
+  const git = gitIn(process, path.dirname(file));
+  return quietly(() => git.ask("ls-files", "--error-unmatch", "--", path.basename(file))) !== undefined;
 }
 
 /** By a .gitignore beside it that ignores itself too; where there already is one, by the repository's own list. */

@@ -86,13 +86,14 @@ export function workspaceShare(team: Team, agent: Agent): string[] {
   return agent.worktree ? [] : (readJson<string[]>(outputsFile(team)) ?? []);
 }
 
+/** In lower case, since some file systems ignore case. */
+export function lowerSteps(from: string, target: string): string[] {
+  return path.relative(from, target).toLowerCase().split(path.sep);
+}
+
 /** No grant covers a .aipass, what git runs, or the files that the runtimes take their orders from. */
 export function isProtected(team: Team, target: string): boolean {
-  // In lower case, since some file systems ignore case.
-  const steps = path
-    .relative(ownerOf(team, target)?.dir ?? team.root, target)
-    .toLowerCase()
-    .split(path.sep);
+  const steps = lowerSteps(ownerOf(team, target)?.dir ?? team.root, target);
   return (
     isAuthority(steps) || steps.includes(".aipass") || setsGit(target) || steps.join("/") === ".changeset/config.json"
   );

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { messageOf, refuse } from "../base/errors";
+import { messageOf, quietly, refuse } from "../base/errors";
 import { readIfExists } from "../base/files";
 import { closest, decodeText, oneLine } from "../base/text";
 import type { Tree } from "../base/tree";
@@ -340,9 +340,5 @@ export function parseSettings(bytes: Buffer | undefined): Tree {
 
 /** A runtime's settings, which count for nothing if they can't be read. */
 export function peekSettings(file: string): Tree {
-  try {
-    return parseSettings(readIfExists(file));
-  } catch {
-    return {};
-  }
+  return quietly(() => parseSettings(readIfExists(file))) ?? {};
 }

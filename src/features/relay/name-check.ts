@@ -1,5 +1,6 @@
 // One writer for each machine's name. A copy on another computer has the same keys and files, so only the relay can show it:
 // each writer asks whether another answers to its name. Nothing is stored, so a writer that has ended holds up no successor.
+import { quietly } from "../../base/errors";
 import type { Context } from "../../events/feature";
 import { newId } from "../../message/id";
 import { signEnvelope, signedByOneOf } from "./envelope";
@@ -37,11 +38,9 @@ export class NameCheck {
 
   /** The question is signed too, so that an old answer can't be played again. */
   answer(question: string): Buffer | undefined {
-    try {
-      return signEnvelope(this.context(), { id: question.slice(0, 40), type: "claim" }, Buffer.from(this.rank));
-    } catch {
-      return undefined;
-    }
+    return quietly(() =>
+      signEnvelope(this.context(), { id: question.slice(0, 40), type: "claim" }, Buffer.from(this.rank)),
+    );
   }
 
   /** Rejects if this writer must leave the relay. */

@@ -1,6 +1,8 @@
 // `find`'s expression, as a function that tests one file.
+
 import fs from "node:fs";
 import path from "node:path";
+import { quietly } from "../../base/errors";
 import { listIfExists } from "../../base/files";
 import { matches } from "../shell/glob";
 import { isOneOf } from "../shell/options";
@@ -27,13 +29,7 @@ type Test = (found: Found) => boolean | undefined;
 const BARE = "-depth -xdev -mount -follow -true -false -readable -writable -executable -quit -ls -daystart";
 const ACTIONS = "-print -print0 -printf -delete -exec -execdir -ok -okdir -fprint -fprint0 -fprintf -fls";
 
-function statsOf(real: string): fs.Stats | undefined {
-  try {
-    return fs.lstatSync(real);
-  } catch {
-    return undefined;
-  }
-}
+const statsOf = (real: string): fs.Stats | undefined => quietly(() => fs.lstatSync(real));
 
 function isEmpty(real: string): boolean | undefined {
   const stats = statsOf(real);

@@ -2,6 +2,7 @@
 
 import fs from "node:fs";
 import path from "node:path";
+import { quietly } from "../../base/errors";
 import { within } from "../../base/files";
 import { nativePath } from "../../base/platform";
 import { isAmongKeys, type Team } from "../../team/team";
@@ -20,14 +21,6 @@ const NONE: Entry = { kind: "none" };
 const MAX_FILE_BYTES = 1 << 20;
 const MAX_PATH = 4096;
 const MAX_MADE_PATH = 400;
-
-function attempt<T>(work: () => T, otherwise: T): T {
-  try {
-    return work();
-  } catch {
-    return otherwise;
-  }
-}
 
 function onDisk(real: string): Entry {
   const stats = fs.lstatSync(real, { throwIfNoEntry: false });
@@ -50,7 +43,7 @@ export class Disk {
   entry(real: string): Entry {
     if (!isKnown(real)) return NONE;
     if (this.isReplaced(real)) return this.made.get(real) ?? NONE;
-    const entry = this.seen.get(real) ?? attempt(() => onDisk(real), NONE);
+    const entry = this.seen.get(real) ?? quietly(() => onDisk(real)) ?? NONE;
     this.seen.set(real, entry);
     return entry;
   }
@@ -92,7 +85,7 @@ export class Disk {
 
   list(real: string): string[] {
     if (this.entry(real).kind !== "dir") return [];
-    const found = this.isReplaced(real) ? [] : attempt(() => fs.readdirSync(real), []);
+    const found = this.isReplaced(real) ? [] : (quietly(() => fs.readdirSync(real)) ?? []);
     const names = new Set(found);
     for (const [file, { kind }] of this.made) {
       if (path.dirname(file) === real) names[kind === "none" ? "delete" : "add"](path.basename(file));
@@ -109,6 +102,6 @@ export class Disk {
       const stats = fs.statSync(real);
       return stats.isFile() && stats.size > 0 && stats.size <= MAX_FILE_BYTES ? fs.readFileSync(real, "utf8") : UNKNOWN;
     };
-    return () => attempt(read, UNKNOWN);
+    return () => quietly(read) ?? UNKNOWN;
   }
 }
