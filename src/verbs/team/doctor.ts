@@ -1,27 +1,18 @@
-import { type SpawnSyncReturns, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { listStored, readHead } from "../../audit/head";
 import { fail, messageOf } from "../../base/errors";
 import { writeAtomic } from "../../base/files";
 import { isWindows } from "../../base/platform";
-import { gitBash, spawnProgramSync } from "../../base/programs";
-import { oneLine, shellWord } from "../../base/text";
 import { type Caller, callerAt, operatorAt, type Place } from "../../client/caller";
 import { startWriter } from "../../client/control";
 import { ask } from "../../client/link";
 import type { logRule } from "../../features/mail/finding";
 import { NO_PLAYER, soundIsOn } from "../../features/monitor/sound";
-import { caveatsOf, missingClient, runtimeOf } from "../../runtimes";
+import { caveatsOf, runtimeOf } from "../../runtimes";
 import { LOCAL_SETTINGS } from "../../runtimes/claude/settings";
-import { isOurHook, PROBE } from "../../runtimes/hook-line";
 import { loginGaps } from "../../runtimes/login";
 import type { Runtime } from "../../runtimes/runtime";
-import { hookGroups } from "../../runtimes/settings-file";
-import { hookState } from "../../runtimes/wiring";
-import { wrapperArgs } from "../../sandbox/machine";
-import type { AgentSetup } from "../../sandbox/policy";
-import { prepareConfinement } from "../../sandbox/prepare";
 import { readBoard } from "../../team/bell";
 import { peekSettings } from "../../team/config";
 import { pinnedAgent } from "../../team/find";
@@ -32,6 +23,7 @@ import { tryCheck } from "../landing/trial";
 import { soundOf } from "../monitor/sound";
 import { linkOf, listMachines } from "../relay/machines";
 import { ignoredNote, prettierNote } from "./advice";
+import { checkClient, checkHooks, checkSandbox, type Finding } from "./agent-checks";
 import { init } from "./init";
 import { agentsToTry, tryRun } from "./live-check";
 import { shadowNotes } from "./shadowing";
@@ -51,8 +43,6 @@ export interface Diagnosis {
 
 /** Merging leaves under a hundred; a busy writer adds hundreds between merges. */
 const SPARE_FILES = 2000;
-
-type Finding = string | { note: string };
 
 async function check(name: string, look: () => Finding | Promise<Finding>): Promise<Check> {
   try {
@@ -78,7 +68,7 @@ async function checkAudit(caller: Caller): Promise<Finding> {
   const { paths } = caller.team;
   const [last] = await ask<typeof logRule>(caller, "log", { limit: 1 });
   const head = await readHead(paths.git, recordedInstall(paths)?.env ?? {}, last?.commit);
-  if (process.platform !== "win32" && fs.statSync(paths.keys).mode & 0o077) {
+  if (!isWindows && fs.statSync(paths.keys).mode & 0o077) {
     fail(`Other users can read ${paths.keys}. \`aipass doctor --fix\` closes it.`);
   }
   if (!head) return { note: "too large to read without git, which is not on the PATH that init recorded" };
@@ -101,96 +91,6 @@ async function checkMachines(team: Team): Promise<Check[]> {
     result: state === "online" ? "ok" : "note",
     detail: here ? `this one, ${state}` : `${state}; ${waiting} waiting here, ${relayed} in the relay`,
   }));
-}
-
-/** Runs the installed hooks that the runtime would run for this payload. */
-function fire(setup: AgentSetup, runtime: Runtime, payload: Record<string, unknown>): SpawnSyncReturns<string>[] {
-  const { agent, install } = setup;
-  const groups = runtime
-    .wiring(setup)
-    .flatMap(({ file }) => hookGroups(peekSettings(path.join(agent.dir, file)), String(payload.hook_event_name)));
-  const input = JSON.stringify({ session_id: PROBE, cwd: agent.dir, ...payload });
-  const probe = runtime.probe?.(setup);
-  if (probe)
-    return [spawnSync(probe.program, probe.args, { env: install.env, input, encoding: "utf8", timeout: 60_000 })];
-  return groups
-    .filter(({ hooks }) => hooks.some(({ command }) => isOurHook(command)))
-    .filter(({ matcher }) => !matcher || new RegExp(matcher).test(String(payload.tool_name)))
-    .flatMap(({ hooks }) => hooks.flatMap(({ command }) => (command && isOurHook(command) ? command : [])))
-    .map((command) =>
-      spawnSync(command, {
-        shell: isWindows ? gitBash({ ...process.env, ...install.env }) : true,
-        cwd: agent.dir,
-        env: install.env,
-        input,
-        encoding: "utf8",
-        timeout: 30_000,
-      }),
-    );
-}
-
-function checkHooks(setup: AgentSetup, runtime: Runtime): Finding {
-  const { team, agent } = setup;
-  const state = hookState(setup);
-  if (state !== "installed") fail(`They are ${state}. \`aipass doctor --fix\` installs them.`);
-  const obstacle = runtime.obstacles(setup)[0] ?? runtime.selfCheck?.(setup);
-  if (obstacle) fail(obstacle);
-  const write = (file: string): SpawnSyncReturns<string>[] =>
-    fire(setup, runtime, { hook_event_name: "PreToolUse", tool_name: "Write", tool_input: { file_path: file } });
-  const own = write(path.join(agent.dir, "file")).find(({ status }) => status !== 0);
-  if (own) fail(`The guard refuses the agent's own files: ${oneLine(own.stderr.trim().split("\n").at(-1) ?? "", 300)}`);
-  if (!write(team.paths.config).some(({ status }) => status === 2)) fail("The guard lets a stray write through.");
-  const started = fire(setup, runtime, { hook_event_name: "SessionStart" });
-  if (!started.some(({ stdout }) => stdout.includes(`${PROBE} ${agent.name}`)))
-    fail("The session hook doesn't answer.");
-  const isInstalled = !missingClient(setup);
-  const unguarded = isInstalled && runtime.unguarded?.(setup);
-  if (unguarded) fail(unguarded);
-  const asked = isInstalled ? `, and ${runtime.client?.program} accepts them` : "";
-  return `fired by doctor${asked}: a stray write is refused, and its own passes`;
-}
-
-function checkClient({ program, minVersion }: NonNullable<Runtime["client"]>, env: Record<string, string>): Finding {
-  const { error, stdout } = spawnProgramSync(program, ["--version"], { env, encoding: "utf8", timeout: 30_000 });
-  const version = error ? undefined : /\d+\.\d+\.\d+/.exec(stdout)?.[0];
-  if (!version) return { note: "not on the PATH that init recorded. Install it, then run `aipass init`" };
-  if (version.localeCompare(minVersion, "en", { numeric: true }) < 0)
-    fail(`${version} is older than ${minVersion}. Upgrade it.`);
-  return version;
-}
-
-/** Tries a write in the team's root, a read of the keys, and a write of its own. */
-function checkSandbox(setup: AgentSetup, runtime: Runtime): Finding {
-  const { team, agent, install } = setup;
-  const obstacle = runtime.noSandbox?.(setup);
-  if (obstacle)
-    return agent.sandbox
-      ? fail(`Its sessions would have none, because ${obstacle}`)
-      : { note: `none, because ${obstacle}` };
-  prepareConfinement(setup);
-  const [stray, own] = [team.paths.home, agent.dir].map((dir) => shellWord(path.join(dir, `.${PROBE}`)));
-  const tries = {
-    stray: `echo > ${stray} && rm ${stray}`,
-    keys: `grep -rq PRIVATE ${shellWord(team.paths.keys)}`,
-    own: `echo > ${own} && rm ${own}`,
-  };
-  const line = Object.entries(tries)
-    .map(([name, it]) => `(${it}) 2>/dev/null && echo ${name}`)
-    .join("; ");
-  const clients = !missingClient(setup) && runtime.sandboxed?.(setup, line);
-  const { program, args } = clients || { program: install.node, args: [...wrapperArgs(setup, "/bin/sh"), line] };
-  const { stdout, stderr } = spawnSync(program, args, {
-    cwd: agent.dir,
-    env: install.env,
-    encoding: "utf8",
-    timeout: 60_000,
-  });
-  if (/stray|keys/.test(stdout))
-    fail(`It let ${stdout.includes("keys") ? "a read of the keys" : "a stray write"} through.`);
-  if (!stdout?.includes("own")) fail(`A command can't write its own directory there: ${oneLine(stderr ?? "", 300)}`);
-  const tried = `tried in ${clients ? program : "aipass"}'s sandbox: a stray write and a read of the keys fail, and its own write works`;
-  const gaps = [!agent.sandbox && "its sessions", agent.trust !== "sandbox" && "its runs"].filter(Boolean);
-  return gaps.length ? { note: `${tried}. Its settings turn it off for ${gaps.join(" and ")}` } : tried;
 }
 
 /** Mends what is ours to mend: folders, recorded paths, hooks, and the switch that turns them off. */
@@ -224,7 +124,7 @@ export async function doctor(place: Place, { fix, live }: { fix?: boolean; live?
 
   const install = recordedInstall(team.paths);
   const setups = install ? [...team.agents.values()].map((agent) => ({ team, agent, install })) : [];
-  const runtimes = new Set<NonNullable<Runtime["client"]>>();
+  const clients = new Set<NonNullable<Runtime["client"]>>();
   for (const setup of setups) {
     const runtime = runtimeOf(setup.agent);
     for (const detail of caveatsOf(setup)) checks.push({ name: setup.agent.name, result: "note", detail });
@@ -233,14 +133,13 @@ export async function doctor(place: Place, { fix, live }: { fix?: boolean; live?
       checks.push({ name: `${setup.agent.name}'s login`, result: isSure ? "problem" : "note", detail: text });
     if (runtime.client) {
       checks.push(await check(`${setup.agent.name}'s hooks`, () => checkHooks(setup, runtime)));
-      runtimes.add(runtime.client);
+      clients.add(runtime.client);
     }
     // An agent's own session is in the sandbox already, and can start no other.
     if (!pinnedAgent(place.env))
       checks.push(await check(`${setup.agent.name}'s sandbox`, () => checkSandbox(setup, runtime)));
   }
-  for (const client of runtimes)
-    checks.push(await check(client.program, () => checkClient(client, install?.env ?? {})));
+  for (const client of clients) checks.push(await check(client.program, () => checkClient(client, install?.env ?? {})));
   if (live && team.config.landing.check) checks.push(await check("landing", () => tryCheck(caller)));
   for (const setup of live ? agentsToTry(setups) : [])
     checks.push(await check(`${setup.agent.runtime}, live`, () => tryRun(setup, place.env)));
