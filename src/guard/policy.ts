@@ -107,7 +107,7 @@ function onPath(facts: Facts, action: Touch["action"], target: string): Ruling {
 }
 
 /** The places where the ruling may differ from that on the folder around them. */
-function enclaves(facts: Facts, { action, target }: Touch): string[] {
+function innerPlaces(facts: Facts, { action, target }: Touch): string[] {
   const { team, env } = facts;
   if (action === "read") return [...keyFolders(team), ...credentialStores(env).filter((it) => fs.existsSync(it))];
   const dirs = [...team.agents.values()].map(({ dir }) => dir);
@@ -182,6 +182,6 @@ export function rulingOn(facts: Facts, touch: Touch): Ruling {
   if (spelt !== target) return rulingOn(facts, { ...touch, target: spelt });
   const ruling = onPath(facts, action, target);
   if (typeof ruling !== "string" || !(touch.deep || action === "remove")) return ruling;
-  const inner = enclaves(facts, touch).filter((it) => within(target, it));
+  const inner = innerPlaces(facts, touch).filter((it) => within(target, it));
   return inner.map((it) => onPath(facts, action, it)).find((it) => typeof it !== "string") ?? ruling;
 }

@@ -107,20 +107,20 @@ function teammates(team: Team, me: Agent): Section {
 }
 
 /** A merged task's notices ask for nothing, so only the last is told, and only once. They stay in the inbox. */
-function withoutSpent(paths: Team["paths"], mail: Listed[], untold = mail): Listed[] {
+function withoutMerged(paths: Team["paths"], mail: Listed[], untold = mail): Listed[] {
   const notices = mail
     .slice(0, 5 * MAX_MAIL)
     .flatMap((listed) => readPreview(paths, listed) ?? [])
     .filter(({ kind, dispatch }) => kind === "task" && !dispatch);
   const merges = notices.filter(({ from, subject }) => from === OPERATOR && subject.startsWith("Merged "));
-  const spent = notices.filter((it) =>
+  const settled = notices.filter((it) =>
     merges.includes(it) ? !untold.some(({ id }) => id === it.id) : merges.some(({ thread }) => thread === it.thread),
   );
-  return mail.filter(({ id }) => !spent.some((it) => it.id === id));
+  return mail.filter(({ id }) => !settled.some((it) => it.id === id));
 }
 
 function openMail({ paths }: Team, { name }: Agent, { next, untold }: News): Section {
-  const all = withoutSpent(paths, listMail(paths, name, ["new", "read"]).reverse(), untold);
+  const all = withoutMerged(paths, listMail(paths, name, ["new", "read"]).reverse(), untold);
   const open = all.filter(({ id }) => !next.some((line) => line.endsWith(shortId(id))));
   return {
     title: `${open.length < all.length ? "Other open" : "Open"} mail, newest first`,

@@ -161,7 +161,12 @@ async function lackOfRoom(manager: JetStreamManager, stream: string, needed: num
   return `the next message would take the stream to ${size} MiB, past its limit of ${limit} MiB. Raise that: nats stream edit ${stream} --max-bytes SIZE`;
 }
 
-async function provide(manager: JetStreamManager, stream: string, prefix: string, machine: string): Promise<void> {
+async function prepareStream(
+  manager: JetStreamManager,
+  stream: string,
+  prefix: string,
+  machine: string,
+): Promise<void> {
   // One that exists is left as its administrator has it.
   if (!(await unlessAbsent(manager.streams.info(stream)))) await addStream(manager, stream, prefix);
   await eraseUnsealed(manager, stream, prefix);
@@ -221,7 +226,7 @@ async function linkOver(nats: NatsConnection, options: LinkOptions): Promise<Lin
   const [stream, prefix] = [`aipass-${team}`, `aipass.${team}`];
   const checkName = await reserveName(nats, `${prefix}.claim.${machine}`, options.nameCheck);
   const manager = await jetstreamManager(nats, { timeout: PATIENCE_MS });
-  await provide(manager, stream, prefix, machine);
+  await prepareStream(manager, stream, prefix, machine);
   const streams = manager.jetstream();
   const consumer = await streams.consumers.get(stream, machine);
   const room = Math.min(nats.info?.max_payload ?? 0, 1 << 20) - HEADROOM;

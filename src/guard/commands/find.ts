@@ -5,7 +5,7 @@ import { foldersAroundKeys } from "../../team/team";
 import type { Call, Handler, Table } from "../shell/call";
 import { matches } from "../shell/glob";
 import { type Options, parseOptions } from "../shell/options";
-import { asLines, isTired, linesOf, spend, thinned, unknownText } from "../shell/state";
+import { asLines, isPastSoftLimit, linesOf, spend, thinned, unknownText } from "../shell/state";
 import { isKnown, UNKNOWN } from "../touch";
 import { type Action, parseExpression } from "./find-expression";
 import { standIn, walk } from "./walk";
@@ -14,7 +14,7 @@ import { standIn, walk } from "./walk";
 function runEach(call: Call, argv: string[], mark: string, items: string[]): void {
   for (const [i, item] of thinned(items).entries()) {
     const filled = (arg: string): string => arg.replaceAll(mark, () => item);
-    if (i > 0 && isTired(call.scene)) call.opaque();
+    if (i > 0 && isPastSoftLimit(call.scene)) call.opaque();
     else call.run(argv.map(filled), undefined, unknownText);
   }
 }

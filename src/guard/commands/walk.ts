@@ -5,7 +5,7 @@ import { within } from "../../base/files";
 import { foldersAroundKeys, keyFolders } from "../../team/team";
 import type { Call } from "../shell/call";
 import type { Entry } from "../shell/disk";
-import { isTired, spend } from "../shell/state";
+import { isPastSoftLimit, spend } from "../shell/state";
 import { UNKNOWN } from "../touch";
 
 export interface Found {
@@ -40,7 +40,7 @@ export function walk(call: Call, start: string, { followLinks, keys, visit }: Wa
     const dir = found.file.replace(/\/?$/, "/");
     // These are large, and all of one owner.
     if (found.depth && /^(node_modules|\.git)$/.test(path.basename(dir))) continue;
-    const names = queue.length > MAX_ENTRIES || isTired(call.scene) ? undefined : disk.list(found.real);
+    const names = queue.length > MAX_ENTRIES || isPastSoftLimit(call.scene) ? undefined : disk.list(found.real);
     if (!names || names.length > MAX_ENTRIES) unseen.push(dir + UNKNOWN);
     for (const name of names?.slice(0, MAX_ENTRIES) ?? []) {
       const real = path.join(found.real, name);

@@ -9,7 +9,7 @@ import { redirected, simpleCommand } from "./simple";
 import {
   assign,
   type Io,
-  isTired,
+  isPastSoftLimit,
   joined,
   LIKELY,
   linesOf,
@@ -99,7 +99,7 @@ function caseClause({ word, items }: Case, shell: Shell, io: Io): Status {
 function loop(items: string[], shell: Shell, round: (item: string) => void): Status {
   const chosen = thinned(items);
   for (const [i, item] of chosen.entries()) {
-    if (i > 0 && i < chosen.length - 1 && isTired(shell.scene)) {
+    if (i > 0 && i < chosen.length - 1 && isPastSoftLimit(shell.scene)) {
       if (i === chosen.length - 2) shell.scene.touches.push({ action: "run", target: "a long loop", command: "sh" });
       continue;
     }

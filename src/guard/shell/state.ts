@@ -57,16 +57,16 @@ export const LIKELY: Status = { ok: true, sure: false };
 export const unknownText: Text = () => UNKNOWN;
 
 /** In steps of roughly one command or file each. Past the first, loops are cut short; past the second, it gives up. */
-const [TIRED, EXHAUSTED] = [20_000, 100_000];
+const [SOFT_LIMIT, HARD_LIMIT] = [20_000, 100_000];
 
 export function spend(scene: Scene, work = 1): void {
   scene.work += work;
   // Passing instead would let a busy loop hide whatever follows it.
-  if (scene.work > EXHAUSTED || scene.depth > 60) refuse("the shell line is too large to follow. Split it up");
+  if (scene.work > HARD_LIMIT || scene.depth > 60) refuse("the shell line is too large to follow. Split it up");
 }
 
-export function isTired(scene: Scene): boolean {
-  return scene.work > TIRED;
+export function isPastSoftLimit(scene: Scene): boolean {
+  return scene.work > SOFT_LIMIT;
 }
 
 /** Worked out at most once. Text that depends on itself, as in `cat a >> a`, is unknown. */
