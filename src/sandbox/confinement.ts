@@ -6,14 +6,13 @@ import { realPath, within } from "../base/files";
 import { clientOf, PROVIDER_KEY } from "../team/clients";
 import { builtEnv } from "../team/install";
 import { agentFile } from "../team/paths";
-import type { Agent, Team } from "../team/team";
-import { isAmongKeys, keyFolders } from "../team/team";
+import { type Agent, isAmongKeys, keyFolders, type Team } from "../team/team";
 import { CHECKS_FOLDER, worktreePlace } from "../team/worktrees";
 import { gitAccess } from "./git-access";
 import { cachesOf, registriesOf } from "./packages";
 import { pathsMatching } from "./paths";
-import type { AgentSetup } from "./policy";
 import {
+  type AgentSetup,
   AUTHORITY,
   allowedNow,
   credentialStores,

@@ -1,8 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { listIfExists, lstatIfExists, writeIfAbsent } from "../base/files";
-import type { Checkout } from "../team/checkout";
-import { branchPrefix, checkoutOf, HELD_REFS, LANDED, linksDir } from "../team/checkout";
+import { branchPrefix, type Checkout, checkoutOf, HELD_REFS, LANDED, linksDir } from "../team/checkout";
 import type { Agent } from "../team/team";
 import type { AgentSetup } from "./policy";
 

@@ -11,8 +11,7 @@ import { peekSettings } from "../team/config";
 import type { Env } from "../team/find";
 import { liveGrants } from "../team/grants";
 import type { Install } from "../team/install";
-import type { Agent, Team } from "../team/team";
-import { ownerOf } from "../team/team";
+import { type Agent, ownerOf, type Team } from "../team/team";
 
 /** An agent, and the install whose hooks it runs. */
 export interface AgentSetup {

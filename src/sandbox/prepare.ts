@@ -13,8 +13,7 @@ import type { Agent, Team } from "../team/team";
 import { grantedPaths, readsAndReach } from "./confinement";
 import { prepareWorktree } from "./git-access";
 import { cachesOf, OWN_NPX_FOLDER } from "./packages";
-import type { AgentSetup } from "./policy";
-import { AUTHORITY, closedFilesList, homeFolder, outputsFile } from "./policy";
+import { type AgentSetup, AUTHORITY, closedFilesList, homeFolder, outputsFile } from "./policy";
 import { PROTECTED, SPARSE_CONFIG } from "./protected-files";
 
 /** What a package's build or tests write. */

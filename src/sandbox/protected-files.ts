@@ -9,8 +9,7 @@ import { readUntrusted } from "../base/untrusted";
 import { checkoutOf } from "../team/checkout";
 import type { Env } from "../team/find";
 import { baseOf, type Git, gitIn, listed, projectGit } from "../team/project-git";
-import type { AgentSetup } from "./policy";
-import { AUTHORITY } from "./policy";
+import { type AgentSetup, AUTHORITY } from "./policy";
 
 /** While a command runs, each of these that doesn't exist has a placeholder, and `git add .` would fail on it. */
 export const PROTECTED = [

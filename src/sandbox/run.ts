@@ -13,8 +13,7 @@ import { shellWord } from "../base/text";
 import type { Env } from "../team/find";
 import { PACKAGE_DIR } from "../team/install";
 import type { TeamPaths } from "../team/paths";
-import type { Confinement } from "./confinement";
-import { allowedHosts } from "./confinement";
+import { allowedHosts, type Confinement } from "./confinement";
 import { holdPlaceholders } from "./placeholders";
 
 export interface ConfinedLine {

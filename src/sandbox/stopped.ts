@@ -7,12 +7,17 @@ import { matches } from "../base/globs";
 import { oneLine, shellWord } from "../base/text";
 import type { Env } from "../team/find";
 import { OPERATOR } from "../team/names";
-import type { Agent, Team } from "../team/team";
-import { isAmongKeys, ownerOf, teamPath } from "../team/team";
-import type { Confinement } from "./confinement";
-import { readsAndReach } from "./confinement";
-import type { AgentSetup } from "./policy";
-import { allowedNow, homeFolder, isClosedToReading, isGranted, isProtected, MAY_BE_STOPPED } from "./policy";
+import { type Agent, isAmongKeys, ownerOf, type Team, teamPath } from "../team/team";
+import { type Confinement, readsAndReach } from "./confinement";
+import {
+  type AgentSetup,
+  allowedNow,
+  homeFolder,
+  isClosedToReading,
+  isGranted,
+  isProtected,
+  MAY_BE_STOPPED,
+} from "./policy";
 
 export const STOP_KINDS = ["write", "read", "host", "port"] as const;
 

@@ -2,8 +2,7 @@ import * as v from "valibot";
 import { messageOf, quietly, refuse } from "../base/errors";
 import { readIfExists } from "../base/files";
 import { closest, decodeText, oneLine } from "../base/text";
-import type { Tree } from "../base/tree";
-import { isTree } from "../base/tree";
+import { isTree, type Tree } from "../base/tree";
 import { CLIENT_NAMES } from "./clients";
 import { NAME, NAME_RULE, RESERVED } from "./names";
 

@@ -6,8 +6,7 @@ import { nativePath } from "../../base/platform";
 import type { Call, Handler, Table } from "../shell/call";
 import { asLines, assign, linesOf, type Shell } from "../shell/state";
 import { plainTest } from "../shell/tests";
-import type { Touch } from "../touch";
-import { isKnown, parentOf, UNKNOWN } from "../touch";
+import { isKnown, parentOf, type Touch, UNKNOWN } from "../touch";
 
 function changeDir(call: Call, typed: string, physical = false): void {
   const { shell } = call;

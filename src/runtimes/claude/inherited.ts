@@ -3,10 +3,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { shellWord } from "../../base/text";
-import type { Tree } from "../../base/tree";
-import { isTree } from "../../base/tree";
-import type { AgentSetup } from "../../sandbox/policy";
-import { stringsAt } from "../../sandbox/policy";
+import { isTree, type Tree } from "../../base/tree";
+import { type AgentSetup, stringsAt } from "../../sandbox/policy";
 import { checkoutOf } from "../../team/checkout";
 import { peekSettings } from "../../team/config";
 import { withoutEmpty } from "../merge";

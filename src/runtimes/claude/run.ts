@@ -1,7 +1,6 @@
 import path from "node:path";
 import { valueAt } from "../../base/tree";
-import type { AgentSetup } from "../../sandbox/policy";
-import { allowedNow, grantsOf, workspaceShare } from "../../sandbox/policy";
+import { type AgentSetup, allowedNow, grantsOf, workspaceShare } from "../../sandbox/policy";
 import { peekSettings } from "../../team/config";
 import { merged } from "../merge";
 import { flagArgs, type Launch, type RunPlan } from "../runtime";

@@ -4,8 +4,7 @@ import fs from "node:fs";
 import { lstatIfExists, within } from "../../base/files";
 import type { Tree } from "../../base/tree";
 import { confinementOf } from "../../sandbox/confinement";
-import type { AgentSetup } from "../../sandbox/policy";
-import { AUTHORITY } from "../../sandbox/policy";
+import { type AgentSetup, AUTHORITY } from "../../sandbox/policy";
 import { preambleFile } from "../../sandbox/prepare";
 import { checkoutOf } from "../../team/checkout";
 

@@ -2,8 +2,7 @@ import { isTree, type Tree, valueAt } from "../../base/tree";
 import type { AgentSetup } from "../../sandbox/policy";
 import { adapterText } from "../adapter";
 import { apiFailure, endedEarly, jsonLines, meterOf, numberOr0, reportOf, usageOf } from "../output";
-import type { Meter, Usage } from "../runtime";
-import { type Failure, flagArgs, type Launch, type Report, type RunPlan } from "../runtime";
+import { type Failure, flagArgs, type Launch, type Meter, type Report, type RunPlan, type Usage } from "../runtime";
 import { FINISH } from "./api";
 import { ADAPTER } from "./installed";
 
