@@ -7,9 +7,6 @@ import type { Setting } from "./setting";
 import { touchesOf } from "./tools";
 import type { ToolCall } from "./touch";
 
-export type { Setting } from "./setting";
-export { isOperatorCommand } from "./verbs";
-
 export interface Refusal {
   /** For the model: why, the owner, and the command that mails them. */
   text: string;

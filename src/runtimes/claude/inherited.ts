@@ -44,7 +44,7 @@ function skipped({ team, agent }: AgentSetup): { root: string; settings: Tree } 
 const ownSettings = ({ agent }: AgentSetup): Tree => peekSettings(path.join(agent.dir, PROJECT_SETTINGS));
 
 /** The tools that reach beyond the files, where the project allows them. */
-export function allowedTools(setup: AgentSetup): string[] {
+function allowedTools(setup: AgentSetup): string[] {
   const rules = stringsAt([skipped(setup).settings, ownSettings(setup)], "permissions", "allow");
   return rules.filter((rule) => /^(mcp__|WebSearch\b|WebFetch\b)/.test(rule));
 }
