@@ -64,7 +64,7 @@ test("the user's own config.toml is left alone, and what that costs is said", as
   const t = await makeTeam([]);
   t.put("agents/web/.codex/config.toml", 'model = "mine"\n');
   const { stdout, stderr } = await t.aipass(["agent", "add", "web", "--runtime", "codex"]);
-  expect(stdout + stderr).toContain("isn't pinned to web");
+  expect(stdout + stderr).toContain("could send mail as another");
   await t.json(["agent", "remove", "web"]);
   expect(t.read("agents/web/.codex/config.toml")).toBe('model = "mine"\n');
 });
