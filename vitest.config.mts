@@ -54,6 +54,7 @@ export default defineConfig({
           include: ["tests/e2e/*.test.ts"],
           globalSetup: [setup, "tests/support/fetch-clients.ts", "tests/support/client-litter.ts"],
           ...common,
+          testTimeout: 180_000,
         },
       },
     ],

@@ -1,9 +1,10 @@
 // The part that all adapters share, which runs in the client. `aipass guard` and `aipass hook` decide everything.
 // It loads nothing of the package, so that it still refuses once that is gone.
 
+// In a project of ES modules, Pi's loader gives these no default export.
 import { type SpawnSyncReturns, spawnSync } from "node:child_process";
-import fs from "node:fs";
-import path from "node:path";
+import * as fs from "node:fs";
+import * as path from "node:path";
 import type { AdapterSetup } from "./adapter";
 
 declare const SETUP: AdapterSetup;

@@ -423,7 +423,7 @@ describe("Pi", () => {
     });
     expect(await t.aipass(["doctor"])).toMatchObject({ code: 1, stdout: expect.stringContaining("until you trust") });
     RUNTIMES.pi.trust(t);
-    expect((await t.json(["doctor"])).ok).toBe(true);
+    expect((await t.aipass(["doctor"])).stdout.match(/^problem.*/gm)).toBeNull();
     t.put(EXTENSION, t.read(EXTENSION).replace("bin/aipass.js", "bin/gone.js"));
     await once([write("own.ts"), { tool: "read", input: { path: "own.ts" } }]);
     expect(model.results("unknown")).toEqual([

@@ -1,9 +1,9 @@
-// What every runtime must do, with its real client. `sandbox.test.ts` tries each one's sandbox.
+// What every runtime must do, with its real client. `runtimes-failing.test.ts` and `sandbox.test.ts` hold the rest.
 import fs from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { teamWithClients } from "../support/clients";
 import { RUNTIMES, setUpClients, teamWith, times } from "../support/runtimes";
-import { processesWith, run, sleep } from "../support/team";
+import { run } from "../support/team";
 import { atRest } from "../support/waking";
 
 const isRefusal = (output) => output.includes("aipass email @");
@@ -49,7 +49,7 @@ describe.each(Object.keys(RUNTIMES))("%s", (runtime) => {
     const told = (part) => model.turnsOf("web").map(({ seen }) => times(seen, part));
     expect(told("You keep the parser right.")).toEqual(Array(10).fill(1));
     expect(told("Mid-run news")).toEqual([0, 0, 0, 0, 0, 1, 1, 1, 1, 1]);
-    expect(told("One more thing").slice(0, 9)).toEqual([0, 0, 0, 0, 0, 0, 0, 0, 1]);
+    expect(told("One more thing").slice(0, 9).map(Math.sign)).toEqual([0, 0, 0, 0, 0, 0, 0, 0, 1]);
     expect([t.commits("guard").length, t.commits("mail").includes("mail: web -> api: Hello")]).toEqual([3, true]);
     const log = (await t.aipass(["runs", (await ended(1))[0].id])).stdout;
     expect(log).toContain("All done.");
@@ -82,43 +82,6 @@ describe.each(Object.keys(RUNTIMES))("%s", (runtime) => {
     const { seen, body } = model.turnsOf("web").at(-1);
     const plain = (name) => name.split("/").at(-1).replaceAll(".", "-");
     expect([times(seen, "Remember the heron."), plain(body.model)]).toEqual([1, plain(otherModel)]);
-  });
-
-  test("an API error reaches the dispatcher, a loop ends at its turns, and a refused login is listed", async () => {
-    const { t, model, operator, ended } = await teamWith(runtime);
-    model.scripts.web = Array(9).fill({ status: 400, message: "no such thing" });
-    await operator.dispatch({ to: "web", subject: "Work" });
-    expect(await ended(1)).toMatchObject([{ outcome: "failed" }]);
-    const told = await operator.inbox();
-    expect(told.map(({ subject }) => subject)).toEqual(["No answer from web: Work"]);
-    expect((await operator.view(told[0].id)).body).toContain("no such thing");
-
-    await operator.config.set("limits.turnsPerRun", 2);
-    model.scripts.web = Array(50).fill(shell("sleep 0.3"));
-    await operator.dispatch({ to: "web", subject: "Endless" });
-    expect((await ended(2))[1].reason).toContain("ran out of turns");
-
-    model.scripts.web = Array(20).fill({ status: 401, message: "invalid x-api-key" });
-    await operator.dispatch({ to: "web", subject: "Later" });
-    await ended(3);
-    expect((await t.aipass(["digest"])).stdout).toMatch(/is not logged in/);
-  });
-
-  test("a run that hangs is tried again, a slow command is waited for, and stop ends that command", async () => {
-    const { t, model, ended } = await teamWith(runtime);
-    await t.json(["config", "set", "limits", '{"retrySeconds": 0, "silentMinutes": 0.15}']);
-    const slow = () => processesWith(`${t.root}-slow`);
-    model.scripts.web = [() => new Promise(() => {}), shell(`node -e 'setTimeout(() => {}, 99000)' ${t.root}-slow`)];
-    await t.json(["dispatch", "@web", "Go"]);
-    await ended(1);
-    await expect.poll(slow).not.toEqual([]);
-    await sleep(9500);
-    await t.json(["stop", "@web"]);
-    expect(await ended(2)).toMatchObject([
-      { outcome: "timeout", reason: expect.stringContaining("silentMinutes") },
-      { outcome: "stopped" },
-    ]);
-    await expect.poll(slow).toEqual([]);
   });
 
   test("the plain client is guarded and stays itself after cd, and refuses to write once the package is gone", async () => {

@@ -46,7 +46,9 @@ function hooks(setup: AgentSetup): Tree {
     FileChanged: [{ hooks: hook(hookLine(setup, "hook"), { asyncRewake: true }) }],
     ...Object.fromEntries(SESSION_EVENTS.map((event) => [event, [{ hooks: hook(hookLine(setup, "hook")) }]])),
     SessionStart: [
-      { hooks: hook(`${isThere} || echo "${brokenGuardHelp(LOCAL_SETTINGS)}"; ${hookLine(setup, "hook")}`) },
+      {
+        hooks: hook(`${isThere} || { echo "${brokenGuardHelp(LOCAL_SETTINGS)}"; exit 0; }; ${hookLine(setup, "hook")}`),
+      },
     ],
   };
 }

@@ -1,8 +1,8 @@
 // Runs inside Pi, and turns its events into calls of the guard and the hooks.
 
-import fs from "node:fs";
-import os from "node:os";
-import path from "node:path";
+import * as fs from "node:fs";
+import * as os from "node:os";
+import * as path from "node:path";
 import type { AdapterSetup } from "../adapter";
 import { hook as callHook, commandEnv, type Payload, probe, refusalOf } from "../adapter-calls";
 import { type Context, type CustomMessage, FINISH, type Pi } from "./api";
