@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { bareMaildir, bodyOf, gitAddCommit } from "./baselines.mjs";
 import { againstNode, bin, cpuOf, median, memoryOf, row, settle, withTeam } from "./support.mjs";
 
 const LARGEST = Number(process.env.BENCH_STORED ?? 100_000);
@@ -10,15 +11,6 @@ const AGENTS = Array.from({ length: 200 }, (_, i) => `a${i}`);
 const SENDERS = 16;
 const IN_FLIGHT = 256;
 const ROUND = 1000;
-
-// About 1 KB of words, a few common and most rare, as in prose.
-let seed = 1;
-function word() {
-  seed = (seed * 48_271) % 2_147_483_647;
-  return `w${Math.floor(30_000 ** (seed / 2_147_483_647)).toString(36)}`;
-}
-const BODIES = Array.from({ length: 5000 }, () => Array.from({ length: 230 }, word).join(" "));
-const bodyOf = (n) => `${BODIES[n % BODIES.length]} item${n}x`;
 
 /** Sends through the library, and gives deliveries a second. */
 async function send(team, count, to = (n) => AGENTS[n % 50]) {
@@ -37,46 +29,10 @@ async function send(team, count, to = (n) => AGENTS[n % 50]) {
   return count / ((performance.now() - began) / 1000);
 }
 
-/** Write, fsync, rename, fsync the folder: one at a time, with no audit. */
-function bareMaildir(team) {
-  const dir = fs.mkdtempSync(path.join(team.root, "bare-"));
-  const began = performance.now();
-  for (let n = 0; n < ROUND; n++) {
-    fs.writeFileSync(path.join(dir, "tmp"), Buffer.from(bodyOf(n)), { flush: true });
-    fs.renameSync(path.join(dir, "tmp"), path.join(dir, `${n}.md`));
-    const fd = fs.openSync(dir, "r");
-    fs.fsyncSync(fd);
-    fs.closeSync(fd);
-  }
-  return ROUND / ((performance.now() - began) / 1000);
-}
-
-function gitAddCommit(team) {
-  const cwd = fs.mkdtempSync(path.join(team.root, "git-"));
-  const env = { PATH: process.env.PATH, HOME: team.root };
-  const git = (...args) =>
-    execFileSync("git", ["-c", "user.name=b", "-c", "user.email=b@b", "-c", "gc.auto=0", ...args], { cwd, env });
-  const put = (n) => {
-    fs.mkdirSync(path.join(cwd, AGENTS[n % 50]), { recursive: true });
-    fs.writeFileSync(path.join(cwd, AGENTS[n % 50], `${n}.md`), bodyOf(n));
-    return `${AGENTS[n % 50]}/${n}.md`;
-  };
-  git("init", "-q");
-  for (let n = 0; n < 10_000; n++) put(n);
-  git("add", "-A");
-  git("commit", "-qm", "stored");
-  const began = performance.now();
-  for (let n = 10_000; n < 10_020; n++) {
-    git("add", put(n));
-    git("commit", "-qm", "mail");
-  }
-  return 20 / ((performance.now() - began) / 1000);
-}
-
 /** Rounds of ours and of the bare maildir in turn. */
 async function rates(team, rounds = 5) {
   const results = [];
-  for (let i = 0; i < rounds; i++) results.push({ ours: await send(team, ROUND), bare: bareMaildir(team) });
+  for (let i = 0; i < rounds; i++) results.push({ ours: await send(team, ROUND), bare: bareMaildir(team, ROUND) });
   return { ours: median(results.map(({ ours }) => ours)), bare: median(results.map(({ bare }) => bare)) };
 }
 
