@@ -34,10 +34,15 @@ export const separateRule = defineRule({
   answer: (): null => null,
 });
 
+/** A batch of requests shares one context, and so one look at the disk. */
+let checked: Context | undefined;
+
 /** In a copy, refuses a request that does more than mark mail. */
-function admit({ team }: Context, { type }: { type: string }, drafts: Draft[]): void {
+function admit(context: Context, { type }: { type: string }, drafts: Draft[]): void {
   const marks = ({ type }: Draft): boolean => type === readEvent.type || type === closeEvent.type;
-  if (type !== separateRule.type && !drafts.every(marks)) checkNotCopy(team.root);
+  if (context === checked || type === separateRule.type || drafts.every(marks)) return;
+  checkNotCopy(context.team.root);
+  checked = context;
 }
 
 export const copyFeature: Feature = { tables: "", events: [], rules: [separateRule], admit };
