@@ -58,7 +58,7 @@ export class Audit {
     const objects = putFiles(root, commit.files);
     const bytes = encodeCommit(commit, root.save(objects), parent);
     const id = objectId({ type: "commit", bytes });
-    objects.push({ id, type: "commit", bytes });
+    objects.push({ id, type: "commit", bytes, author: commit.author.email });
 
     const pack = this.staged?.pack ?? new PackWriter();
     for (const object of objects) pack.add(object);

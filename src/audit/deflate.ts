@@ -1,13 +1,10 @@
 import { deflateSync } from "node:zlib";
 
 const MAX_BLOCK = 0xffff;
-/** Setting zlib up for less than this costs a tenth of a delivery, to save a few hundred bytes. */
-const SMALL = 2048;
 const SAMPLE = 16 * 1024;
 
 /** A zlib stream, compressed lightly unless a sample shows that a large input would not shrink. */
 export function compress(bytes: Buffer): Buffer {
-  if (bytes.length <= SMALL) return store(bytes);
   const middle = bytes.length >>> 1;
   const futile =
     bytes.length > 8 * SAMPLE &&
@@ -19,7 +16,7 @@ export function compress(bytes: Buffer): Buffer {
 export function store(bytes: Buffer): Buffer {
   if (bytes.length > MAX_BLOCK) return compress(bytes);
   const stream = Buffer.allocUnsafe(bytes.length + 11);
-  stream.set([0x78, 0x01, 0x01]);
+  stream.writeUIntBE(0x78_01_01, 0, 3);
   stream.writeUInt16LE(bytes.length, 3);
   stream.writeUInt16LE(bytes.length ^ 0xffff, 5);
   stream.set(bytes, 7);

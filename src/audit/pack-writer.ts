@@ -15,11 +15,17 @@ import {
 
 /** Git's own default. */
 const MAX_DELTA_DEPTH = 50;
+/** Under load, setting zlib up for fewer bytes than this costs a tenth of a delivery, to save a few hundred. */
+const SMALL = 2048;
+/** A pack's first few deliveries are compressed whatever their size: beside its fsyncs, that costs little. */
+const FIRST_OBJECTS = 32;
 
 export interface NewObject extends GitObject {
   id: string;
   /** The object that this one is a new version of. */
   replaces?: string;
+  /** For a commit. It is stored as a delta on the pack's first by the same author, which saves the certificate. */
+  author?: string;
 }
 
 export interface FinishedPack {
@@ -37,6 +43,7 @@ interface Packed extends NewObject {
 /** Builds one pack in memory. */
 export class PackWriter {
   private readonly objects = new Map<string, Packed>();
+  private readonly firstCommits = new Map<string, string>();
   private readonly chunks: Buffer[] = [];
   private size = PACK_HEADER_SIZE;
 
@@ -44,9 +51,10 @@ export class PackWriter {
     return this.objects.get(id);
   }
 
-  add({ id, type, bytes, replaces }: NewObject): void {
+  add({ id, type, bytes, replaces, author }: NewObject): void {
     if (this.objects.has(id)) return;
-    const base = replaces === undefined ? undefined : this.objects.get(replaces);
+    if (author && !this.firstCommits.has(author)) this.firstCommits.set(author, id);
+    const base = this.objects.get((author ? this.firstCommits.get(author) : replaces) ?? "");
     let depth = 0;
     let header: number[];
     let data: Buffer;
@@ -54,10 +62,11 @@ export class PackWriter {
       const delta = encodeDelta(base.bytes, bytes);
       depth = base.depth + 1;
       header = [...entryHeader(OFS_DELTA, delta.length), ...distance(this.size - base.offset)];
-      data = store(delta);
+      data = delta.length > SMALL ? compress(delta) : store(delta);
     } else {
       header = entryHeader(OBJECT_TYPES.indexOf(type) + 1, bytes.length);
-      data = type === "blob" ? compress(bytes) : store(bytes);
+      const pays = type !== "tree" && (bytes.length > SMALL || this.objects.size < FIRST_OBJECTS);
+      data = pays ? compress(bytes) : store(bytes);
     }
     const prefix = Buffer.from(header);
     this.objects.set(id, { id, type, bytes, depth, offset: this.size, crc: crc32(data, crc32(prefix)) });

@@ -20,11 +20,12 @@ interface Entry {
 /** A git tree being edited. Subtrees are read when first opened, and then stay in memory until released. */
 export class Tree {
   private readonly entries: Entry[];
-  /** The entries joined, for as long as nothing changes but the ids of subtrees. */
+  /** The entries joined, for as long as nothing changes but the ids of subtrees and the files at the end. */
   private bytes: Buffer | undefined;
   private readonly opened = new Map<string, Tree>();
   /** Opened since the last save. Nothing else can have changed. */
   private readonly touched = new Set<Tree>();
+  private highest: number | undefined;
   /** What names it in its parent. */
   private entry: Entry | undefined;
 
@@ -46,7 +47,8 @@ export class Tree {
 
   /** The highest number that names a subtree, or 0. */
   lastNumber(): number {
-    return this.entries.reduce((last, { key }) => Math.max(last, Number.parseInt(key, 10) || 0), 0);
+    this.highest ??= this.entries.reduce((last, { key }) => Math.max(last, Number.parseInt(key, 10) || 0), 0);
+    return this.highest;
   }
 
   /** Opens a subtree, making it if need be. The caller must put something in a new one. */
@@ -77,7 +79,7 @@ export class Tree {
 
   /** Adds every tree that changed to `objects`, and returns this one's id. */
   save(objects: NewObject[]): string {
-    const patched = this.bytes && Buffer.from(this.bytes);
+    const patched = this.bytes && this.touched.size ? Buffer.from(this.bytes) : this.bytes;
     for (const tree of this.touched) {
       const entry = tree.entry as Entry;
       entry.encoded = encodeEntry(FOLDER_MODE, entry.key.slice(0, -1), tree.save(objects));
@@ -107,8 +109,12 @@ export class Tree {
   }
 
   private put(entry: Entry): Entry {
-    this.bytes = undefined;
     const at = this.position(entry.key);
+    // Most files sort last in their folder, so the entries before them need not be joined again.
+    const start = at === this.entries.length && entry.encoded ? this.bytes : undefined;
+    entry.offset = start?.length;
+    this.bytes = start && Buffer.concat([start, Buffer.from(entry.encoded, "latin1")]);
+    this.highest = undefined;
     this.entries.splice(at, this.entries[at]?.key === entry.key ? 1 : 0, entry);
     return entry;
   }

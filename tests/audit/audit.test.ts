@@ -180,3 +180,21 @@ test("commitsAfter lists what follows an ancestor, and discard forgets what was 
   audit.flush(pass);
   expect(git(["ls-tree", "HEAD"])).toBe("");
 });
+
+test("a pack holds an author's certificate once, and every commit in it can still be read and verified", async () => {
+  const { open, commit, git, fsck } = await createFixture();
+  const audit = open();
+  // The first commit of all has no parent, so its certificate lies at another place.
+  const root = audit.stage(commit("root\n"));
+  audit.flush(pass);
+  const messages = numbered(70).map((name) => `${name}\n`);
+  const ids = messages.map((message, n) => audit.stage(commit(message, [mail("web", `${n}.md`)])));
+  audit.flush(pass);
+  audit.close();
+
+  const sizes = git(["cat-file", "--batch-check=%(objectsize) %(objectsize:disk)"], ids.join("\n")).split("\n");
+  for (const [whole = 0, stored = 0] of sizes.map((line) => line.split(" ").map(Number)).slice(1))
+    expect(stored).toBeLessThan(whole / 2);
+  expect([...(open().commitsAfter(root) ?? [])].map(({ message }) => message)).toEqual(messages);
+  expect([git(["log", "-3", "--format=%G?"]), fsck()]).toEqual(["G\nG\nG", ""]);
+});

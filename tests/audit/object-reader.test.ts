@@ -131,7 +131,8 @@ test("a delta turns any base into any target", () => {
     fc.property(shared, part, part, shared, (head, before, after, tail) => {
       const base = Buffer.concat([head, before, tail]);
       const target = Buffer.concat([head, after, tail]);
-      return applyDelta(base, encodeDelta(base, target)).equals(target);
+      const edited = Buffer.from(base.map((byte, at) => (after.includes(at % 256) ? byte ^ 1 : byte)));
+      return [target, edited].every((it) => applyDelta(base, encodeDelta(base, it)).equals(it));
     }),
   );
 });
