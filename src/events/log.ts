@@ -1,7 +1,8 @@
 import * as v from "valibot";
+import { parseCommit } from "../audit/commit";
 import { oneLine } from "../base/text";
 import { CLOCK_TABLES, clockEvent } from "./clock";
-import type { Committed } from "./event";
+import { type Committed, eventOf } from "./event";
 import { type Context, type Db, defineRule, type Feature } from "./feature";
 
 /** An event, as `aipass log` lists it. */
@@ -34,10 +35,10 @@ export function logEvent(db: Db, event: Committed, summary: string): void {
     ...(data.header?.to ?? data.members ?? []),
   ]);
   db.run(
-    `INSERT INTO events (oid, at, time, type, actor, summary, message, members, request, json)
-      VALUES (?1, ?2, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)`,
+    `INSERT INTO events (oid, at, time, type, actor, summary, message, members, request)
+      VALUES (?1, ?2, ?2, ?3, ?4, ?5, ?6, ?7, ?8)`,
     ...[event.commit, event.at, event.type, event.actor, oneLine(summary, 200), message, ` ${members.join(" ")} `],
-    ...(event.request ? [event.request.key, JSON.stringify(event)] : [null, null]),
+    event.request?.key ?? null,
   );
 }
 
@@ -45,9 +46,10 @@ export function lastCommit(db: Db): string | undefined {
   return db.get<{ oid: string }>("SELECT oid FROM events ORDER BY seq DESC LIMIT 1")?.oid;
 }
 
-export function eventsOfRequest(db: Db, key: string): Committed[] {
-  const rows = db.all<{ json: string }>("SELECT json FROM events WHERE request = ? ORDER BY seq", key);
-  return rows.map(({ json }) => JSON.parse(json) as Committed);
+/** Few requests are seen twice, so their events are read from the audit and not kept in the state. */
+export function eventsOfRequest({ db, commit }: Context, key: string): Committed[] {
+  const rows = db.all<{ oid: string }>("SELECT oid FROM events WHERE request = ? ORDER BY seq", key);
+  return rows.map(({ oid }) => eventOf(oid, parseCommit(commit(oid)).message));
 }
 
 export function countSince(db: Db, type: string, actor: string, since: Date): number {
@@ -66,7 +68,7 @@ export const pingRule = defineRule({ type: "ping", schema: v.object({}), answer:
 export const logFeature: Feature = {
   tables: `
     CREATE TABLE events (seq INTEGER PRIMARY KEY, oid TEXT, at TEXT, time TEXT, type TEXT, actor TEXT, summary TEXT,
-      message TEXT, members TEXT, request TEXT, json TEXT);
+      message TEXT, members TEXT, request TEXT);
     CREATE INDEX events_by_message ON events (message);
     CREATE INDEX events_by_request ON events (request) WHERE request IS NOT NULL;
     CREATE INDEX events_by_actor ON events (type, actor, time);

@@ -45,7 +45,7 @@ export function decide(context: Context, request: Request, from: string, key: st
   const asked: Asked = { id, from, input: checkInput(rule.schema, input), parts, digest: "", awaited };
   asked.digest = requestHash({ ...asked, type });
 
-  const earlier = rule.decide ? eventsOfRequest(context.db, key) : [];
+  const earlier = rule.decide ? eventsOfRequest(context, key) : [];
   const [first] = earlier;
   if (first && (first.actor !== from || first.request?.digest !== asked.digest)) {
     refuse(`The id ${id} was already used by another request. Send it again.`);
@@ -56,7 +56,8 @@ export function decide(context: Context, request: Request, from: string, key: st
     const events: Committed[] = [...earlier, ...record(drafts, { key, digest: asked.digest })];
     return () => {
       const answer = rule.answer(context, asked, events);
-      const sent = rule.sent?.(answer, events);
+      // A hand-written file, whose key is not its id, gets no receipt to add to.
+      const sent = key === id ? rule.sent?.(answer, events) : undefined;
       if (!sent) return answer;
       return Object.assign({}, answer, ...FEATURES.map((feature) => feature.addToAnswer?.(context.db, sent)));
     };
@@ -106,9 +107,9 @@ function attempt<T>(work: () => T): T | AipassError {
 }
 
 /** A power cut can bring back the name of a request that was done, without its bytes. That is no cause for refusal. */
-function isEmptyRepeat({ db }: Context, { kind, bytes, flaw, name, owner }: Item): boolean {
+function isEmptyRepeat(context: Context, { kind, bytes, flaw, name, owner }: Item): boolean {
   if (kind !== "request" || bytes.length || flaw) return false;
-  return eventsOfRequest(db, name.slice(0, name.indexOf(".")))[0]?.actor === owner;
+  return eventsOfRequest(context, name.slice(0, name.indexOf(".")))[0]?.actor === owner;
 }
 
 /** None if the file must stay where it is for now. */
@@ -117,7 +118,7 @@ export function handle(context: Context, item: Item, record: Recorder, services:
   if (turn.limited ? !overtakes(item) : item.early) return undefined;
   if (isEmptyRepeat(context, item)) return { item };
   const awaited = isAwaited(item);
-  if (!awaited && eventsOfRequest(context.db, fileKey(item))[0]?.type === refusedEvent.type) {
+  if (!awaited && eventsOfRequest(context, fileKey(item))[0]?.type === refusedEvent.type) {
     return { item: keepRefused(context.team, item).item };
   }
 

@@ -110,7 +110,7 @@ export class History {
   tell(context: Context, record: Recorder): void {
     const news: string[] = [];
     for (const ref of keptAside(this.paths.git)) {
-      if (eventsOfRequest(context.db, ref).length) continue;
+      if (eventsOfRequest(context, ref).length) continue;
       record([setAsideEvent.draft(SYSTEM, { ref })], { key: ref, digest: "" });
       news.push(
         `The writer put the branch right, and applied nothing that it had not signed. To see what it found: git -C ${this.paths.git} log ${ref}`,
