@@ -16,7 +16,7 @@ export class Hints {
     this.forget(owner);
     // Only the folder is watched: nothing in it is followed, opened, or given a watch of its own.
     // chokidar asks with its own spelling of the path: on Windows, with forward slashes.
-    const ignored = (file: string): boolean => path.relative(outbox, file) !== "";
+    const ignored = (file: string): boolean => file.length > outbox.length || path.relative(outbox, file) !== "";
     const watcher = watch(outbox, { depth: 0, followSymlinks: false, ignored });
     const look = (): void => this.look(owner);
     watcher.on("raw", look).on("ready", look).on("error", look);

@@ -67,7 +67,8 @@ export class Outboxes {
       const other = otherTeamOf(team.root, team.agents.get(owner)?.dir ?? team.root);
       if (other) throw new Error(`it belongs to the team in ${oneLine(other, 300)}`);
       const batch = this.pickup.collect(owner, outbox);
-      if (batch.identity) this.hints.follow(owner, outbox, batch.identity);
+      // A watch would report each file that the writer itself removes, and the next look is due already.
+      if (batch.identity && !batch.full) this.hints.follow(owner, outbox, batch.identity);
       else this.hints.forget(owner);
       clearTimeout(this.timers.get(owner));
       const again = (): void => {
@@ -110,6 +111,7 @@ export class Outboxes {
     try {
       if (item.name.endsWith(QUEUED)) forgetQueued(team, item.owner, item.name);
       clearAway(item);
+      item.turn.open--;
     } catch {
       this.pickup.skip(item);
     }

@@ -13,8 +13,8 @@ import { trackedIn } from "../team/tracked";
 /** A hand-written file is taken once it has been left alone this long; an empty one gets longer. */
 const SETTLE_MS = 1000;
 const SETTLE_EMPTY_MS = 5000;
-/** The most that one outbox adds to a batch, so that a flood from one agent delays nobody else. */
-const BATCH_FILES = 64;
+/** The most that one outbox adds to a batch, so that a flood from one agent delays the others by one short pass. */
+const BATCH_FILES = 256;
 const BATCH_BYTES = 16 * 1024 * 1024;
 const COARSE_MS = 2500;
 /** How long a new file waits for git to finish, since a crash leaves git's lock for good. */
@@ -34,6 +34,8 @@ export interface Item {
   /** Empty if it has a flaw. */
   bytes: Buffer;
   flaw?: Flaw;
+  /** Its `fileKey`, once that has been worked out. */
+  key?: string;
   /** It was refused and could not be copied, so it is renamed in place of being removed. */
   stays?: true;
   turn: Turn;
@@ -45,6 +47,8 @@ export interface Item {
 export interface Turn {
   /** One of them waits for the rate limit, and so do those behind it. */
   limited: boolean;
+  /** How many of them have yet to be cleared away. */
+  open: number;
 }
 
 /** A file, before it is read. */
@@ -89,15 +93,20 @@ export interface Batch {
   againInMs?: number;
   /** A backlog waited for the rate limit at the last look. */
   waiting?: boolean;
+  /** More files are ready than one batch takes. */
+  full?: true;
   dir?: PinnedDir;
   /** Tells the folder from one that has replaced it. */
   identity?: string;
 }
 
 /** Knows one file across a crash: by owner, name, inode, time and content. */
-export function fileKey({ owner, name, stats, bytes }: Item): string {
+export function fileKey(item: Item): string {
+  if (item.key) return item.key;
+  const { owner, name, stats, bytes } = item;
   const hash = createHash("sha256").update(JSON.stringify([owner, name, stats.ino, stats.mtimeMs]));
-  return `file-${hash.update(bytes).digest("hex").slice(0, 32)}`;
+  item.key = `file-${hash.update(bytes).digest("hex").slice(0, 32)}`;
+  return item.key;
 }
 
 /** None if the file has changed since it was seen. */
@@ -117,7 +126,8 @@ function load(seen: Omit<Item, "bytes">): Item | undefined {
 export class Pickup {
   /** For each owner, its files as they were last seen. */
   private readonly known = new Map<string, Map<string, Known>>();
-  private readonly turns = new Map<string, Turn>();
+  /** For each owner, its last turn, and the ready files for which that had no room. */
+  private readonly turns = new Map<string, { turn: Turn; rest?: Known[] }>();
   /** Files that are dealt with but can't be removed. */
   private readonly stuck = new Set<string>();
 
@@ -140,11 +150,16 @@ export class Pickup {
     if (!dir) return { items: [] };
     try {
       const stats = fs.statSync(dir.path);
-      const names = fs.readdirSync(dir.path, "latin1");
+      const last = this.turns.get(owner);
+      // A long backlog is listed once. If any file of the last turn is still there, it must come first again.
+      const rest = last?.turn.open === 0 ? last.rest : undefined;
+      const names = rest ? [] : fs.readdirSync(dir.path, "latin1");
+      const files = rest ?? this.look(owner, dir.path, names);
       // File times are coarse: a change just after another may leave them as they were.
-      if (!names.length && Date.now() - stats.ctimeMs > COARSE_MS) this.empty.set(outbox, stampOf(stats));
+      if (!rest && !names.length && Date.now() - stats.ctimeMs > COARSE_MS) this.empty.set(outbox, stampOf(stats));
       return {
-        ...this.take(owner, outbox, dir.path, names),
+        ...this.take(owner, outbox, dir.path, files),
+        ...(rest && { againInMs: 0 }),
         dir,
         identity: `${outbox}:${stats.ino}:${stats.birthtimeMs}`,
       };
@@ -154,7 +169,7 @@ export class Pickup {
     }
   }
 
-  /** One that has settled is looked at again only when it is taken, so that a backlog costs little. */
+  /** Oldest first. One that has settled is looked at again only when it is taken, so that a backlog costs little. */
   private look(owner: string, dir: string, names: string[]): Known[] {
     const before = this.known.get(owner);
     const known = new Map<string, Known>();
@@ -172,26 +187,29 @@ export class Pickup {
       const name = Buffer.from(raw, "latin1").toString();
       known.set(raw, { raw, name, kind, stats, since, left: Math.max(0, since + needs - now) });
     }
-    return [...known.values()];
+    return [...known.values()].sort(oldestFirst);
   }
 
-  private take(owner: string, outbox: string, dir: string, names: string[]): Batch {
-    const files = this.look(owner, dir, names);
+  private take(owner: string, outbox: string, dir: string, files: Known[]): Batch {
     const waits = files.flatMap(({ left }) => left || []);
-    const ready = files.filter(({ left }) => !left).sort(oldestFirst);
+    const ready = files.filter(({ left }) => !left);
     // While a backlog waits, its first file finds out whether there is room, and questions go past the rest.
-    const waiting = this.turns.get(owner)?.limited ?? false;
+    const waiting = this.turns.get(owner)?.turn.limited ?? false;
     const chosen = waiting ? ready.filter((it, i) => !i || overtakes(it)) : ready;
-    const turn: Turn = { limited: false };
-    this.turns.set(owner, turn);
+    const turn: Turn = { limited: false, open: 0 };
+    this.turns.set(owner, { turn });
 
     // Our client's requests are read-only, which no file from git is, so they cost no look.
     const doubtful = ({ stats }: Seen): boolean => (stats.mode & 0o200) > 0;
     const git = chosen.some(doubtful) ? trackedIn(outbox) : undefined;
     const items: Item[] = [];
     let bytes = 0;
-    for (const seen of chosen) {
-      if (items.length >= BATCH_FILES || bytes >= BATCH_BYTES) return { items, againInMs: 0, waiting };
+    for (const [i, seen] of chosen.entries()) {
+      if (items.length >= BATCH_FILES || bytes >= BATCH_BYTES) {
+        if (waiting) return { items, againInMs: 0, waiting };
+        if (!waits.length) this.turns.set(owner, { turn, rest: chosen.slice(i) });
+        return { items, againInMs: 0, full: true };
+      }
       const { raw, name, kind, stats } = seen;
       const file = pathOf(dir, raw);
       if (git?.busy && doubtful(seen) && Math.abs(Date.now() - stats.ctimeMs) < GIT_MS) {
@@ -207,6 +225,7 @@ export class Pickup {
         this.known.get(owner)?.delete(raw);
         waits.push(0);
       }
+      turn.open = items.length;
       bytes += item?.bytes.length ?? 0;
     }
     if (waiting) waits.push(0);
