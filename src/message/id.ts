@@ -10,7 +10,9 @@ export const ID = /^[0-9a-hjkmnp-tv-z]{20}$/;
 export const SHORT = 8;
 
 function encode(value: number, length: number): string {
-  return Array.from(value.toString(32).padStart(length, "0"), (digit) => DIGITS[Number.parseInt(digit, 32)]).join("");
+  let text = "";
+  for (let rest = value; rest >= 1; rest = Math.floor(rest / 32)) text = DIGITS.charAt(rest % 32) + text;
+  return text.padStart(length, "0");
 }
 
 let lastTick = 0;

@@ -18,6 +18,11 @@ const PRIVATE_DER = /^30(?:[0-7].|81..|82....)0201(?:0[01]30..06|0002(?:41|8[12]
 
 export const PLACEHOLDER = /example|placeholder|redacted|dummy|your[_-]|x{6}|0{8}|12345678|abcdefgh/i;
 
+/** `matchAll` copies its pattern, which takes longer than finding nothing in a message. */
+export function matchesIn(text: string, pattern: RegExp): Iterable<RegExpExecArray> {
+  return text.search(pattern) < 0 ? [] : text.matchAll(pattern);
+}
+
 /** Two fifths of base64 are capitals, and two fifths small letters. Hashes in hex, paths and names are not like that. */
 export function looksEncoded(run: string): boolean {
   const isCommon = (letters: RegExp): boolean => (run.match(letters)?.length ?? 0) >= run.length / 7;
@@ -38,7 +43,7 @@ function precedesEnd(text: string): boolean {
 
 function hasMarkedKey(text: string): boolean {
   let [from, begun] = [0, false];
-  for (const { index, 0: marker, 1: side, 2: label } of text.matchAll(MARKER)) {
+  for (const { index, 0: marker, 1: side, 2: label } of matchesIn(text, MARKER)) {
     const isPrivate = label?.includes("PRIVATE KEY") ?? true;
     const between = text.slice(from, index);
     if (begun && followsBegin(between.slice(0, REACH))) return true;
@@ -55,7 +60,7 @@ function isPrivateDer(bytes: Buffer): boolean {
 /** A key that has lost its markers is known by how it starts. */
 function hasBareKey(text: string): boolean {
   let readTo = 0;
-  for (const { index, 0: start } of text.matchAll(START)) {
+  for (const { index, 0: start } of matchesIn(text, START)) {
     const bytes = Buffer.from(start, "base64");
     if (start.startsWith("M")) {
       if (isPrivateDer(bytes) && looksEncoded(start)) return true;

@@ -1,5 +1,5 @@
 // Finds secrets in text from anywhere. Every pattern starts at a fixed word or is bounded, to stay linear.
-import { holdsPrivateKey, looksEncoded, PLACEHOLDER } from "./private-keys";
+import { holdsPrivateKey, looksEncoded, matchesIn, PLACEHOLDER } from "./private-keys";
 
 const MASK = "[masked]";
 
@@ -110,7 +110,7 @@ function looksReal(body: string): boolean {
 export function evidentSecret(text: string): string | undefined {
   const read = plain(text);
   if (holdsPrivateKey(read)) return "a private key";
-  for (const [, ...bodies] of read.matchAll(EXACT)) {
+  for (const [, ...bodies] of matchesIn(read, EXACT)) {
     const found = bodies.findIndex(Boolean);
     if (looksReal(bodies[found] ?? "")) return TOKENS[found]?.[0];
   }

@@ -61,11 +61,16 @@ export function findMessage(db: Db, typed: string): Stored {
   return theMatch(part, byEnd.length ? byEnd : selectMessages(db, "instr(id, ?) LIMIT 3", part));
 }
 
+const PLACE = "(SELECT last FROM mailboxes WHERE member = ?1)";
+const NEXT_PLACE = `INSERT OR REPLACE INTO mailboxes VALUES (?1, coalesce(${PLACE} + 1, 0))`;
+const ADD_COPY = `INSERT INTO copies VALUES (?2, ?1, 'new', ${PLACE})`;
+const ADD_HOLD = `INSERT INTO holds VALUES (?2, ?1, 0, ${PLACE})`;
+
 /** A copy's `place` is the number of messages that came for its member before it. Held mail keeps its place. */
 export function addCopy(db: Db, id: string, member: string, held: boolean): void {
-  db.run("INSERT INTO mailboxes VALUES (?, 0) ON CONFLICT DO UPDATE SET last = last + 1", member);
-  const row = held ? "holds SELECT ?, member, 0" : "copies SELECT ?, member, 'new'";
-  db.run(`INSERT INTO ${row}, last FROM mailboxes WHERE member = ?`, id, member);
+  // For an upsert or an INSERT ... SELECT, SQLite would first copy each page that it changes.
+  db.run(NEXT_PLACE, member);
+  db.run(held ? ADD_HOLD : ADD_COPY, member, id);
 }
 
 /** A condition on `messages`: the member given has it, and has not closed it. */
