@@ -10,8 +10,6 @@ import { clearRefLeftovers, keepAside, lostRefError, moveRef, readRef, refFolder
 import { leafFor } from "./shards";
 import { Tree } from "./tree";
 
-export { blobId };
-
 export type AuditFile =
   /** Sets one path, such as `team.json`. */
   | { path: string; bytes: Buffer }

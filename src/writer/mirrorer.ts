@@ -39,7 +39,7 @@ export class Mirrorer {
   /** Returns how long to wait before the next round. */
   async round(): Promise<number> {
     const { root, paths, config } = this.writer.context().team;
-    const url = config.audit?.mirror;
+    const url = config.audit.mirror;
     if (url !== this.target.url) {
       this.target = { url, failures: 0, retryAt: 0 };
       this.writer.report("mirror");
