@@ -7,20 +7,24 @@ const common = {
   expect: { poll: { timeout: 30_000, interval: 50 } },
 };
 const setup = "tests/support/setup.ts";
-/** These kill writers, fill disks, start runs or wait for the writer's timers. */
+/** These kill writers, fill disks, start runs, wait for timers or start many processes. */
 const long = [
   "tests/stress/*",
-  "tests/audit/{history,merge,mirror}",
-  "tests/journeys/{demo,team,teamwork}",
+  "tests/audit/{history,keys,merge,mirror,verify}",
+  "tests/journeys/{demo,field-failures,team,teamwork,text}",
+  "tests/cli/input",
+  "tests/import/*",
+  "tests/knowledge/memory",
+  "tests/runtimes/{pi,wiring}",
   "tests/landing/*",
   "tests/monitor/alerts",
   "tests/platform/*",
   "tests/schedules/command",
   "tests/tasks/*",
-  "tests/team/{checkout,clean,copy}",
+  "tests/team/{checkout,clean,copy,login,packs,worktree}",
   "tests/wake/{clock,dispatch,runs}",
   "tests/watch/watcher",
-  "tests/writer/{backlog,disk,lifetime,outbox,tamper}",
+  "tests/writer/{backlog,disk,lifetime,outbox,recovery,tamper}",
 ].map((name) => `${name}.test.ts`);
 
 export default defineConfig({
