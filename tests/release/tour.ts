@@ -169,7 +169,7 @@ async function work({ t, say, as }) {
 async function knowledge({ t, say, as }) {
   const [dev, rev] = [as("dev"), as("rev")];
   await dev("remember", "Tests need a database");
-  await api("remember", "The port is 8080");
+  await as("api")("remember", "The port is 8080");
   await dev("forget", (await dev("remember", "Not so")).id);
   const propose = async (text) =>
     (await dev("lesson propose", text, "--evidence", "It failed twice", "--for", "team")).id;
