@@ -96,7 +96,7 @@ function Night({ since }: { since: string }): VNode {
                   title="Sent back"
                   tasks={sentBack}
                   noteOf={(task) =>
-                    `${task.sentBack.map(whySentBack).join("; ")}. Now ${task.landed ? "landed" : task.state}.`
+                    `${task.sentBack.map(whySentBack).join("; ").replace(/\.$/, "")}. Now ${task.landed ? "landed" : task.state}.`
                   }
                 />
                 {!toMerge.size && !finished.length && !sentBack.length && (
