@@ -83,7 +83,7 @@ function onPath(facts: Facts, action: Touch["action"], target: string): Ruling {
     const [folder, member = ""] = lowerSteps(team.paths.home, target);
     return folder === "mail" ? objection("mail", team.agents.has(member) ? member : OPERATOR) : objection("team");
   }
-  if (target.split(path.sep).includes(CHECKS_FOLDER)) return objection("team");
+  if (target.split(path.sep).some((step) => step.startsWith(CHECKS_FOLDER))) return objection("team");
   const owner = ownerOf(team, target);
   const inside = lowerSteps(owner?.dir ?? team.root, target);
   const [first = "", second = ""] = inside;

@@ -2,7 +2,7 @@
 
 import path from "node:path";
 import { readIfExists } from "../base/files";
-import { decodeText } from "../base/text";
+import { decodeText, shellWord } from "../base/text";
 import type { Env } from "../team/find";
 import { findProgram } from "../team/install";
 import { homeFolder } from "./policy";
@@ -44,6 +44,8 @@ export function registriesOf(top: string, env: Env): string[] {
   );
   return [...new Set([...PUBLIC_REGISTRIES, ...hosts])];
 }
+
+const NPM_SHARED = ["_cacache", "_logs"];
 
 /** Each program's downloads, from the home folder. `cache/` is where the platform keeps caches. */
 const CACHES: [programs: string, folders: string][] = [
@@ -87,20 +89,30 @@ export function cachesOf(env: Env, platform: string = process.platform): string[
   const folders = used.flatMap(([, names]) => names.split(" "));
   const home = env.HOME;
   if (!home) return [];
-  const npmrc = decodeText(readIfExists(path.join(home, ".npmrc")) ?? Buffer.alloc(0)) ?? "";
-  const moved = [...npmrc.matchAll(/^\s*(?:cache|cache-dir|store-dir)\s*=\s*"?(?:~\/|(?=\/))([^"\r\n]+)/gm)];
+  const npm = movedInNpmrc(home, "cache").flatMap((dir) => NPM_SHARED.map((name) => path.join(dir, name)));
   return [
     ...folders.map((it) => movedBy(env, it.replace(/^cache/, cache).replace(/^data/, data))),
-    ...moved.map(([, folder = ""]) => folder.trim()),
+    ...npm,
+    ...movedInNpmrc(home, "cache-dir|store-dir"),
   ].map((it) => path.resolve(home, it));
+}
+
+function movedInNpmrc(home: string, keys: string): string[] {
+  const npmrc = decodeText(readIfExists(path.join(home, ".npmrc")) ?? Buffer.alloc(0)) ?? "";
+  const setting = new RegExp(String.raw`^\s*(?:${keys})\s*=\s*"?(?:~/|(?=/))([^"\r\n]+)`, "gm");
+  return [...npmrc.matchAll(setting)].map(([, folder = ""]) => path.resolve(home, folder.trim()));
 }
 
 /**
  * npx runs what lies in its folder unchecked, also for the operator and for MCP servers, so no agent may write that.
- * Commands get a temporary cache that shares only the downloads, which npm checks, unless a setting has moved the cache.
+ * These shell lines give commands a temporary cache that shares only the downloads, which npm checks.
  */
-export const OWN_NPX_FOLDER = `aipass_npm="\${TMPDIR:-/tmp}/aipass-npm-$AIPASS_AGENT"
-if [ -z "$npm_config_cache$NPM_CONFIG_CACHE" ] && [ -d ~/.npm/_cacache ] && ! grep -qs '^ *cache *=' ~/.npmrc .npmrc; then
-  [ -L "$aipass_npm/_cacache" ] || { mkdir -p "$aipass_npm" && ln -s ~/.npm/_cacache ~/.npm/_logs "$aipass_npm"; } 2>/dev/null
+export function ownNpxFolder(env: Env): string {
+  const cache = movedInNpmrc(homeFolder(env), "cache").at(-1) ?? path.join(homeFolder(env), ".npm");
+  const shared = NPM_SHARED.map((name) => shellWord(path.join(cache, name)));
+  return `aipass_npm="\${TMPDIR:-/tmp}/aipass-npm-$AIPASS_AGENT"
+if [ -z "$npm_config_cache$NPM_CONFIG_CACHE" ] && [ -d ${shared[0]} ] && ! grep -qs '^ *cache *=' .npmrc; then
+  [ -L "$aipass_npm/_cacache" ] || { mkdir -p "$aipass_npm" && ln -s ${shared.join(" ")} "$aipass_npm"; } 2>/dev/null
   if [ -O "$aipass_npm" ]; then export npm_config_cache="$aipass_npm"; fi
 fi`;
+}

@@ -8,11 +8,12 @@ import { lines, shellWord } from "../base/text";
 import { valueAt } from "../base/tree";
 import { anchoredPattern, checkoutOf, topOf } from "../team/checkout";
 import { peekSettings } from "../team/config";
+import type { Env } from "../team/find";
 import type { Install } from "../team/install";
 import type { Agent, Team } from "../team/team";
 import { grantedPaths, readsAndReach } from "./confinement";
 import { prepareWorktree } from "./git-access";
-import { cachesOf, OWN_NPX_FOLDER } from "./packages";
+import { cachesOf, ownNpxFolder } from "./packages";
 import { type AgentSetup, AUTHORITY, closedFilesList, homeFolder, outputsFile } from "./policy";
 import { PROTECTED, SPARSE_CONFIG } from "./protected-files";
 
@@ -72,7 +73,7 @@ function forwarding(port: number): string {
 }
 
 /** Shell lines that run inside the sandbox, before each command. */
-export function preamble(ports: number[], gitSettings: Record<string, string> = {}): string {
+export function preamble(env: Env, ports: number[], gitSettings: Record<string, string> = {}): string {
   return lines(
     "export AIPASS_CONFINED=1",
     Object.entries(gitSettings).map(([key, value]) => gitSetting(key, value)),
@@ -80,7 +81,7 @@ export function preamble(ports: number[], gitSettings: Record<string, string> = 
     ["commit.gpgSign", "tag.gpgSign"].map((key) => gitSetting(key, "false")),
     // A sandbox's default would have a registry on a private network reached directly, which can't work.
     "export NO_PROXY=localhost,127.0.0.1,::1 no_proxy=localhost,127.0.0.1,::1",
-    OWN_NPX_FOLDER,
+    ownNpxFolder(env),
     process.platform === "linux" && ports.map(forwarding),
   );
 }
@@ -128,5 +129,5 @@ export function prepareConfinement(setup: AgentSetup): void {
     writeMakingDirs(sparse, SPARSE_CONFIG);
     settings[`includeIf.gitdir:${gitDir.replace(/[\\*?[]/g, "\\$&")}.path`] = sparse;
   }
-  writeMakingDirs(preambleFile(team, agent), `${preamble(ports, settings)}\n`);
+  writeMakingDirs(preambleFile(team, agent), `${preamble(setup.install.env, ports, settings)}\n`);
 }

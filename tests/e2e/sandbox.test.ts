@@ -119,7 +119,9 @@ const WAYS = {
       const way = { runtime, flags: ["--runtime", runtime], step: shell(LINE) };
       const opened = { ...way, go: ({ t }) => t.aipass(["run", "@web", "--", ...once]) };
       const plain = { ...way, go: ({ t }) => run(runtime, once, { cwd: t.dirOf("web"), env: t.env }) };
-      const byHand = { codex: plain, pi: opened, opencode: plain, copilot: opened }[runtime];
+      const byHand = { codex: { ...plain, keptClosed: "allowed" }, pi: opened, opencode: plain, copilot: opened }[
+        runtime
+      ];
       return [
         [`a run of ${runtime}`, { ...way, go: dispatched }],
         ...(byHand ? [[`${runtime}, opened by hand`, byHand]] : []),

@@ -141,7 +141,7 @@ test("each installed package manager's cache is opened, at the platform's place"
   const caches = (platform) =>
     cachesOf({ HOME: "/h", PATH: t.at("bin") }, platform).map((it) => path.relative("/h", it));
   t.put(".npmrc", "cache = ~/moved\r\nstore-dir=/big/store\r\n");
-  expect(cachesOf({ HOME: t.root })).toEqual([t.at("moved"), "/big/store"]);
+  expect(cachesOf({ HOME: t.root })).toEqual([t.at("moved/_cacache"), t.at("moved/_logs"), "/big/store"]);
   const go = ["go/pkg/mod", "go/pkg/sumdb"];
   expect(caches("linux")).toEqual([".cache/pnpm", ".local/share/pnpm/store", ".cache/pip", ".cache/go-build", ...go]);
   expect(caches("darwin")).toEqual([

@@ -132,7 +132,9 @@ async function runLines(
     line: [`cd ./${shellWord(path.relative(project.top, team.root))}`, ...steps].join(" && "),
     cwd: dir,
     minutes,
-    sandbox: sandbox ? { confinement, preamble: preamble(reach.ports), paths: team.paths } : undefined,
+    sandbox: sandbox
+      ? { confinement, preamble: preamble(agentSetup.install.env, reach.ports), paths: team.paths }
+      : undefined,
   });
 }
 
@@ -145,7 +147,7 @@ function placeOf(team: Team, suffix = ""): Place {
 
 /** For `doctor`: checks a commit as the queue would, but in a checkout of its own, and records nothing. */
 export async function tryLines(team: Team, commit: string): Promise<{ exit: number; log: string }> {
-  const place = placeOf(team, "-trial");
+  const place = placeOf(team, `-trial-${process.pid}`);
   const settings = { ...team.config.landing, check: team.config.landing.check ?? "" };
   const author = [...team.agents.values()].find(({ worktree }) => worktree)?.name ?? "";
   try {

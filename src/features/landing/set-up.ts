@@ -40,7 +40,7 @@ function sandboxFor(setup: AgentSetup): Line["sandbox"] {
   if (obstacle) fail(`landing.setup was not run, because ${obstacle}.`);
   prepareConfinement(setup);
   const confinement = confinementOf(setup);
-  return { confinement, preamble: preamble(confinement.ports), paths: team.paths };
+  return { confinement, preamble: preamble(setup.install.env, confinement.ports), paths: team.paths };
 }
 
 async function main([root = "", name = ""]: string[]): Promise<void> {

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import { lstatIfExists, within } from "../../base/files";
 import type { Tree } from "../../base/tree";
 import { confinementOf } from "../../sandbox/confinement";
-import { type AgentSetup, AUTHORITY } from "../../sandbox/policy";
+import { type AgentSetup, AUTHORITY, allowedNow } from "../../sandbox/policy";
 import { preambleFile } from "../../sandbox/prepare";
 import { checkoutOf } from "../../team/checkout";
 
@@ -17,13 +17,19 @@ export function canOpen(target: string): boolean {
   return !/[*?[\]]/.test(target) && (process.platform !== "linux" || !lstatIfExists(target)?.isFile());
 }
 
-export function sandboxSettings(setup: AgentSetup, profile = "aipass"): Tree {
+/** A profile `forFile` lasts until after a later session has read it, so it leaves out what is allowed for a while. */
+export function sandboxSettings(setup: AgentSetup, forFile = false): Tree {
   const { team, agent } = setup;
+  // Codex would merge profiles of one name.
+  const [profile, passing]: [string, string[]] = forFile ? ["aipass-session", allowedNow(team, agent)] : ["aipass", []];
   const { allowWrite, denyWrite, denyRead, allowRead, domains, deniedDomains, ports, hiddenEnv } = confinementOf(setup);
   // Codex closes a linked worktree's own git folder unless it is named.
   const gitDir = checkoutOf(agent.dir)?.gitDir ?? [];
   // In a profile the deepest entry wins, but a denial must.
-  const open = allowWrite.concat(gitDir).filter((it) => canOpen(it) && !denyWrite.some((denied) => within(denied, it)));
+  const open = allowWrite
+    .filter((it) => !passing.includes(it))
+    .concat(gitDir)
+    .filter((it) => canOpen(it) && !denyWrite.some((denied) => within(denied, it)));
   // A missing one would show as an empty file, which `git add .` commits and a killed command leaves behind.
   const closed = denyWrite.filter((it) => !AUTHORITY.some((name) => it.endsWith(`/${name}`)) || fs.existsSync(it));
   const filesystem = {

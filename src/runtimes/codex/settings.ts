@@ -66,10 +66,10 @@ export function hasUsersConfig({ agent }: AgentSetup): boolean {
   return readIfExists(path.join(agent.dir, CONFIG))?.toString().startsWith(HEADER) === false;
 }
 
-/** For a plain `codex`. The profile has a name of its own, since Codex would merge it into a run's. */
+/** For a plain `codex`. */
 function sandboxText(setup: AgentSetup): string {
   if (!sandboxesSessions(setup) || ![setup.team.root, setup.agent.dir].every(canOpen)) return "";
-  return `${tomlLines(sandboxSettings(setup, "aipass-session")).join("\n")}\n`;
+  return `${tomlLines(sandboxSettings(setup, true)).join("\n")}\n`;
 }
 
 export function wiring(setup: AgentSetup): Wiring[] {

@@ -48,7 +48,9 @@ function editAgents(operator: Caller, plan: (team: Team) => Change[], addFiles?:
     for (const agent of movedOrRemoved(before, after)) detachFolder(before, agent);
     for (const agent of changed) setUpFolder(after, agent, { before: before.agents.get(agent.name) });
     // What a sandbox allows depends on the other agents and on `shared`. Each session's start renews it too.
-    for (const agent of agents.filter((it) => !changed.includes(it) && it.runtime === "claude" && it.sandbox)) {
+    for (const agent of agents.filter(
+      (it) => !changed.includes(it) && /^(claude|codex)$/.test(it.runtime) && it.sandbox,
+    )) {
       const setup = { team: after, agent, install: requireSetUp(after.paths) };
       if (hookState(setup) === "installed") quietly(() => installHooks(setup));
     }
