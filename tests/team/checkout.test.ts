@@ -12,6 +12,7 @@ const waiting = async (t) => (await t.json(["status"])).pending.map(({ key }) =>
 /** The branch `none` has no team.json, and `old` has one from before the agent web. */
 async function branches() {
   const t = emptyProject({ "a.txt": "" });
+  t.env.CI = "true";
   t.git("branch", "none");
   await makeTeam(["api"], t);
   commitAll(t);
