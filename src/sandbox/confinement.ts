@@ -93,7 +93,8 @@ export function readsAndReach({ team, agent, install }: AgentSetup): Omit<Confin
   const { env } = install;
   const opened = openedReads(team, agent, env);
   const denied = projectDenials(team, env).read.flatMap(pathsMatching);
-  const closed = existing([...credentialStores(env), ...denied]).filter((it) => !isCovered(opened, it));
+  const stores = credentialStores(env);
+  const closed = existing([...stores, ...denied]).filter((it) => !isCovered(opened, it));
   const inner = opened.flatMap(pathsMatching).filter((it) => closed.some((dir) => within(dir, it)));
   const { top, settings } = rootSettings(team);
   const hosts = [...registriesOf(top, builtEnv(install, team.config.env, process.env)), ...agent.domains];
@@ -101,7 +102,7 @@ export function readsAndReach({ team, agent, install }: AgentSetup): Omit<Confin
   return {
     denyRead: [...existing(keyFolders(team)), ...closed.map((it) => realPath(it))],
     // A client may close some of the stores by itself, so those that are opened are named.
-    allowRead: existing([...credentialStores(env).filter((it) => isCovered(opened, it)), ...inner])
+    allowRead: existing([...stores.filter((it) => isCovered(opened, it)), ...inner])
       .map((it) => realPath(it))
       .filter((it) => !isAmongKeys(team, it)),
     domains: hosts.filter((host) => !LOOPBACK.test(host)),

@@ -6,6 +6,7 @@ import path from "node:path";
 import { lock } from "proper-lockfile";
 import { quietly } from "../base/errors";
 import { listIfExists, lstatIfExists, readJson, realPath, removeFile, within, writeAtomic } from "../base/files";
+import { isLinux } from "../base/platform";
 import { hasEnded, type ProcessId, processId } from "../base/process";
 import type { Confinement } from "./confinement";
 
@@ -31,7 +32,7 @@ export async function holdPlaceholders(
   dir: string,
   { allowWrite, denyWrite }: Confinement,
 ): Promise<() => Promise<void>> {
-  if (process.platform !== "linux") return async () => {};
+  if (!isLinux) return async () => {};
   quietly(() => fs.mkdirSync(dir));
   const own = path.join(dir, `${process.pid}.json`);
   await withHolders(dir, (holders) => {

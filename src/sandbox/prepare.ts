@@ -4,6 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { quietly } from "../base/errors";
 import { lstatIfExists, readIfExists, within, writeMakingDirs } from "../base/files";
+import { isLinux } from "../base/platform";
 import { lines, shellWord } from "../base/text";
 import { valueAt } from "../base/tree";
 import { anchoredPattern, checkoutOf, topOf } from "../team/checkout";
@@ -82,7 +83,7 @@ export function preamble(env: Env, ports: number[], gitSettings: Record<string, 
     // A sandbox's default would have a registry on a private network reached directly, which can't work.
     "export NO_PROXY=localhost,127.0.0.1,::1 no_proxy=localhost,127.0.0.1,::1",
     ownNpxFolder(env),
-    process.platform === "linux" && ports.map(forwarding),
+    isLinux && ports.map(forwarding),
   );
 }
 

@@ -4,7 +4,7 @@ import { lstatIfExists } from "../base/files";
 import type { Launch } from "../runtimes/runtime";
 
 /** Gives a function that returns the wanted lines that the file has gained since the last call. */
-export function followFeed(feed: Launch["feed"]): () => string[] {
+export function feedReader(feed: Launch["feed"]): () => string[] {
   if (!feed) return () => [];
   const size = (): number => lstatIfExists(feed.file)?.size ?? 0;
   const decoder = new StringDecoder();

@@ -21,7 +21,7 @@ import { teamPaths } from "../team/paths";
 import { gitIn } from "../team/project-git";
 import { agentNamed, loadTeam } from "../team/team";
 import { relaunchIfCrashed } from "./launch";
-import { followFeed } from "./run-feed";
+import { feedReader } from "./run-feed";
 import { RunLog } from "./run-log";
 
 /** An interrupt first, because on that a client still reports what it has spent. */
@@ -79,7 +79,7 @@ async function run(root: string, id: string): Promise<void> {
   }
   const began = Math.floor(Date.now() / 1000);
   const hadCommitted = lastCommit(spec, began);
-  const newInFeed = followFeed(spec.feed);
+  const newInFeed = feedReader(spec.feed);
   const child = spawnProgram(spec.program, spec.args, {
     cwd: spec.cwd,
     env,

@@ -2,6 +2,7 @@
 
 import fs from "node:fs";
 import { lstatIfExists, within } from "../../base/files";
+import { isLinux } from "../../base/platform";
 import type { Tree } from "../../base/tree";
 import { confinementOf } from "../../sandbox/confinement";
 import { type AgentSetup, AUTHORITY, allowedNow } from "../../sandbox/policy";
@@ -14,7 +15,7 @@ function each(keys: string[], value: string): Tree {
 
 /** Codex's sandbox doesn't start at all if it is told to open what it takes for a glob or, on Linux, a single file. */
 export function canOpen(target: string): boolean {
-  return !/[*?[\]]/.test(target) && (process.platform !== "linux" || !lstatIfExists(target)?.isFile());
+  return !/[*?[\]]/.test(target) && (!isLinux || !lstatIfExists(target)?.isFile());
 }
 
 /** A profile `forFile` lasts until after a later session has read it, so it leaves out what is allowed for a while. */

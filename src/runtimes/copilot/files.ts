@@ -71,6 +71,10 @@ export function copilotHome({ install: { env } }: AgentSetup): string {
   return env.COPILOT_HOME ?? path.join(homeFolder(env), ".copilot");
 }
 
+function usersSettings(setup: AgentSetup): string[] {
+  return ["settings.json", "config.json"].map((name) => path.join(copilotHome(setup), name));
+}
+
 /** Its files may hold comments. */
 function withoutComments(file: string): string {
   return (readIfExists(file)?.toString() ?? "").replace(/^\s*\/\/.*/gm, "");
@@ -81,13 +85,14 @@ export function hooksDisabledBy(setup: AgentSetup): string | undefined {
   const inProject = [setup.agent.dir, topOf(setup.agent.dir)].flatMap((dir) =>
     ["settings.json", "settings.local.json"].map((name) => path.join(dir, ".github/copilot", name)),
   );
-  const users = ["settings.json", "config.json"].map((name) => path.join(copilotHome(setup), name));
-  return [...inProject, ...users].find((file) => /"disableAllHooks"\s*:\s*true/.test(withoutComments(file)));
+  return [...inProject, ...usersSettings(setup)].find((file) =>
+    /"disableAllHooks"\s*:\s*true/.test(withoutComments(file)),
+  );
 }
 
 export function unguarded(setup: AgentSetup): string | undefined {
   const { name, dir } = setup.agent;
-  const settings = ["settings.json", "config.json"].map((it) => withoutComments(path.join(copilotHome(setup), it)));
-  if (ancestors(realPath(dir)).some((it) => settings.join().includes(JSON.stringify(it)))) return undefined;
+  const settings = usersSettings(setup).map(withoutComments).join();
+  if (ancestors(realPath(dir)).some((it) => settings.includes(JSON.stringify(it)))) return undefined;
   return `A plain \`copilot\` has no guard or sandbox until you trust its folder: open \`copilot\` there and have it remember that. Runs and \`aipass run @${name}\` always have them.`;
 }

@@ -3,6 +3,7 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { shellWord } from "../../base/text";
 import type { AdapterSetup } from "../adapter";
 import { hook, type Payload, probe, refusalOf, standsBack } from "../adapter-calls";
 import { FOLDER, SCRIPT } from "./names";
@@ -41,7 +42,7 @@ function judge({ toolName, toolArgs, cwd, sessionId }: Payload): Payload {
         : refusalOf({ tool_name, tool_input, cwd, session_id: sessionId }, READERS.includes(tool));
     if (reason) return { permissionDecision: "deny", permissionDecisionReason: reason };
   }
-  const shell = path.join(__dirname, "shell").replace(/^.*[^\w./-].*$/s, (it) => `'${it.replaceAll("'", "'\\''")}'`);
+  const shell = shellWord(path.join(__dirname, "shell"));
   const needsShell = tool === "bash" && (SETUP.sandbox || process.env.AIPASS_AGENT !== SETUP.agent);
   // What was taken off has not been judged, so it must not run.
   const command = needsShell ? `. ${shell} || exit\n${args.command}` : args.command;

@@ -3,6 +3,7 @@
 import * as fs from "node:fs";
 import * as os from "node:os";
 import * as path from "node:path";
+import { shellWord } from "../../base/text";
 import type { AdapterSetup } from "../adapter";
 import { hook as callHook, commandEnv, type Payload, probe, refusalOf } from "../adapter-calls";
 import { type Context, type CustomMessage, FINISH, type Pi } from "./api";
@@ -102,12 +103,11 @@ function followSession(pi: Pi): void {
 
 /** Pi has no sandbox, so each of its shell lines is wrapped in ours. Its file tools have the guard. */
 function confine(pi: Pi, wrapper: string[]): (input: { command?: string }) => void {
-  const quoted = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
   let temp: string | undefined;
   pi.on("session_shutdown", () => temp && fs.rmSync(temp, { recursive: true, force: true }));
   return (input) => {
     temp ??= fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "aipass-pi-")));
-    input.command = `AIPASS_TEMP=${quoted(temp)} exec ${[SETUP.node, ...wrapper, input.command ?? ""].map(quoted).join(" ")}`;
+    input.command = `AIPASS_TEMP=${shellWord(temp)} exec ${[SETUP.node, ...wrapper, input.command ?? ""].map(shellWord).join(" ")}`;
   };
 }
 
